@@ -1,0 +1,141 @@
+// Package harness runs the real pplproxy binary against a real node, for tests
+// and benchmarks. It imports nothing of the product.
+package harness
+
+import (
+	"bytes"
+	"crypto/rand"
+	"encoding/json"
+	"io"
+	"net/http"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+)
+
+// Endpoint is a node or a proxy.
+type Endpoint struct {
+	URL    string
+	Header http.Header // sent with every request
+}
+
+// Node returns the scratch node that `make test` started.
+func Node(t testing.TB) Endpoint {
+	t.Helper()
+	url := os.Getenv("PPLPROXY_TEST_NODE")
+	if url == "" {
+		t.Fatal("PPLPROXY_TEST_NODE is not set; run `make test`, which starts a scratch node")
+	}
+	return Endpoint{URL: url}
+}
+
+// With returns the endpoint with one more header.
+func (e Endpoint) With(name, value string) Endpoint {
+	if e.Header = e.Header.Clone(); e.Header == nil {
+		e.Header = http.Header{}
+	}
+	e.Header.Set(name, value)
+	return e
+}
+
+// Reply is a whole HTTP response.
+type Reply struct {
+	Status int
+	Header http.Header
+	Body   string
+}
+
+// Get reads a gjson path of the body.
+func (r Reply) Get(path string) gjson.Result { return gjson.Get(r.Body, path) }
+
+var client = &http.Client{Transport: &http.Transport{DisableCompression: true, MaxIdleConnsPerHost: 256}}
+
+// Try sends a request whose body is nil, a string, or something to marshal.
+func (e Endpoint) Try(method, path string, body any) (Reply, error) {
+	text, isText := body.(string)
+	data := []byte(text)
+	if !isText && body != nil {
+		var err error
+		if data, err = json.Marshal(body); err != nil {
+			return Reply{}, err
+		}
+	}
+	request, err := http.NewRequest(method, e.URL+path, bytes.NewReader(data))
+	if err != nil {
+		return Reply{}, err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	for name, values := range e.Header {
+		request.Header[name] = values
+	}
+	response, err := client.Do(request)
+	if err != nil {
+		return Reply{}, err
+	}
+	defer func() { _ = response.Body.Close() }()
+	data, err = io.ReadAll(response.Body)
+	return Reply{Status: response.StatusCode, Header: response.Header, Body: string(data)}, err
+}
+
+// Do is Try that fails the test if no response comes.
+func (e Endpoint) Do(t testing.TB, method, path string, body any) Reply {
+	t.Helper()
+	reply, err := e.Try(method, path, body)
+	if err != nil {
+		t.Fatalf("%s %s: %v", method, path, err)
+	}
+	return reply
+}
+
+// Must is Do that also fails the test on an error status or a rejected bulk item.
+func (e Endpoint) Must(t testing.TB, method, path string, body any) Reply {
+	t.Helper()
+	reply := e.Do(t, method, path, body)
+	if reply.Status >= http.StatusMultipleChoices || reply.Get("errors").Bool() {
+		t.Fatalf("%s %s: HTTP %d: %.2000s", method, path, reply.Status, reply.Body)
+	}
+	return reply
+}
+
+// PPL sends a query. Each param is like "pushdown=false".
+func (e Endpoint) PPL(t testing.TB, query string, params ...string) Reply {
+	t.Helper()
+	return e.Do(t, http.MethodPost, "/_plugins/_ppl?"+strings.Join(params, "&"), map[string]string{"query": query})
+}
+
+// Explain returns how a query would run.
+func (e Endpoint) Explain(t testing.TB, query string, params ...string) Reply {
+	t.Helper()
+	return e.Must(t, http.MethodPost, "/_plugins/_ppl/_explain?"+strings.Join(params, "&"), map[string]string{"query": query})
+}
+
+// Prefix returns a start for index names that no other test uses. The indices are
+// deleted when the test ends.
+func (e Endpoint) Prefix(t testing.TB) string {
+	prefix := "t" + strings.ToLower(rand.Text()[:7]) + "_"
+	t.Cleanup(func() { e.Do(t, http.MethodDelete, "/"+prefix+"*?expand_wildcards=all", nil) })
+	return prefix
+}
+
+// Load creates an index and fills it with documents, one JSON object each, in
+// order. mapping is the body of "mappings", or empty. Documents get ids from 1.
+func (e Endpoint) Load(t testing.TB, index string, shards int, mapping string, documents []string) {
+	t.Helper()
+	if mapping == "" {
+		mapping = "{}"
+	}
+	e.Must(t, http.MethodPut, "/"+index, map[string]any{
+		"settings": map[string]any{"number_of_shards": shards, "number_of_replicas": 0, "translog.durability": "async"},
+		"mappings": json.RawMessage(mapping),
+	})
+	var bulk bytes.Buffer
+	for i, document := range documents {
+		_ = json.NewEncoder(&bulk).Encode(map[string]any{"index": map[string]int{"_id": i + 1}})
+		bulk.WriteString(document + "\n")
+	}
+	if len(documents) > 0 {
+		e.Must(t, http.MethodPost, "/"+index+"/_bulk?refresh=true", bulk.String())
+	}
+}

@@ -1,0 +1,154 @@
+// Package compat tests pplproxy end to end, on a real node.
+package compat
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/cockroachdb/datadriven"
+	"github.com/tidwall/gjson"
+
+	"pplproxy/compat-tests/harness"
+)
+
+// crampedConfig makes every query page and spill.
+const crampedConfig = "page_size: 2\nlimits: {spill_after: 1}\n"
+
+// TestScripts runs the files in testdata. In them, ~name is an index of that file.
+//
+//	load index=NAME [shards=N]   documents, one a line; first, optionally, `mapping {...}`
+//	http METHOD PATH             sends the input to the node, and must succeed
+//	query [options]              a query and its answer
+//
+// A query runs with pushdown on and off, through a default and a cramped proxy,
+// and all must give the one answer. Its options:
+//
+//	unordered           compare the rows sorted
+//	fires=(a,b)         these pushdown rules apply; skips=(a,b), these do not
+//	strategy=NAME       one of its reads uses this strategy
+//	force=(a,b)         it also runs with each of these strategies forced
+//	unmapped=MODE       sets ?unmapped_fields
+func TestScripts(t *testing.T) {
+	node := harness.Node(t)
+	roomy, cramped := harness.StartProxy(t, node.URL, ""), harness.StartProxy(t, node.URL, crampedConfig)
+	datadriven.Walk(t, "testdata", func(t *testing.T, path string) {
+		s := &script{node: node, prefix: node.Prefix(t)}
+		s.roomy, s.cramped = roomy.With("Cache-Control", "no-cache"), cramped.With("Cache-Control", "no-cache")
+		datadriven.RunTest(t, path, s.run)
+	})
+}
+
+type script struct {
+	node, roomy, cramped harness.Endpoint
+	prefix               string
+}
+
+var scriptIndex = regexp.MustCompile(`(^|[\s=,"/\x60])~([a-z*])`)
+
+func (s *script) expand(text string) string {
+	return scriptIndex.ReplaceAllString(text, "${1}"+s.prefix+"${2}")
+}
+
+func (s *script) run(t *testing.T, d *datadriven.TestData) string {
+	switch d.Cmd {
+	case "load":
+		index, shards, mapping := "", 1, ""
+		d.ScanArgs(t, "index", &index)
+		d.MaybeScanArgs(t, "shards", &shards)
+		lines := slices.DeleteFunc(strings.Split(d.Input, "\n"), func(line string) bool { return line == "" })
+		if len(lines) > 0 && strings.HasPrefix(lines[0], "mapping ") {
+			mapping, lines = strings.TrimPrefix(lines[0], "mapping "), lines[1:]
+		}
+		s.node.Load(t, s.prefix+index, shards, mapping, lines)
+	case "http":
+		s.node.Must(t, d.CmdArgs[0].Key, s.expand(d.CmdArgs[1].String()), s.expand(d.Input))
+	case "query":
+		return s.query(t, d)
+	default:
+		d.Fatalf(t, "unknown directive %q", d.Cmd)
+	}
+	return ""
+}
+
+func (s *script) query(t *testing.T, d *datadriven.TestData) string {
+	query, unmapped := s.expand(d.Input), "auto"
+	d.MaybeScanArgs(t, "unmapped", &unmapped)
+	unmapped = "unmapped_fields=" + unmapped
+	modes := []string{"pushdown=true", "pushdown=false"}
+	for _, strategy := range argValues(d, "force") {
+		modes = append(modes, "strategy="+strategy)
+	}
+	var answer string
+	for _, mode := range modes {
+		for _, proxy := range []harness.Endpoint{s.roomy, s.cramped} {
+			got := s.render(proxy.PPL(t, query, mode, unmapped), query, d.HasArg("unordered"))
+			if answer != "" && got != answer {
+				d.Fatalf(t, "%s (cramped: %t) gives\n%s\nbut the default gives\n%s", mode, proxy.URL == s.cramped.URL, got, answer)
+			}
+			answer = got
+		}
+	}
+	if d.HasArg("fires") || d.HasArg("skips") || d.HasArg("strategy") {
+		checkPushed(t, d, s.roomy.Explain(t, query, unmapped).Get("pplproxy"))
+	}
+	return answer
+}
+
+func argValues(d *datadriven.TestData, key string) []string {
+	arg, _ := d.Arg(key)
+	return arg.Vals
+}
+
+func checkPushed(t *testing.T, d *datadriven.TestData, explanation gjson.Result) {
+	for _, check := range []struct {
+		arg, path string
+		present   bool
+	}{{"fires", "pushed", true}, {"skips", "pushed", false}, {"strategy", "reads.#.strategy", true}} {
+		for _, name := range argValues(d, check.arg) {
+			found := slices.ContainsFunc(explanation.Get(check.path).Array(), func(r gjson.Result) bool { return r.Str == name })
+			if found != check.present {
+				d.Fatalf(t, "%s=%s does not hold in %s", check.arg, name, explanation.Raw)
+			}
+		}
+	}
+}
+
+// render prints an answer as a header and a line of JSON cells per row.
+func (s *script) render(reply harness.Reply, query string, unordered bool) string {
+	var lines []string
+	if failure := reply.Get("error"); failure.Exists() {
+		place := ""
+		if line := int(failure.Get("position.line").Int()); line > 0 {
+			column := int(failure.Get("position.column").Int())
+			before := string([]rune(strings.Split(query, "\n")[line-1])[:column-1])
+			place = fmt.Sprintf(" at %d:%d", line, column-strings.Count(before, s.prefix)*(len(s.prefix)-1))
+		}
+		lines = append(lines, fmt.Sprintf("error %d%s: %s", reply.Status, place, failure.Get("reason").Str))
+		if hint := failure.Get("suggestion").Str; hint != "" {
+			lines = append(lines, "hint: "+hint)
+		}
+	} else {
+		lines = append(lines, joinCells(reply.Get("schema"), func(c gjson.Result) string { return c.Get("name").Str + ":" + c.Get("type").Str }))
+		for _, row := range reply.Get("datarows").Array() {
+			lines = append(lines, joinCells(row, func(cell gjson.Result) string { return cell.Raw }))
+		}
+		if unordered {
+			slices.Sort(lines[1:])
+		}
+		for _, warning := range reply.Get("warnings").Array() {
+			lines = append(lines, "warning: "+warning.Str)
+		}
+	}
+	return strings.ReplaceAll(strings.Join(lines, "\n"), s.prefix, "~")
+}
+
+func joinCells(list gjson.Result, show func(gjson.Result) string) string {
+	var cells []string
+	for _, item := range list.Array() {
+		cells = append(cells, show(item))
+	}
+	return strings.Join(cells, " | ")
+}

@@ -1,0 +1,160 @@
+package coordinator
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"pplproxy/internal/function"
+	"pplproxy/internal/value"
+	"pplproxy/translate/plan"
+)
+
+func init() { register(openAggregate) }
+
+// grouper aggregates in a hash table. Once memory is refused, the rows of groups
+// that are not in the table yet are sorted by key, and aggregated one group at a
+// time at the end.
+type grouper struct {
+	keys     []plan.Assignment
+	measures measures
+	groups   map[string]*group
+	table    *Reservation // for the groups themselves
+	states   *Reservation // for what their accumulators keep
+	overflow *sorter
+	hashKey  []byte
+	keyed    value.Row
+}
+
+type group struct {
+	key   value.Row
+	state []function.Accumulator
+}
+
+func openAggregate(ctx context.Context, x *Execution, n *plan.Aggregate) (plan.Rows, error) {
+	c := x.compiler(n.Input.Columns())
+	g := &grouper{keys: n.Keys, measures: c.measures(n.Measures), groups: map[string]*group{}}
+	var keys evaluators
+	for _, key := range n.Keys {
+		keys = append(keys, c.expr(key.Value))
+	}
+	if c.err != nil {
+		return nil, c.err
+	}
+	g.table, g.states = x.Pool.Reserve(), x.Pool.Reserve()
+	if len(keys) == 0 {
+		g.groups[""] = &group{state: g.measures.start()}
+	}
+	key := make(value.Row, len(keys))
+	err := x.each(ctx, n.Input, func(row value.Row) error {
+		if err := keys.into(key, row); err != nil {
+			return err
+		}
+		return g.addToEach(key, 0, row)
+	})
+	if err != nil {
+		g.close()
+		return nil, err
+	}
+	return batched(g.results(), g.close), nil
+}
+
+// addToEach adds row under each distinct value of the multi-valued keys from i on.
+func (g *grouper) addToEach(key value.Row, i int, row value.Row) error {
+	for ; i < len(key); i++ {
+		if key[i].Kind() != value.Array || g.keys[i].Column.Of == value.Array {
+			continue
+		}
+		values := slices.CompactFunc(slices.SortedFunc(key[i].Elements(), value.Compare), value.Equal)
+		if len(values) == 0 {
+			values = []value.Value{value.Null}
+		}
+		each := slices.Clone(key)
+		for _, each[i] = range values {
+			if err := g.addToEach(each, i+1, row); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return g.add(key, row)
+}
+
+func (g *grouper) add(key, row value.Row) error {
+	g.hashKey = appendRowKey(g.hashKey[:0], key)
+	found := g.groups[string(g.hashKey)]
+	if found == nil {
+		size := 2*key.Size() + accumulatorSize*int64(len(g.measures)+1)
+		if g.overflow == nil && !g.table.Grow(size) {
+			g.overflow = g.table.pool.newSorter(byPrefix(len(key)))
+		}
+		if g.overflow != nil {
+			g.keyed = append(append(g.keyed[:0], key...), row...)
+			return g.overflow.add(g.keyed)
+		}
+		found = &group{key: key.Clone(), state: g.measures.start()}
+		g.groups[string(g.hashKey)] = found
+	}
+	return g.fold(found.state, row, g.states)
+}
+
+func appendRowKey(hashKey []byte, key value.Row) []byte {
+	for _, v := range key {
+		hashKey = value.AppendKey(hashKey, v)
+	}
+	return hashKey
+}
+
+func (g *grouper) fold(state []function.Accumulator, row value.Row, memory *Reservation) error {
+	grown, err := g.measures.add(state, row)
+	if err != nil || grown == 0 {
+		return err
+	}
+	return memory.Need(grown)
+}
+
+func (g *grouper) results() cursor {
+	order := byPrefix(len(g.keys))
+	groups := slices.SortedFunc(maps.Values(g.groups), func(a, b *group) int { return order(a.key, b.key) })
+	hashed := func() (value.Row, error) {
+		if len(groups) == 0 {
+			return nil, nil
+		}
+		first := groups[0]
+		groups = groups[1:]
+		return withResults(first.key, first.state)
+	}
+	if g.overflow == nil {
+		return hashed
+	}
+	return merge(order, hashed, g.sortedGroups(g.overflow.sorted(), order))
+}
+
+func (g *grouper) sortedGroups(next cursor, order func(a, b value.Row) int) cursor {
+	row, err := next()
+	return func() (value.Row, error) {
+		if row == nil {
+			return nil, err
+		}
+		memory := g.table.pool.Reserve()
+		defer memory.Release()
+		key, state := row[:len(g.keys)], g.measures.start()
+		for ; row != nil && order(key, row) == 0; row, err = next() {
+			if err := g.fold(state, row[len(key):], memory); err != nil {
+				return nil, err
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+		return withResults(key, state)
+	}
+}
+
+func (g *grouper) close() {
+	g.table.Release()
+	g.states.Release()
+	if g.overflow != nil {
+		g.overflow.close()
+	}
+}

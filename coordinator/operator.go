@@ -1,0 +1,154 @@
+// Package coordinator runs the parts of a plan that the cluster cannot. It can
+// run any plan over plain scans, so it is also the reference that pushdown is
+// tested against.
+//
+// Operators pull batches of rows. A batch is valid until the next call to Next;
+// an operator that keeps rows reserves memory and clones them. When a
+// reservation is refused it spills or fails, and never truncates.
+//
+// An operator is one file, which registers how its node opens. Start reading at
+// operator.go.
+package coordinator
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+
+	"pplproxy/internal/function"
+	"pplproxy/internal/value"
+	"pplproxy/translate/plan"
+)
+
+// Execution runs the plans of one query.
+type Execution struct {
+	Env  *function.Env
+	Pool *Pool
+	// Observe, if set, stands between each node and its reader, for profiling.
+	Observe func(ctx context.Context, n plan.Node, open plan.Runner) (plan.Rows, error)
+
+	// bound holds the columns that come from outside the row: lambda parameters,
+	// and the outer row of a correlated subquery.
+	bound map[*plan.Column]*value.Value
+}
+
+var operators = map[reflect.Type]func(context.Context, *Execution, plan.Node) (plan.Rows, error){}
+
+// register adds an operator. A blocking one does its work in open. On an error,
+// open closes whatever it opened.
+func register[N plan.Node](open func(context.Context, *Execution, N) (plan.Rows, error)) {
+	operators[reflect.TypeFor[N]()] = func(ctx context.Context, x *Execution, n plan.Node) (plan.Rows, error) {
+		return open(ctx, x, n.(N))
+	}
+}
+
+// Open starts a plan. It is a plan.Runner.
+func (x *Execution) Open(ctx context.Context, n plan.Node) (plan.Rows, error) {
+	if x.Observe != nil {
+		return x.Observe(ctx, n, x.open)
+	}
+	return x.open(ctx, n)
+}
+
+func (x *Execution) open(ctx context.Context, n plan.Node) (plan.Rows, error) {
+	open, ok := operators[reflect.TypeOf(n)]
+	if !ok {
+		return nil, fmt.Errorf("no operator for %T", n)
+	}
+	return open(ctx, x, n)
+}
+
+// each runs a plan to its end.
+func (x *Execution) each(ctx context.Context, n plan.Node, each func(value.Row) error) error {
+	rows, err := x.Open(ctx, n)
+	if err != nil {
+		return err
+	}
+	return plan.Drain(ctx, rows, each)
+}
+
+// stream opens an operator that turns each batch into another, perhaps empty one.
+func (x *Execution) stream(ctx context.Context, input plan.Node, step func([]value.Row) ([]value.Row, error)) (plan.Rows, error) {
+	rows, err := x.Open(ctx, input)
+	if err != nil {
+		return nil, err
+	}
+	return &streamed{Rows: rows, step: step}, nil
+}
+
+type streamed struct {
+	plan.Rows
+	step func([]value.Row) ([]value.Row, error)
+}
+
+func (s *streamed) Next(ctx context.Context) ([]value.Row, error) {
+	for {
+		batch, err := s.Rows.Next(ctx)
+		if err != nil || len(batch) == 0 {
+			return nil, err
+		}
+		if batch, err = s.step(batch); err != nil || len(batch) > 0 {
+			return batch, err
+		}
+	}
+}
+
+// cursor yields one row at a time, and nil at the end. Its rows stay valid.
+type cursor func() (value.Row, error)
+
+func cursorOver(rows []value.Row) cursor {
+	return func() (value.Row, error) {
+		if len(rows) == 0 {
+			return nil, nil
+		}
+		row := rows[0]
+		rows = rows[1:]
+		return row, nil
+	}
+}
+
+// batched serves a cursor as Rows.
+func batched(next cursor, release func()) plan.Rows { return &cursorRows{next: next, release: release} }
+
+type cursorRows struct {
+	next    cursor
+	release func()
+	batch   []value.Row
+	ended   bool
+}
+
+// batchBytes keeps a batch of very wide rows small.
+const batchBytes = 1 << 20
+
+func (c *cursorRows) Next(ctx context.Context) ([]value.Row, error) {
+	c.batch = c.batch[:0]
+	for size := int64(0); !c.ended && len(c.batch) < plan.BatchSize && size < batchBytes; {
+		row, err := c.next()
+		if err != nil {
+			return nil, err
+		}
+		if c.ended = row == nil; !c.ended {
+			c.batch = append(c.batch, row)
+			size += row.Size()
+		}
+	}
+	return c.batch, context.Cause(ctx)
+}
+
+func (c *cursorRows) Close() { c.release() }
+
+// arena hands out the rows of one batch from one reused allocation.
+type arena struct{ cells []value.Value }
+
+func (a *arena) reset(rows, width int) {
+	if cap(a.cells) < rows*width || a.cells == nil {
+		a.cells = make([]value.Value, 0, rows*width)
+	}
+	a.cells = a.cells[:0]
+}
+
+func (a *arena) row(width int) value.Row {
+	start := len(a.cells)
+	a.cells = a.cells[:start+width]
+	return a.cells[start : start+width : start+width]
+}

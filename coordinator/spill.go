@@ -1,0 +1,126 @@
+package coordinator
+
+import (
+	"bufio"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"pplproxy/internal/value"
+)
+
+const spillBuffer = 32 << 10
+
+// spillFile holds rows on disk. It is unlinked as soon as it exists, so that not
+// even a crash leaves it behind.
+type spillFile struct {
+	pool    *Pool
+	file    *os.File
+	writer  *bufio.Writer
+	size    int64
+	scratch []byte
+}
+
+func (p *Pool) newSpillFile() (*spillFile, error) {
+	file, err := os.CreateTemp(p.SpillDir, "pplproxy-spill-")
+	if err != nil {
+		return nil, fmt.Errorf("spill to disk: %w", err)
+	}
+	if err := os.Remove(file.Name()); err != nil {
+		_ = file.Close()
+		return nil, fmt.Errorf("spill to disk: %w", err)
+	}
+	return &spillFile{pool: p, file: file, writer: bufio.NewWriterSize(file, spillBuffer)}, nil
+}
+
+func (s *spillFile) write(row value.Row) error {
+	record := value.AppendBinary(append(s.scratch[:0], 0, 0, 0, 0), value.OfArray(row))
+	binary.LittleEndian.PutUint32(record, uint32(len(record)-4))
+	s.scratch = record
+	s.size += int64(len(record))
+	s.pool.spilled.Add(int64(len(record)))
+	if _, err := s.writer.Write(record); err != nil {
+		return fmt.Errorf("spill to disk: %w", err)
+	}
+	return nil
+}
+
+// read returns the rows that were written between two values of size.
+func (s *spillFile) read(from, to int64) cursor {
+	flushErr := s.writer.Flush()
+	reader := bufio.NewReaderSize(io.NewSectionReader(s.file, from, to-from), int(min(to-from, spillBuffer)))
+	record := make([]byte, 4)
+	return func() (value.Row, error) {
+		if flushErr != nil {
+			return nil, fmt.Errorf("spill to disk: %w", flushErr)
+		}
+		_, err := io.ReadFull(reader, record[:4])
+		if err == io.EOF {
+			return nil, nil
+		}
+		if err == nil {
+			size := int(binary.LittleEndian.Uint32(record))
+			record = slices.Grow(record[:0], size)[:size]
+			_, err = io.ReadFull(reader, record)
+		}
+		var row value.Value
+		if err == nil {
+			row, _, err = value.ReadBinary(record)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("read spilled rows: %w", err)
+		}
+		return row.Items(), nil
+	}
+}
+
+func (s *spillFile) close() {
+	if s != nil {
+		_ = s.file.Close()
+	}
+}
+
+// rowBuffer keeps rows in arrival order, on disk once memory is refused, and can
+// be read any number of times.
+type rowBuffer struct {
+	memory *Reservation
+	held   []value.Row
+	disk   *spillFile
+}
+
+func (p *Pool) newRowBuffer() *rowBuffer { return &rowBuffer{memory: p.Reserve()} }
+
+// add keeps a clone of row.
+func (b *rowBuffer) add(row value.Row) (err error) {
+	if b.disk == nil {
+		if b.memory.Grow(row.Size()) {
+			b.held = append(b.held, row.Clone())
+			return nil
+		}
+		if b.disk, err = b.memory.pool.newSpillFile(); err != nil {
+			return err
+		}
+	}
+	return b.disk.write(row)
+}
+
+func (b *rowBuffer) rows() cursor {
+	held := cursorOver(b.held)
+	if b.disk == nil {
+		return held
+	}
+	spilled := b.disk.read(0, b.disk.size)
+	return func() (value.Row, error) {
+		if row, _ := held(); row != nil {
+			return row, nil
+		}
+		return spilled()
+	}
+}
+
+func (b *rowBuffer) close() {
+	b.memory.Release()
+	b.disk.close()
+}

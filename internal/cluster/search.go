@@ -1,0 +1,82 @@
+package cluster
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"pplproxy/internal/dsl"
+)
+
+// Search is one search request.
+type Search struct {
+	Indices string    // ignored with a Snapshot
+	In      *Snapshot // optional
+	Query   url.Values
+	Body    dsl.Object
+}
+
+// Mappings returns the reply of GET /indices/_mapping.
+func (c *Cluster) Mappings(ctx context.Context, indices string) (string, error) {
+	return c.Do(ctx, Request{Method: http.MethodGet, Path: Path(indices, "_mapping")})
+}
+
+// Search returns a complete reply: a failed shard or a time-out is an error.
+func (c *Cluster) Search(ctx context.Context, search Search) (string, error) {
+	request := Request{Method: http.MethodPost, Path: Path(search.Indices, "_search"), Body: search.Body}
+	request.Query = url.Values{"allow_partial_search_results": {"false"}}
+	maps.Copy(request.Query, search.Query)
+	if search.In != nil {
+		body := maps.Clone(search.Body)
+		body["pit"] = dsl.Object{"id": search.In.id, "keep_alive": snapshotKeepAlive}
+		request.Path, request.Body = Path("_search"), body
+	}
+	reply, err := c.Do(ctx, request)
+	if err != nil {
+		return "", err
+	}
+	if gjson.Get(reply, "timed_out").Bool() || gjson.Get(reply, "_shards.failed").Int() > 0 {
+		return "", &Error{Status: http.StatusInternalServerError, Type: "partial_results", Reason: "a shard failed or timed out"}
+	}
+	return reply, nil
+}
+
+const (
+	snapshotKeepAlive    = "2m"
+	snapshotCloseTimeout = 10 * time.Second
+)
+
+// Snapshot is a point in time of some indices. It must be closed.
+type Snapshot struct {
+	cluster *Cluster
+	id      string
+	// Shards is the number of shards in it.
+	Shards int
+}
+
+// OpenSnapshot opens a point in time.
+func (c *Cluster) OpenSnapshot(ctx context.Context, indices string) (*Snapshot, error) {
+	// A cancel in mid-flight would leave a handle that nobody knows.
+	reply, err := c.Do(context.WithoutCancel(ctx), Request{
+		Method: http.MethodPost, Path: Path(indices, "_search", "point_in_time"),
+		Query: url.Values{"keep_alive": {snapshotKeepAlive}, "allow_partial_pit_creation": {"false"}},
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &Snapshot{cluster: c, id: gjson.Get(reply, "pit_id").Str, Shards: int(gjson.Get(reply, "_shards.total").Int())}, nil
+}
+
+// Close frees the snapshot, even if ctx was cancelled.
+func (s *Snapshot) Close(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), snapshotCloseTimeout)
+	defer cancel()
+	// If this fails, the handle expires by itself.
+	_, _ = s.cluster.Do(ctx, Request{
+		Method: http.MethodDelete, Path: Path("_search", "point_in_time"), Body: dsl.Object{"pit_id": []string{s.id}},
+	})
+}

@@ -1,0 +1,4 @@
+package config
+
+// Access holds the keys of its feature.
+type Access struct{}

@@ -1,0 +1,4 @@
+package config
+
+// Cache holds the keys of its feature.
+type Cache struct{}

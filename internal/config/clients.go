@@ -1,0 +1,4 @@
+package config
+
+// Clients holds the keys of its feature.
+type Clients struct{}

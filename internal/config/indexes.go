@@ -1,0 +1,4 @@
+package config
+
+// Indexes holds the keys of its feature.
+type Indexes struct{}

@@ -1,0 +1,4 @@
+package config
+
+// Migration holds the keys of its feature.
+type Migration struct{}

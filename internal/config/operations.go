@@ -1,0 +1,4 @@
+package config
+
+// Operations holds the keys of its feature.
+type Operations struct{}

@@ -1,0 +1,4 @@
+package config
+
+// Tables holds the keys of its feature.
+type Tables struct{}

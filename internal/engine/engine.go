@@ -1,0 +1,120 @@
+// Package engine is the life of one query: parse, fetch mappings, bind, push
+// down, run.
+package engine
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"pplproxy/coordinator"
+	"pplproxy/internal/cluster"
+	"pplproxy/internal/diag"
+	"pplproxy/internal/function"
+	"pplproxy/internal/schema"
+	"pplproxy/internal/settings"
+	"pplproxy/pushdown"
+	"pplproxy/translate"
+	"pplproxy/translate/plan"
+	"pplproxy/translate/syntax"
+)
+
+// Engine answers queries. Set its fields before the first one.
+type Engine struct {
+	Clusters cluster.Set
+	Pool     *coordinator.Pool
+	Limits   syntax.Limits
+	PageSize int
+
+	// Settings returns the plugin settings in force.
+	Settings func(ctx context.Context) (settings.Settings, error)
+	// Tables resolves a source's patterns to one table per cluster.
+	Tables func(ctx context.Context, patterns []string) ([]*schema.Table, error)
+	// Rewriters change a logical plan before pushdown, in order. They change speed
+	// or say where the data is, and nothing else.
+	Rewriters []func(ctx context.Context, q *Query, root plan.Node) (plan.Node, error)
+	// Answer produces the result of a query. A cache wraps it.
+	Answer func(ctx context.Context, q *Query) (*Result, error)
+}
+
+// New returns an engine that reads from the upstream with default settings.
+func New(clusters cluster.Set, pool *coordinator.Pool) *Engine {
+	e := &Engine{Clusters: clusters, Pool: pool}
+	e.Settings = func(context.Context) (settings.Settings, error) { return settings.Defaults(), nil }
+	e.Tables = func(ctx context.Context, patterns []string) ([]*schema.Table, error) {
+		table, err := e.Table(ctx, "", strings.Join(patterns, ","))
+		return []*schema.Table{table}, err
+	}
+	e.Answer = func(ctx context.Context, q *Query) (*Result, error) { return q.Collect(ctx) }
+	return e
+}
+
+// Request is a query with its options.
+type Request struct {
+	Text           string
+	NoPushdown     bool
+	UnmappedFields string
+	// Without and Force steer pushdown, to test and to measure it.
+	Without map[string]bool
+	Force   string
+}
+
+// Query is a request that has been bound to the caller's mappings.
+type Query struct {
+	Request
+	Plan *plan.Query
+	Env  *function.Env
+	// Explain is the mode of a leading explain command, or empty.
+	Explain string
+
+	engine    *Engine
+	execution *coordinator.Execution
+}
+
+// Prepare parses and binds a request. ctx must last as long as the query.
+func (e *Engine) Prepare(ctx context.Context, request Request) (*Query, error) {
+	statement, err := syntax.Parse(request.Text, e.Limits)
+	if err != nil {
+		return nil, err
+	}
+	env := &function.Env{Context: ctx, Now: time.Now().UTC()}
+	if env.Settings, err = e.Settings(ctx); err != nil {
+		return nil, err
+	}
+	if !env.Settings.Enabled {
+		return nil, diag.New(diag.Unsupported, "plugins.ppl.enabled is false")
+	}
+	q := &Query{Request: request, Env: env, Explain: statement.Explain, engine: e}
+	q.execution = &coordinator.Execution{Env: env, Pool: e.Pool}
+	q.Plan, err = translate.Bind(statement.Pipeline, translate.Options{
+		Env: env, Fold: q.execution.Evaluate, UnmappedFields: request.UnmappedFields,
+		Tables: func(patterns []string) ([]*schema.Table, error) { return e.Tables(ctx, patterns) },
+	})
+	if err != nil {
+		return nil, err
+	}
+	return q, nil
+}
+
+// push plans root, which is the query's plan or a part of it.
+func (q *Query) push(ctx context.Context, root plan.Node) (*pushdown.Plan, error) {
+	for _, rewrite := range q.engine.Rewriters {
+		var err error
+		if root, err = rewrite(ctx, q, root); err != nil {
+			return nil, err
+		}
+	}
+	return pushdown.Push(ctx, root, pushdown.Options{
+		Clusters: q.engine.Clusters, Env: q.Env, PageSize: q.engine.PageSize,
+		Off: q.NoPushdown, Without: q.Without, Force: q.Force,
+	})
+}
+
+// Open starts a logical plan as a part of this query. It is a plan.Runner.
+func (q *Query) Open(ctx context.Context, root plan.Node) (plan.Rows, error) {
+	pushed, err := q.push(ctx, root)
+	if err != nil {
+		return nil, err
+	}
+	return q.execution.Open(ctx, pushed.Root)
+}

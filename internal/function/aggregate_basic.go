@@ -1,0 +1,148 @@
+package function
+
+import (
+	"math/bits"
+
+	"pplproxy/internal/diag"
+	"pplproxy/internal/value"
+)
+
+func init() { registerAggregates(basicAggregates) }
+
+var basicAggregates = []Aggregate{
+	{
+		Name: "count", Aliases: []string{"c"}, Doc: "The number of rows, or of the argument's values.",
+		Sig:     takes().optional(anything).returns(value.Long),
+		Prepare: accumulate(func(Site) Accumulator { return &counter{} }),
+	},
+	{
+		Name: "sum", Doc: "The total, exact for whole numbers; 0 over only nulls, and null over no rows.",
+		Sig: takes(aNumber).returnsBy("bigint or double", func(args []value.Type) (value.Type, bool) {
+			if args[0].IsInteger() {
+				return value.Long, true
+			}
+			return max(args[0], value.Double), true
+		}),
+		Prepare: accumulate(func(site Site) Accumulator { return &summer{result: site.Result} }),
+	},
+	{
+		Name: "avg", Doc: "The mean of the values.",
+		Sig:     takes(aNumber).returns(value.Double),
+		Prepare: accumulate(func(Site) Accumulator { return &averager{} }),
+	},
+	{
+		Name: "min", Doc: "The smallest value.", Sig: takes(aScalar).returnsFirst(),
+		Prepare: accumulate(func(Site) Accumulator { return &extreme{sign: -1} }),
+	},
+	{
+		Name: "max", Doc: "The largest value.", Sig: takes(aScalar).returnsFirst(),
+		Prepare: accumulate(func(Site) Accumulator { return &extreme{sign: 1} }),
+	},
+}
+
+func accumulate(start func(Site) Accumulator) func(*Env, Site) (func() Accumulator, error) {
+	return func(_ *Env, site Site) (func() Accumulator, error) {
+		return func() Accumulator { return start(site) }, nil
+	}
+}
+
+type counter struct{ n int64 }
+
+func (c *counter) Add(args []value.Value) (int64, error) {
+	if len(args) == 0 {
+		c.n++
+		return 0, nil
+	}
+	for range args[0].Elements() {
+		c.n++
+	}
+	return 0, nil
+}
+
+func (c *counter) Result() (value.Value, error) { return value.OfLong(c.n), nil }
+
+// total keeps whole numbers in 128 bits, so that row order cannot decide an
+// overflow, and compensates the rounding of the others.
+type total struct {
+	high              int64
+	low               uint64
+	sum, compensation float64
+	values            int64
+	sawRow, fractions bool
+}
+
+func (t *total) Add(args []value.Value) (int64, error) {
+	t.sawRow = true
+	for element := range args[0].Elements() {
+		number, ok := value.AsNumber(element)
+		if !ok {
+			continue
+		}
+		t.values++
+		if number.Kind().IsInteger() {
+			var carry uint64
+			t.low, carry = bits.Add64(t.low, uint64(number.Long()), 0)
+			t.high += number.Long()>>63 + int64(carry)
+			continue
+		}
+		t.fractions = true
+		next := t.sum + number.Double()
+		added := next - t.sum
+		t.compensation += (t.sum - (next - added)) + (number.Double() - added)
+		t.sum = next
+	}
+	return 0, nil
+}
+
+func (t *total) fitsLong() bool { return t.high == int64(t.low)>>63 }
+
+func (t *total) double() float64 {
+	whole := float64(int64(t.low))
+	if !t.fitsLong() {
+		whole = float64(t.high)*(1<<64) + float64(t.low)
+	}
+	return whole + t.sum + t.compensation
+}
+
+type summer struct {
+	total
+	result value.Type
+}
+
+func (s *summer) Result() (value.Value, error) {
+	switch {
+	case !s.sawRow:
+		return value.Null, nil
+	case s.fractions || s.result == value.Double:
+		return value.OfDouble(s.double()), nil
+	case !s.fitsLong():
+		return value.Null, diag.New(diag.Evaluation, "sum overflows bigint").Hint("cast the values to double")
+	}
+	return value.OfLong(int64(s.low)), nil
+}
+
+type averager struct{ total }
+
+func (a *averager) Result() (value.Value, error) {
+	if a.values == 0 {
+		return value.Null, nil
+	}
+	return value.OfDouble(a.double() / float64(a.values)), nil
+}
+
+type extreme struct {
+	best value.Value
+	sign int
+}
+
+func (e *extreme) Add(args []value.Value) (int64, error) {
+	before := e.best.Size()
+	for element := range args[0].Elements() {
+		if e.best.IsNull() || e.sign*value.Compare(element, e.best) > 0 {
+			e.best = element.Clone()
+		}
+	}
+	return e.best.Size() - before, nil
+}
+
+func (e *extreme) Result() (value.Value, error) { return e.best, nil }

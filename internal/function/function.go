@@ -1,0 +1,103 @@
+// Package function is the table of PPL's operators, functions and aggregates.
+// An entry's Go form defines its meaning.
+//
+// Each file holds the table of one category and registers it. Start reading at
+// Function.
+package function
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"pplproxy/internal/settings"
+	"pplproxy/internal/value"
+)
+
+// Env is what a function may know beyond its arguments.
+type Env struct {
+	Context  context.Context
+	Now      time.Time // fixed for the query
+	Settings settings.Settings
+}
+
+// Eval computes one call. It must not keep or change args.
+type Eval func(env *Env, args []value.Value) (value.Value, error)
+
+// Site is what is known of a call before any row is read.
+type Site struct {
+	Types     []value.Type
+	Constants []*value.Value // nil where the argument is not a literal
+	Result    value.Type
+}
+
+// Volatility says what a result depends on beside the arguments.
+type Volatility uint8
+
+// The volatilities.
+const (
+	Immutable Volatility = iota
+	PerQuery             // reads Env.Now
+	PerRow               // differs from call to call
+)
+
+// Function is one scalar function or operator.
+type Function struct {
+	Name     string
+	Aliases  []string
+	Category string // set by register
+	Doc      string // one or two sentences; entries without one are internal
+	Sig      Signature
+
+	// Eval gets arguments already converted as Sig says. It sees no null unless
+	// TakesNulls is set, and no array except in a parameter that takes one whole:
+	// otherwise it is applied to each value of a multi-valued argument.
+	Eval Eval
+	// Prepare replaces Eval where work can be done once per call site, such as
+	// compiling a regex. Its error is reported before the query runs.
+	Prepare func(env *Env, site Site) (Eval, error)
+
+	TakesNulls bool
+	Volatility Volatility
+}
+
+func (f *Function) String() string { return f.Name }
+
+var functions = map[string]*Function{}
+
+func register(category string, table []Function) {
+	for i := range table {
+		f := &table[i]
+		f.Category = category
+		addNames(functions, f, f.Name, f.Aliases)
+	}
+}
+
+func addNames[T any](registry map[string]*T, entry *T, name string, aliases []string) {
+	for _, name := range append([]string{name}, aliases...) {
+		if registry[name] != nil {
+			panic("function registered twice: " + name)
+		}
+		registry[name] = entry
+	}
+}
+
+// Lookup finds a function by name or alias, in any case.
+func Lookup(name string) (*Function, bool) {
+	f, ok := functions[strings.ToLower(name)]
+	return f, ok
+}
+
+// Named returns a function that the caller knows to exist.
+func Named(name string) *Function {
+	f, ok := functions[name]
+	if !ok {
+		panic("no such function: " + name)
+	}
+	return f
+}
+
+// Names lists all names and aliases, sorted.
+func Names() []string { return slices.Sorted(maps.Keys(functions)) }

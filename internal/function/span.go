@@ -1,0 +1,65 @@
+package function
+
+import (
+	"math"
+	"time"
+
+	"pplproxy/internal/diag"
+	"pplproxy/internal/value"
+)
+
+// SpanName is the internal function behind span(field, width). Its arguments
+// are a number and a width, or a temporal value and an interval.
+const SpanName = "$span"
+
+func init() { register("Grouping", spanFunctions) }
+
+var (
+	spannedTime = paramOf("timestamp", value.Timestamp, value.Type.IsTemporal, is(value.String))
+	spanWidth   = paramOf("interval", value.Interval, is(value.Interval), is())
+)
+
+var spanFunctions = []Function{{
+	Name: SpanName,
+	Sig:  oneOf(numericOperator, takes(spannedTime, spanWidth).returnsFirst()),
+	Eval: func(_ *Env, args []value.Value) (value.Value, error) {
+		if args[1].Kind() == value.Interval {
+			return timeBucket(args[0], args[1])
+		}
+		kind := max(args[0].Kind(), args[1].Kind())
+		if kind.IsInteger() {
+			return value.OfInteger(kind, floorTo(args[0].Long(), args[1].Long())), nil
+		}
+		return value.OfDouble(math.Floor(args[0].Double()/args[1].Double()) * args[1].Double()), nil
+	},
+}}
+
+func floorTo(n, width int64) int64 { return n - (n%width+width)%width }
+
+var (
+	microsIn = map[value.Unit]int64{
+		value.Microsecond: 1, value.Millisecond: 1e3, value.Second: 1e6, value.Minute: 60e6,
+		value.Hour: 3600e6, value.Day: 86400e6, value.Week: 7 * 86400e6,
+	}
+	monthsIn = map[value.Unit]int64{value.Month: 1, value.Quarter: 3, value.Year: 12}
+)
+
+// timeBucket counts buckets from the epoch, and weeks from a Monday.
+func timeBucket(v, width value.Value) (value.Value, error) {
+	amount, unit := width.Interval()
+	t := v.Time()
+	if months, ok := monthsIn[unit]; ok {
+		month := floorTo(int64(t.Year()-1970)*12+int64(t.Month()-1), amount*months)
+		t = time.Date(1970, time.Month(month+1), 1, 0, 0, 0, 0, time.UTC)
+	} else if amount > math.MaxInt64/2/microsIn[unit] {
+		return value.Null, diag.New(diag.Evaluation, "a span of %s is too long", width.Text())
+	} else {
+		var shift int64
+		if unit == value.Week {
+			shift = 3 * microsIn[value.Day] // the epoch is a Thursday
+		}
+		t = time.UnixMicro(floorTo(t.UnixMicro()+shift, amount*microsIn[unit]) - shift)
+	}
+	bucket, _ := value.Coerce(value.OfTimestamp(t), v.Kind())
+	return bucket, nil
+}

@@ -1,0 +1,116 @@
+package translate
+
+import (
+	"slices"
+	"strings"
+
+	"pplproxy/internal/diag"
+	"pplproxy/internal/value"
+	"pplproxy/translate/plan"
+	"pplproxy/translate/syntax"
+)
+
+// field resolves a reference, or fails with what to try.
+func (b *binder) field(ref *syntax.FieldRef) plan.Expr {
+	if e, ok := b.lookup(ref.Name); ok {
+		return e
+	}
+	b.fail(b.unknownField(ref))
+	return plan.Constant(value.Null)
+}
+
+// lookup tries lambda parameters, the scope, then enclosing pipelines.
+func (b *binder) lookup(name string) (plan.Expr, bool) {
+	for _, local := range slices.Backward(b.locals) {
+		if local.Name == name {
+			return local, true
+		}
+		if path, ok := strings.CutPrefix(name, local.Name+"."); ok {
+			return &plan.Member{Value: local, Path: path, Of: value.Dynamic}, true
+		}
+	}
+	if f, ok := b.scope.find(name); ok {
+		return f.column, true
+	}
+	if member, ok := b.member(name); ok {
+		return member, true
+	}
+	if b.outer != nil {
+		return b.outer.lookup(name)
+	}
+	return nil, false
+}
+
+// member reads a path inside a computed struct. The paths inside a mapped object
+// are fields of their own, so any other name there is a typo.
+func (b *binder) member(name string) (plan.Expr, bool) {
+	for end := strings.LastIndexByte(name, '.'); end > 0; end = strings.LastIndexByte(name[:end], '.') {
+		f, ok := b.scope.find(name[:end])
+		if !ok {
+			continue
+		}
+		holdsMembers := slices.Contains([]value.Type{value.Struct, value.Array, value.GeoPoint, value.Dynamic}, f.column.Of)
+		if !holdsMembers || len(b.scope.under(f.name)) > 0 {
+			return nil, false
+		}
+		return &plan.Member{Value: f.column, Path: name[end+1:], Of: value.Dynamic}, true
+	}
+	return nil, false
+}
+
+func (b *binder) unknownField(ref *syntax.FieldRef) error {
+	err := diag.At(ref.Span, diag.UnknownField, "Field [%s] not found.", ref.Name)
+	if command, ok := b.scope.removedBy(ref.Name); ok {
+		return err.Hint("an earlier %s command removed it", command)
+	}
+	if left, right, ok := strings.Cut(ref.Name, "-"); ok && indexOf(b.scope.fields, left) >= 0 {
+		return err.Hint("to subtract, write %s - %s", left, right)
+	}
+	return err.Suggest(ref.Name, b.scope.names())
+}
+
+// column resolves a reference to a column of the current node.
+func (b *binder) column(ref *syntax.FieldRef) *plan.Column { return b.compute(ref.Name, b.field(ref)) }
+
+// named resolves a reference to a field that keeps its name. A qualifier that
+// was written is dropped.
+func (b *binder) named(ref *syntax.FieldRef) field {
+	if f, ok := b.scope.find(ref.Name); ok {
+		return f
+	}
+	return field{name: ref.Name, column: b.column(ref)}
+}
+
+// matching resolves a name or a wildcard pattern.
+func (b *binder) matching(ref *syntax.FieldRef) []field {
+	if !ref.Wildcard {
+		return []field{b.named(ref)}
+	}
+	// Only a pattern with a dot looks inside objects.
+	inside := strings.Contains(ref.Name, ".")
+	return b.scope.where(func(f field) bool {
+		_, matches := matchWildcard(ref.Name, f.name)
+		return matches && (!f.hidden || inside)
+	})
+}
+
+// matchWildcard matches name against a pattern, and returns what each * took.
+func matchWildcard(pattern, name string) ([]string, bool) {
+	parts := strings.Split(pattern, "*")
+	rest, ok := strings.CutPrefix(name, parts[0])
+	if !ok || len(parts) == 1 {
+		return nil, ok && rest == ""
+	}
+	if rest, ok = strings.CutSuffix(rest, parts[len(parts)-1]); !ok {
+		return nil, false
+	}
+	var taken []string
+	for _, part := range parts[1 : len(parts)-1] {
+		var before string
+		if before, rest, ok = strings.Cut(rest, part); !ok {
+			return nil, false
+		}
+		taken = append(taken, before)
+	}
+	return append(taken, rest), true
+}

@@ -1,0 +1,97 @@
+package syntax
+
+import (
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+func (p *parser) atName() bool {
+	return p.at("`") || startsWord(p.peekRune()) || (p.at(".") && startsSegment(p.rest()[1:], startsWord))
+}
+
+func startsSegment(s string, in func(rune) bool) bool {
+	r, _ := utf8.DecodeRuneInString(s)
+	return r == '`' || in(r)
+}
+
+func inPattern(r rune) bool { return inWord(r) || r == '*' }
+
+// path reads dotted segments, each bare or in backticks.
+func (p *parser) path(in func(rune) bool) Name {
+	start, rest := p.pos, p.rest()
+	var text strings.Builder
+	for {
+		if strings.HasPrefix(rest, "`") {
+			segment, length := p.unquote(rest)
+			text.WriteString(segment)
+			rest = rest[length:]
+		} else {
+			length := wordLength(rest, in)
+			text.WriteString(rest[:length])
+			rest = rest[length:]
+		}
+		if !strings.HasPrefix(rest, ".") || !startsSegment(rest[1:], in) {
+			break
+		}
+		text.WriteByte('.')
+		rest = rest[1:]
+	}
+	p.advance(len(p.rest()) - min(len(rest), len(p.rest())))
+	return Name{Span: p.spanFrom(start), Text: text.String()}
+}
+
+// name reads a field name that is being defined.
+func (p *parser) name() Name {
+	if !p.atName() {
+		p.expected("a field name")
+	}
+	return p.path(inWord)
+}
+
+// field reads the name of a field to read.
+func (p *parser) field() *FieldRef {
+	name := p.name()
+	return &FieldRef{Span: name.Span, Name: name.Text}
+}
+
+// fieldPattern reads a field name that may hold wildcards.
+func (p *parser) fieldPattern() *FieldRef {
+	if !p.atName() && !p.at("*") {
+		p.expected("a field name")
+	}
+	name := p.path(inPattern)
+	return &FieldRef{Span: name.Span, Name: name.Text, Wildcard: strings.Contains(name.Text, "*")}
+}
+
+// fieldList reads one or more fields, with or without commas between them. It
+// stops at an option, or at one of the keywords if no comma came before it.
+func (p *parser) fieldList(item func() *FieldRef, stopAt ...string) []*FieldRef {
+	fields := []*FieldRef{item()}
+	for p.accept(",") || ((p.atName() || p.at("*")) && !p.atOption() && !slices.Contains(stopAt, p.peekWord())) {
+		fields = append(fields, item())
+	}
+	return fields
+}
+
+// alias reads an optional `as name`. Its Text is empty if there is none.
+func (p *parser) alias() Name {
+	if !p.acceptWord("as") {
+		return Name{}
+	}
+	if p.atString() {
+		start := p.pos
+		text := p.text()
+		return Name{Span: p.spanFrom(start), Text: text}
+	}
+	return p.name()
+}
+
+// commaSeparated reads one or more items.
+func commaSeparated[T any](p *parser, item func() T) []T {
+	items := []T{item()}
+	for p.accept(",") {
+		items = append(items, item())
+	}
+	return items
+}

@@ -1,0 +1,160 @@
+package syntax
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"pplproxy/internal/diag"
+)
+
+// Limits bound what one query may cost to parse and plan.
+type Limits struct {
+	Depth       int // nesting of expressions and subsearches
+	Subsearches int
+}
+
+// parser keeps the first error, and from then on acts as if the text had ended,
+// so that command parsers need no error checks.
+type parser struct {
+	src    string
+	pos    int // start of the next token
+	end    int // end of the last token
+	err    *diag.Error
+	limits Limits
+
+	depth, subsearches int
+	commandStart       int
+}
+
+// commands follow a pipe, and generators start a pipeline. A parser is called
+// with its keyword already read.
+var commands, generators = map[string]func(*parser) Command{}, map[string]func(*parser) Command{}
+
+func register(keyword string, parse func(*parser) Command) { commands[keyword] = parse }
+
+func registerGenerator(keyword string, parse func(*parser) Command) { generators[keyword] = parse }
+
+// Keywords lists the commands, sorted.
+func Keywords() []string {
+	all := slices.AppendSeq(slices.Collect(maps.Keys(commands)), maps.Keys(generators))
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+// Parse reads one query. Its error is a *diag.Error with a position.
+func Parse(query string, limits Limits) (*Statement, error) {
+	p := &parser{src: query, limits: limits}
+	p.advance(0)
+	statement := &Statement{}
+	if p.acceptWord("explain") {
+		statement.Explain = "standard"
+		if mode, ok := p.acceptOneOf("standard", "simple", "cost", "extended"); ok {
+			statement.Explain = mode
+		}
+	}
+	statement.Pipeline = p.pipeline()
+	for p.at(";") {
+		p.advance(1)
+	}
+	if p.pos < len(p.src) {
+		p.expected("| or the end of the query")
+	}
+	if p.err != nil {
+		return nil, p.err
+	}
+	return statement, nil
+}
+
+// pipeline reads commands that start with a source of rows.
+func (p *parser) pipeline() *Pipeline {
+	start := p.pos
+	p.accept("|")
+	return p.pipedCommands(start, p.generator())
+}
+
+func (p *parser) generator() Command {
+	word := p.peekWord()
+	if parse, ok := generators[word]; ok && !p.atOption() {
+		return p.runCommand(len(word), parse)
+	}
+	return p.runCommand(0, generators["search"])
+}
+
+func (p *parser) pipedCommands(start int, commands ...Command) *Pipeline {
+	for p.accept("|") {
+		if !p.atCommandEnd() {
+			commands = append(commands, p.command())
+		}
+	}
+	return &Pipeline{Span: p.spanFrom(start), Commands: commands}
+}
+
+func (p *parser) command() Command {
+	word := p.peekWord()
+	parse, ok := commands[word]
+	if !ok {
+		p.fail(diag.At(p.nextSpan(), diag.Syntax, "expected a command, found %s", p.describeNext()).
+			Suggest(word, Keywords()))
+		return &Name{}
+	}
+	return p.runCommand(len(word), parse)
+}
+
+func (p *parser) runCommand(keywordLength int, parse func(*parser) Command) Command {
+	outer := p.commandStart
+	p.commandStart = p.pos
+	p.advance(keywordLength)
+	command := parse(p)
+	p.commandStart = outer
+	return command
+}
+
+// commandSpan covers the current command as far as it has been read.
+func (p *parser) commandSpan() Span { return p.spanFrom(p.commandStart) }
+
+func (p *parser) atCommandEnd() bool {
+	return p.pos == len(p.src) || strings.IndexByte("|];", p.src[p.pos]) >= 0
+}
+
+// subsearch reads `[source=... | ...]`.
+func (p *parser) subsearch() *Pipeline { return p.bracketed(p.pipeline) }
+
+// subpipeline reads `[command | ...]`, which works on the rows it is given.
+func (p *parser) subpipeline() *Pipeline {
+	return p.bracketed(func() *Pipeline {
+		if p.at("|") || p.at("]") {
+			return p.pipedCommands(p.pos)
+		}
+		start := p.pos
+		return p.pipedCommands(start, p.command())
+	})
+}
+
+func (p *parser) bracketed(parse func() *Pipeline) *Pipeline {
+	if p.subsearches++; p.subsearches > p.limits.Subsearches {
+		p.fail(diag.At(p.nextSpan(), diag.LimitExceeded, "the query has more than %d subsearches", p.limits.Subsearches))
+	}
+	if !p.descend() {
+		return &Pipeline{}
+	}
+	defer p.ascend()
+	p.expect("[")
+	pipeline := parse()
+	p.expect("]")
+	return pipeline
+}
+
+// descend guards a recursion. If it returns true, call ascend afterwards.
+func (p *parser) descend() bool {
+	if p.depth >= p.limits.Depth {
+		p.fail(diag.At(p.nextSpan(), diag.LimitExceeded, "the query is nested more than %d deep", p.limits.Depth))
+	}
+	if p.err != nil {
+		return false
+	}
+	p.depth++
+	return true
+}
+
+func (p *parser) ascend() { p.depth-- }
