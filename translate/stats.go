@@ -1,10 +1,12 @@
 package translate
 
 import (
+	"regexp"
 	"slices"
 
 	"pplproxy/internal/diag"
 	"pplproxy/internal/function"
+	"pplproxy/internal/value"
 	"pplproxy/translate/plan"
 	"pplproxy/translate/syntax"
 )
@@ -15,6 +17,8 @@ func bindStats(b *binder, s *syntax.Stats) {
 	keys := b.groupKeys(s.By)
 	if !orDefault(s.BucketNullable, b.Env.Settings.LegacyPreferred) {
 		b.dropNullKeys(keys)
+	} else {
+		b.dropNullKeys(slices.DeleteFunc(slices.Clone(keys), func(key plan.Assignment) bool { return !isTimeSpan(key.Value) }))
 	}
 	aggregate := &plan.Aggregate{Keys: keys}
 	for _, a := range s.Aggregates {
@@ -38,24 +42,57 @@ func (b *binder) groupKeys(by []syntax.GroupKey) []plan.Assignment {
 	for _, key := range by {
 		e := b.field(key.Field)
 		if key.Width != nil {
-			e = b.span(e, key.Width)
-			spans = append(spans, plan.Assignment{Column: plan.NewColumn(key.Name.Text, e.Type()), Value: e})
+			spans = append(spans, groupKey(key.Name.Text, b.span(e, key.Width)))
 		} else {
-			fields = append(fields, plan.Assignment{Column: plan.NewColumn(key.Name.Text, e.Type()), Value: e})
+			fields = append(fields, groupKey(key.Name.Text, e))
 		}
 	}
 	return append(spans, fields...)
 }
 
+func groupKey(name string, e plan.Expr) plan.Assignment {
+	return plan.Assignment{Column: plan.NewColumn(name, e.Type()), Value: e}
+}
+
+func isTimeSpan(e plan.Expr) bool {
+	args, ok := plan.AsCall(e, function.SpanName)
+	return ok && args[1].Type() == value.Interval
+}
+
 func (b *binder) dropNullKeys(keys []plan.Assignment) {
 	for _, key := range keys {
-		b.filter(plan.Predicate("isnotnull", key.Value))
+		tested := key.Value
+		// A span is null just where its field is, unless that is text to convert.
+		if args, ok := plan.AsCall(tested, function.SpanName); ok && (args[0].Type().IsNumeric() || args[0].Type().IsTemporal()) {
+			tested = args[0]
+		}
+		b.filter(plan.Predicate("isnotnull", tested))
 	}
 }
 
+var percentileShortcut = regexp.MustCompile(`^p(?:erc)?(\d*\.?\d+)$`)
+
 // measure binds an aggregate as the user wrote it.
 func (b *binder) measure(a syntax.Aggregate) plan.Measure {
-	return b.aggregate(a.Call, a.Name.Text, a.Call.Name, b.exprs(a.Call.Args)...)
+	name, args := a.Call.Name, slices.Clone(a.Call.Args)
+	if len(args) > 0 {
+		if eval, ok := args[0].(*syntax.Call); ok && eval.Name == "eval" && len(eval.Args) == 1 {
+			if args[0] = eval.Args[0]; len(args) == 1 && (name == "count" || name == "c") {
+				count := b.aggregate(a.Call, a.Name.Text, name)
+				count.Where = b.condition(args[0])
+				return count
+			}
+		}
+	}
+	if len(args) == 1 {
+		if match := percentileShortcut.FindStringSubmatch(name); match != nil {
+			percent, _ := value.ParseNumber(match[1])
+			name, args = "percentile", append(args, &syntax.Literal{Value: percent})
+		} else if name == "earliest" || name == "latest" {
+			args = append(args, &syntax.FieldRef{Span: a.Call.Span, Name: "@timestamp"})
+		}
+	}
+	return b.aggregate(a.Call, a.Name.Text, name, b.exprs(args)...)
 }
 
 // aggregate checks a call against the table, and names its result column.

@@ -2,12 +2,15 @@ package function
 
 import (
 	"math/bits"
+	"time"
 
 	"pplproxy/internal/diag"
 	"pplproxy/internal/value"
 )
 
 func init() { registerAggregates(basicAggregates) }
+
+var averagedTime = paramOf("timestamp", value.Timestamp, value.Type.IsTemporal, is())
 
 var basicAggregates = []Aggregate{
 	{
@@ -26,9 +29,14 @@ var basicAggregates = []Aggregate{
 		Prepare: accumulate(func(site Site) Accumulator { return &summer{result: site.Result} }),
 	},
 	{
-		Name: "avg", Doc: "The mean of the values.",
-		Sig:     takes(aNumber).returns(value.Double),
-		Prepare: accumulate(func(Site) Accumulator { return &averager{} }),
+		Name: "avg", Doc: "The mean of numbers, or of dates and times to the millisecond.",
+		Sig: oneOf(takes(aNumber).returns(value.Double), takes(averagedTime).returnsFirst()),
+		Prepare: accumulate(func(site Site) Accumulator {
+			if site.Result.IsTemporal() {
+				return &timeAverager{result: site.Result}
+			}
+			return &averager{}
+		}),
 	},
 	{
 		Name: "min", Doc: "The smallest value.", Sig: takes(aScalar).returnsFirst(),
@@ -74,24 +82,26 @@ type total struct {
 func (t *total) Add(args []value.Value) (int64, error) {
 	t.sawRow = true
 	for element := range args[0].Elements() {
-		number, ok := value.AsNumber(element)
-		if !ok {
-			continue
+		if number, ok := value.AsNumber(element); ok {
+			t.add(number)
 		}
-		t.values++
-		if number.Kind().IsInteger() {
-			var carry uint64
-			t.low, carry = bits.Add64(t.low, uint64(number.Long()), 0)
-			t.high += number.Long()>>63 + int64(carry)
-			continue
-		}
-		t.fractions = true
-		next := t.sum + number.Double()
-		added := next - t.sum
-		t.compensation += (t.sum - (next - added)) + (number.Double() - added)
-		t.sum = next
 	}
 	return 0, nil
+}
+
+func (t *total) add(number value.Value) {
+	t.values++
+	if number.Kind().IsInteger() {
+		var carry uint64
+		t.low, carry = bits.Add64(t.low, uint64(number.Long()), 0)
+		t.high += number.Long()>>63 + int64(carry)
+		return
+	}
+	t.fractions = true
+	next := t.sum + number.Double()
+	added := next - t.sum
+	t.compensation += (t.sum - (next - added)) + (number.Double() - added)
+	t.sum = next
 }
 
 func (t *total) fitsLong() bool { return t.high == int64(t.low)>>63 }
@@ -128,6 +138,28 @@ func (a *averager) Result() (value.Value, error) {
 		return value.Null, nil
 	}
 	return value.OfDouble(a.double() / float64(a.values)), nil
+}
+
+type timeAverager struct {
+	millis total
+	result value.Type
+}
+
+func (a *timeAverager) Add(args []value.Value) (int64, error) {
+	for element := range args[0].Elements() {
+		if element.Kind().IsTemporal() {
+			a.millis.add(value.OfLong(element.Time().UnixMilli()))
+		}
+	}
+	return 0, nil
+}
+
+func (a *timeAverager) Result() (value.Value, error) {
+	if a.millis.values == 0 {
+		return value.Null, nil
+	}
+	mean := time.UnixMilli(int64(a.millis.double() / float64(a.millis.values)))
+	return value.CoerceEach(value.OfTimestamp(mean), a.result), nil
 }
 
 type extreme struct {

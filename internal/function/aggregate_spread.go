@@ -1,0 +1,166 @@
+package function
+
+import (
+	"math"
+	"slices"
+
+	"github.com/caio/go-tdigest/v5"
+
+	"pplproxy/internal/diag"
+	"pplproxy/internal/value"
+)
+
+func init() { registerAggregates(spreadAggregates) }
+
+var spreadAggregates = []Aggregate{
+	spreadAggregate("var_samp", "The sample variance; null for fewer than two values."),
+	spreadAggregate("var_pop", "The population variance."),
+	spreadAggregate("stddev_samp", "The sample standard deviation; null for fewer than two values."),
+	spreadAggregate("stddev_pop", "The population standard deviation."),
+	{
+		Name: "percentile", Aliases: []string{"percentile_approx"},
+		Doc: "The value at a percent from 0 to 100, also written p95(x) or perc99.9(x). " +
+			"Approximate on large groups, where a higher compression is more precise.",
+		Sig:     takes(aNumber, aNumber).optional(aNumber).returnsFirst(),
+		Prepare: preparePercentile,
+	},
+	{
+		Name: "median", Doc: "The 50th percentile.", Sig: takes(aNumber).returnsFirst(),
+		Prepare: preparePercentile,
+	},
+}
+
+func spreadAggregate(name, doc string) Aggregate {
+	return Aggregate{
+		Name: name, Doc: doc, Sig: takes(aNumber).returns(value.Double),
+		Prepare: accumulate(func(Site) Accumulator { return &spread{name: name} }),
+	}
+}
+
+// spread uses Welford's method on the distances from the first value, which
+// stays precise where the mean dwarfs the deviation.
+type spread struct {
+	name                     string
+	n, origin, mean, squares float64
+}
+
+func (s *spread) Add(args []value.Value) (int64, error) {
+	for element := range args[0].Elements() {
+		if number, ok := value.AsNumber(element); ok {
+			if s.n++; s.n == 1 {
+				s.origin = number.Double()
+			}
+			x := number.Double() - s.origin
+			delta := x - s.mean
+			s.mean += delta / s.n
+			s.squares += delta * (x - s.mean)
+		}
+	}
+	return 0, nil
+}
+
+func (s *spread) Result() (value.Value, error) { return Spread(s.name, s.n, s.squares), nil }
+
+// Spread finishes the named variance or standard deviation of n values, from the
+// sum of their squared distances from the mean.
+func Spread(name string, n, squares float64) value.Value {
+	if name == "var_samp" || name == "stddev_samp" {
+		n--
+	}
+	switch {
+	case n < 1:
+		return value.Null
+	case name == "var_samp" || name == "var_pop":
+		return value.OfDouble(squares / n)
+	}
+	return value.OfDouble(math.Sqrt(squares / n))
+}
+
+const (
+	// ExactPercentileValues is the size of group up to which percentiles are exact.
+	ExactPercentileValues = 10_000
+
+	defaultCompression, mostCompression = 200, 10_000
+)
+
+// PercentileOptions returns the percent and the t-digest compression of a call
+// of percentile or median.
+func PercentileOptions(site Site) (percent, compression float64, err error) {
+	options := []float64{50, defaultCompression}
+	for i, constant := range site.Constants[1:] {
+		if constant == nil || !constant.Kind().IsNumeric() {
+			return 0, 0, diag.New(diag.Semantic, "a percentile's percent and compression must be constant numbers")
+		}
+		options[i] = constant.Double()
+	}
+	switch percent, compression = options[0], options[1]; {
+	case !(percent >= 0 && percent <= 100):
+		err = diag.New(diag.Semantic, "a percentile must be between 0 and 100, not %v", percent)
+	case !(compression >= 1 && compression <= mostCompression):
+		err = diag.New(diag.Semantic, "a percentile's compression must be between 1 and %d, not %v", mostCompression, compression)
+	}
+	return percent, compression, err
+}
+
+// PercentileRank returns the position of a percentile among n sorted values.
+func PercentileRank(percent float64, n int64) int64 { return min(int64(percent/100*float64(n)), n-1) }
+
+func preparePercentile(_ *Env, site Site) (func() Accumulator, error) {
+	percent, compression, err := PercentileOptions(site)
+	return func() Accumulator {
+		return &percentile{percent: percent, compression: compression, result: site.Result}
+	}, err
+}
+
+// percentile keeps the values of a small group, and a t-digest of a large one.
+type percentile struct {
+	percent, compression float64
+	result               value.Type
+	sawRow               bool
+	values               []value.Value
+	digest               *tdigest.TDigest
+}
+
+func (p *percentile) Add(args []value.Value) (grown int64, err error) {
+	p.sawRow = true
+	for element := range args[0].Elements() {
+		number, ok := value.AsNumber(element)
+		switch {
+		case !ok || math.IsNaN(number.Double()):
+		case p.digest != nil:
+			err = p.digest.Add(number.Double())
+		default:
+			grown += number.Size()
+			if p.values = append(p.values, number); len(p.values) > ExactPercentileValues {
+				err = p.compress()
+			}
+		}
+		if err != nil {
+			break
+		}
+	}
+	return grown, err
+}
+
+func (p *percentile) compress() (err error) {
+	p.digest, err = tdigest.New(tdigest.Compression(p.compression), tdigest.LocalRandomNumberGenerator(1))
+	for i := 0; i < len(p.values) && err == nil; i++ {
+		err = p.digest.Add(p.values[i].Double())
+	}
+	p.values = nil
+	return err
+}
+
+func (p *percentile) Result() (value.Value, error) {
+	found := value.OfLong(0) // over only nulls, as in the plugin
+	switch {
+	case !p.sawRow:
+		return value.Null, nil
+	case p.digest != nil:
+		found = value.OfDouble(p.digest.Quantile(p.percent / 100))
+	case len(p.values) > 0:
+		slices.SortFunc(p.values, value.Compare)
+		found = p.values[PercentileRank(p.percent, int64(len(p.values)))]
+	}
+	return value.CoerceEach(found, p.result), nil
+}

@@ -1,0 +1,48 @@
+package translate
+
+import (
+	"slices"
+
+	"pplproxy/internal/diag"
+	"pplproxy/translate/plan"
+	"pplproxy/translate/syntax"
+)
+
+func init() {
+	register(func(b *binder, t *syntax.Top) { b.frequencies((*syntax.Frequencies)(t), true) })
+	register(func(b *binder, r *syntax.Rare) { b.frequencies((*syntax.Frequencies)(r), false) })
+}
+
+// frequencies counts each combination, sorts by count, and keeps the first of
+// each by-group. Equal counts stay in the aggregate's order, which is by value.
+func (b *binder) frequencies(f *syntax.Frequencies, mostFirst bool) {
+	var keys []plan.Assignment
+	for _, ref := range slices.Concat(f.By, f.Fields) {
+		if f.ShowCount && ref.Name == f.CountField.Text {
+			b.fail(diag.At(ref.Span, diag.Semantic, "the count would hide the field %q", ref.Name).
+				Hint("give it another name with countfield='name'"))
+		}
+		keys = append(keys, groupKey(ref.Name, b.field(ref)))
+	}
+	if !orDefault(f.UseNull, b.Env.Settings.LegacyPreferred) {
+		b.dropNullKeys(keys)
+	}
+	count := b.aggregate(f, f.CountField.Text, "count")
+	counts := &plan.Aggregate{Input: b.node, Keys: keys, Measures: []plan.Measure{count}}
+	columns := counts.Columns()
+	groups := plan.Exprs(columns[:len(f.By)])
+	sort := &plan.Sort{Input: counts}
+	for _, group := range groups {
+		sort.Keys = append(sort.Keys, plan.SortKey{Value: group})
+	}
+	sort.Keys = append(sort.Keys, plan.SortKey{Value: count.Column, Descending: mostFirst})
+	if len(groups) == 0 || f.Count == 0 {
+		b.node = &plan.Limit{Input: sort, Count: f.Count}
+	} else {
+		b.node = &plan.Dedup{Input: sort, Keys: groups, Count: f.Count, KeepNullKeys: true}
+	}
+	if !f.ShowCount {
+		columns = columns[:len(keys)]
+	}
+	b.scope = scopeOf(columns...)
+}
