@@ -4,6 +4,7 @@ package harness
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"io"
@@ -18,7 +19,8 @@ import (
 // Endpoint is a node or a proxy.
 type Endpoint struct {
 	URL    string
-	Header http.Header // sent with every request
+	Header http.Header  // sent with every request
+	Client *http.Client // nil for plain HTTP
 }
 
 // Node returns the scratch node that `make test` started.
@@ -70,7 +72,7 @@ func (e Endpoint) Try(method, path string, body any) (Reply, error) {
 	for name, values := range e.Header {
 		request.Header[name] = values
 	}
-	response, err := client.Do(request)
+	response, err := cmp.Or(e.Client, client).Do(request)
 	if err != nil {
 		return Reply{}, err
 	}
