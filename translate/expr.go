@@ -66,6 +66,10 @@ func (b *binder) condition(e syntax.Expr) plan.Expr {
 }
 
 func bindCall(b *binder, call *syntax.Call) plan.Expr {
+	if call.Name == "coalesce" && !b.inCoalesce {
+		b.inCoalesce = true
+		defer func() { b.inCoalesce = false }()
+	}
 	if bind, ok := specialForms[call.Name]; ok {
 		return bind(b, call)
 	}

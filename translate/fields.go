@@ -1,33 +1,67 @@
 package translate
 
 import (
+	"slices"
+
 	"pplproxy/internal/diag"
+	"pplproxy/internal/value"
 	"pplproxy/translate/syntax"
 )
 
 func init() { register(bindFields) }
 
 func bindFields(b *binder, f *syntax.Fields) {
-	var chosen []field
-	for _, ref := range f.Fields {
+	if f.Remove {
+		b.removeFields(f.Fields)
+	} else {
+		b.keepFields(f.Fields)
+	}
+	if len(b.scope.shown()) == 0 {
+		b.failAt(f, diag.Semantic, "this leaves no field")
+	}
+}
+
+func (b *binder) removeFields(refs []*syntax.FieldRef) {
+	var removed []field
+	for _, ref := range refs {
+		removed = append(removed, b.matching(ref)...)
+		removed = append(removed, b.scope.where(func(f field) bool { return f.isGuess() && value.MatchesPattern(ref.Name, f.name) })...)
+		b.scope.exclude(ref.Name)
+	}
+	for _, f := range removed {
+		b.scope.remove(f.name)
+	}
+}
+
+func (b *binder) keepFields(refs []*syntax.FieldRef) {
+	var chosen, unlisted []field
+	var taken []string
+	for _, ref := range refs {
 		for _, match := range b.matching(ref) {
 			if indexOf(chosen, match.name) < 0 {
 				match.hidden = false
-				chosen = append(chosen, match)
+				chosen, taken = append(chosen, match), append(taken, match.name+".*")
 			}
 		}
-	}
-	if f.Remove {
-		for _, match := range chosen {
-			b.scope.remove(match.name)
+		if !ref.Wildcard {
+			continue
 		}
-	} else {
-		for _, match := range chosen {
-			chosen = append(chosen, b.scope.under(match.name)...)
+		for _, f := range b.unlisted(ref.Name, slices.Clip(taken)) {
+			if f.spread != nil {
+				chosen = append(chosen, f)
+			} else {
+				unlisted = append(unlisted, f)
+			}
 		}
-		b.scope.fields = chosen
+		taken = append(taken, ref.Name)
 	}
-	if len(b.scope.visible()) == 0 {
-		b.failAt(f, diag.Semantic, "this leaves no field")
+	for _, match := range chosen {
+		chosen = append(chosen, b.scope.under(match.name)...)
 	}
+	for _, f := range unlisted {
+		if indexOf(chosen, f.name) < 0 {
+			chosen = append(chosen, f)
+		}
+	}
+	b.scope.fields = chosen
 }

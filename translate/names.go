@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"pplproxy/internal/diag"
+	"pplproxy/internal/schema"
 	"pplproxy/internal/value"
 	"pplproxy/translate/plan"
 	"pplproxy/translate/syntax"
@@ -15,11 +16,15 @@ func (b *binder) field(ref *syntax.FieldRef) plan.Expr {
 	if e, ok := b.lookup(ref.Name); ok {
 		return e
 	}
-	b.fail(b.unknownField(ref))
+	_, removed := b.scope.removedBy(ref.Name)
+	if isNull := (b.UnmappedFields == unmappedNull && !removed) || (b.inCoalesce && b.UnmappedFields != unmappedError); !isNull {
+		b.fail(b.unknownField(ref))
+	}
 	return plan.Constant(value.Null)
 }
 
-// lookup tries lambda parameters, the scope, then enclosing pipelines.
+// lookup tries lambda parameters, the scope, then enclosing pipelines. A guess
+// yields to a known field of any of them.
 func (b *binder) lookup(name string) (plan.Expr, bool) {
 	for _, local := range slices.Backward(b.locals) {
 		if local.Name == name {
@@ -29,16 +34,26 @@ func (b *binder) lookup(name string) (plan.Expr, bool) {
 			return &plan.Member{Value: local, Path: path, Of: value.Dynamic}, true
 		}
 	}
-	if f, ok := b.scope.find(name); ok {
+	f, found := b.scope.find(name)
+	if found && (!f.isGuess() || !b.outer.knows(name)) {
 		return f.column, true
 	}
-	if member, ok := b.member(name); ok {
+	if member, ok := b.member(name); ok && !found {
 		return member, true
 	}
 	if b.outer != nil {
 		return b.outer.lookup(name)
 	}
 	return nil, false
+}
+
+// knows reports whether this pipeline or an enclosing one surely has the name.
+func (b *binder) knows(name string) bool {
+	if b == nil {
+		return false
+	}
+	f, ok := b.scope.find(name)
+	return (ok && !f.isGuess()) || b.outer.knows(name)
 }
 
 // member reads a path inside a computed struct. The paths inside a mapped object
@@ -50,7 +65,7 @@ func (b *binder) member(name string) (plan.Expr, bool) {
 			continue
 		}
 		holdsMembers := slices.Contains([]value.Type{value.Struct, value.Array, value.GeoPoint, value.Dynamic}, f.column.Of)
-		if !holdsMembers || len(b.scope.under(f.name)) > 0 {
+		if !holdsMembers || f.sealed {
 			return nil, false
 		}
 		return &plan.Member{Value: f.column, Path: name[end+1:], Of: value.Dynamic}, true
@@ -66,7 +81,21 @@ func (b *binder) unknownField(ref *syntax.FieldRef) error {
 	if left, right, ok := strings.Cut(ref.Name, "-"); ok && indexOf(b.scope.fields, left) >= 0 {
 		return err.Hint("to subtract, write %s - %s", left, right)
 	}
+	if b.scope.closedBy != "" && b.mayBeUnmapped(ref.Name) {
+		err = err.Hint("an earlier %s command removed it", b.scope.closedBy)
+	} else if b.UnmappedFields == unmappedError {
+		err = err.Hint("unmapped_fields=error refuses names that are not in the mapping")
+	}
 	return err.Suggest(ref.Name, b.scope.names())
+}
+
+func (b *binding) mayBeUnmapped(name string) bool {
+	for _, tables := range b.tables {
+		if slices.ContainsFunc(tables, func(table *schema.Table) bool { return b.loads(table, name) }) {
+			return true
+		}
+	}
+	return false
 }
 
 // column resolves a reference to a column of the current node.
@@ -90,7 +119,7 @@ func (b *binder) matching(ref *syntax.FieldRef) []field {
 	inside := strings.Contains(ref.Name, ".")
 	return b.scope.where(func(f field) bool {
 		_, matches := matchWildcard(ref.Name, f.name)
-		return matches && (!f.hidden || inside)
+		return matches && (!f.hidden || (inside && !f.dynamic && f.spread == nil))
 	})
 }
 

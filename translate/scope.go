@@ -18,9 +18,18 @@ type field struct {
 	hidden bool
 	// qualifiers may be written before the name: an index name or an alias.
 	qualifiers []string
-	// spread marks a struct that holds fields whose names only the data can tell.
-	spread bool
+	// original is the name that follows a qualifier, where a join has renamed the field.
+	original string
+	// dynamic fields are read from the data without a mapping to vouch for them.
+	dynamic bool
+	// sealed objects have no members but the hidden fields under them.
+	sealed bool
+	// spread is set on a nameless field that holds many.
+	spread *spread
 }
+
+// isGuess reports whether f is in scope only because a later command names it.
+func (f field) isGuess() bool { return f.dynamic && f.hidden }
 
 func (f field) isUnder(parent string) bool {
 	return f.hidden && len(f.name) > len(parent) && f.name[len(parent)] == '.' && strings.HasPrefix(f.name, parent)
@@ -31,6 +40,8 @@ func (f field) isUnder(parent string) bool {
 type scope struct {
 	fields  []field
 	removed *removal
+	// closedBy is the last command that kept only the fields it names.
+	closedBy string
 }
 
 // removal remembers what was in scope before a command, to explain errors.
@@ -49,9 +60,13 @@ func scopeOf(columns ...*plan.Column) scope {
 	return s
 }
 
-func (s *scope) noteRemovals(before scope, by syntax.Command) {
+func (s *scope) noteRemovals(before scope, by syntax.Command, closes bool) {
 	command := strings.ToLower(reflect.TypeOf(by).Elem().Name())
 	s.removed = &removal{before: before.fields, command: command, earlier: before.removed}
+	if s.closedBy = before.closedBy; closes {
+		s.closedBy = command
+	}
+	s.excludeRemoved(before)
 }
 
 func (s *scope) removedBy(name string) (string, bool) {
@@ -63,11 +78,11 @@ func (s *scope) removedBy(name string) (string, bool) {
 	return "", false
 }
 
-// indexOf prefers a visible field to a hidden one.
+// indexOf prefers a visible field to a hidden one, and that to a guess.
 func indexOf(fields []field, name string) int {
 	found := -1
 	for i := range fields {
-		if fields[i].name == name && (found < 0 || (fields[found].hidden && !fields[i].hidden)) {
+		if fields[i].name == name && (found < 0 || (fields[found].hidden && !fields[i].hidden) || fields[found].isGuess()) {
 			found = i
 		}
 	}
@@ -92,19 +107,28 @@ func (s *scope) where(keep func(field) bool) []field {
 }
 
 func (s *scope) names() []string {
-	names := make([]string, len(s.fields))
-	for i, f := range s.fields {
-		names[i] = f.name
+	var names []string
+	for _, f := range s.fields {
+		if f.spread == nil && !f.isGuess() {
+			names = append(names, f.name)
+		}
 	}
 	return names
 }
+
+// shown returns the fields that become columns of a result.
+func (s *scope) shown() []field {
+	return s.where(func(f field) bool { return !f.hidden || f.isShownSpread() })
+}
+
+func (s *scope) add(fields ...field) { s.fields = slices.Concat(s.fields, fields) }
 
 // set names a column: in place if the name is shown already, else at the end.
 // The paths inside an object that had the name go away.
 func (s *scope) set(name string, column *plan.Column) {
 	s.fields = s.where(func(f field) bool { return !f.isUnder(name) && (f.name != name || !f.hidden) })
 	if i := indexOf(s.fields, name); i >= 0 {
-		s.fields[i].column = column
+		s.fields[i].column, s.fields[i].dynamic, s.fields[i].sealed = column, false, false
 	} else {
 		s.fields = append(s.fields, field{name: name, column: column})
 	}
@@ -117,22 +141,35 @@ func (s *scope) remove(name string) {
 
 // qualify lets every field be written as qualifier.name.
 func (s *scope) qualify(qualifier string) {
+	if qualifier == "" {
+		return
+	}
 	s.fields = slices.Clone(s.fields)
 	for i, f := range s.fields {
 		s.fields[i].qualifiers = append(slices.Clip(f.qualifiers), qualifier)
 	}
 }
 
-// find looks a name up as it is, then as qualifier.name.
+// find looks a name up as it is, then as qualifier.name. Guesses come last.
 func (s *scope) find(name string) (field, bool) {
+	best, found := field{}, false
 	if i := indexOf(s.fields, name); i >= 0 {
-		return s.fields[i], true
+		best, found = s.fields[i], true
 	}
 	for _, f := range s.fields {
-		if prefix, ok := strings.CutSuffix(name, f.name); ok && strings.HasSuffix(prefix, ".") &&
-			slices.Contains(f.qualifiers, prefix[:len(prefix)-1]) {
-			return f, true
+		if (!found || (best.isGuess() && !f.isGuess())) && f.answersTo(name) {
+			best, found = f, true
 		}
 	}
-	return field{}, false
+	return best, found
+}
+
+// answersTo reports whether name is the field's own behind one of its qualifiers.
+func (f field) answersTo(name string) bool {
+	own := f.name
+	if f.original != "" && strings.HasSuffix(f.name, "."+f.original) {
+		own = f.original
+	}
+	prefix, ok := strings.CutSuffix(name, own)
+	return ok && f.spread == nil && strings.HasSuffix(prefix, ".") && slices.Contains(f.qualifiers, prefix[:len(prefix)-1])
 }

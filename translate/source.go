@@ -1,44 +1,97 @@
 package translate
 
 import (
+	"slices"
+	"strings"
+
 	"pplproxy/internal/schema"
+	"pplproxy/internal/value"
 	"pplproxy/translate/plan"
 	"pplproxy/translate/syntax"
 )
 
 // source starts a new pipeline from indices or a subsearch.
 func (b *binder) source(source *syntax.Source) *binder {
-	from := &binder{binding: b.binding, outer: b.outer, node: &plan.Values{}}
+	var from *binder
 	if source.Subsearch != nil {
 		from = b.subsearch(source.Subsearch)
-	} else if tables, err := b.Tables(source.Indices); err != nil {
-		b.failNear(source, err)
 	} else {
-		from.scan(tables[0])
+		from = b.indices(source)
 	}
-	if source.Alias.Text != "" {
-		from.scope.qualify(source.Alias.Text)
-	}
+	from.scope.qualify(source.Alias.Text)
 	return from
 }
 
-// scan offers every mapped path as a column. Pruning drops the unused ones.
-func (b *binder) scan(table *schema.Table) {
-	scan, qualifiers := &plan.Scan{Table: table}, []string{table.Pattern}
-	shown := map[*schema.Field]bool{}
+// indices reads index patterns. The tables of several clusters are united by name.
+func (b *binder) indices(source *syntax.Source) *binder {
+	pattern, needed := strings.Join(source.Indices, ","), b.resolved.sources[source]
+	tables, known := b.tables[pattern]
+	if !known {
+		var err error
+		if tables, err = b.Tables(source.Indices); err != nil {
+			b.failNear(source, err)
+			return b.empty()
+		}
+		b.tables[pattern] = tables
+	}
+	b.needs = append(b.needs, plan.Need{Source: pattern, Fields: needed.unqualified(pattern).list()})
+	parts := make([]*binder, len(tables))
+	for i, table := range tables {
+		parts[i] = b.empty()
+		parts[i].scan(table, pattern, needed)
+	}
+	from := parts[0]
+	if len(parts) > 1 {
+		from.unite(source, parts, keepBoth)
+	}
+	from.scope.qualify(pattern)
+	return from
+}
+
+// scan offers every mapped path as a column, and the needed names that may be in
+// _source. Pruning drops the unused ones.
+func (b *binder) scan(table *schema.Table, qualifier string, needed need) {
+	scan := &plan.Scan{Table: table}
+	read := func(path string, t value.Type) *plan.Column {
+		column := plan.NewColumn(path, t)
+		scan.Fields = append(scan.Fields, plan.ScanField{Column: column, Path: path})
+		return column
+	}
+	added := map[string]bool{}
 	add := func(f *schema.Field, hidden bool) {
-		column := plan.NewColumn(f.Path, f.Type)
-		scan.Fields = append(scan.Fields, plan.ScanField{Column: column, Path: f.Path})
-		b.scope.fields = append(b.scope.fields, field{name: f.Path, column: column, hidden: hidden, qualifiers: qualifiers})
+		if !added[f.Path] {
+			sealed := (f.Type == value.Struct || f.Type == value.Array) && !b.loads(table, f.Path+".*")
+			b.scope.fields = append(b.scope.fields, field{name: f.Path, column: read(f.Path, f.Type), hidden: hidden, sealed: sealed})
+			added[f.Path] = true
+		}
 	}
 	for _, f := range table.Fields {
-		shown[f] = true
 		add(f, false)
 	}
 	for _, f := range table.All() {
-		if !shown[f] {
+		add(f, true)
+	}
+	if table.Field(qualifier) == nil {
+		needed = needed.unqualified(qualifier)
+	}
+	for _, name := range needed.Names {
+		if f := table.Field(name); f != nil {
 			add(f, true)
+		} else if b.loads(table, name) && !strings.Contains(name, "*") && !b.isInsideValue(name) {
+			column := read(name, value.Dynamic)
+			b.guesses[column] = name
+			b.scope.fields = append(b.scope.fields, field{name: name, column: column, hidden: true, dynamic: true})
+		}
+	}
+	for _, pattern := range needed.Patterns {
+		if b.loadsMatching(table, pattern) {
+			b.scope.fields = append(b.scope.fields, spreadField(read(pattern, value.Struct), false))
 		}
 	}
 	b.node = scan
+}
+
+// isInsideValue reports whether name is a part of a mapped point, such as its lat.
+func (b *binder) isInsideValue(name string) bool {
+	return slices.ContainsFunc(b.scope.fields, func(f field) bool { return f.column.Of == value.GeoPoint && within(name, f.name) })
 }

@@ -6,6 +6,7 @@
 package translate
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -31,17 +32,20 @@ type Options struct {
 
 // Bind resolves the names and types of a pipeline.
 func Bind(pipeline *syntax.Pipeline, options Options) (*plan.Query, error) {
-	b := &binder{binding: &binding{Options: options}}
+	b := &binder{binding: &binding{
+		Options: options, resolved: resolve(pipeline), tables: map[string][]*schema.Table{}, guesses: map[*plan.Column]string{},
+	}}
 	b.pipeline(pipeline)
 	if b.err != nil {
 		return nil, b.err
 	}
-	query, root := &plan.Query{}, &plan.Project{Input: b.node}
-	for _, f := range b.scope.visible() {
-		query.Outputs = append(query.Outputs, plan.Output{Name: f.name, Type: f.column.Of, Spread: f.spread})
+	query, root := &plan.Query{Needs: b.needs}, &plan.Project{Input: b.node}
+	for _, f := range b.scope.shown() {
+		query.Outputs = append(query.Outputs, plan.Output{Name: f.name, Type: f.column.Of, Spread: f.spread != nil})
 		root.Keep = append(root.Keep, f.column)
 	}
-	query.Root = plan.Prune(root)
+	root = plan.Prune(root).(*plan.Project)
+	query.Root, query.Guesses = root, b.guessesIn(root)
 	return query, nil
 }
 
@@ -50,6 +54,12 @@ func Bind(pipeline *syntax.Pipeline, options Options) (*plan.Query, error) {
 type binding struct {
 	Options
 	err error
+
+	resolved *resolution
+	tables   map[string][]*schema.Table
+	needs    []plan.Need
+	// guesses names the columns that are read without a mapping to vouch for them.
+	guesses map[*plan.Column]string
 }
 
 // binder holds one pipeline as bound so far.
@@ -61,6 +71,12 @@ type binder struct {
 	outer *binder
 	// locals are the lambda parameters in force, innermost last.
 	locals []*plan.Column
+	// after is what the commands after the current one need.
+	after need
+	// origin is the source that the pipeline starts with, if it has one.
+	origin *syntax.Source
+	// inCoalesce makes unknown names null.
+	inCoalesce bool
 }
 
 var commandBinders = map[reflect.Type]func(*binder, syntax.Command){}
@@ -70,6 +86,7 @@ func register[C syntax.Command](bind func(*binder, C)) {
 }
 
 func (b *binder) pipeline(pipeline *syntax.Pipeline) {
+	b.origin = cmp.Or(originOf(pipeline), b.origin)
 	for _, command := range pipeline.Commands {
 		if b.err != nil {
 			return
@@ -80,16 +97,22 @@ func (b *binder) pipeline(pipeline *syntax.Pipeline) {
 			return
 		}
 		before := b.scope
+		b.after = b.resolved.after[command]
 		bind(b, command)
-		b.scope.noteRemovals(before, command)
+		b.scope.noteRemovals(before, command, b.resolved.closing[command])
 	}
 }
 
 // subsearch binds an independent pipeline.
 func (b *binder) subsearch(pipeline *syntax.Pipeline) *binder {
-	sub := &binder{binding: b.binding, outer: b.outer, node: &plan.Values{}}
+	sub := b.empty()
 	sub.pipeline(pipeline)
 	return sub
+}
+
+// empty returns a binder with no rows and no fields, beside this one.
+func (b *binder) empty() *binder {
+	return &binder{binding: b.binding, outer: b.outer, node: &plan.Values{}}
 }
 
 // fork returns a binder that goes on from here without affecting this one.

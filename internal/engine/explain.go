@@ -11,6 +11,8 @@ import (
 type Explanation struct {
 	Logical  plan.Node `json:"-"`
 	Physical plan.Node `json:"-"`
+	// Required is what field resolution asks of each source.
+	Required []plan.Need `json:"required"`
 	// Pushed lists the rules that moved work to the cluster.
 	Pushed []string `json:"pushed"`
 	// Reads are the requests that the cluster would get.
@@ -27,7 +29,7 @@ func (q *Query) Explanation(ctx context.Context) (*Explanation, error) {
 		return nil, err
 	}
 	e := &Explanation{
-		Logical: q.Plan.Root, Physical: pushed.Root, Reads: []plan.Reading{}, Coordinator: []string{},
+		Logical: q.Plan.Root, Physical: pushed.Root, Required: append([]plan.Need{}, q.Plan.Needs...), Reads: []plan.Reading{}, Coordinator: []string{},
 		Pushed: append([]string{}, pushed.Fired...), NotPushed: append([]pushdown.Declined{}, pushed.Declined...),
 	}
 	return e, e.add(ctx, pushed.Root)

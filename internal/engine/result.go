@@ -53,6 +53,9 @@ func (q *Query) CollectFrom(ctx context.Context, root plan.Node) (*Result, error
 		result.Rows = result.Rows[:limit]
 		diag.Warn(ctx, "the result was cut at %d rows (plugins.query.size_limit)", limit)
 	}
+	if err := q.warnOfAbsentNames(ctx, result.Rows); err != nil {
+		return nil, err
+	}
 	result.settleColumns(q.Plan.Outputs)
 	result.Warnings = warnings.List()
 	return result, nil

@@ -43,6 +43,8 @@ func (c *Column) Type() value.Type { return c.Of }
 type Query struct {
 	Root    Node // has one column per output
 	Outputs []Output
+	Needs   []Need
+	Guesses []Guess
 }
 
 // Output is one column of a result.
