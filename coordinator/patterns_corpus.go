@@ -1,0 +1,148 @@
+package coordinator
+
+import (
+	"context"
+	"slices"
+
+	"pplproxy/internal/pattern"
+	"pplproxy/internal/value"
+	"pplproxy/translate/plan"
+)
+
+// The cells of a map's row that follow its keys.
+const (
+	sequenceCell = iota
+	countCell
+	samplesCell
+)
+
+// corpus is the merged map of one partition, on disk if need be.
+type corpus struct {
+	ctx    context.Context
+	keys   value.Row
+	rows   *rowBuffer // sequence, count and samples, by ascending sequence
+	memory *Reservation
+}
+
+func (c *corpus) eachRow(visit func(value.Row) error) error {
+	next := c.rows.rows()
+	for {
+		row, err := next()
+		if row == nil {
+			return err
+		}
+		if err := context.Cause(c.ctx); err != nil {
+			return err
+		}
+		if err := visit(row); err != nil {
+			return err
+		}
+	}
+}
+
+// Each implements pattern.Corpus.
+func (c *corpus) Each(visit func(string, int64) error) error {
+	return c.eachRow(func(row value.Row) error {
+		if row[sequenceCell].IsNull() {
+			return nil
+		}
+		return visit(row[sequenceCell].Text(), row[countCell].Long())
+	})
+}
+
+// Reserve implements pattern.Corpus.
+func (c *corpus) Reserve(bytes int64) error { return c.memory.Need(bytes) }
+
+// reducer learns a model per partition from the rows of a map.
+type reducer struct {
+	method           string
+	tuning           pattern.Tuning
+	keys, maxSamples int
+	// splits marks the keys whose several values are each a partition.
+	splits []bool
+}
+
+// run closes rows. A corpus and its model are valid until each returns.
+func (r reducer) run(ctx context.Context, pool *Pool, rows plan.Rows, each func(*corpus, pattern.Model) error) error {
+	sorted := pool.newSorter(byPrefix(r.keys + 1))
+	defer sorted.close()
+	if err := plan.Drain(ctx, rows, func(row value.Row) error { return r.addToEach(sorted, row, 0) }); err != nil {
+		return err
+	}
+	method, err := patternMethod(r.method)
+	if err != nil {
+		return err
+	}
+	next := r.merged(sorted.sorted())
+	row, err := next()
+	for row != nil && err == nil {
+		c := &corpus{ctx: ctx, keys: row[:r.keys], rows: pool.newRowBuffer(), memory: pool.Reserve()}
+		for err == nil && row != nil && byPrefix(r.keys)(c.keys, row) == 0 {
+			if err = c.rows.add(row[r.keys:]); err == nil {
+				row, err = next()
+			}
+		}
+		var model pattern.Model
+		if err == nil {
+			model, err = pattern.Learn(method, c, r.tuning)
+		}
+		if err == nil {
+			err = each(c, model)
+		}
+		c.rows.close()
+		c.memory.Release()
+	}
+	return err
+}
+
+func (r reducer) addToEach(sorted *sorter, row value.Row, from int) error {
+	for i := from; i < len(r.splits); i++ {
+		if !r.splits[i] || row[i].Kind() != value.Array {
+			continue
+		}
+		values := slices.CompactFunc(slices.SortedFunc(row[i].Elements(), value.Compare), value.Equal)
+		if len(values) == 0 {
+			values = []value.Value{value.Null}
+		}
+		each := slices.Clone(row)
+		for _, each[i] = range values {
+			if err := r.addToEach(sorted, each, i+1); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return sorted.add(row)
+}
+
+// merged adds up the adjacent rows of each sequence.
+func (r reducer) merged(next cursor) cursor {
+	same := byPrefix(r.keys + 1)
+	ahead, err := next()
+	return func() (value.Row, error) {
+		row := ahead
+		if row == nil {
+			return nil, err
+		}
+		for ahead, err = next(); ahead != nil && same(row, ahead) == 0; ahead, err = next() {
+			addCounts(row[r.keys:], ahead[r.keys:], r.maxSamples)
+		}
+		return row, err
+	}
+}
+
+// addCounts adds the count of more to total, and keeps the first of their samples.
+func addCounts(total, more value.Row, maxSamples int) {
+	total[countCell] = value.OfLong(total[countCell].Long() + more[countCell].Long())
+	if maxSamples == 0 {
+		return
+	}
+	inRowOrder := func(a, b value.Value) int { return slices.CompareFunc(a.Items()[1:], b.Items()[1:], value.Compare) }
+	kept, offered := total[samplesCell].Items(), more[samplesCell].Items()
+	if len(offered) == 0 || (len(kept) >= maxSamples && inRowOrder(kept[len(kept)-1], offered[0]) < 0) {
+		return
+	}
+	samples := slices.Concat(kept, offered)
+	slices.SortFunc(samples, inRowOrder)
+	total[samplesCell] = value.OfArray(slices.Delete(samples, min(len(samples), maxSamples), len(samples)))
+}

@@ -1,0 +1,215 @@
+package coordinator
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"pplproxy/internal/pattern"
+	"pplproxy/internal/value"
+	"pplproxy/translate/plan"
+)
+
+func init() {
+	register(func(ctx context.Context, x *Execution, n *plan.Sequences) (plan.Rows, error) {
+		return x.countSequences(ctx, n, nil)
+	})
+}
+
+func patternMethod(name string) (pattern.Method, error) {
+	method, ok := pattern.Lookup(name)
+	if !ok {
+		return nil, fmt.Errorf("no pattern method %q", name)
+	}
+	return method, nil
+}
+
+// maskedLine is one row as the patterns command sees it.
+type maskedLine struct {
+	keys    value.Row
+	line    value.Value
+	present bool
+	// identity is the encoded keys and then, from sequenceAt on, the sequence.
+	identity   []byte
+	sequenceAt int
+}
+
+func (l *maskedLine) sequence() value.Value {
+	if !l.present {
+		return value.Null
+	}
+	return value.OfString(string(l.identity[l.sequenceAt:]))
+}
+
+// lineMasker masks the rows of a batch on all cores.
+type lineMasker struct {
+	reads   evaluators // the keys, then the line
+	maskers []pattern.Masker
+	buffers [][]byte
+	cells   arena
+	lines   []maskedLine
+}
+
+// linesPerWorker is the least that is worth a goroutine.
+const linesPerWorker = 256
+
+func (x *Execution) lineMasker(n *plan.Sequences) (*lineMasker, error) {
+	method, err := patternMethod(n.Method)
+	if err != nil {
+		return nil, err
+	}
+	c := x.compiler(n.Input.Columns())
+	m := &lineMasker{reads: c.exprs(plan.Operands(n)), maskers: make([]pattern.Masker, runtime.GOMAXPROCS(0))}
+	m.buffers = make([][]byte, len(m.maskers))
+	for i := range m.maskers {
+		if m.maskers[i], err = method.NewMasker(n.Expression); err != nil {
+			return nil, err
+		}
+	}
+	return m, c.err
+}
+
+// mask returns a line per row, valid until the next call.
+func (m *lineMasker) mask(batch []value.Row) ([]maskedLine, error) {
+	m.cells.reset(len(batch), len(m.reads))
+	m.lines = m.lines[:0]
+	for _, row := range batch {
+		cells := m.cells.row(len(m.reads))
+		if err := m.reads.into(cells, row); err != nil {
+			return nil, err
+		}
+		m.lines = append(m.lines, maskedLine{keys: cells[:len(cells)-1], line: cells[len(cells)-1]})
+	}
+	var workers errgroup.Group
+	worker := 0
+	for share := range slices.Chunk(m.lines, max(linesPerWorker, len(batch)/len(m.maskers)+1)) {
+		own := worker
+		workers.Go(func() error { return m.maskShare(own, share) })
+		worker++
+	}
+	return m.lines, workers.Wait()
+}
+
+func (m *lineMasker) maskShare(worker int, lines []maskedLine) (err error) {
+	// A panic off the query's goroutine would end the process.
+	defer func() {
+		if fault := recover(); fault != nil {
+			err = fmt.Errorf("mask a line: %v", fault)
+		}
+	}()
+	buffer := m.buffers[worker][:0]
+	for i := range lines {
+		l, start := &lines[i], len(buffer)
+		text, present := pattern.LineOf(l.line)
+		sequence, err := m.maskers[worker](text)
+		if err != nil {
+			return err
+		}
+		buffer = value.AppendKey(appendRowKey(buffer, l.keys), value.OfBool(present))
+		l.present, l.sequenceAt = present, len(buffer)-start
+		buffer = append(buffer, sequence...)
+		l.identity = buffer[start:]
+	}
+	m.buffers[worker] = buffer
+	return nil
+}
+
+// sequenceCounter counts in a hash table, and hands the table on whenever memory
+// is refused: the reduce adds up partial counts anyway.
+type sequenceCounter struct {
+	input      plan.Rows
+	masker     *lineMasker
+	maxSamples int
+	keep       *rowBuffer // if set, gets every input row
+	memory     *Reservation
+	table      map[string]*sequenceCount
+	rows       int64
+	ready      []value.Row
+	ended      bool
+}
+
+type sequenceCount struct {
+	head    value.Row // keys and sequence
+	lines   int64
+	samples []value.Value
+}
+
+func (x *Execution) countSequences(ctx context.Context, n *plan.Sequences, keep *rowBuffer) (plan.Rows, error) {
+	masker, err := x.lineMasker(n)
+	if err != nil {
+		return nil, err
+	}
+	input, err := x.Open(ctx, n.Input)
+	if err != nil {
+		return nil, err
+	}
+	return &sequenceCounter{input: input, masker: masker, maxSamples: n.MaxSamples, keep: keep, memory: x.Pool.Reserve()}, nil
+}
+
+func (c *sequenceCounter) Next(ctx context.Context) ([]value.Row, error) {
+	if len(c.ready) == 0 && !c.ended {
+		if err := c.fill(ctx); err != nil {
+			return nil, err
+		}
+	}
+	size := min(len(c.ready), plan.BatchSize)
+	batch := c.ready[:size:size]
+	c.ready = c.ready[size:]
+	return batch, nil
+}
+
+func (c *sequenceCounter) fill(ctx context.Context) error {
+	c.memory.Release()
+	c.table, c.ready = map[string]*sequenceCount{}, nil
+	for room := true; room && !c.ended; {
+		batch, err := c.input.Next(ctx)
+		if err != nil {
+			return err
+		}
+		grown, err := c.add(batch)
+		if err != nil {
+			return err
+		}
+		room, c.ended = c.memory.Grow(grown), len(batch) == 0
+	}
+	for _, count := range c.table {
+		c.ready = append(c.ready, append(count.head, value.OfLong(count.lines), value.OfArray(count.samples)))
+	}
+	c.table = nil
+	return nil
+}
+
+func (c *sequenceCounter) add(batch []value.Row) (grown int64, err error) {
+	lines, err := c.masker.mask(batch)
+	if err != nil {
+		return 0, err
+	}
+	for i := range lines {
+		l := &lines[i]
+		count := c.table[string(l.identity)]
+		if count == nil {
+			count = &sequenceCount{head: append(l.keys.Clone(), l.sequence())}
+			c.table[string(l.identity)] = count
+			grown += 2*count.head.Size() + accumulatorSize
+		}
+		if count.lines++; l.present && len(count.samples) < c.maxSamples {
+			sample := value.OfArray([]value.Value{l.line.Clone(), value.OfLong(c.rows)})
+			count.samples = append(count.samples, sample)
+			grown += sample.Size()
+		}
+		if c.rows++; c.keep != nil {
+			if err := c.keep.add(batch[i]); err != nil {
+				return 0, err
+			}
+		}
+	}
+	return grown, nil
+}
+
+func (c *sequenceCounter) Close() {
+	c.input.Close()
+	c.memory.Release()
+}
