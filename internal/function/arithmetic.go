@@ -14,16 +14,10 @@ func init() { register("Arithmetic operators", arithmeticFunctions) }
 var arithmeticFunctions = []Function{
 	{
 		Name: "+", Aliases: []string{"add"}, Doc: "Sum of two numbers, or two strings joined.",
-		Sig: oneOf(numericOperator, takes(aString, aString).returns(value.String)),
-		Eval: func(env *Env, args []value.Value) (value.Value, error) {
-			if args[0].Kind() == value.String {
-				return value.OfString(args[0].Text() + args[1].Text()), nil
-			}
-			return addition.eval(env, args)
-		},
+		Sig: oneOf(wideningOperator, takes(aString, aString).returns(value.String), numbersOrStrings), Eval: plus,
 	},
-	{Name: "-", Aliases: []string{"subtract"}, Doc: "Difference.", Sig: numericOperator, Eval: subtraction.eval},
-	{Name: "*", Aliases: []string{"multiply"}, Doc: "Product.", Sig: numericOperator, Eval: multiplication.eval},
+	{Name: "-", Aliases: []string{"subtract"}, Doc: "Difference.", Sig: wideningOperator, Eval: subtraction.eval},
+	{Name: "*", Aliases: []string{"multiply"}, Doc: "Product.", Sig: wideningOperator, Eval: multiplication.eval},
 	{
 		Name: "/", Aliases: []string{"divide"}, Doc: "Quotient, truncated for whole numbers; null for a zero divisor.",
 		Sig: numericOperator, Eval: division.eval,
@@ -34,9 +28,46 @@ var arithmeticFunctions = []Function{
 	},
 }
 
-var numericOperator = takes(aNumber, aNumber).returnsBy("the wider type", func(args []value.Type) (value.Type, bool) {
+var numericOperator = takes(aNumber, aNumber).returnsBy("the wider type", widerNumber)
+
+func widerNumber(args []value.Type) (value.Type, bool) {
+	if min(args[0], args[1]) == value.Decimal && max(args[0], args[1]) == value.Float {
+		return value.Double, true
+	}
 	return value.Widen(args[0], args[1])
+}
+
+var wideningOperator = takes(aNumber, aNumber).returnsBy("the wider type", func(args []value.Type) (value.Type, bool) {
+	t, ok := widerNumber(args)
+	return roomier(t), ok
 })
+
+// roomier returns a type that holds any sum or product of two values of type t.
+func roomier(t value.Type) value.Type {
+	switch t {
+	case value.TinyInt, value.SmallInt:
+		return value.Int
+	case value.Int:
+		return value.Long
+	}
+	return t
+}
+
+// numbersOrStrings is for operands that only the data can tell to be strings.
+var numbersOrStrings = takes(aScalar, aScalar).returnsBy("number or string", func(args []value.Type) (value.Type, bool) {
+	return value.Dynamic, max(args[0], args[1]) == value.Dynamic && is(value.String, value.Dynamic)(min(args[0], args[1]))
+})
+
+func plus(env *Env, args []value.Value) (value.Value, error) {
+	if args[0].Kind() == value.String && args[1].Kind() == value.String {
+		return joinTexts("+", args, "")
+	}
+	a, isNumber := value.AsNumber(args[0])
+	if b, ok := value.AsNumber(args[1]); ok && isNumber {
+		return addition.eval(env, []value.Value{a, b})
+	}
+	return value.Null, nil
+}
 
 // decimals has the 34 digits of a 128-bit decimal.
 var decimals = apd.BaseContext.WithPrecision(34)
@@ -79,10 +110,11 @@ func (o *operator) eval(_ *Env, args []value.Value) (value.Value, error) {
 		return value.Null, nil
 	}
 	switch kind := max(a.Kind(), b.Kind()); kind {
-	case value.Double:
-		return value.OfDouble(o.binary(a.Double(), b.Double())), nil
-	case value.Float:
-		return value.OfFloat(float32(o.binary(a.Double(), b.Double()))), nil
+	case value.Double, value.Float:
+		if min(a.Kind(), b.Kind()) == value.Decimal {
+			kind = value.Double
+		}
+		return floating(kind, o.binary(a.Double(), b.Double())), nil
 	case value.Decimal:
 		result := new(apd.Decimal)
 		if _, err := o.exact(result, a.Decimal(), b.Decimal()); err != nil {
@@ -94,9 +126,9 @@ func (o *operator) eval(_ *Env, args []value.Value) (value.Value, error) {
 		if !fits {
 			return value.Null, diag.New(diag.Evaluation, "arithmetic on %s and %s overflows bigint", a, b)
 		}
-		if !value.Fits(kind, result) {
-			kind = value.Long
+		if !o.divides {
+			kind = roomier(kind)
 		}
-		return value.OfInteger(kind, result), nil
+		return wholeNumber(kind, result), nil
 	}
 }

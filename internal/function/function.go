@@ -50,6 +50,9 @@ type Function struct {
 	Category string // set by register
 	Doc      string // one or two sentences; entries without one are internal
 	Sig      Signature
+	// Usage shows a call that Sig does not describe. An entry with no Sig is only
+	// documentation: the binder rewrites its calls.
+	Usage string
 
 	// Eval gets arguments already converted as Sig says. It sees no null unless
 	// TakesNulls is set, and no array except in a parameter that takes one whole:
@@ -64,6 +67,14 @@ type Function struct {
 }
 
 func (f *Function) String() string { return f.Name }
+
+// Forms lists the ways to write a call.
+func (f *Function) Forms() []string {
+	if f.Usage != "" {
+		return []string{f.Usage}
+	}
+	return f.Sig.forms(f.Name)
+}
 
 var functions = map[string]*Function{}
 

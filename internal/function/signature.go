@@ -118,10 +118,12 @@ func (o Overload) String() string {
 	return "(" + b.String() + ")"
 }
 
-func (s Signature) String() string {
+func (s Signature) String() string { return strings.Join(s.forms(""), " or ") }
+
+func (s Signature) forms(name string) []string {
 	forms := make([]string, len(s))
 	for i, o := range s {
-		forms[i] = o.String()
+		forms[i] = name + o.String()
 	}
-	return strings.Join(forms, " or ")
+	return forms
 }

@@ -1,0 +1,59 @@
+package function
+
+import (
+	"strings"
+
+	"pplproxy/internal/value"
+)
+
+func init() { register("Conditional", conditionFunctions) }
+
+var conditionFunctions = []Function{
+	{
+		Name: "if", Usage: "if(condition, a, b)",
+		Doc: "a if the condition is true, otherwise b. Only the chosen side is evaluated.",
+	},
+	{
+		Name: "case", Usage: "case(condition, value[, condition, value]... [else default])",
+		Doc: "The value after the first true condition; otherwise the default, or null.",
+	},
+	{Name: "nullif", Usage: "nullif(a, b)", Doc: "Null if a equals b, otherwise a."},
+	{
+		Name: "coalesce", Aliases: []string{"ifnull"},
+		Doc: "The first argument that is not null, as text if the types have nothing else in common. " +
+			"In coalesce, a field that does not exist is null.",
+		Sig: takes(anything).more(anything).returnsBy("the common type", commonType), TakesNulls: true,
+		Eval: func(_ *Env, args []value.Value) (value.Value, error) {
+			for _, arg := range args {
+				if hasValue(arg) {
+					return arg, nil
+				}
+			}
+			return args[len(args)-1], nil
+		},
+	},
+	emptiness("isempty", "True for null and for an empty string.", func(s string) string { return s }),
+	emptiness("isblank", "True for null and for a string of nothing but white space.", strings.TrimSpace),
+}
+
+func commonType(args []value.Type) (value.Type, bool) {
+	common, ok := value.Undefined, true
+	for i := 0; ok && i < len(args); i++ {
+		common, ok = value.Widen(common, args[i])
+	}
+	return common, ok
+}
+
+func emptiness(name, doc string, trim func(string) string) Function {
+	return Function{
+		Name: name, Doc: doc, Sig: takes(anything).returns(value.Boolean), TakesNulls: true,
+		Eval: func(_ *Env, args []value.Value) (value.Value, error) {
+			for element := range args[0].Elements() {
+				if element.Kind() != value.String || trim(element.Text()) != "" {
+					return value.OfBool(false), nil
+				}
+			}
+			return value.OfBool(true), nil
+		},
+	}
+}

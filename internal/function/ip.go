@@ -1,0 +1,51 @@
+package function
+
+import (
+	"net/netip"
+	"strings"
+
+	"pplproxy/internal/value"
+)
+
+func init() { register("IP address", ipFunctions) }
+
+var anAddress = Param{
+	Name: "ip", exact: is(value.IP), convertible: is(value.String), converted: value.IP,
+	convert: func(_ *Env, v value.Value) (value.Value, error) {
+		address, ok := value.Coerce(v, value.IP)
+		if !ok {
+			return value.Null, malformed(v, "IP address")
+		}
+		return address, nil
+	},
+}
+
+var ipFunctions = []Function{{
+	Name: "cidrmatch", Doc: "True if the address lies in the IPv4 or IPv6 block, such as `10.0.0.0/8`.",
+	Sig: takes(anAddress, aString).returns(value.Boolean),
+	Prepare: func(_ *Env, site Site) (Eval, error) {
+		blockOf, err := derivedFrom(site, func(texts []string) (netip.Prefix, error) { return ParseCIDR(texts[0]) }, 1)
+		return func(_ *Env, args []value.Value) (value.Value, error) {
+			block, err := blockOf(args)
+			address := args[0].IP()
+			if block.Addr().Is6() {
+				address = netip.AddrFrom16(address.As16())
+			}
+			return value.OfBool(block.Contains(address)), err
+		}, err
+	},
+}}
+
+// ParseCIDR reads a block of addresses. A bare address is a block of one. As in
+// the cluster, an IPv6 block holds the IPv4 addresses that map into it.
+func ParseCIDR(text string) (netip.Prefix, error) {
+	text = strings.TrimSpace(text)
+	if address, err := netip.ParseAddr(text); err == nil {
+		return netip.PrefixFrom(address, address.BitLen()), nil
+	}
+	block, err := netip.ParsePrefix(text)
+	if err != nil {
+		return block, malformed(value.OfString(text), "CIDR block")
+	}
+	return block.Masked(), nil
+}

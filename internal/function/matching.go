@@ -1,0 +1,171 @@
+package function
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"pplproxy/internal/regex"
+	"pplproxy/internal/value"
+)
+
+func init() { register("Pattern matching", matchingFunctions) }
+
+// In a plan, like always minds case: the binder writes ilike where a query's
+// like ignores it, and for contains.
+var matchingFunctions = []Function{
+	{
+		Name: "like", Sig: takes(aText, aString).returns(value.Boolean), Prepare: prepareLike(false),
+		Usage: "like(string, pattern[, case_sensitive])",
+		Doc: "True if the whole string fits the pattern, where `%` is any run of characters, `_` is one, and a backslash escapes. " +
+			"Ignores case by default, unless `plugins.ppl.syntax.legacy.preferred` is false. Also written `a like b`.",
+	},
+	{
+		Name: "ilike", Doc: "`like` that always ignores case. Also written `a ilike b`.",
+		Sig: takes(aText, aString).returns(value.Boolean), Prepare: prepareLike(true),
+	},
+	{Name: "contains", Usage: "string contains 'text'", Doc: "True if the string holds the literal text, in any case."},
+	{
+		Name: "regexp_match", Aliases: []string{"regexp", "regex_match"},
+		Doc: "True if the Java regular expression matches some part of the string. Also written `a regexp b`.",
+		Sig: takes(aText, aString).returns(value.Boolean),
+		Prepare: withPattern(1, func(pattern *regex.Pattern, args []value.Value) (value.Value, error) {
+			found, err := pattern.Contains(args[0].Text())
+			return value.OfBool(found), err
+		}),
+	},
+	{
+		Name: "replace", Aliases: []string{"regexp_replace"},
+		Doc: "The string with every match of a Java regular expression replaced. `$1`, `\\1` and `${name}` insert a group.",
+		Sig: takes(aText, aString, aString).returns(value.String), Prepare: prepareReplace,
+	},
+}
+
+// derivedFrom caches what is built from the text of some arguments, for as long
+// as they stay the same. If they are literals, it is built at once to report
+// any fault early.
+func derivedFrom[T any](site Site, build func(texts []string) (T, error), positions ...int) (func(args []value.Value) (T, error), error) {
+	var built T
+	var err error
+	texts, ready := make([]string, len(positions)), false
+	get := func(args []value.Value) (T, error) {
+		for i, position := range positions {
+			if text := args[position].Text(); text != texts[i] {
+				texts[i], ready = strings.Clone(text), false
+			}
+		}
+		if !ready {
+			built, err = build(texts)
+			ready = true
+		}
+		return built, err
+	}
+	literals := make([]value.Value, len(site.Constants))
+	for _, position := range positions {
+		constant := site.Constants[position]
+		if constant == nil || constant.Kind() != value.String {
+			return get, nil
+		}
+		literals[position] = *constant
+	}
+	_, err = get(literals)
+	return get, err
+}
+
+// withPattern prepares a function whose argument at position is a regular expression.
+func withPattern(position int, eval func(*regex.Pattern, []value.Value) (value.Value, error)) func(*Env, Site) (Eval, error) {
+	return func(_ *Env, site Site) (Eval, error) {
+		patternOf, err := derivedFrom(site, func(texts []string) (*regex.Pattern, error) { return regex.Compile(texts[0]) }, position)
+		return func(_ *Env, args []value.Value) (value.Value, error) {
+			pattern, err := patternOf(args)
+			if err != nil {
+				return value.Null, err
+			}
+			return eval(pattern, args)
+		}, err
+	}
+}
+
+func prepareReplace(_ *Env, site Site) (Eval, error) {
+	replacerOf, err := derivedFrom(site, func(texts []string) (*regex.Replacer, error) {
+		pattern, err := regex.Compile(texts[0])
+		if err != nil {
+			return nil, err
+		}
+		return pattern.Replacer(regex.DollarGroups(texts[1]))
+	}, 1, 2)
+	return func(_ *Env, args []value.Value) (value.Value, error) {
+		replacer, err := replacerOf(args)
+		if err != nil {
+			return value.Null, err
+		}
+		replaced, err := replacer.ReplaceAll(args[0].Text())
+		return value.OfString(replaced), err
+	}, err
+}
+
+// The wildcards in the result of ParseLike.
+const (
+	LikeAnyRun rune = -1 - iota
+	LikeAnyOne
+)
+
+// ParseLike returns a like pattern's literal characters and wildcards. A
+// backslash escapes %, _ and itself, and is literal before anything else.
+func ParseLike(pattern string) []rune {
+	var parsed []rune
+	runes := []rune(pattern)
+	for i := 0; i < len(runes); i++ {
+		r := runes[i]
+		switch {
+		case r == '\\' && i+1 < len(runes) && strings.ContainsRune(`%_\`, runes[i+1]):
+			i++
+			r = runes[i]
+		case r == '%':
+			r = LikeAnyRun
+		case r == '_':
+			r = LikeAnyOne
+		}
+		parsed = append(parsed, r)
+	}
+	return parsed
+}
+
+func prepareLike(ignoreCase bool) func(*Env, Site) (Eval, error) {
+	return func(_ *Env, site Site) (Eval, error) {
+		patternOf, err := derivedFrom(site, func(texts []string) ([]rune, error) { return ParseLike(texts[0]), nil }, 1)
+		return func(_ *Env, args []value.Value) (value.Value, error) {
+			pattern, err := patternOf(args)
+			return value.OfBool(fitsLike(args[0].Text(), pattern, ignoreCase)), err
+		}, err
+	}
+}
+
+// fitsLike ignores the case of ASCII letters only, as Java and Lucene do. On a
+// mismatch only the latest % need take one more character.
+func fitsLike(s string, pattern []rune, ignoreCase bool) bool {
+	at, next, retryAt, retryNext := 0, 0, 0, -1
+	for at < len(s) {
+		r, size := utf8.DecodeRuneInString(s[at:])
+		switch {
+		case next < len(pattern) && pattern[next] == LikeAnyRun:
+			if next++; next == len(pattern) {
+				return true
+			}
+			retryAt, retryNext = at, next
+		case next < len(pattern) && (pattern[next] == r || pattern[next] == LikeAnyOne ||
+			(ignoreCase && pattern[next] == r^0x20 && r < utf8.RuneSelf && unicode.IsLetter(r))):
+			at, next = at+size, next+1
+		case retryNext < 0:
+			return false
+		default:
+			_, size = utf8.DecodeRuneInString(s[retryAt:])
+			retryAt += size
+			at, next = retryAt, retryNext
+		}
+	}
+	for next < len(pattern) && pattern[next] == LikeAnyRun {
+		next++
+	}
+	return next == len(pattern)
+}

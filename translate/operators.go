@@ -1,0 +1,75 @@
+package translate
+
+import (
+	"math"
+	"strings"
+
+	"pplproxy/internal/diag"
+	"pplproxy/internal/value"
+	"pplproxy/translate/plan"
+	"pplproxy/translate/syntax"
+)
+
+func init() {
+	registerSpecialForm(withArity(2, 3, bindLike), "like")
+	registerSpecialForm(withArity(2, 2, bindContains), "contains")
+	registerSpecialForm(withArity(2, 2, bindDivision), "/", "divide")
+	registerSpecialForm(withArity(1, math.MaxInt, bindScalarSum), "sum", "avg")
+}
+
+func bindLike(b *binder, call *syntax.Call) plan.Expr {
+	args := b.exprs(call.Args)
+	mindsCase := !b.Env.Settings.LegacyPreferred
+	if len(args) == 3 {
+		literal, ok := args[2].(*plan.Literal)
+		if !ok || literal.Value.Kind() != value.Boolean {
+			b.failAt(call.Args[2], diag.Type, "the third argument of like must be true or false")
+		}
+		mindsCase = ok && literal.Value.IsTrue()
+	}
+	if mindsCase {
+		return b.call(call, "like", args[:2]...)
+	}
+	return b.call(call, "ilike", args[:2]...)
+}
+
+var likeEscaper = strings.NewReplacer(`\`, `\\`, "%", `\%`, "_", `\_`)
+
+func bindContains(b *binder, call *syntax.Call) plan.Expr {
+	args := b.exprs(call.Args)
+	literal, ok := args[1].(*plan.Literal)
+	if !ok || literal.Value.Kind() != value.String {
+		b.failAt(call.Args[1], diag.Semantic, "the right side of contains must be a string literal")
+		return plan.Constant(value.Null)
+	}
+	return b.call(call, "ilike", args[0], plan.Constant(value.OfString("%"+likeEscaper.Replace(literal.Value.Text())+"%")))
+}
+
+func bindDivision(b *binder, call *syntax.Call) plan.Expr {
+	args := b.exprs(call.Args)
+	if !b.Env.Settings.LegacyPreferred && mayBeWhole(args[0]) && mayBeWhole(args[1]) {
+		args[0] = b.convert(args[0], value.Double)
+	}
+	return b.call(call, "/", args...)
+}
+
+func mayBeWhole(e plan.Expr) bool { return e.Type().IsInteger() || e.Type() == value.Dynamic }
+
+func bindScalarSum(b *binder, call *syntax.Call) plan.Expr {
+	total := b.addUp(call, b.exprs(call.Args))
+	if call.Name == "avg" {
+		return b.call(call, "/", total, plan.Constant(value.OfDouble(float64(len(call.Args)))))
+	}
+	return total
+}
+
+// addUp splits the terms in halves, which keeps a long list shallow.
+func (b *binder) addUp(at syntax.Expr, terms []plan.Expr) plan.Expr {
+	if half := len(terms) / 2; half > 0 {
+		return b.call(at, "+", b.addUp(at, terms[:half]), b.addUp(at, terms[half:]))
+	}
+	if t := terms[0].Type(); t == value.String || t == value.Dynamic {
+		return b.call(at, "*", terms[0], plan.Constant(value.OfInt(1))) // + would join text
+	}
+	return terms[0]
+}
