@@ -2,7 +2,7 @@ package proxy
 
 import (
 	"cmp"
-	"encoding/json"
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -11,15 +11,9 @@ import (
 	"pplproxy/internal/diag"
 )
 
-const jsonType = "application/json; charset=UTF-8"
-
-// WriteJSON answers with a JSON body.
-func WriteJSON(w http.ResponseWriter, status int, body any) {
-	w.Header().Set("Content-Type", jsonType)
-	w.WriteHeader(status)
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(body) // the client has gone
+type errorEnvelope struct {
+	Error  errorBody `json:"error"`
+	Status int       `json:"status"`
 }
 
 type errorBody struct {
@@ -29,6 +23,13 @@ type errorBody struct {
 	Code       diag.Code `json:"code,omitempty"`
 	Suggestion string    `json:"suggestion,omitempty"`
 	Position   *position `json:"position,omitempty"`
+	// RootCause is where the client libraries look for their message.
+	RootCause []rootCause `json:"root_cause"`
+}
+
+type rootCause struct {
+	Type   string `json:"type"`
+	Reason string `json:"reason"`
 }
 
 type position struct {
@@ -43,12 +44,21 @@ var statusOf = map[diag.Code]int{
 	diag.Overloaded:    http.StatusTooManyRequests,
 }
 
+var codeOfRefusal = map[int]diag.Code{http.StatusNotFound: diag.IndexNotFound, http.StatusForbidden: diag.Denied}
+
 var exceptionOf = map[diag.Code]string{diag.Syntax: "SyntaxCheckException", diag.IndexNotFound: "IndexNotFoundException"}
 
 // WriteError answers with the plugin's error shape.
-func WriteError(w http.ResponseWriter, err error) { writeQueryError(w, err, "") }
+func WriteError(w http.ResponseWriter, err error) {
+	status, body := errorReply(w.Header(), err, "")
+	WriteJSON(w, status, body)
+}
 
-func writeQueryError(w http.ResponseWriter, err error, query string) {
+// statusClientGone is what logs show, by nginx's custom, for a caller who left.
+const statusClientGone = 499
+
+// errorReply describes an error about a query, and adds the headers that go with it.
+func errorReply(header http.Header, err error, query string) (int, errorEnvelope) {
 	status := http.StatusInternalServerError
 	body := errorBody{Type: "InternalError", Reason: err.Error(), Details: err.Error()}
 	if fault, ok := errors.AsType[*diag.Error](err); ok {
@@ -56,13 +66,19 @@ func writeQueryError(w http.ResponseWriter, err error, query string) {
 		body = describeFault(fault, query)
 	} else if refusal, ok := errors.AsType[*cluster.Error](err); ok {
 		status, body.Type, body.Reason = refusal.Status, refusal.Type, refusal.Reason
+		body.Code = codeOfRefusal[refusal.Status]
 		for _, challenge := range refusal.Header.Values("WWW-Authenticate") {
-			w.Header().Add("WWW-Authenticate", challenge)
+			header.Add("WWW-Authenticate", challenge)
 		}
+	} else if errors.Is(err, errCancelled) {
+		status, body.Type = http.StatusBadRequest, "TaskCancelledException"
+	} else if errors.Is(err, context.Canceled) {
+		status, body.Type = statusClientGone, "TaskCancelledException"
 	} else if errors.Is(err, cluster.ErrUnreachable) {
 		status, body.Type = http.StatusBadGateway, "ClusterUnreachable"
 	}
-	WriteJSON(w, status, map[string]any{"error": body, "status": status})
+	body.RootCause = []rootCause{{body.Type, body.Details}}
+	return status, errorEnvelope{body, status}
 }
 
 func describeFault(fault *diag.Error, query string) errorBody {

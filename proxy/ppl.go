@@ -2,107 +2,165 @@ package proxy
 
 import (
 	"cmp"
-	"encoding/json"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
 	"net/http"
+	"runtime/debug"
 	"slices"
 	"strconv"
-	"strings"
+	"time"
 
+	"pplproxy/internal/cluster"
 	"pplproxy/internal/diag"
 	"pplproxy/internal/engine"
-	"pplproxy/internal/value"
-	"pplproxy/translate/plan"
 )
+
+// pluginRoots are the two names of the plugin's routes.
+var pluginRoots = []string{"/_plugins", "/_opendistro"}
 
 func (s *Server) routePPL() {
 	var handler http.Handler = http.HandlerFunc(s.query)
 	for _, wrap := range slices.Backward(s.Queries) {
 		handler = wrap(handler)
 	}
-	s.Router.Handle("/_plugins/_ppl", handler).Methods(http.MethodPost)
-	s.Router.Handle("/_plugins/_ppl/_explain", handler).Methods(http.MethodPost)
+	for _, root := range pluginRoots {
+		s.route(root+"/_ppl", handler.ServeHTTP, http.MethodPost)
+		s.route(root+"/_ppl/_explain", handler.ServeHTTP, http.MethodPost)
+		s.route(root+"/_ppl/stats", s.showStats, http.MethodGet, http.MethodPost)
+	}
 }
 
-func readRequest(r *http.Request) (engine.Request, error) {
-	var body struct {
-		Query *string `json:"query"`
-	}
-	if err := json.NewDecoder(r.Body).Decode(&body); err != nil || body.Query == nil {
-		return engine.Request{}, diag.New(diag.Syntax, `the body must be JSON like {"query": "source=logs | head"}`)
-	}
-	params := r.URL.Query()
-	request := engine.Request{
-		Text: *body.Query, NoPushdown: params.Get("pushdown") == "false", Force: params.Get("strategy"),
-		UnmappedFields: cmp.Or(params.Get("unmapped_fields"), "auto"), Without: map[string]bool{},
-	}
-	for name := range strings.SplitSeq(params.Get("without"), ",") {
-		request.Without[name] = true
-	}
-	if !slices.Contains([]string{"auto", "load", "null", "error"}, request.UnmappedFields) {
-		return request, diag.New(diag.Semantic, "unmapped_fields must be auto, load, null or error")
-	}
-	return request, nil
+// exchange is one PPL request on its way to an answer.
+type exchange struct {
+	pplRequest
+	server  *Server
+	w       http.ResponseWriter
+	r       *http.Request
+	started time.Time
+	meter   *cluster.Meter // set for a profile
+	// timeout is zero for none. progress starts it afresh.
+	timeout  time.Duration
+	progress func()
+	// stream is set once an export has sent its status.
+	stream io.Writer
 }
 
 func (s *Server) query(w http.ResponseWriter, r *http.Request) {
-	request, err := readRequest(r)
+	w.Header().Set("Cache-Status", "pplproxy; fwd=bypass")
+	if id := r.Header.Get("X-Opaque-Id"); id != "" {
+		w.Header().Set("X-Opaque-Id", id)
+	}
+	x := &exchange{server: s, w: w, r: r, started: time.Now()}
+	var err error
+	if x.pplRequest, err = s.readPPLRequest(r); err == nil {
+		err = x.run()
+	}
 	if err == nil {
-		err = s.answer(w, r, request)
+		s.stats.count(http.StatusOK)
+		return
 	}
-	if err != nil {
-		writeQueryError(w, err, request.Text)
+	status, body := errorReply(w.Header(), err, x.Text)
+	s.stats.count(status)
+	if x.stream != nil {
+		x.abortExport(body)
 	}
+	contentType := jsonType
+	if s.PlainErrors {
+		contentType = textType
+	}
+	writeBody(w, r, status, contentType, indented(r, encodeJSON(body)))
 }
 
-func (s *Server) answer(w http.ResponseWriter, r *http.Request, request engine.Request) error {
-	q, err := s.Engine.Prepare(r.Context(), request)
-	if err != nil {
-		return err
-	}
-	if q.Explain != "" || strings.HasSuffix(r.URL.Path, "/_explain") {
-		explanation, err := q.Explanation(r.Context())
-		if err != nil {
-			return err
+// run answers as a task that a time-out, a cancel or a disconnect ends.
+func (x *exchange) run() (err error) {
+	ctx, cancel := context.WithCancelCause(x.r.Context())
+	defer cancel(nil)
+	defer x.server.tasks.start(x, cancel)()
+	defer func() {
+		if fault := recover(); fault != nil {
+			slog.Error("query panicked", "panic", fault, "stack", string(debug.Stack()))
+			err = fmt.Errorf("pplproxy failed on this query: %v", fault)
+		} else if cause := context.Cause(ctx); err != nil && cause != nil {
+			err = cause
 		}
-		WriteJSON(w, http.StatusOK, map[string]any{
-			"calcite":  map[string]string{"logical": plan.Format(explanation.Logical), "physical": plan.Format(explanation.Physical)},
-			"pplproxy": explanation,
-		})
-		return nil
-	}
-	result, err := s.Engine.Answer(r.Context(), q)
+	}()
+	inForce, err := x.server.Engine.Settings(ctx)
 	if err != nil {
 		return err
 	}
-	for _, warning := range result.Warnings {
-		w.Header().Add("Warning", "299 pplproxy "+strconv.QuoteToASCII(warning))
+	if x.timeout = inForce.Timeout; x.timeout > 0 {
+		timer := time.AfterFunc(x.timeout, func() {
+			// Not a 504, which clients would send again.
+			cancel(diag.New(diag.LimitExceeded, "the query timed out after %s", x.timeout).
+				Hint("narrow it, or raise plugins.ppl.query.timeout"))
+		})
+		defer timer.Stop()
+		x.progress = func() { timer.Reset(x.timeout) }
 	}
-	w.Header().Set("Content-Type", jsonType)
-	_, _ = w.Write(appendJDBC(nil, result)) // the client has gone
+	if x.Profile {
+		metered, meter := cluster.WithMeter(ctx)
+		x.meter = meter
+		return x.answer(metered)
+	}
+	return x.answer(ctx)
+}
+
+func (x *exchange) answer(ctx context.Context) error {
+	q, err := x.server.Engine.Prepare(ctx, x.Request)
+	if err != nil {
+		return x.forwardFailed(ctx, err)
+	}
+	switch {
+	case q.PrefersPlugin && x.forward(ctx):
+		return nil
+	case x.explain || q.Explain != "":
+		return x.writeExplanation(ctx, q)
+	case !slices.Contains(resultFormats, x.format):
+		return diag.New(diag.Semantic, "format=%s is for explain only", x.format).Hint("leave it out to get JSON")
+	case x.export:
+		return x.writeExport(ctx, q)
+	}
+	prepared := time.Now()
+	result, err := x.server.Engine.Answer(ctx, q)
+	if err != nil {
+		return err
+	}
+	x.writeResult(q, result, prepared)
 	return nil
 }
 
-func appendJDBC(out []byte, result *engine.Result) []byte {
-	columns := make([]value.Value, len(result.Columns))
-	for i, column := range result.Columns {
-		columns[i] = value.OfStruct([]value.Member{
-			{Name: "name", Value: value.OfString(column.Name)}, {Name: "type", Value: value.OfString(column.Type.String())},
-		})
-	}
-	rows := make([]value.Value, len(result.Rows))
-	for i, row := range result.Rows {
-		rows[i] = value.OfArray(row)
-	}
-	body := []value.Member{
-		{Name: "schema", Value: value.OfArray(columns)}, {Name: "datarows", Value: value.OfArray(rows)},
-		{Name: "total", Value: value.OfInt(len(rows))}, {Name: "size", Value: value.OfInt(len(rows))},
-	}
-	if len(result.Warnings) > 0 {
-		var warnings []value.Value
-		for _, warning := range result.Warnings {
-			warnings = append(warnings, value.OfString(warning))
+func (x *exchange) writeResult(q *engine.Query, result *engine.Result, prepared time.Time) {
+	answered := time.Now()
+	x.w.Header().Set("Cache-Status", "pplproxy; "+cmp.Or(result.CacheStatus, "fwd=bypass"))
+	addWarnings(x.w.Header(), "Warning", result.Warnings)
+	buffer := buffers.Get().(*[]byte)
+	defer releaseBuffer(buffer)
+	switch x.format {
+	case "jdbc":
+		if *buffer = appendJDBC((*buffer)[:0], result); x.Profile {
+			*buffer = mergeObjects(*buffer, encodeJSON(x.profile(q, prepared, answered)))
 		}
-		body = append(body, value.Member{Name: "warnings", Value: value.OfArray(warnings)})
+		writeJSONBody(x.w, x.r, *buffer)
+	case "viz":
+		*buffer = appendViz((*buffer)[:0], result)
+		writeJSONBody(x.w, x.r, *buffer)
+	default:
+		lines := lineFormatOf(x.format, x.sanitize)
+		*buffer = lines.appendRows(lines.appendHeader((*buffer)[:0], result.Columns), result.Columns, result.Rows)
+		writeBody(x.w, x.r, http.StatusOK, textLabel(x.r, lines.mediaType), *buffer)
 	}
-	return value.AppendJSON(out, value.OfStruct(body))
+}
+
+func addWarnings(header http.Header, name string, warnings []string) {
+	for _, warning := range warnings {
+		header.Add(name, "299 pplproxy "+strconv.QuoteToASCII(warning))
+	}
+}
+
+func hasCode(err error, code diag.Code) bool {
+	fault, ok := errors.AsType[*diag.Error](err)
+	return ok && fault.Code == code
 }

@@ -27,6 +27,7 @@ type Options struct {
 type Cluster struct {
 	name   string
 	client *opensearch.Client
+	own    Caller
 }
 
 // New connects lazily, so the cluster need not be up yet.
@@ -35,12 +36,18 @@ func New(options Options) (*Cluster, error) {
 	if err != nil || (address.Scheme != "http" && address.Scheme != "https") || address.Host == "" {
 		return nil, fmt.Errorf("a cluster's address must look like http://host:9200")
 	}
+	// The client library would lend these credentials to every caller who has none.
+	own := &http.Request{Header: http.Header{}}
+	if password, _ := address.User.Password(); address.User != nil {
+		own.SetBasicAuth(address.User.Username(), password)
+		address.User = nil
+	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.DisableCompression = true // gzip costs more than it saves on a fast link
 	transport.MaxIdleConnsPerHost, transport.MaxIdleConns = 256, 0
 	client, err := opensearch.NewClient(opensearch.Config{
-		Addresses:             []string{options.URL},
-		Transport:             transport,
+		Addresses:             []string{address.String()},
+		Transport:             agentRestorer{transport},
 		DisableRetry:          true, // a retry would double a write
 		DiscoverNodesOnStart:  new(false),
 		HealthCheckMaxRetries: -1,
@@ -48,15 +55,21 @@ func New(options Options) (*Cluster, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cluster client: %w", err)
 	}
-	return &Cluster{name: options.Name, client: client}, nil
+	return &Cluster{name: options.Name, client: client, own: Caller{Header: own.Header}}, nil
 }
+
+// Own is the user named in the cluster's URL, or else anonymous. It is for work
+// that no caller asked for.
+func (c *Cluster) Own() Caller { return c.own }
 
 // Name is the cluster's configured name, empty for the upstream.
 func (c *Cluster) Name() string { return c.name }
 
 // RoundTrip sends a request as it is and streams the response. Only the path and
 // query of its URL count.
-func (c *Cluster) RoundTrip(r *http.Request) (*http.Response, error) { return c.client.Stream(r) }
+func (c *Cluster) RoundTrip(r *http.Request) (*http.Response, error) {
+	return c.client.Stream(stashAgent(r))
+}
 
 // Request is one API call that pplproxy makes itself.
 type Request struct {
@@ -86,12 +99,14 @@ func (c *Cluster) Do(ctx context.Context, request Request) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	var reply strings.Builder
+	done := measure(ctx)
+	defer func() { done(reply.Len()) }()
 	response, err := c.RoundTrip(r)
 	if err != nil {
 		return "", c.unreachable(ctx, err)
 	}
 	defer func() { _ = response.Body.Close() }()
-	var reply strings.Builder
 	reply.Grow(int(max(response.ContentLength, 0)))
 	if _, err := io.Copy(&reply, response.Body); err != nil {
 		return "", c.unreachable(ctx, err)

@@ -14,6 +14,9 @@ type Result struct {
 	Columns  []Column
 	Rows     []value.Row
 	Warnings []string
+	// CacheStatus is the parameters of the Cache-Status header, such as "hit". It is
+	// empty if no cache was involved.
+	CacheStatus string
 }
 
 // Column is one column of an answer. Its type is never Dynamic or Decimal.
@@ -34,6 +37,10 @@ func (q *Query) Collect(ctx context.Context) (*Result, error) { return q.Collect
 
 // CollectFrom is Collect over a plan that means the same as Limited.
 func (q *Query) CollectFrom(ctx context.Context, root plan.Node) (*Result, error) {
+	return q.collect(ctx, root, q.Env.Settings.SizeLimit)
+}
+
+func (q *Query) collect(ctx context.Context, root plan.Node, limit int) (*Result, error) {
 	ctx, warnings := diag.WithWarnings(ctx)
 	rows, err := q.Open(ctx, root)
 	if err != nil {
@@ -49,7 +56,7 @@ func (q *Query) CollectFrom(ctx context.Context, root plan.Node) (*Result, error
 	if err != nil {
 		return nil, err
 	}
-	if limit := q.Env.Settings.SizeLimit; len(result.Rows) > limit {
+	if len(result.Rows) > limit {
 		result.Rows = result.Rows[:limit]
 		diag.Warn(ctx, "the result was cut at %d rows (plugins.query.size_limit)", limit)
 	}

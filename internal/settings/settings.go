@@ -11,17 +11,19 @@ type Settings struct {
 	FieldTypeTolerance bool          `setting:"plugins.query.field_type_tolerance"`
 	AllJoinTypes       bool          `setting:"plugins.calcite.all_join_types.allowed"`
 	LegacyPreferred    bool          `setting:"plugins.ppl.syntax.legacy.preferred"`
-	RexMaxMatch        int           `setting:"plugins.ppl.rex.max_match.limit"`
+	RexMaxMatch        int           `setting:"plugins.ppl.rex.max_match.limit" min:"1"`
+	Pushdown           bool          `setting:"plugins.calcite.pushdown.enabled"`
 
-	// Zero is unlimited for these three.
-	ValuesLimit     int `setting:"plugins.ppl.values.max.limit"`
-	SubsearchMaxOut int `setting:"plugins.ppl.subsearch.maxout"`
-	JoinMaxOut      int `setting:"plugins.ppl.join.subsearch_maxout"`
+	// Zero is unlimited for these four, and for Timeout.
+	ExpressionDepth int `setting:"plugins.query.max_expression_depth"`
+	ValuesLimit     int `setting:"plugins.ppl.values.max.limit" min:"-1"`
+	SubsearchMaxOut int `setting:"plugins.ppl.subsearch.maxout" min:"-1"`
+	JoinMaxOut      int `setting:"plugins.ppl.join.subsearch_maxout" min:"-1"`
 
-	PatternMethod         string `setting:"plugins.ppl.pattern.method"`
-	PatternMode           string `setting:"plugins.ppl.pattern.mode"`
+	PatternMethod         string `setting:"plugins.ppl.pattern.method" match:"simple_pattern|brain"`
+	PatternMode           string `setting:"plugins.ppl.pattern.mode" match:"label|aggregation"`
 	PatternMaxSampleCount int    `setting:"plugins.ppl.pattern.max.sample.count"`
-	PatternBufferLimit    int    `setting:"plugins.ppl.pattern.buffer.limit"`
+	PatternBufferLimit    int    `setting:"plugins.ppl.pattern.buffer.limit" min:"50000"`
 	PatternNumberedTokens bool   `setting:"plugins.ppl.pattern.show.numbered.token"`
 }
 
@@ -33,6 +35,7 @@ func Defaults() Settings {
 		SizeLimit:             10_000,
 		FieldTypeTolerance:    true,
 		LegacyPreferred:       true,
+		Pushdown:              true,
 		RexMaxMatch:           10,
 		PatternMethod:         "simple_pattern",
 		PatternMode:           "label",

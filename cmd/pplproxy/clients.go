@@ -1,0 +1,40 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+
+	"pplproxy/internal/cluster"
+	"pplproxy/internal/engine"
+)
+
+// settingsLayer is above every feature that decides who the service caller is.
+const settingsLayer = 1000
+
+func init() {
+	features = append(features, feature{wire: wireClients}, feature{layer: settingsLayer, wire: wireSettings})
+}
+
+func wireClients(_ context.Context, a *app) error {
+	if address := a.config.Clients.Advertise; address != "" {
+		host, port, err := net.SplitHostPort(address)
+		if _, portErr := net.LookupPort("tcp", port); err != nil || portErr != nil || host == "" || port == "" {
+			return fmt.Errorf("advertise: %q must look like proxy.example.com:9201", address)
+		}
+	}
+	a.server.Advertise, a.server.PlainErrors = a.config.Clients.Advertise, a.config.Clients.PlainErrors
+	return nil
+}
+
+func wireSettings(ctx context.Context, a *app) error {
+	c := a.config.Clients
+	if c.SettingsIndex == "" || c.SettingsRefresh <= 0 {
+		return errors.New("settings_index must not be empty, and settings_refresh must be above 0")
+	}
+	store := &engine.SettingsStore{Cluster: a.engine.Clusters.Upstream(), Index: c.SettingsIndex, Refresh: c.SettingsRefresh}
+	a.engine.Settings, a.server.Settings = store.Settings, store
+	go store.Watch(cluster.WithCaller(ctx, a.service))
+	return nil
+}

@@ -1,0 +1,64 @@
+package cluster
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+// Meter measures the requests made with one context. It is safe for concurrent use.
+type Meter struct {
+	mu       sync.Mutex
+	usage    Usage
+	inFlight int
+	since    time.Time
+}
+
+// Usage is what a Meter saw.
+type Usage struct {
+	Requests, ReplyBytes int
+	// Time is how long at least one request was under way.
+	Time time.Duration
+}
+
+type meterKey struct{}
+
+// WithMeter returns a context whose requests the returned meter measures.
+func WithMeter(ctx context.Context) (context.Context, *Meter) {
+	m := &Meter{}
+	return context.WithValue(ctx, meterKey{}, m), m
+}
+
+// Usage returns the totals so far.
+func (m *Meter) Usage() Usage {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.add(0)
+	return m.usage
+}
+
+func (m *Meter) add(inFlight int) {
+	now := time.Now()
+	if m.inFlight > 0 {
+		m.usage.Time += now.Sub(m.since)
+	}
+	m.inFlight, m.since = m.inFlight+inFlight, now
+}
+
+// measure notes the start of a request, and returns what notes its end.
+func measure(ctx context.Context) func(replyBytes int) {
+	m, ok := ctx.Value(meterKey{}).(*Meter)
+	if !ok {
+		return func(int) {}
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.add(1)
+	m.usage.Requests++
+	return func(replyBytes int) {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.add(-1)
+		m.usage.ReplyBytes += replyBytes
+	}
+}

@@ -1,0 +1,4 @@
+package diag
+
+// NeedsPlugin marks a query that only the upstream's own PPL plugin can answer.
+const NeedsPlugin Code = "NEEDS_PLUGIN"

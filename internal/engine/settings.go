@@ -1,0 +1,177 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"sync"
+	"time"
+
+	"pplproxy/internal/cluster"
+	"pplproxy/internal/diag"
+	"pplproxy/internal/dsl"
+	"pplproxy/internal/settings"
+)
+
+const (
+	settingsVersion     = 1
+	settingsReadTimeout = 2 * time.Second
+	// refusedPause keeps a proxy without credentials out of the cluster's audit log.
+	refusedPause = 5 * time.Minute
+)
+
+// SettingsStore keeps the plugin settings in one document of a cluster index, so
+// that all proxies share them. Queries use the copy that was last read.
+type SettingsStore struct {
+	Cluster *cluster.Cluster
+	Index   string
+	// Refresh is the time between two reads.
+	Refresh time.Duration
+
+	mu      sync.Mutex
+	stored  settings.Stored
+	inForce *settings.Settings // nil before the first read
+	writes  int                // by this proxy, so that a slow read cannot undo one
+	watched bool               // the last background read worked
+	tried   time.Time          // when a query last read on its caller's rights
+}
+
+type settingsDocument struct {
+	Version int `json:"version"`
+	settings.Stored
+}
+
+type settingsReply struct {
+	SeqNo  json.Number      `json:"_seq_no"`
+	Term   json.Number      `json:"_primary_term"`
+	Source settingsDocument `json:"_source"`
+}
+
+// Watch reads the settings as ctx's caller until ctx ends.
+func (s *SettingsStore) Watch(ctx context.Context) {
+	for {
+		err := s.load(ctx)
+		s.mu.Lock()
+		s.watched = err == nil
+		s.mu.Unlock()
+		pause := s.Refresh
+		if cluster.HasStatus(err, http.StatusUnauthorized) || cluster.HasStatus(err, http.StatusForbidden) {
+			pause = refusedPause
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause):
+		}
+	}
+}
+
+// Settings returns the values in force. Where Watch cannot read them, a query now
+// and then does so as its own caller, and the last known values stand if it may not.
+func (s *SettingsStore) Settings(ctx context.Context) (settings.Settings, error) {
+	s.mu.Lock()
+	first, due := s.tried.IsZero() && s.inForce == nil, !s.watched && time.Since(s.tried) >= s.Refresh
+	if due {
+		s.tried = time.Now()
+	}
+	s.mu.Unlock()
+	if first {
+		_ = s.load(ctx)
+	} else if due {
+		go func() { _ = s.load(context.WithoutCancel(ctx)) }()
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.inForce == nil {
+		return settings.Defaults(), nil
+	}
+	return *s.inForce, nil
+}
+
+// Stored returns what users had set at the last read.
+func (s *SettingsStore) Stored() settings.Stored {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.stored
+}
+
+func (s *SettingsStore) load(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, settingsReadTimeout)
+	defer cancel()
+	s.mu.Lock()
+	writes := s.writes
+	s.mu.Unlock()
+	reply, err := s.read(ctx)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err == nil && writes == s.writes {
+		s.stored, s.inForce = reply.Source.Stored, new(reply.Source.Settings())
+	}
+	return err
+}
+
+func (s *SettingsStore) path() string { return cluster.Path(s.Index, "_doc", "settings") }
+
+// read returns the zero reply if nothing was ever set.
+func (s *SettingsStore) read(ctx context.Context) (reply settingsReply, err error) {
+	body, err := s.Cluster.Do(ctx, cluster.Request{Method: http.MethodGet, Path: s.path()})
+	if cluster.HasStatus(err, http.StatusNotFound) {
+		return reply, nil
+	}
+	if err != nil {
+		return reply, err
+	}
+	if err := json.Unmarshal([]byte(body), &reply); err != nil {
+		return reply, fmt.Errorf("settings in %s: %w", s.Index, err)
+	}
+	if reply.Source.Version != settingsVersion {
+		return reply, diag.New(diag.Unsupported, "the settings in %s have format version %d, and this release reads version %d",
+			s.Index, reply.Source.Version, settingsVersion)
+	}
+	return reply, nil
+}
+
+// Update stores a change as the caller. This proxy uses it at once.
+func (s *SettingsStore) Update(ctx context.Context, change settings.Change) error {
+	const attempts = 20
+	for attempt := 1; ; attempt++ {
+		if err := s.update(ctx, change); attempt == attempts || !cluster.HasStatus(err, http.StatusConflict) {
+			return err
+		}
+	}
+}
+
+func (s *SettingsStore) update(ctx context.Context, change settings.Change) error {
+	before, err := s.read(ctx)
+	if err != nil {
+		return err
+	}
+	condition := url.Values{"if_seq_no": {before.SeqNo.String()}, "if_primary_term": {before.Term.String()}}
+	if before.SeqNo == "" {
+		condition = url.Values{"op_type": {"create"}}
+		if err := s.createIndex(ctx); err != nil {
+			return err
+		}
+	}
+	after := settingsDocument{Version: settingsVersion, Stored: before.Source.With(change)}
+	if _, err := s.Cluster.Do(ctx, cluster.Request{Method: http.MethodPut, Path: s.path(), Query: condition, Body: after}); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.stored, s.inForce, s.writes = after.Stored, new(after.Settings()), s.writes+1
+	return nil
+}
+
+func (s *SettingsStore) createIndex(ctx context.Context) error {
+	_, err := s.Cluster.Do(ctx, cluster.Request{Method: http.MethodPut, Path: cluster.Path(s.Index), Body: dsl.Object{
+		"settings": dsl.Object{"hidden": true, "number_of_shards": 1, "auto_expand_replicas": "0-1"},
+		"mappings": dsl.Object{"enabled": false},
+	}})
+	if refusal, ok := err.(*cluster.Error); ok && refusal.Type == "resource_already_exists_exception" {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,93 @@
+package proxy
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/match"
+)
+
+// filtered applies the request's filter_path to a JSON object, as a cluster does.
+func filtered(r *http.Request, body []byte) []byte {
+	var include, exclude [][]string
+	for path := range strings.SplitSeq(r.URL.Query().Get("filter_path"), ",") {
+		if path, excluded := strings.CutPrefix(strings.TrimSpace(path), "-"); excluded {
+			exclude = append(exclude, strings.Split(path, "."))
+		} else if path != "" {
+			include = append(include, strings.Split(path, "."))
+		}
+	}
+	for i, paths := range [][][]string{exclude, include} {
+		if len(paths) == 0 {
+			continue
+		}
+		if body = appendFiltered(nil, gjson.ParseBytes(body), paths, i == 1); len(body) == 0 {
+			return []byte("{}")
+		}
+	}
+	return body
+}
+
+// appendFiltered appends what the paths keep of v, or leave of it. It appends
+// nothing if that is nothing.
+func appendFiltered(out []byte, v gjson.Result, paths [][]string, keep bool) []byte {
+	if len(paths) == 0 || v.Type != gjson.JSON {
+		if keep {
+			return out
+		}
+		return append(out, v.Raw...)
+	}
+	start := len(out)
+	out = append(out, v.Raw[0])
+	v.ForEach(func(name, member gjson.Result) bool {
+		before, rest, whole := len(out), paths, false
+		if before > start+1 {
+			out = append(out, ',')
+		}
+		if v.IsObject() {
+			out = append(append(out, name.Raw...), ':')
+			for segment := range strings.SplitSeq(name.Str, ".") {
+				if rest, whole = descend(rest, segment); whole {
+					break
+				}
+			}
+		}
+		valueStart := len(out)
+		if !whole {
+			out = appendFiltered(out, member, rest, keep)
+		} else if keep {
+			out = append(out, member.Raw...)
+		}
+		if len(out) == valueStart {
+			out = out[:before]
+		}
+		return true
+	})
+	if keep && len(out) == start+1 {
+		return out[:start]
+	}
+	if v.IsObject() {
+		return append(out, '}')
+	}
+	return append(out, ']')
+}
+
+// descend returns what is left of the paths inside a member, and whether one ends there.
+func descend(paths [][]string, name string) (rest [][]string, whole bool) {
+	seen := map[*string]bool{}
+	add := func(path []string) {
+		if whole = whole || len(path) == 0; len(path) > 0 && !seen[&path[0]] {
+			seen[&path[0]], rest = true, append(rest, path)
+		}
+	}
+	for _, path := range paths {
+		for ; len(path) > 1 && path[0] == "**"; path = path[1:] {
+			add(path)
+		}
+		if match.Match(name, path[0]) {
+			add(path[1:])
+		}
+	}
+	return rest, whole
+}

@@ -1,0 +1,96 @@
+package proxy
+
+import (
+	"cmp"
+	"strconv"
+
+	"pplproxy/internal/engine"
+	"pplproxy/internal/value"
+)
+
+// appendJoined appends n things, separated by commas.
+func appendJoined(out []byte, n int, each func(out []byte, i int) []byte) []byte {
+	for i := range n {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = each(out, i)
+	}
+	return out
+}
+
+// appendCell is value.AppendJSON without the null members of structs, which the
+// plugin leaves out.
+func appendCell(out []byte, v value.Value) []byte {
+	switch v.Kind() {
+	case value.Array:
+		return appendCells(out, v.Items())
+	case value.Struct:
+		out = append(out, '{')
+		start := len(out)
+		for _, m := range v.Members() {
+			if m.Value.IsNull() {
+				continue
+			}
+			if len(out) > start {
+				out = append(out, ',')
+			}
+			out = appendCell(append(value.AppendQuoted(out, m.Name), ':'), m.Value)
+		}
+		return append(out, '}')
+	}
+	return value.AppendJSON(out, v)
+}
+
+func appendCells(out []byte, cells []value.Value) []byte {
+	out = append(out, '[')
+	for i, cell := range cells {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = appendCell(out, cell)
+	}
+	return append(out, ']')
+}
+
+func appendSchema(out []byte, columns []engine.Column, typeName func(value.Type) string) []byte {
+	return append(appendJoined(append(out, '['), len(columns), func(out []byte, i int) []byte {
+		out = value.AppendQuoted(append(out, `{"name":`...), columns[i].Name)
+		return append(value.AppendQuoted(append(out, `,"type":`...), typeName(columns[i].Type)), '}')
+	}), ']')
+}
+
+// appendEnd closes a result's object.
+func appendEnd(out []byte, result *engine.Result) []byte {
+	out = strconv.AppendInt(append(out, `,"size":`...), int64(len(result.Rows)), 10)
+	if len(result.Warnings) > 0 {
+		out = append(append(out, `,"warnings":`...), encodeJSON(result.Warnings)...)
+	}
+	return append(out, '}')
+}
+
+func appendJDBC(out []byte, result *engine.Result) []byte {
+	out = appendSchema(append(out, `{"schema":`...), result.Columns, value.Type.String)
+	out = appendJoined(append(out, `,"datarows":[`...), len(result.Rows), func(out []byte, i int) []byte {
+		return appendCells(out, result.Rows[i])
+	})
+	return appendEnd(strconv.AppendInt(append(out, `],"total":`...), int64(len(result.Rows)), 10), result)
+}
+
+var legacyTypeNames = map[value.Type]string{
+	value.TinyInt: "byte", value.SmallInt: "short", value.Int: "integer", value.Long: "long",
+	value.String: "keyword", value.Struct: "object", value.Array: "nested",
+}
+
+func legacyTypeName(t value.Type) string { return cmp.Or(legacyTypeNames[t], t.String()) }
+
+func appendViz(out []byte, result *engine.Result) []byte {
+	out = appendJoined(append(out, `{"data":{`...), len(result.Columns), func(out []byte, column int) []byte {
+		out = append(value.AppendQuoted(out, result.Columns[column].Name), ":["...)
+		return append(appendJoined(out, len(result.Rows), func(out []byte, row int) []byte {
+			return appendCell(out, result.Rows[row][column])
+		}), ']')
+	})
+	out = appendSchema(append(out, `},"metadata":{"fields":`...), result.Columns, legacyTypeName)
+	return appendEnd(append(out, `},"status":200`...), result)
+}

@@ -1,0 +1,67 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"regexp"
+	"strings"
+
+	"pplproxy/internal/cluster"
+	"pplproxy/internal/diag"
+)
+
+// forward gives the whole query to the upstream's plugin, and reports whether there is one.
+func (x *exchange) forward(ctx context.Context) bool {
+	r := x.r.Clone(ctx)
+	params := r.URL.Query()
+	for _, own := range []string{"pushdown", "strategy", "without", "unmapped_fields"} {
+		params.Del(own)
+	}
+	r.URL.RawQuery = params.Encode()
+	answer := x.server.ask(r, x.body)
+	if answer.lacksPlugin() || ctx.Err() != nil {
+		return false
+	}
+	answer.relay(x.w, x.r)
+	return true
+}
+
+// qualifiedSource finds `source=name.rest` and `describe name.rest`, with the
+// parenthesis of a table function if one follows.
+var qualifiedSource = regexp.MustCompile("(?i)\\b(?:(?:source|index)\\s*=|describe\\s)\\s*`?([\\w-]+)`?\\.([\\w.`]+)(\\()?")
+
+// forwardFailed forwards a query that could not be prepared because it needs the
+// plugin. For any other it returns err.
+func (x *exchange) forwardFailed(ctx context.Context, err error) error {
+	if source := qualifiedSource.FindStringSubmatch(x.Text); source != nil && !hasCode(err, diag.NeedsPlugin) {
+		// Only the cluster can tell a data source from an index with a dot in its name.
+		if (source[3] != "" || strings.HasPrefix(source[2], "information_schema.")) && !hasCode(err, diag.Unsupported) {
+			err = diag.New(diag.NeedsPlugin, "%s is read as a data source, such as Prometheus or Spark", source[1])
+		} else if x.server.mayBeDataSource(ctx, source[1], err) && x.forward(ctx) {
+			return nil
+		}
+	}
+	fault, ok := errors.AsType[*diag.Error](err)
+	if !ok || fault.Code != diag.NeedsPlugin {
+		return err
+	}
+	if x.forward(ctx) {
+		return nil
+	}
+	return diag.At(fault.Span, fault.Code, "%s, which only the cluster's own PPL plugin can use, and the upstream has none", fault.Message).
+		Hint("install the SQL plugin on the cluster, and pplproxy will forward such queries to it")
+}
+
+func (s *Server) mayBeDataSource(ctx context.Context, name string, failure error) bool {
+	unreadable := hasCode(failure, diag.IndexNotFound) ||
+		cluster.HasStatus(failure, http.StatusNotFound) || cluster.HasStatus(failure, http.StatusForbidden)
+	if !unreadable {
+		return false
+	}
+	_, err := s.Engine.Clusters.Upstream().Do(ctx, cluster.Request{
+		Method: http.MethodGet, Path: cluster.Path("_plugins", "_query", "_datasources", name),
+	})
+	// Callers may query a source that they may not look up.
+	return err == nil || cluster.HasStatus(err, http.StatusForbidden)
+}
