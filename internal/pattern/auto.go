@@ -154,7 +154,9 @@ func varyingAt(members []*template, position int) []*template {
 		return nil
 	}
 	needed := minValues
-	if namedThings[strings.ToLower(words[0].textAt(position-1))] {
+	if position == 0 {
+		needed *= 2 // the first word mostly names the event
+	} else if namedThings[strings.ToLower(words[0].textAt(position-1))] {
 		needed--
 	}
 	if !words[0].holdsValueAt(position) {

@@ -21,7 +21,10 @@ func (auto) NewMasker(string) (Masker, error) {
 			start := skip(line, i, isSpace)
 			spaced := start > i
 			i = pieceEnd(line, start)
-			if end := valueEnd(line, start, i, w.endsInVariable()); end > start {
+			if name := gluedName(line[start:i]); name > 0 {
+				w.literal(spaced, line[start:start+name])
+				w.variable(false)
+			} else if end := valueEnd(line, start, i, w.endsInVariable()); end > start {
 				w.variable(spaced)
 				i = end
 			} else {
@@ -72,6 +75,9 @@ func (w *templateWriter) variable(spaced bool) {
 
 func (w *templateWriter) literal(spaced bool, piece string) {
 	w.add(spaced, piece)
+	if piece == "]" && bytes.HasSuffix(w.out, []byte(Variable+"["+Variable+"]")) {
+		w.out = w.out[:len(w.out)-len("["+Variable+"]")] // a range or an index of a value
+	}
 	if piece != ")" {
 		return
 	}

@@ -38,13 +38,13 @@ func valueEnd(line string, start, end int, afterValue bool) int {
 		return start
 	case strings.HasPrefix(line[end:], "://"), len(word) == 1 && strings.HasPrefix(line[end:], `:\`), word[0] == '/' && len(word) > 1:
 		return locationEnd(line, end)
-	case len(word) <= 4 && isAllHex(word) && inHexGroups(line, start, end):
+	case len(word) <= 4 && isAllHex(word) && inHexGroups(line, start, end, afterValue):
 		return end
 	case afterValue && len(word) <= 5 && units[strings.TrimSuffix(word, ".")] && at(line, end) != '=':
 		return end
 	case isUpper(word[0]) && calendarWords[word] && (afterValue || startsDate(line[end:])):
 		return end
-	case looksLikeValue(word):
+	case looksLikeValue(word), fits(line, end-1, "-[d"):
 		return end
 	}
 	return start
@@ -62,11 +62,23 @@ func locationEnd(line string, i int) int {
 func isAllHex(word string) bool { return skip(word, 0, isHex) == len(word) }
 
 // inHexGroups recognises the digitless parts of MAC and IPv6 addresses.
-func inHexGroups(line string, start, end int) bool {
+func inHexGroups(line string, start, end int, afterValue bool) bool {
+	if (end-start)%2 != 0 {
+		return false
+	}
 	next := skip(line, end+1, isHex)
-	return len(line[start:end])%2 == 0 &&
-		(fits(line, start-3, "hh:") && (at(line, end) == ':' || at(line, start-4) == ':') ||
-			at(line, end) == ':' && next-end > 2 && at(line, next) == ':')
+	return (afterValue && at(line, start-1) == ':') || (at(line, end) == ':' && next-end > 2 && at(line, next) == ':')
+}
+
+// gluedName returns the length of a long name that a number follows without a
+// space, as in pendingUploads17, or 0. Random ids seldom look like that.
+func gluedName(word string) int {
+	const shortest = 12
+	name := skip(word, 0, isLetter)
+	if name < shortest || !isDigit(at(word, name)) || skip(word, name, func(c byte) bool { return !isLetter(c) }) < len(word) {
+		return 0
+	}
+	return name
 }
 
 func startsDate(rest string) bool {
