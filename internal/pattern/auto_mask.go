@@ -59,7 +59,10 @@ func pieceEnd(s string, start int) int {
 // length does not split a template.
 type templateWriter struct{ out []byte }
 
-func (w *templateWriter) endsInVariable() bool { return bytes.HasSuffix(w.out, []byte(Variable)) }
+// endsInVariable looks past the colons that join the parts of an address.
+func (w *templateWriter) endsInVariable() bool {
+	return bytes.HasSuffix(bytes.TrimRight(w.out, ":"), []byte(Variable))
+}
 
 func (w *templateWriter) variable(spaced bool) {
 	end := len(w.out)
