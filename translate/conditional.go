@@ -34,12 +34,14 @@ func withArity(least, most int, bind func(*binder, *syntax.Call) plan.Expr) func
 // Branches that a constant condition rules out are dropped.
 func bindCase(b *binder, call *syntax.Call) plan.Expr {
 	var conditions, results []plan.Expr
+	b.guarded++
 	for pair := range slices.Chunk(call.Args, 2) {
 		if len(pair) == 2 {
 			conditions = append(conditions, b.condition(pair[0]))
 		}
 		results = append(results, b.expr(pair[len(pair)-1]))
 	}
+	b.guarded--
 	if len(results) == len(conditions) {
 		results = append(results, plan.Constant(value.Null))
 	}

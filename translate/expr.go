@@ -95,6 +95,7 @@ func (b *binder) call(at syntax.Expr, name string, args ...plan.Expr) plan.Expr 
 	if _, err := fn.Compile(b.Env, site); err != nil {
 		b.failNear(at, err)
 	}
+	b.volatility = max(b.volatility, fn.VolatilityAt(site))
 	call := &plan.Call{Fn: fn, Args: args, Of: site.Result}
 	if slices.Contains(site.Constants, nil) || fn.Volatility == function.PerRow {
 		return call
@@ -117,7 +118,9 @@ func (b *binder) fold(at syntax.Expr, e plan.Expr) plan.Expr {
 		return e
 	}
 	v, err := b.Fold(e)
-	if err != nil {
+	if err != nil && b.guarded > 0 {
+		return e // fails only if a row reaches it
+	} else if err != nil {
 		b.failNear(at, err)
 	}
 	if v.IsNull() || (e.Type() != value.Dynamic && !e.Type().IsNumeric()) || v.Kind() == value.Array {

@@ -54,6 +54,10 @@ func Bind(pipeline *syntax.Pipeline, options Options) (*plan.Query, error) {
 type binding struct {
 	Options
 	err error
+	// volatility is the highest of any call, including those folded to literals.
+	volatility function.Volatility
+	// guarded counts the conditional branches around the expression being bound.
+	guarded int
 
 	resolved *resolution
 	tables   map[string][]*schema.Table

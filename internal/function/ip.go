@@ -23,17 +23,13 @@ var anAddress = Param{
 var ipFunctions = []Function{{
 	Name: "cidrmatch", Doc: "True if the address lies in the IPv4 or IPv6 block, such as `10.0.0.0/8`.",
 	Sig: takes(anAddress, aString).returns(value.Boolean),
-	Prepare: func(_ *Env, site Site) (Eval, error) {
-		blockOf, err := derivedFrom(site, func(texts []string) (netip.Prefix, error) { return ParseCIDR(texts[0]) }, 1)
-		return func(_ *Env, args []value.Value) (value.Value, error) {
-			block, err := blockOf(args)
-			address := args[0].IP()
-			if block.Addr().Is6() {
-				address = netip.AddrFrom16(address.As16())
-			}
-			return value.OfBool(block.Contains(address)), err
-		}, err
-	},
+	Prepare: withDerived(1, ParseCIDR, func(block netip.Prefix, args []value.Value) (value.Value, error) {
+		address := args[0].IP()
+		if block.Addr().Is6() {
+			address = netip.AddrFrom16(address.As16())
+		}
+		return value.OfBool(block.Contains(address)), nil
+	}),
 }}
 
 // ParseCIDR reads a block of addresses. A bare address is a block of one. As in

@@ -29,7 +29,7 @@ var matchingFunctions = []Function{
 		Name: "regexp_match", Aliases: []string{"regexp", "regex_match"},
 		Doc: "True if the Java regular expression matches some part of the string. Also written `a regexp b`.",
 		Sig: takes(aText, aString).returns(value.Boolean),
-		Prepare: withPattern(1, func(pattern *regex.Pattern, args []value.Value) (value.Value, error) {
+		Prepare: withDerived(1, regex.Compile, func(pattern *regex.Pattern, args []value.Value) (value.Value, error) {
 			found, err := pattern.Contains(args[0].Text())
 			return value.OfBool(found), err
 		}),
@@ -41,67 +41,17 @@ var matchingFunctions = []Function{
 	},
 }
 
-// derivedFrom caches what is built from the text of some arguments, for as long
-// as they stay the same. If they are literals, it is built at once to report
-// any fault early.
-func derivedFrom[T any](site Site, build func(texts []string) (T, error), positions ...int) (func(args []value.Value) (T, error), error) {
-	var built T
-	var err error
-	texts, ready := make([]string, len(positions)), false
-	get := func(args []value.Value) (T, error) {
-		for i, position := range positions {
-			if text := args[position].Text(); text != texts[i] {
-				texts[i], ready = strings.Clone(text), false
-			}
-		}
-		if !ready {
-			built, err = build(texts)
-			ready = true
-		}
-		return built, err
-	}
-	literals := make([]value.Value, len(site.Constants))
-	for _, position := range positions {
-		constant := site.Constants[position]
-		if constant == nil || constant.Kind() != value.String {
-			return get, nil
-		}
-		literals[position] = *constant
-	}
-	_, err = get(literals)
-	return get, err
-}
-
-// withPattern prepares a function whose argument at position is a regular expression.
-func withPattern(position int, eval func(*regex.Pattern, []value.Value) (value.Value, error)) func(*Env, Site) (Eval, error) {
-	return func(_ *Env, site Site) (Eval, error) {
-		patternOf, err := derivedFrom(site, func(texts []string) (*regex.Pattern, error) { return regex.Compile(texts[0]) }, position)
-		return func(_ *Env, args []value.Value) (value.Value, error) {
-			pattern, err := patternOf(args)
-			if err != nil {
-				return value.Null, err
-			}
-			return eval(pattern, args)
-		}, err
-	}
-}
-
 func prepareReplace(_ *Env, site Site) (Eval, error) {
-	replacerOf, err := derivedFrom(site, func(texts []string) (*regex.Replacer, error) {
+	return prepareDerived(site, func(texts []string) (*regex.Replacer, error) {
 		pattern, err := regex.Compile(texts[0])
 		if err != nil {
 			return nil, err
 		}
 		return pattern.Replacer(regex.DollarGroups(texts[1]))
-	}, 1, 2)
-	return func(_ *Env, args []value.Value) (value.Value, error) {
-		replacer, err := replacerOf(args)
-		if err != nil {
-			return value.Null, err
-		}
+	}, func(replacer *regex.Replacer, args []value.Value) (value.Value, error) {
 		replaced, err := replacer.ReplaceAll(args[0].Text())
 		return value.OfString(replaced), err
-	}, err
+	}, 1, 2)
 }
 
 // The wildcards in the result of ParseLike.
@@ -132,13 +82,10 @@ func ParseLike(pattern string) []rune {
 }
 
 func prepareLike(ignoreCase bool) func(*Env, Site) (Eval, error) {
-	return func(_ *Env, site Site) (Eval, error) {
-		patternOf, err := derivedFrom(site, func(texts []string) ([]rune, error) { return ParseLike(texts[0]), nil }, 1)
-		return func(_ *Env, args []value.Value) (value.Value, error) {
-			pattern, err := patternOf(args)
-			return value.OfBool(fitsLike(args[0].Text(), pattern, ignoreCase)), err
-		}, err
-	}
+	return withDerived(1, func(text string) ([]rune, error) { return ParseLike(text), nil },
+		func(pattern []rune, args []value.Value) (value.Value, error) {
+			return value.OfBool(fitsLike(args[0].Text(), pattern, ignoreCase)), nil
+		})
 }
 
 // fitsLike ignores the case of ASCII letters only, as Java and Lucene do. On a

@@ -19,7 +19,7 @@ var (
 	aString   = paramOf("string", value.String, is(value.String), is())
 	aBoolean  = paramOf("boolean", value.Boolean, is(value.Boolean), is(value.String))
 	// aScalar takes one value of any type at a time.
-	aScalar = paramOf("any", value.Dynamic, func(value.Type) bool { return true }, is())
+	aScalar = paramOf("any", value.Dynamic, func(t value.Type) bool { return t != value.Lambda }, is())
 	// anything takes a value as it is, even an array.
 	anything = aScalar.takenWhole()
 )

@@ -17,6 +17,7 @@ package plan
 import (
 	"context"
 
+	"pplproxy/internal/function"
 	"pplproxy/internal/value"
 )
 
@@ -43,8 +44,11 @@ func (c *Column) Type() value.Type { return c.Of }
 type Query struct {
 	Root    Node // has one column per output
 	Outputs []Output
-	Needs   []Need
-	Guesses []Guess
+	// Volatility is the highest of any function in the query's text. Root may not
+	// show it, since a call such as now() becomes a literal.
+	Volatility function.Volatility
+	Needs      []Need
+	Guesses    []Guess
 }
 
 // Output is one column of a result.
