@@ -5,6 +5,7 @@ package engine
 import (
 	"context"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"pplproxy/coordinator"
@@ -35,6 +36,8 @@ type Engine struct {
 	Rewriters []func(ctx context.Context, q *Query, root plan.Node) (plan.Node, error)
 	// Answer produces the result of a query. A cache wraps it.
 	Answer func(ctx context.Context, q *Query) (*Result, error)
+
+	scriptRefusal scriptRefusal
 }
 
 // New returns an engine that reads from the upstream with default settings.
@@ -87,6 +90,8 @@ type Query struct {
 	profiler  *profiler
 	engine    *Engine
 	execution *coordinator.Execution
+
+	scriptFailed atomic.Bool
 }
 
 // Prepare parses and binds a request. ctx must last as long as the query.
@@ -152,7 +157,7 @@ func (q *Query) push(ctx context.Context, root plan.Node) (*pushdown.Plan, error
 	}
 	return pushdown.Push(ctx, root, pushdown.Options{
 		Clusters: q.engine.Clusters, Env: q.Env, PageSize: q.engine.PageSize,
-		Off: q.NoPushdown, Without: q.Without, Force: q.Force,
+		Off: q.NoPushdown, Without: q.without(), Force: q.Force,
 	})
 }
 

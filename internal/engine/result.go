@@ -37,7 +37,11 @@ func (q *Query) Collect(ctx context.Context) (*Result, error) { return q.Collect
 
 // CollectFrom is Collect over a plan that means the same as Limited.
 func (q *Query) CollectFrom(ctx context.Context, root plan.Node) (*Result, error) {
-	return q.collect(ctx, root, q.Env.Settings.SizeLimit)
+	result, err := q.collect(ctx, root, q.Env.Settings.SizeLimit)
+	if q.giveUpScripts(err) {
+		return q.collect(ctx, root, q.Env.Settings.SizeLimit)
+	}
+	return result, err
 }
 
 func (q *Query) collect(ctx context.Context, root plan.Node, limit int) (*Result, error) {

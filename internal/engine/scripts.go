@@ -1,0 +1,93 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"maps"
+	"sync/atomic"
+	"time"
+
+	"pplproxy/internal/cluster"
+	"pplproxy/internal/value"
+	"pplproxy/painless"
+	"pplproxy/pushdown"
+)
+
+// refusalMemory is how long queries go without scripts after a cluster forbade one.
+const refusalMemory = 30 * time.Second
+
+// scriptRefusal is when a cluster last said that it runs no scripts.
+type scriptRefusal struct{ at atomic.Pointer[time.Time] }
+
+func (r *scriptRefusal) isRecent() bool {
+	at := r.at.Load()
+	return at != nil && time.Since(*at) < refusalMemory
+}
+
+// without returns the shapes that pushdown must not use now.
+func (q *Query) without() map[string]bool {
+	if !q.scriptFailed.Load() && !q.engine.scriptRefusal.isRecent() {
+		return q.Without
+	}
+	without := map[string]bool{}
+	maps.Copy(without, q.Without)
+	without[pushdown.ScriptShape] = true
+	return without
+}
+
+// giveUpScripts reports whether err is a script's: it was forbidden, hit a limit, or
+// met data that only the coordinator can judge. If so, later plans have no scripts.
+func (q *Query) giveUpScripts(err error) bool {
+	failure, ok := errors.AsType[*cluster.Error](err)
+	if !ok || !painless.Failed(failure.Body) {
+		return false
+	}
+	if painless.Refused(failure.Body) {
+		q.engine.scriptRefusal.at.Store(new(time.Now()))
+	}
+	q.scriptFailed.Store(true)
+	return true
+}
+
+// Export runs the query with no row limit. It calls each at least once, with rows
+// that are valid only during the call, and returns the warnings.
+func (q *Query) Export(ctx context.Context, each func([]Column, []value.Row) error) ([]string, error) {
+	sent := rowDigest{seed: maphash.MakeSeed()}
+	warnings, scriptErr := q.export(ctx, func(columns []Column, rows []value.Row) error {
+		sent.add(rows)
+		return each(columns, rows)
+	})
+	if !q.giveUpScripts(scriptErr) {
+		return warnings, scriptErr
+	}
+	// What was sent cannot be taken back, so the second run must begin with it.
+	skipped := rowDigest{seed: sent.seed}
+	warnings, err := q.export(ctx, func(columns []Column, rows []value.Row) error {
+		n := min(len(rows), sent.count-skipped.count)
+		if skipped.add(rows[:n]); len(rows) > 0 && n == len(rows) {
+			return nil
+		}
+		if skipped.count != sent.count || skipped.sum != sent.sum {
+			return fmt.Errorf("a script failed in mid-export; repeat it with ?without=script: %w", scriptErr)
+		}
+		return each(columns, rows[n:])
+	})
+	return warnings, err
+}
+
+// rowDigest sums up rows, in whatever order.
+type rowDigest struct {
+	seed  maphash.Seed
+	count int
+	sum   uint64
+	key   []byte
+}
+
+func (d *rowDigest) add(rows []value.Row) {
+	for _, row := range rows {
+		d.key = value.AppendKey(d.key[:0], value.OfArray(row))
+		d.count, d.sum = d.count+1, d.sum+maphash.Bytes(d.seed, d.key)
+	}
+}
