@@ -1,0 +1,49 @@
+package coordinator
+
+import (
+	"context"
+
+	"pplproxy/translate/plan"
+)
+
+func init() {
+	register(openWindow)
+	register(func(_ context.Context, _ *Execution, n *replayed) (plan.Rows, error) {
+		return batched(n.buffer.rows(), func() {}), nil
+	})
+}
+
+// replayed is a leaf over rows that an operator has kept.
+type replayed struct {
+	columns []*plan.Column
+	buffer  *rowBuffer
+}
+
+// Columns implements plan.Node.
+func (n *replayed) Columns() []*plan.Column { return n.columns }
+
+// openWindow keeps its input, aggregates it, and reads it again beside the groups.
+func openWindow(ctx context.Context, x *Execution, n *plan.Window) (plan.Rows, error) {
+	kept := &replayed{columns: n.Input.Columns(), buffer: x.Pool.newRowBuffer()}
+	err := x.each(ctx, n.Input, kept.buffer.add)
+	var rows plan.Rows
+	if err == nil {
+		rows, err = x.Open(ctx, &plan.Annotate{Input: kept, Keys: n.Keys, Groups: n.Summary(kept), Output: n.Columns()[len(kept.columns):]})
+	}
+	if err != nil {
+		kept.buffer.close()
+		return nil, err
+	}
+	return &closing{Rows: rows, also: kept.buffer.close}, nil
+}
+
+// closing is rows that hold on to something more.
+type closing struct {
+	plan.Rows
+	also func()
+}
+
+func (c *closing) Close() {
+	c.Rows.Close()
+	c.also()
+}

@@ -1,0 +1,69 @@
+package translate
+
+import (
+	"strings"
+
+	"pplproxy/internal/diag"
+	"pplproxy/translate/syntax"
+)
+
+func init() { register(bindRename) }
+
+func bindRename(b *binder, r *syntax.Rename) {
+	for _, pair := range r.Pairs {
+		if pair.From.Wildcard {
+			b.renameMatching(pair)
+		} else if _, ok := b.lookup(pair.From.Name); ok {
+			b.rename(b.named(pair.From), pair.To.Text)
+		} else {
+			b.scope.remove(pair.To.Text)
+		}
+	}
+}
+
+func (b *binder) renameMatching(pair syntax.Renaming) {
+	if strings.Count(pair.From.Name, "*") != strings.Count(pair.To.Text, "*") {
+		b.failAt(pair.To, diag.Semantic, "Source and target patterns have different wildcard counts")
+		return
+	}
+	for _, match := range b.matching(pair.From) {
+		if indexOf(b.scope.fields, match.name) < 0 {
+			continue // it went with its parent
+		}
+		taken, _ := matchWildcard(pair.From.Name, match.name)
+		b.rename(match, fillWildcards(strings.Split(pair.To.Text, "*"), taken))
+	}
+}
+
+// fillWildcards puts what wildcards took between the parts of a pattern.
+func fillWildcards(parts, taken []string) string {
+	var filled strings.Builder
+	for i, part := range parts {
+		if filled.WriteString(part); i < len(taken) {
+			filled.WriteString(taken[i])
+		}
+	}
+	return filled.String()
+}
+
+// rename keeps a field's place, and takes the paths inside it along.
+func (b *binder) rename(from field, to string) {
+	if from.name == to {
+		return
+	}
+	var fields []field
+	for _, f := range b.scope.fields {
+		switch {
+		case f.name == from.name && f.column == from.column:
+			f.name, f.hidden = to, false
+		case f.isUnder(from.name):
+			f.name = to + f.name[len(from.name):]
+		case f.name == to || f.isUnder(to):
+			continue
+		}
+		fields = append(fields, f)
+	}
+	if b.scope.fields = fields; indexOf(fields, to) < 0 {
+		b.scope.set(to, from.column)
+	}
+}
