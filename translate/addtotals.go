@@ -40,15 +40,15 @@ func (b *binder) columnTotals(t *syntax.AddTotals, summed []field) {
 	b.node = running
 	for i, f := range summed {
 		sum := running.Measures[i].Column
-		b.update(f, choose(isTotal, sum, b.convert(renamed[f.column], sum.Of)))
+		b.update(f, ifElse(isTotal, sum, b.convert(renamed[f.column], sum.Of)))
 	}
 	if t.LabelField == "" {
 		return
 	}
 	if f, ok := b.scope.find(t.LabelField); !ok {
-		b.assign(t.LabelField, choose(isTotal, textConstant(t.Label), nullOf(value.String)))
+		b.assign(t.LabelField, ifElse(isTotal, textConstant(t.Label), nullOf(value.String)))
 	} else if f.column.Of == value.String {
-		b.update(f, choose(isTotal, textConstant(t.Label), f.column))
+		b.update(f, ifElse(isTotal, textConstant(t.Label), f.column))
 	}
 }
 

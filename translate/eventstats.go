@@ -50,7 +50,7 @@ func (b *binder) showMeasures(measures []plan.Measure, keys []plan.Expr, bucketN
 		if len(present) == 0 {
 			b.scope.set(m.Column.Name, m.Column)
 		} else {
-			b.assign(m.Column.Name, choose(plan.And(present...), m.Column, nullOf(m.Column.Of)))
+			b.assign(m.Column.Name, ifElse(plan.And(present...), m.Column, nullOf(m.Column.Of)))
 		}
 	}
 }

@@ -49,5 +49,5 @@ func (b *binder) fillNull(at syntax.Expr, target field, replacement plan.Expr) {
 		b.failAt(at, diag.Type, "fillnull failed: replacement value type %s is not compatible with field '%s' (type: %s)",
 			replacement.Type(), target.name, own)
 	}
-	b.update(target, choose(plan.Predicate("isnull", target.column), b.convert(replacement, common), b.convert(target.column, common)))
+	b.update(target, ifElse(plan.Predicate("isnull", target.column), b.convert(replacement, common), b.convert(target.column, common)))
 }

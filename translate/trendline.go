@@ -24,6 +24,6 @@ func bindTrendline(b *binder, t *syntax.Trendline) {
 			mean = b.aggregate(trend, trend.Name.Text, "$wma", inputs[i])
 		}
 		b.node = &plan.Running{Input: b.node, Measures: []plan.Measure{mean}, Size: trend.Points}
-		b.appendField(trend.Name.Text, choose(plan.Predicate(">=", row, intConstant(trend.Points)), mean.Column, nullOf(value.Double)))
+		b.appendField(trend.Name.Text, ifElse(plan.Predicate(">=", row, intConstant(trend.Points)), mean.Column, nullOf(value.Double)))
 	}
 }

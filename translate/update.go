@@ -29,7 +29,7 @@ func (b *binder) appendField(name string, e plan.Expr) {
 
 // namedFields lists the shown fields whose names are known before the data is read.
 func (b *binder) namedFields() []field {
-	return b.scope.where(func(f field) bool { return !f.hidden && !f.spread })
+	return b.scope.where(func(f field) bool { return !f.hidden && f.spread == nil })
 }
 
 // stringInput checks that a command which works on text is given text.
@@ -40,8 +40,8 @@ func (b *binder) stringInput(at syntax.Expr, command string, e plan.Expr) plan.E
 	return b.convert(e, value.String)
 }
 
-// choose is then where when holds, else otherwise. Both have then's type.
-func choose(when, then, otherwise plan.Expr) plan.Expr {
+// ifElse is then where when holds, else otherwise. Both have then's type.
+func ifElse(when, then, otherwise plan.Expr) plan.Expr {
 	return &plan.Case{Branches: []plan.Branch{{When: when, Then: then}}, Else: otherwise, Of: then.Type()}
 }
 

@@ -18,7 +18,7 @@ func bindXYSeries(b *binder, x *syntax.XYSeries) {
 		b.failAt(x.Series, diag.Type, "xyseries y-name-field must be a scalar type, got: %s", t)
 	}
 	key := b.named(x.X)
-	pivot := &plan.Aggregate{Keys: []plan.Assignment{{Column: plan.NewColumn(key.name, key.column.Of), Value: key.column}}}
+	pivot := &plan.Aggregate{Keys: []plan.Assignment{groupKey(key.name, key.column)}}
 	taken := map[string]bool{key.name: true}
 	for _, data := range x.Data {
 		for i, pivoted := range x.Values {
@@ -42,6 +42,9 @@ func bindXYSeries(b *binder, x *syntax.XYSeries) {
 func seriesName(x *syntax.XYSeries, data, pivoted string) string {
 	if x.Format != "" {
 		return strings.NewReplacer("$AGG$", data, "$VAL$", pivoted).Replace(x.Format)
+	}
+	if len(x.Data) == 1 {
+		return pivoted
 	}
 	return data + x.Separator + pivoted
 }
