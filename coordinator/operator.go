@@ -30,6 +30,8 @@ type Execution struct {
 	// bound holds the columns that come from outside the row: lambda parameters,
 	// and the outer row of a correlated subquery.
 	bound map[*plan.Column]*value.Value
+	// subqueries is set in and below an operator whose expressions hold one.
+	subqueries *subqueries
 }
 
 var operators = map[reflect.Type]func(context.Context, *Execution, plan.Node) (plan.Rows, error){}
@@ -51,6 +53,9 @@ func (x *Execution) Open(ctx context.Context, n plan.Node) (plan.Rows, error) {
 }
 
 func (x *Execution) open(ctx context.Context, n plan.Node) (plan.Rows, error) {
+	if x.subqueries == nil && plan.HasSubquery(n) {
+		return x.withSubqueries(ctx, n)
+	}
 	open, ok := operators[reflect.TypeOf(n)]
 	if !ok {
 		return nil, fmt.Errorf("no operator for %T", n)

@@ -59,6 +59,9 @@ func (b *binder) condition(e syntax.Expr) plan.Expr {
 	if t := bound.Type(); t != value.Boolean && t != value.Undefined && t != value.Dynamic {
 		b.failAt(e, diag.Type, "a condition must be boolean, not %s", t)
 	}
+	if subquery, ok := bound.(*plan.Subquery); ok && subquery.Kind != plan.Scalar {
+		return bound
+	}
 	if _, ok := bound.(*plan.Call); ok && bound.Type() == value.Boolean {
 		return bound
 	}

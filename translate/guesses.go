@@ -76,13 +76,8 @@ func (b *binding) rowsRead(n plan.Node) (plan.Node, bool) {
 func (b *binding) filtersOn(n plan.Node, name string) bool {
 	switch n := n.(type) {
 	case *plan.Filter:
-		for _, condition := range plan.Conjuncts(n.Condition) {
-			call, ok := condition.(*plan.Call)
-			if ok && (!call.Fn.TakesNulls || call.Fn.Name == "isnotnull" || call.Fn.Name == "in") && len(call.Args) > 0 {
-				if column, _ := call.Args[0].(*plan.Column); b.guesses[column] == name {
-					return true
-				}
-			}
+		if slices.ContainsFunc(plan.RejectsNull(n.Condition), func(c *plan.Column) bool { return b.guesses[c] == name }) {
+			return true
 		}
 	case *plan.Aggregate:
 		if len(n.Keys) == 0 {

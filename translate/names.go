@@ -105,6 +105,9 @@ func (b *binder) column(ref *syntax.FieldRef) *plan.Column { return b.compute(re
 // was written is dropped.
 func (b *binder) named(ref *syntax.FieldRef) field {
 	if f, ok := b.scope.find(ref.Name); ok {
+		if f.onlyQualified {
+			f.name, f.onlyQualified = ref.Name, false
+		}
 		return f
 	}
 	return field{name: ref.Name, column: b.column(ref)}
@@ -119,7 +122,7 @@ func (b *binder) matching(ref *syntax.FieldRef) []field {
 	inside := strings.Contains(ref.Name, ".")
 	return b.scope.where(func(f field) bool {
 		_, matches := matchWildcard(ref.Name, f.name)
-		return matches && (!f.hidden || (inside && !f.dynamic && f.spread == nil))
+		return matches && (!f.hidden || (inside && !f.dynamic && f.spread == nil && !f.onlyQualified))
 	})
 }
 

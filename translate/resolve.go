@@ -51,8 +51,12 @@ func init() {
 	})
 }
 
+func newResolution() *resolution {
+	return &resolution{after: map[syntax.Command]need{}, sources: map[*syntax.Source]need{}, closing: map[syntax.Command]bool{}}
+}
+
 func resolve(pipeline *syntax.Pipeline) *resolution {
-	r := &resolution{after: map[syntax.Command]need{}, sources: map[*syntax.Source]need{}, closing: map[syntax.Command]bool{}}
+	r := newResolution()
 	r.pipeline(pipeline, need{Shown: true})
 	return r
 }

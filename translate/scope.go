@@ -20,6 +20,8 @@ type field struct {
 	qualifiers []string
 	// original is the name that follows a qualifier, where a join has renamed the field.
 	original string
+	// onlyQualified fields lost their bare name in a join.
+	onlyQualified bool
 	// dynamic fields are read from the data without a mapping to vouch for them.
 	dynamic bool
 	// sealed objects have no members but the hidden fields under them.
@@ -109,7 +111,7 @@ func (s *scope) where(keep func(field) bool) []field {
 func (s *scope) names() []string {
 	var names []string
 	for _, f := range s.fields {
-		if f.spread == nil && !f.isGuess() {
+		if f.spread == nil && !f.isGuess() && !f.onlyQualified {
 			names = append(names, f.name)
 		}
 	}

@@ -44,7 +44,7 @@ func Bind(pipeline *syntax.Pipeline, options Options) (*plan.Query, error) {
 		query.Outputs = append(query.Outputs, plan.Output{Name: f.name, Type: f.column.Of, Spread: f.spread != nil})
 		root.Keep = append(root.Keep, f.column)
 	}
-	root = plan.Prune(root).(*plan.Project)
+	root = plan.Prune(arrange(root)).(*plan.Project)
 	query.Root, query.Guesses = root, b.guessesIn(root)
 	return query, nil
 }

@@ -1,0 +1,29 @@
+package coordinator
+
+import (
+	"context"
+
+	"pplproxy/internal/diag"
+	"pplproxy/internal/value"
+	"pplproxy/translate/plan"
+)
+
+func init() { register(openCut) }
+
+// openCut reads its whole input first, so that the warning does not depend on how
+// many rows the reader takes.
+func openCut(ctx context.Context, x *Execution, n *plan.Cut) (plan.Rows, error) {
+	kept, count := x.Pool.newRowBuffer(), 0
+	err := x.each(ctx, n.Input, func(row value.Row) error {
+		if count++; count > n.Count {
+			diag.Warn(ctx, "a subsearch was cut at %d rows (%s)", n.Count, n.Setting)
+			return nil
+		}
+		return kept.add(row)
+	})
+	if err != nil {
+		kept.close()
+		return nil, err
+	}
+	return batched(kept.rows(), kept.close), nil
+}

@@ -1,0 +1,118 @@
+package plan
+
+import (
+	"slices"
+
+	"pplproxy/internal/function"
+)
+
+// SinkFilters moves conditions down through joins and unions, to the inputs that
+// they are about. The rows and their order stay the same.
+func SinkFilters(n Node) Node { return sink(n, nil) }
+
+// Filtered keeps the rows of n for which all conditions are true.
+func Filtered(n Node, conditions ...Expr) Node {
+	if len(conditions) == 0 {
+		return n
+	}
+	return &Filter{Input: n, Condition: And(conditions...)}
+}
+
+// Partition splits conditions into those that pass a test, and the others.
+func Partition(conditions []Expr, test func(Expr) bool) (passed, failed []Expr) {
+	for _, condition := range conditions {
+		if test(condition) {
+			passed = append(passed, condition)
+		} else {
+			failed = append(failed, condition)
+		}
+	}
+	return passed, failed
+}
+
+// combines reports whether a filter on n could reach a join or a union.
+func combines(n Node) bool {
+	switch n.(type) {
+	case *Join, *Union:
+		return true
+	case *Filter, *Extend, *Sort:
+		return combines(Inputs(n)[0])
+	}
+	return false
+}
+
+func sink(n Node, above []Expr) Node {
+	var below []Expr
+	if combines(n) {
+		switch n := n.(type) {
+		case *Join:
+			return sinkIntoJoin(n, above)
+		case *Union:
+			return sinkIntoUnion(n, above)
+		case *Filter:
+			if Volatility(n.Condition) != function.PerRow {
+				return sink(n.Input, append(Conjuncts(n.Condition), above...))
+			}
+		case *Extend:
+			above, below = Partition(above, SetOf(assigned(n.Computed)).ReadBy)
+		case *Sort:
+			above, below = nil, above
+		}
+	}
+	return Filtered(MapInputs(n, func(input Node) Node { return sink(input, below) }), above...)
+}
+
+func sinkIntoJoin(n *Join, above []Expr) Node {
+	left, right, kind := SetOf(n.Left.Columns()), SetOf(n.Right.Columns()), n.Kind
+	// A later filter drops the rows that the outer join would pad.
+	if kind == LeftJoin && len(right.Among(RejectsNull(And(above...)))) > 0 {
+		kind = InnerJoin
+	}
+	var toLeft, toRight, on, stay []Expr
+	for _, condition := range Conjuncts(n.On) {
+		switch movable := Volatility(condition) != function.PerRow && len(FreeColumns(condition)) > 0; {
+		case movable && left.Covers(condition) && !kind.KeepsLeft():
+			toLeft = append(toLeft, condition)
+		case movable && right.Covers(condition) && !kind.KeepsRight():
+			toRight = append(toRight, condition)
+		default:
+			on = append(on, condition)
+		}
+	}
+	for _, condition := range above {
+		switch {
+		case !right.ReadBy(condition) && !kind.KeepsRight():
+			toLeft = append(toLeft, condition)
+		case !left.ReadBy(condition) && !kind.KeepsLeft():
+			toRight = append(toRight, condition)
+		case kind == InnerJoin:
+			on = append(on, condition)
+		default:
+			stay = append(stay, condition)
+		}
+	}
+	return Filtered(&Join{Kind: kind, Left: sink(n.Left, toLeft), Right: sink(n.Right, toRight), On: And(on...)}, stay...)
+}
+
+// sinkIntoUnion leaves a subquery above, so that it runs once and not once per arm.
+func sinkIntoUnion(n *Union, above []Expr) Node {
+	stay, below := Partition(above, func(e Expr) bool { return HasSubquery(e) })
+	sunk := &Union{Output: n.Output, Arms: slices.Clone(n.Arms)}
+	for i, arm := range n.Arms {
+		conditions := make([]Expr, len(below))
+		for j, condition := range below {
+			conditions[j] = Substitute(condition, n.Definitions(arm))
+		}
+		sunk.Arms[i].Input = sink(arm.Input, conditions)
+	}
+	return Filtered(sunk, stay...)
+}
+
+// Definitions maps the union's columns to their values in one arm.
+func (n *Union) Definitions(arm Arm) map[*Column]Expr {
+	definitions := make(map[*Column]Expr, len(n.Output))
+	for i, column := range n.Output {
+		definitions[column] = arm.Values[i]
+	}
+	return definitions
+}
