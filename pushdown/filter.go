@@ -8,7 +8,15 @@ import (
 	"pplproxy/translate/plan"
 )
 
-func init() { register(rule{name: "filterIntoScan"}, filterIntoScan) }
+func init() {
+	register(rule{name: "filterIntoScan"}, func(p *planner, n *plan.Filter) plan.Node { return p.sinkFilter(n, false) })
+	register(rule{name: "relevanceIntoScan", priority: 1, always: true}, func(p *planner, n *plan.Filter) plan.Node {
+		if p.allows("filterIntoScan") {
+			return nil
+		}
+		return p.sinkFilter(n, true)
+	})
+}
 
 // match is a condition as a query.
 type match struct {
@@ -49,33 +57,97 @@ func (p *planner) match(s *search, condition plan.Expr) (match, bool) {
 	return all, len(queries) > 0
 }
 
-// filterIntoScan moves conditions into the search. It declines after a limit,
-// where filtering first changes the rows. A superset keeps its filter, which
-// also keeps later limits and aggregations out of the search.
-func filterIntoScan(p *planner, n *plan.Filter) plan.Node {
-	s, ok := n.Input.(*search)
-	if !ok {
-		return nil
-	}
-	if s.limited() {
-		return p.decline(n, "it follows a limit")
-	}
+// fit says how much of a condition the searches under a node have taken.
+type fit int
+
+const (
+	untaken     fit = iota
+	prefiltered     // they drop some of the rows that the condition does
+	taken
+)
+
+// sinkFilter moves conditions into the searches under a filter. A superset keeps
+// its filter, which also keeps later limits and aggregations out of the search.
+func (p *planner) sinkFilter(n *plan.Filter, relevanceOnly bool) plan.Node {
+	input, changed := n.Input, false
 	var left []plan.Expr
 	for _, condition := range plan.Conjuncts(n.Condition) {
-		m, ok := p.match(s, s.inline(condition))
-		if !ok || !m.exact {
-			p.decline(condition, "no query means exactly this")
+		var how fit
+		if input, how = p.sink(input, condition, relevanceOnly); how != taken {
 			left = append(left, condition)
-			continue
 		}
-		s = s.absorb(&plan.Filter{Input: s, Condition: condition})
-		s.filters, s.guards = append(s.filters, m.query), append(s.guards, m.guards...)
+		changed = changed || how != untaken
 	}
 	switch {
-	case s == n.Input:
+	case !changed:
 		return nil
 	case len(left) > 0:
-		return &plan.Filter{Input: s, Condition: plan.And(left...)}
+		return &plan.Filter{Input: input, Condition: plan.And(left...)}
 	}
-	return s
+	return input
+}
+
+// sink carries a condition down through the nodes that treat each row alone.
+func (p *planner) sink(n plan.Node, condition plan.Expr, relevanceOnly bool) (plan.Node, fit) {
+	how := untaken
+	switch n := n.(type) {
+	case *search:
+		if relevanceOnly && !n.isRelevance(n.inline(condition)) {
+			return n, untaken
+		}
+		return p.addFilter(n, condition)
+	case *plan.Union:
+		return p.sinkIntoArms(n, condition, relevanceOnly)
+	case *plan.Filter, *plan.Sort, *plan.Project, *plan.Extend:
+		return plan.MapInputs(plan.Node(n), func(input plan.Node) plan.Node {
+			input, how = p.sink(input, condition, relevanceOnly)
+			return input
+		}), how
+	}
+	return n, untaken
+}
+
+func (p *planner) sinkIntoArms(n *plan.Union, condition plan.Expr, relevanceOnly bool) (plan.Node, fit) {
+	union, least, most := &plan.Union{Output: n.Output}, taken, untaken
+	for _, arm := range n.Arms {
+		values := map[*plan.Column]plan.Expr{}
+		for i, column := range n.Output {
+			values[column] = arm.Values[i]
+		}
+		input, how := p.sink(arm.Input, plan.Substitute(condition, values), relevanceOnly)
+		union.Arms = append(union.Arms, plan.Arm{Input: input, Values: arm.Values})
+		least, most = min(least, how), max(most, how)
+	}
+	return union, max(least, min(most, prefiltered))
+}
+
+// mostClauses leaves room, under the cluster's 1,024, for what a range or a
+// negation expands to.
+const mostClauses = 400
+
+func (p *planner) addFilter(s *search, condition plan.Expr) (plan.Node, fit) {
+	if s.limited() {
+		p.decline(condition, "it follows a limit")
+		return s, untaken
+	}
+	inlined := s.inline(condition)
+	m, ok := p.match(s, inlined)
+	switch {
+	case ok && dsl.Clauses(m.query)+dsl.Clauses(s.filters) > mostClauses:
+		p.decline(condition, "it would need more clauses than the cluster allows")
+		return s, untaken
+	case !ok || (!m.exact && m.query["match_all"] != nil):
+		p.decline(condition, "%s", s.whyUnindexed(inlined))
+		return s, untaken
+	}
+	next, how := s.absorb(&plan.Filter{Input: s, Condition: condition}), taken
+	if !m.exact {
+		p.decline(condition, "the search only narrows the rows: %s", s.whyUnindexed(inlined))
+		next.logical, how = s.logical, prefiltered
+	}
+	next.filters, next.guards = append(next.filters, m.query), append(next.guards, m.guards...)
+	if len(m.guards) == 0 {
+		next.settled = append(slices.Clip(next.settled), m.query)
+	}
+	return next, how
 }

@@ -2,24 +2,43 @@ package pushdown
 
 import (
 	"context"
-	"encoding/json"
-
-	"github.com/tidwall/gjson"
+	"errors"
+	"maps"
+	"net/url"
+	"regexp"
+	"strconv"
 
 	"pplproxy/internal/cluster"
 	"pplproxy/internal/dsl"
 	"pplproxy/internal/schema"
-	"pplproxy/internal/value"
 	"pplproxy/translate/plan"
 )
 
-// hitReader pages through the documents of a search.
+const (
+	// probeSize is how many hits are asked for before it is known how many there are.
+	probeSize = 1000
+	// pageBytes is the size that replies are kept near while paging.
+	pageBytes = 6 << 20
+)
+
+// hitReader reads the documents of a search: with one request if they fit a page,
+// and otherwise page by page from a snapshot.
 type hitReader struct {
 	planner *planner
 	search  *search
 }
 
 func (r *hitReader) String() string { return r.search.String() }
+
+// hitScan is one run of a hitReader.
+type hitScan struct {
+	*search
+	decoder *schema.Decoder
+	body    dsl.Object // without a size
+	params  url.Values
+	// window is the most hits in one reply, and wanted those needed in all, or -1.
+	window, wanted int
+}
 
 func (r *hitReader) paths() []string {
 	paths := make([]string, len(r.search.stored))
@@ -29,60 +48,133 @@ func (r *hitReader) paths() []string {
 	return paths
 }
 
-func (r *hitReader) body(decoder *schema.Decoder) dsl.Object {
-	body := dsl.Object{
-		"query": r.search.query(), "size": r.planner.PageSize, "track_total_hits": false,
-		"sort": []string{"_seq_no", "_index", "_shard_doc"}, "_source": false,
+func (r *hitReader) newScan() *hitScan {
+	s := r.search
+	h := &hitScan{search: s, decoder: s.table.NewDecoder(r.paths()), window: r.planner.PageSize, wanted: -1}
+	if s.limited() {
+		h.wanted = s.offset + s.limit
 	}
-	if paths := decoder.SourcePaths(); len(paths) > 0 {
-		body["_source"] = paths
+	order, _, _ := r.planner.sortClauses(s, s.order)
+	if s.anyOrder {
+		order = order[len(s.order):]
+		order[0] = "_doc"
 	}
+	h.body = dsl.Object{"query": s.query(), "sort": order, "track_total_hits": false}
+	maps.Copy(h.body, h.decoder.Request())
+	kept := "_scroll_id,timed_out,_shards.failed,hits.total,hits.max_score,hits.hits.sort"
+	for _, key := range h.decoder.HitKeys() {
+		kept += ",hits.hits." + key
+	}
+	h.params = url.Values{"filter_path": {kept}}
+	return h
+}
+
+// fitsOneRequest is true if the limit alone says so.
+func (h *hitScan) fitsOneRequest() bool { return h.wanted >= 0 && h.wanted <= h.window }
+
+func (h *hitScan) bodyWith(more dsl.Object) dsl.Object {
+	body := maps.Clone(h.body)
+	maps.Copy(body, more)
 	return body
+}
+
+func (h *hitScan) firstBody() dsl.Object {
+	switch {
+	case !h.fitsOneRequest():
+		return h.bodyWith(dsl.Object{"size": min(probeSize, h.window), "track_total_hits": h.window + 1})
+	case h.offset > 0:
+		return h.bodyWith(dsl.Object{"from": h.offset, "size": h.limit})
+	}
+	return h.bodyWith(dsl.Object{"size": h.limit})
 }
 
 // Explain implements plan.Reader.
 func (r *hitReader) Explain(context.Context) (plan.Reading, error) {
-	body := r.body(r.search.table.NewDecoder(r.paths()))
-	return plan.Reading{Source: r.search.table.String(), Strategy: "scan", Fields: r.paths(), Requests: []any{body}}, nil
+	h := r.newScan()
+	reading := plan.Reading{
+		Source: h.table.String(), Strategy: "scan", Fields: r.paths(),
+		Why:      "if the first request does not return all rows, they are read in order from a snapshot",
+		Requests: append([]any{h.firstBody()}, h.guardRequests(nil)...),
+	}
+	for i, path := range reading.Fields {
+		reading.Fields[i] = schema.Label(path)
+	}
+	if h.fitsOneRequest() {
+		reading.Why = "the rows fit one request"
+	} else if h.anyOrder {
+		reading.Why = "if the first request does not return all rows, they are read in any order from slices of a snapshot"
+	}
+	return reading, nil
 }
 
 // Open implements plan.Reader.
-func (r *hitReader) Open(ctx context.Context, _ plan.Runner) (plan.Rows, error) {
-	snapshot, err := r.search.cluster.OpenSnapshot(ctx, r.search.table.Pattern)
+func (r *hitReader) Open(ctx context.Context, run plan.Runner) (plan.Rows, error) {
+	s := r.search
+	if s.limit == 0 {
+		return plan.RowsOf(nil), nil
+	}
+	return r.planner.guarded(ctx, run, s, nil, s.logical, s.stored, r.newScan().open)
+}
+
+func (h *hitScan) open(ctx context.Context) (plan.Rows, error) {
+	page, bytes, err := h.fetch(ctx, nil, h.firstBody())
+	switch {
+	case h.shrinkWindow(err):
+		return h.open(ctx)
+	case err != nil:
+		return nil, err
+	case h.fitsOneRequest():
+		return plan.RowsOf(page.Rows), nil
+	}
+	rowBytes := bytes/max(len(page.Rows), 1) + 1
+	if page.Total > len(page.Rows) && page.Total <= h.window && page.Total*rowBytes <= 4*pageBytes {
+		page, _, err = h.fetch(ctx, nil, h.bodyWith(dsl.Object{"size": h.window, "track_total_hits": h.window + 1}))
+		if h.shrinkWindow(err) {
+			return h.open(ctx)
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	if page.Total <= len(page.Rows) && page.Total <= h.window {
+		return h.cut(plan.RowsOf(page.Rows)), nil
+	}
+	rows, err := h.stream(ctx, rowBytes)
 	if err != nil {
 		return nil, err
 	}
-	decoder := r.search.table.NewDecoder(r.paths())
-	return &hitPages{
-		reader: r, decoder: decoder, request: cluster.Search{In: snapshot, Body: r.body(decoder)},
-		release: func() { snapshot.Close(ctx) },
-	}, nil
+	return h.cut(rows), nil
 }
 
-type hitPages struct {
-	reader  *hitReader
-	decoder *schema.Decoder
-	request cluster.Search
-	release func()
-	ended   bool
-}
-
-func (h *hitPages) Next(ctx context.Context) ([]value.Row, error) {
-	if h.ended {
-		return nil, nil
-	}
-	reply, err := h.reader.search.cluster.Search(ctx, h.request)
+// fetch sends one search, and also returns the size of its reply.
+func (h *hitScan) fetch(ctx context.Context, in *cluster.Snapshot, body dsl.Object) (schema.Page, int, error) {
+	reply, err := h.cluster.Search(ctx, h.request(in, body))
 	if err != nil {
-		return nil, err
+		return schema.Page{}, 0, err
 	}
-	var rows []value.Row
-	var last gjson.Result
-	for _, last = range gjson.Get(reply, "hits.hits").ForEach {
-		rows = append(rows, h.decoder.Hit(last))
-	}
-	h.ended = len(rows) < h.reader.planner.PageSize
-	h.request.Body["search_after"] = json.RawMessage(last.Get("sort").Raw)
-	return rows, nil
+	page, err := h.decoder.Page(reply)
+	return page, len(reply), err
 }
 
-func (h *hitPages) Close() { h.release() }
+func (h *hitScan) request(in *cluster.Snapshot, body dsl.Object) cluster.Search {
+	return cluster.Search{Indices: h.table.Pattern, In: in, Query: h.params, Body: body, Unchecked: true}
+}
+
+func (h *hitScan) shrinkWindow(err error) bool {
+	window, ok := smallerWindow(err, h.window)
+	h.window = window
+	return ok
+}
+
+var windowRefusal = regexp.MustCompile(`(?:window|size) is too large.*?equal to: \[(\d+)\]`)
+
+// smallerWindow returns an index's max_result_window, if err says that it is below window.
+func smallerWindow(err error, window int) (int, bool) {
+	if refusal, ok := errors.AsType[*cluster.Error](err); ok {
+		if found := windowRefusal.FindStringSubmatch(refusal.Body); found != nil {
+			if allowed, _ := strconv.Atoi(found[1]); allowed > 0 && allowed < window {
+				return allowed, true
+			}
+		}
+	}
+	return window, false
+}

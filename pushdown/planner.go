@@ -88,7 +88,9 @@ func Push(ctx context.Context, root plan.Node, options Options) (*Plan, error) {
 	return &Plan{Root: root, Fired: p.fired, Declined: p.declined}, nil
 }
 
-func (p *planner) plan(root plan.Node) plan.Node { return p.lower(plan.Prune(p.rewrite(root))) }
+func (p *planner) plan(root plan.Node) plan.Node {
+	return p.lower(p.relaxOrder(plan.Prune(p.rewrite(root)), true))
+}
 
 // replan plans the given columns of a logical plan afresh, without some shapes.
 // Readers use it to fall back.

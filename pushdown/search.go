@@ -33,17 +33,14 @@ type search struct {
 
 	filters []dsl.Object
 	guards  []guard
+	// settled are those of filters that are right whatever the guards find.
+	settled []dsl.Object
 	// order comes before the table's own row order. Its keys are inlined.
 	order []plan.SortKey
 	// limit, if not negative, keeps that many rows after offset.
 	limit, offset int
-}
-
-// guard matches documents for which the search would be wrong. If any exists, the
-// plan is made again without the named shape.
-type guard struct {
-	shape string
-	query dsl.Object
+	// anyOrder is set if nothing that reads the rows depends on their order.
+	anyOrder bool
 }
 
 func scanToSearch(p *planner, scan *plan.Scan) plan.Node {
@@ -115,7 +112,29 @@ func (s *search) field(e plan.Expr) *schema.Field {
 
 func (s *search) limited() bool { return s.limit >= 0 }
 
-func (s *search) query() dsl.Object { return dsl.All(s.filters...) }
+// query also sends by name, without requiring them, the queries of relevance columns.
+func (s *search) query() dsl.Object {
+	var named []dsl.Object
+	scores := false
+	for _, column := range s.stored {
+		path := s.paths[column]
+		scores = scores || path == "_score" || path == "_maxscore"
+		if query, ok := relevanceQuery(path); ok {
+			named = append(named, dsl.Object{"bool": dsl.Object{"filter": query, "_name": schema.MatchName(path)}})
+		}
+	}
+	if len(named) == 0 && (!scores || len(s.filters) == 0) {
+		return dsl.All(s.filters...)
+	}
+	clauses := dsl.Object{"must": append([]dsl.Object{}, s.filters...)}
+	if len(s.filters) == 0 {
+		clauses["must"] = dsl.MatchAll()
+	}
+	if len(named) > 0 {
+		clauses["should"] = named
+	}
+	return dsl.Object{"bool": clauses}
+}
 
 // Columns implements plan.Node.
 func (s *search) Columns() []*plan.Column {

@@ -53,7 +53,7 @@ func (b *binder) indices(source *syntax.Source) *binder {
 func (b *binder) scan(table *schema.Table, qualifier string, needed need) {
 	scan := &plan.Scan{Table: table}
 	read := func(path string, t value.Type) *plan.Column {
-		column := plan.NewColumn(path, t)
+		column := plan.NewColumn(schema.Label(path), t)
 		scan.Fields = append(scan.Fields, plan.ScanField{Column: column, Path: path})
 		return column
 	}
@@ -85,7 +85,7 @@ func (b *binder) scan(table *schema.Table, qualifier string, needed need) {
 	}
 	for _, pattern := range needed.Patterns {
 		if b.loadsMatching(table, pattern) {
-			b.scope.fields = append(b.scope.fields, spreadField(read(pattern, value.Struct), false))
+			b.scope.fields = append(b.scope.fields, spreadField(read(schema.SpreadPath(pattern), value.Struct), false))
 		}
 	}
 	b.node = scan

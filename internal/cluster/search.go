@@ -2,9 +2,11 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -12,16 +14,24 @@ import (
 	"pplproxy/internal/dsl"
 )
 
+var errCutReply = errors.New("its reply is cut short or malformed")
+
 // Search is one search request.
 type Search struct {
 	Indices string    // ignored with a Snapshot
 	In      *Snapshot // optional
 	Query   url.Values
 	Body    dsl.Object
+	// Unchecked is for a caller whose own decoding notices a reply that is cut short.
+	Unchecked bool
 }
 
-// Mappings returns the reply of GET /indices/_mapping.
+// Mappings returns the reply of GET /indices/_mapping. A remote cluster has no
+// such call, so with one among indices the reply is made from field capabilities.
 func (c *Cluster) Mappings(ctx context.Context, indices string) (string, error) {
+	if strings.Contains(indices, ":") && !strings.Contains(indices, "<") {
+		return c.remoteMappings(ctx, indices)
+	}
 	return c.Do(ctx, Request{Method: http.MethodGet, Path: Path(indices, "_mapping")})
 }
 
@@ -35,9 +45,16 @@ func (c *Cluster) Search(ctx context.Context, search Search) (string, error) {
 		body["pit"] = dsl.Object{"id": search.In.id, "keep_alive": snapshotKeepAlive}
 		request.Path, request.Body = Path("_search"), body
 	}
+	return c.complete(ctx, request, search.Unchecked)
+}
+
+func (c *Cluster) complete(ctx context.Context, request Request, unchecked bool) (string, error) {
 	reply, err := c.Do(ctx, request)
 	if err != nil {
 		return "", err
+	}
+	if !unchecked && !gjson.Valid(reply) {
+		return "", c.unreachable(ctx, errCutReply)
 	}
 	if gjson.Get(reply, "timed_out").Bool() || gjson.Get(reply, "_shards.failed").Int() > 0 {
 		return "", &Error{Status: http.StatusInternalServerError, Type: "partial_results", Reason: "a shard failed or timed out"}

@@ -2,6 +2,8 @@
 // as JSON strings.
 package dsl
 
+import "slices"
+
 // Object is a JSON object: a request body, a query or an aggregation.
 type Object = map[string]any
 
@@ -14,9 +16,62 @@ func MatchNone() Object { return Object{"match_none": Object{}} }
 // Exists matches documents with an indexed value in field.
 func Exists(field string) Object { return Object{"exists": Object{"field": field}} }
 
+// Terms matches documents in which field has one of the values.
+func Terms(field string, values ...any) Object {
+	const mostTerms = 65536 // the default of index.max_terms_count
+	if len(values) == 1 {
+		return Object{"term": Object{field: values[0]}}
+	}
+	var queries []Object
+	for chunk := range slices.Chunk(values, mostTerms) {
+		queries = append(queries, Object{"terms": Object{field: chunk}})
+	}
+	return Any(queries...)
+}
+
+// Range matches documents in which field has a value within bounds, such as {"gte": 1}.
+func Range(field string, bounds Object) Object { return Object{"range": Object{field: bounds}} }
+
+// InIndices matches the documents of some indices.
+func InIndices(indices []string) Object { return Object{"terms": Object{"_index": indices}} }
+
+// Nested matches documents in which an object of a nested field matches query.
+// Without a path it is query itself.
+func Nested(path string, query Object) Object {
+	if path == "" || query["match_none"] != nil {
+		return query
+	}
+	return Object{"nested": Object{"path": path, "query": query, "ignore_unmapped": true}}
+}
+
+// Clauses estimates how much of the cluster's clause limit a query uses.
+func Clauses(query any) int {
+	count := 0
+	switch query := query.(type) {
+	case []Object:
+		for _, part := range query {
+			count += Clauses(part)
+		}
+	case Object:
+		parts, ok := query["bool"].(Object)
+		if !ok {
+			return 1
+		}
+		for _, part := range parts {
+			count += Clauses(part)
+		}
+	}
+	return count
+}
+
+// without drops the queries of one kind, which change nothing where they stand.
+func without(kind string, queries []Object) []Object {
+	return slices.DeleteFunc(slices.Clone(queries), func(query Object) bool { return query[kind] != nil })
+}
+
 // All matches documents that match every query, without scoring.
 func All(queries ...Object) Object {
-	switch len(queries) {
+	switch queries = without("match_all", queries); len(queries) {
 	case 0:
 		return MatchAll()
 	case 1:
@@ -27,7 +82,7 @@ func All(queries ...Object) Object {
 
 // Any matches documents that match at least one query.
 func Any(queries ...Object) Object {
-	switch len(queries) {
+	switch queries = without("match_none", queries); len(queries) {
 	case 0:
 		return MatchNone()
 	case 1:
@@ -37,4 +92,12 @@ func Any(queries ...Object) Object {
 }
 
 // Not matches the documents that query does not.
-func Not(query Object) Object { return Object{"bool": Object{"must_not": query}} }
+func Not(query Object) Object {
+	switch {
+	case query["match_none"] != nil:
+		return MatchAll()
+	case query["match_all"] != nil:
+		return MatchNone()
+	}
+	return Object{"bool": Object{"must_not": query}}
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf16"
 
 	"github.com/tidwall/gjson"
@@ -19,103 +20,168 @@ var metaFields = []struct {
 	{"_score", value.Float}, {"_maxscore", value.Float}, {"_sort", value.Long},
 }
 
+// recent remembers tables by the very bytes that they were parsed from, so an
+// entry is never stale and never shows a caller more than their own reply did.
+var recent struct {
+	sync.Mutex
+	tables map[[3]string]*Table
+	bytes  int
+}
+
+const (
+	recentBytes  = 16 << 20
+	recentTables = 512
+)
+
 // Parse merges the reply of GET /pattern/_mapping.
 func Parse(cluster, pattern, reply string) *Table {
-	t := &Table{Cluster: cluster, Pattern: pattern, byPath: map[string]*Field{}, open: map[string]bool{}}
-	root, seenIn := &Field{}, map[*Field]int{}
-	for index, body := range gjson.Parse(reply).ForEach {
-		t.Indices = append(t.Indices, index.Str)
-		t.addObject(root, body.Get("mappings"), false, seenIn)
+	key := [3]string{cluster, pattern, reply}
+	recent.Lock()
+	t := recent.tables[key]
+	recent.Unlock()
+	if t != nil {
+		return t
 	}
-	slices.Sort(t.Indices)
-	for _, f := range t.all {
-		f.Everywhere = seenIn[f] == len(t.Indices)
-		if target := t.byPath[f.AliasOf]; target != nil {
-			f.Type, f.Mappings, f.NestedIn = target.Type, target.Mappings, target.NestedIn
+	t = merge(cluster, pattern, reply)
+	recent.Lock()
+	defer recent.Unlock()
+	size := len(pattern) + len(reply)
+	if recent.bytes += size; recent.tables == nil || recent.bytes > recentBytes || len(recent.tables) >= recentTables {
+		recent.tables, recent.bytes = map[[3]string]*Table{}, size
+	}
+	recent.tables[key] = t
+	return t
+}
+
+func merge(cluster, pattern, reply string) *Table {
+	t := &Table{Cluster: cluster, Pattern: pattern, root: &Field{}, byPath: map[string]*Field{}, open: map[string]bool{}}
+	t.Meta = map[string]string{}
+	layouts := parseLayouts(reply)
+	var fields []*Field
+	for _, l := range layouts {
+		t.Indices = append(t.Indices, l.indices...)
+		for _, index := range l.indices {
+			if l.meta != "" {
+				t.Meta[index] = l.meta
+			}
+		}
+		for path := range l.open {
+			t.open[path] = true
+		}
+		for _, path := range l.paths {
+			if t.byPath[path] == nil {
+				t.byPath[path] = &Field{Path: path, Everywhere: true, SubField: true}
+				fields = append(fields, t.byPath[path])
+			}
 		}
 	}
-	t.Fields = inJavaMapOrder(root.Children)
+	slices.Sort(t.Indices)
+	for _, f := range fields {
+		f.mergeFrom(layouts)
+		if !f.SubField {
+			t.attach(f)
+		}
+	}
+	t.Fields = inJavaMapOrder(slices.DeleteFunc(slices.Clone(t.root.Children), (*Field).hidden))
 	for _, meta := range metaFields {
-		t.add(&Field{Path: meta.name, Type: meta.of, Mappings: []Mapping{{Type: meta.name}}, Everywhere: true, Meta: true})
+		f := metaField(meta.name, meta.of)
+		t.byPath[f.Path], t.all = f, append(t.all, f)
 	}
 	return t
 }
 
-func (t *Table) add(f *Field) {
-	t.byPath[f.Path] = f
-	t.all = append(t.all, f)
+// parseLayouts parses each distinct mapping once, in the order of index names.
+func parseLayouts(reply string) []*layout {
+	var indices [][2]string
+	for index, body := range gjson.Parse(reply).ForEach {
+		indices = append(indices, [2]string{index.Str, body.Raw})
+	}
+	slices.SortFunc(indices, func(a, b [2]string) int { return strings.Compare(a[0], b[0]) })
+	var layouts []*layout
+	byText := map[string]*layout{}
+	for _, index := range indices {
+		l := byText[index[1]]
+		if l == nil {
+			l = parseLayout(gjson.Get(index[1], "mappings"))
+			byText[index[1]], layouts = l, append(layouts, l)
+		}
+		l.indices = append(l.indices, index[0])
+	}
+	return layouts
 }
 
-func (t *Table) addObject(parent *Field, body gjson.Result, open bool, seenIn map[*Field]int) {
-	kind := body.Get("type").Str
-	if dynamic := body.Get("dynamic"); dynamic.Exists() {
-		open = strings.HasPrefix(dynamic.String(), "false") || dynamic.Str == "runtime"
+func (t *Table) attach(f *Field) {
+	parent := cmp.Or(t.byPath[parentOf(f.Path)], t.root)
+	if parent.byName == nil {
+		parent.byName = map[string]*Field{}
 	}
-	if open || body.Get("enabled").Type == gjson.False || kind == "flat_object" || kind == "flattened" {
-		t.open[parent.Path] = true
-	}
-	for name, property := range body.Get("properties").ForEach {
-		path := strings.TrimPrefix(parent.Path+"."+name.Str, ".")
-		f := t.byPath[path]
-		if f == nil {
-			f = &Field{Path: path, NestedIn: parent.NestedIn, AliasOf: property.Get("path").Str}
-			if kind == "nested" {
-				f.NestedIn = parent.Path
+	parent.byName[strings.TrimPrefix(f.Path, parent.Path+".")] = f
+	parent.Children, t.all = append(parent.Children, f), append(t.all, f)
+}
+
+// hidden is true for types that PPL cannot work with. They can still be named.
+func (f *Field) hidden() bool {
+	return !slices.ContainsFunc(f.Mappings, func(m Mapping) bool { return m.ValueType() != value.Dynamic })
+}
+
+func (f *Field) mergeFrom(layouts []*layout) {
+	var unmapped []string
+	seen, nestingDiffers := false, false
+	for _, l := range layouts {
+		p := l.mappings[f.Path]
+		if p == nil {
+			if f.Everywhere = false; l.mayHold(f.Path) {
+				unmapped = append(unmapped, l.indices...)
 			}
-			parent.Children = append(parent.Children, f)
-			t.add(f)
+			continue
 		}
-		seenIn[f]++
-		f.addMapping(parseMapping(path, property))
-		if of := typeOf(parseMapping(path, property)); of == value.Struct || of == value.Array {
-			t.addObject(f, property, open, seenIn)
-		}
+		nestingDiffers = nestingDiffers || (seen && f.NestedIn != p.nestedIn)
+		seen, f.NestedIn, f.SubField = true, cmp.Or(f.NestedIn, p.nestedIn), f.SubField && p.subField
+		f.AliasOf = cmp.Or(f.AliasOf, p.Source)
+		f.Type = widen(f.Type, p.ValueType())
+		f.addMapping(p.Mapping, l.indices)
+	}
+	if len(unmapped) > 0 {
+		f.addMapping(Mapping{Type: Unmapped}, unmapped)
+	}
+	for i := range f.Mappings {
+		// No one query reaches a field that is nested in only some indices.
+		f.Mappings[i].Rewritten = f.Mappings[i].Rewritten || nestingDiffers
+		slices.Sort(f.indices[i])
+		f.readers = append(f.readers, readerOf(f.Mappings[i], f.Type))
 	}
 }
 
-// addMapping widens conflicting types: numbers to the widest, dates and times to
-// timestamp, and anything else to dynamic.
-func (f *Field) addMapping(m Mapping) {
-	if slices.Contains(f.Mappings, m) {
-		return
+func (f *Field) addMapping(m Mapping, indices []string) {
+	i := slices.Index(f.Mappings, m)
+	if i < 0 {
+		i, f.Mappings, f.indices = len(f.Mappings), append(f.Mappings, m), append(f.indices, nil)
 	}
-	f.Mappings = append(f.Mappings, m)
-	var ok bool
-	if f.Type, ok = value.Widen(f.Type, typeOf(m)); !ok {
-		f.Type = value.Dynamic
-	}
+	f.indices[i] = append(f.indices[i], indices...)
 }
 
-func parseMapping(path string, property gjson.Result) Mapping {
-	m := Mapping{
-		Type:      cmp.Or(property.Get("type").Str, "object"),
-		Format:    property.Get("format").Str,
-		Indexed:   property.Get("index").Type != gjson.False,
-		DocValues: property.Get("doc_values").Type != gjson.False,
-		Rewritten: property.Get("normalizer").Exists() || property.Get("null_value").Exists(),
-	}
-	if m.Type == "keyword" {
-		m.Keyword, m.IgnoreAbove = path, int(property.Get("ignore_above").Int())
-	}
-	for name, sub := range property.Get("fields").ForEach {
-		keyword := parseMapping(path+"."+name.Str, sub)
-		if m.Keyword == "" && typeOf(m) == value.String && keyword.Indexed && keyword.DocValues && !keyword.Rewritten {
-			m.Keyword, m.IgnoreAbove = keyword.Keyword, keyword.IgnoreAbove
+// mappingIn returns the position in Mappings of an index's mapping, or else 0.
+func (f *Field) mappingIn(index string) int {
+	for i := 1; i < len(f.indices); i++ {
+		if _, ok := slices.BinarySearch(f.indices[i], index); ok {
+			return i
 		}
 	}
-	return m
+	return 0
 }
 
-var mappedTypes = map[string]value.Type{
-	"keyword": value.String, "text": value.String, "match_only_text": value.String, "wildcard": value.String,
-	"constant_keyword": value.String, "boolean": value.Boolean, "byte": value.TinyInt, "short": value.SmallInt,
-	"integer": value.Int, "long": value.Long, "half_float": value.Float, "float": value.Float,
-	"scaled_float": value.Double, "double": value.Double, "date": value.Timestamp, "date_nanos": value.Timestamp,
-	"ip": value.IP, "geo_point": value.GeoPoint, "binary": value.Binary, "object": value.Struct,
-	"flat_object": value.Struct, "flattened": value.Struct, "nested": value.Array,
+// widen settles a conflict of types: numbers go to the narrowest type that holds
+// both, dates and times to timestamp, and anything else to dynamic.
+func widen(a, b value.Type) value.Type {
+	widened, ok := value.Widen(a, b)
+	switch {
+	case !ok:
+		return value.Dynamic
+	case widened == value.Float && min(a, b).IsInteger():
+		return value.Double
+	}
+	return widened
 }
-
-func typeOf(m Mapping) value.Type { return cmp.Or(mappedTypes[m.Type], value.Dynamic) }
 
 // inJavaMapOrder gives the plugin's column order, that of a java.util.HashMap.
 func inJavaMapOrder(fields []*Field) []*Field {

@@ -1,5 +1,9 @@
 // Package schema merges the mappings of a source's indices into one table, and
 // reads documents as that table's values.
+//
+// A mapped field's value is its _source value converted to the mapped type. A
+// Mapping says where the index holds something else, so that pushdown can tell
+// which queries are exact. Start reading at table.go, then decoder.go.
 package schema
 
 import (
@@ -13,9 +17,12 @@ type Table struct {
 	Cluster string   // a configured cluster's name; empty for the upstream
 	Pattern string   // the comma-separated names that searches are sent to
 	Indices []string // the concrete indices, sorted
-	// Fields are the top-level ones, in the order a result shows them.
+	// Fields are the top-level ones that a result shows, in its order.
 	Fields []*Field
+	// Meta has, for each index that has one, the JSON of its mapping's _meta.
+	Meta map[string]string
 
+	root   *Field
 	all    []*Field
 	byPath map[string]*Field
 	// open holds the paths, "" for the root, under which unmapped names may be in _source.
@@ -33,11 +40,26 @@ type Field struct {
 	Children   []*Field
 	// NestedIn is the path of the innermost nested field above this one.
 	NestedIn string
-	// AliasOf is the path whose values an alias field has.
+	// AliasOf is the path whose values an alias field or a sub-field has.
 	AliasOf string
+	// SubField marks another way to index a field, such as name.keyword.
+	SubField bool
 	// Meta marks _id, _index and the others that are not in _source.
 	Meta bool
+
+	byName map[string]*Field // Children
+	// indices and readers run parallel to Mappings.
+	indices [][]string
+	readers []scalarReader
 }
+
+// Reserved is the top-level field in which pplproxy keeps its own data about a
+// document. No table has it.
+const Reserved = "_pplproxy"
+
+// Unmapped is the Type of the Mapping of an index that does not map a field, but
+// may hold it in _source.
+const Unmapped = "unmapped"
 
 // Mapping is how an index stores a field.
 type Mapping struct {
@@ -46,23 +68,35 @@ type Mapping struct {
 	// Keyword is the term-level form of a keyword field or of a text field's
 	// keyword sub-field: the path to query. It is empty if there is none.
 	Keyword     string
-	IgnoreAbove int // of Keyword; 0 for no limit
+	IgnoreAbove int     // of Keyword; 0 for no limit
+	Scale       float64 // the scaling factor of a scaled_float
 	// Rewritten is set where the index holds other values than _source does,
-	// through a normalizer, null_value or copy_to.
-	Rewritten          bool
+	// through a normalizer, null_value, copy_to or _source excludes.
+	Rewritten bool
+	// Lenient is set where malformed values are in _source and not in the index.
+	Lenient            bool
 	Indexed, DocValues bool
+	// SearchAnalyzer is set where a query's text is analysed otherwise than a value.
+	SearchAnalyzer bool
+	// Source is the path that the values are read from, if not the field's own.
+	Source string
 }
 
 // Field returns the field at a dotted path, or nil if no index maps it.
-func (t *Table) Field(path string) *Field { return t.byPath[path] }
+func (t *Table) Field(path string) *Field {
+	if f, ok := t.byPath[path]; ok {
+		return f
+	}
+	return virtualField(path)
+}
 
-// All lists every field, parents before their children, metadata last.
+// All lists every field but sub-fields, parents before their children, metadata last.
 func (t *Table) All() []*Field { return t.all }
 
 // MayHold reports whether a mapping lets an unmapped path be in _source.
 func (t *Table) MayHold(path string) bool {
 	for {
-		path = path[:max(strings.LastIndexByte(path, '.'), 0)]
+		path = parentOf(path)
 		if t.open[path] {
 			return true
 		}
@@ -72,8 +106,20 @@ func (t *Table) MayHold(path string) bool {
 	}
 }
 
-// Uniform returns the field's mapping if all indices that map it agree.
+func parentOf(path string) string { return path[:max(strings.LastIndexByte(path, '.'), 0)] }
+
+func childOf(parent, name string) string {
+	if parent == "" {
+		return name
+	}
+	return parent + "." + name
+}
+
+// Uniform returns the field's mapping if all indices that may hold it agree.
 func (f *Field) Uniform() (Mapping, bool) { return f.Mappings[0], len(f.Mappings) == 1 }
+
+// IndicesOf lists, sorted, the indices that use Mappings[i].
+func (f *Field) IndicesOf(i int) []string { return f.indices[i] }
 
 // Name returns the last segment of the path.
 func (f *Field) Name() string { return f.Path[strings.LastIndexByte(f.Path, '.')+1:] }

@@ -1,0 +1,303 @@
+package schema
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"pplproxy/internal/value"
+)
+
+// Decoder reads chosen paths from search hits. It is safe for concurrent use.
+type Decoder struct {
+	table *Table
+	// cells fill a row from a hit whose _source has been read into slots.
+	cells []func(*hit) value.Value
+	root  *wanted
+	slots int
+
+	sourcePaths []string
+	// hitKeys are the members of a hit, beside _source, that the cells need.
+	hitKeys   []string
+	highlight string
+	spreads   bool
+}
+
+// hit is one element of hits.hits.
+type hit struct {
+	document
+	// These are the JSON of the members of those names.
+	id, routing, score, maxScore, highlight, matched, source, sort string
+}
+
+// NewDecoder returns a decoder whose rows have one cell per path.
+func (t *Table) NewDecoder(paths []string) *Decoder {
+	d := &Decoder{table: t, root: &wanted{children: map[string]*wanted{}}}
+	var stored []string
+	for _, path := range paths {
+		stored = append(stored, d.sourcesOf(path)...)
+	}
+	slices.Sort(stored) // an object before the paths in it
+	for _, path := range slices.Compact(stored) {
+		d.want(path)
+	}
+	for _, path := range paths {
+		d.cells = append(d.cells, d.cell(path))
+	}
+	return d
+}
+
+// sourcesOf returns where in _source a path's values are, for each of its mappings.
+func (d *Decoder) sourcesOf(path string) []string {
+	f := d.table.Field(path)
+	if f == nil {
+		return []string{path}
+	}
+	var sources []string
+	for _, m := range f.Mappings {
+		if !f.Meta {
+			sources = append(sources, cmp.Or(m.Source, path))
+		}
+	}
+	return sources
+}
+
+// want adds a path to the tree, unless something that holds it is there.
+func (d *Decoder) want(path string) {
+	w, walked := d.root, ""
+	for name := range strings.SplitSeq(path, ".") {
+		if w.children == nil {
+			return
+		}
+		walked = childOf(walked, name)
+		if w.children[name] == nil {
+			w.children[name] = &wanted{field: d.table.byPath[walked], children: map[string]*wanted{}}
+		}
+		// The lat and lon of a point are there only once it is converted.
+		if w = w.children[name]; w.children != nil && w.field != nil && w.field.Type == value.GeoPoint {
+			break
+		}
+	}
+	w.children, w.slot = nil, d.slots
+	d.slots, d.sourcePaths = d.slots+1, append(d.sourcePaths, walked)
+}
+
+func (d *Decoder) cell(path string) func(*hit) value.Value {
+	f := d.table.Field(path)
+	if f != nil && f.Meta {
+		return d.metaCell(path)
+	}
+	var cells []func(*hit) value.Value
+	for _, source := range d.sourcesOf(path) {
+		cells = append(cells, d.sourceCell(source))
+	}
+	if f == nil || f.AliasOf == "" {
+		return cells[0]
+	}
+	return func(h *hit) value.Value { return value.CoerceEach(cells[f.mappingIn(h.index)](h), f.Type) }
+}
+
+func (d *Decoder) sourceCell(path string) func(*hit) value.Value {
+	w := d.root
+	for w.children != nil {
+		var name string
+		name, path, _ = strings.Cut(path, ".")
+		w = w.children[name]
+	}
+	if path == "" {
+		return func(h *hit) value.Value { return h.slots[w.slot] }
+	}
+	return func(h *hit) value.Value { return h.slots[w.slot].At(path) }
+}
+
+func (d *Decoder) metaCell(path string) func(*hit) value.Value {
+	member := func(key string, of value.Type, text func(*hit) string) func(*hit) value.Value {
+		d.hitKeys = append(d.hitKeys, key)
+		return func(h *hit) value.Value { return value.CoerceEach(value.FromJSON(gjson.Parse(text(h))), of) }
+	}
+	if section, ok := strings.CutPrefix(path, highlightPrefix); ok {
+		d.highlight = section
+		return member("highlight", value.Struct, func(h *hit) string { return h.highlight })
+	}
+	if pattern, ok := strings.CutPrefix(path, spreadPrefix); ok {
+		d.spreads = true
+		return func(h *hit) value.Value {
+			whole := document{scanner: scanner{text: h.source}}
+			return value.OfStruct(d.table.unmappedLeaves(nil, pattern, "", whole.read(nil)))
+		}
+	}
+	switch path {
+	case "_id":
+		return member(path, value.String, func(h *hit) string { return h.id })
+	case "_routing":
+		return member(path, value.String, func(h *hit) string { return h.routing })
+	case "_score":
+		return member(path, value.Float, func(h *hit) string { return h.score })
+	case "_maxscore":
+		return member("_score", value.Float, func(h *hit) string { return h.maxScore })
+	case "_index":
+		d.hitKeys = append(d.hitKeys, path)
+		return func(h *hit) value.Value { return value.OfString(h.index) }
+	case "_sort":
+		const pluginsConstant = -2
+		return func(*hit) value.Value { return value.OfLong(pluginsConstant) }
+	}
+	d.hitKeys = append(d.hitKeys, "matched_queries")
+	name := strconv.Quote(MatchName(path))
+	return func(h *hit) value.Value { return value.OfBool(strings.Contains(h.matched, name)) }
+}
+
+// SourcePaths lists what a search must include of _source.
+func (d *Decoder) SourcePaths() []string {
+	if d.spreads {
+		return []string{"*"}
+	}
+	return d.sourcePaths
+}
+
+// NeedsAllSource reports whether filtering _source would drop no mapped field.
+func (d *Decoder) NeedsAllSource() bool {
+	return d.spreads || (len(d.sourcePaths) > 0 && !d.table.open[""] && !slices.ContainsFunc(d.table.root.Children, func(f *Field) bool {
+		return f.AliasOf == "" && !slices.Contains(d.sourcePaths, f.Path)
+	}))
+}
+
+// Scores reports whether a cell needs the hits' scores.
+func (d *Decoder) Scores() bool { return slices.Contains(d.hitKeys, "_score") }
+
+// Request returns the members of a search body, or of top_hits, that make hits
+// hold what the decoder needs.
+func (d *Decoder) Request() map[string]any {
+	body := map[string]any{"_source": false}
+	if d.NeedsAllSource() {
+		body["_source"] = true // filtering costs the node more than sending
+	} else if len(d.sourcePaths) > 0 {
+		body["_source"] = d.sourcePaths
+	}
+	if d.highlight != "" {
+		body["highlight"] = json.RawMessage(d.highlight)
+	}
+	if d.Scores() {
+		body["track_scores"] = true
+	}
+	return body
+}
+
+// HitKeys lists the members of a hit that the decoder reads.
+func (d *Decoder) HitKeys() []string {
+	keys := map[string]bool{"_source": true}
+	for _, key := range d.hitKeys {
+		keys[key] = true
+	}
+	if len(d.table.Indices) > 1 {
+		keys["_index"] = true
+	}
+	return slices.Sorted(maps.Keys(keys))
+}
+
+// Hit decodes one element of hits.hits.
+func (d *Decoder) Hit(element gjson.Result) value.Row {
+	h, row := d.newHit(element.Raw), make(value.Row, len(d.cells))
+	d.decode(h, row)
+	return row
+}
+
+func (d *Decoder) newHit(text string) *hit {
+	return &hit{document: document{scanner: scanner{text: text}, slots: make([]value.Value, d.slots)}}
+}
+
+// decode reads the next hit. The cluster writes its _index before its _source.
+func (d *Decoder) decode(h *hit, row value.Row) {
+	*h = hit{document: h.document, maxScore: h.maxScore}
+	clear(h.slots)
+	for in := h.enter('{'); in && h.more(); {
+		switch h.key() {
+		case "_source":
+			start := h.pos
+			h.pick(d.root, false)
+			h.source = h.text[start:h.pos]
+		case "sort":
+			h.sort = h.skip()
+		case "_index":
+			h.index, _ = h.scalar()
+		case "_id":
+			h.id = h.skip()
+		case "_routing":
+			h.routing = h.skip()
+		case "_score":
+			h.score = h.skip()
+		case "highlight":
+			h.highlight = h.skip()
+		case "matched_queries":
+			h.matched = h.skip()
+		default:
+			h.skip()
+		}
+	}
+	for i, cell := range d.cells {
+		row[i] = cell(h)
+	}
+}
+
+// Page is the hits of one search reply.
+type Page struct {
+	Rows []value.Row
+	// Sorts has the sort values of each row, as a JSON array.
+	Sorts []string
+	// Total is the number of matches, as far as the search counted them.
+	Total int
+}
+
+// ErrCutReply is a reply that is not whole JSON.
+var ErrCutReply = errors.New("the cluster's reply is cut short or malformed")
+
+// Page decodes a whole search reply in one pass. Its strings share memory with reply.
+func (d *Decoder) Page(reply string) (Page, error) {
+	var page Page
+	h := d.newHit(reply)
+	if !h.enter('{') {
+		return page, ErrCutReply
+	}
+	for h.more() {
+		if h.key() != "hits" {
+			h.skip()
+			continue
+		}
+		for in := h.enter('{'); in && h.more(); {
+			switch h.key() {
+			case "total":
+				page.Total = int(gjson.Get(h.skip(), "value").Int())
+			case "max_score":
+				h.maxScore = h.skip()
+			case "hits":
+				d.decodeAll(h, &page)
+			default:
+				h.skip()
+			}
+		}
+	}
+	if h.failed {
+		return Page{}, ErrCutReply
+	}
+	return page, nil
+}
+
+func (d *Decoder) decodeAll(h *hit, page *Page) {
+	const mostRowsPerAllocation = 1024
+	width, cells := len(d.cells), []value.Value{}
+	for in := h.enter('['); in && h.more(); {
+		if len(cells) < width {
+			cells = make([]value.Value, width*min(max(len(page.Rows), 16), mostRowsPerAllocation))
+		}
+		row := cells[:width:width]
+		cells = cells[width:]
+		d.decode(h, row)
+		page.Rows, page.Sorts = append(page.Rows, row), append(page.Sorts, h.sort)
+	}
+}

@@ -1,0 +1,189 @@
+package schema
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"pplproxy/internal/value"
+)
+
+// layout is one mapping, which many indices may share.
+type layout struct {
+	indices  []string
+	meta     string
+	paths    []string // parents first
+	mappings map[string]*property
+	open     map[string]bool
+}
+
+type property struct {
+	Mapping
+	nestedIn string
+	subField bool
+}
+
+func parseLayout(body gjson.Result) *layout {
+	l := &layout{mappings: map[string]*property{}, open: map[string]bool{}, meta: body.Get("_meta").Raw}
+	var copiedTo []string
+	l.addObject("", "", body, false, &copiedTo)
+	stored := storedIn(body.Get("_source"))
+	for _, path := range l.paths {
+		p := l.mappings[path]
+		if source := cmp.Or(p.Source, path); p.Type != "alias" && (slices.Contains(copiedTo, source) || !stored(source)) {
+			p.Rewritten = true
+		}
+	}
+	for _, path := range l.paths {
+		p := l.mappings[path]
+		if target := l.mappings[p.Source]; p.Type == "alias" && target != nil {
+			source := cmp.Or(target.Source, p.Source)
+			p.Mapping, p.nestedIn = target.Mapping, target.nestedIn
+			p.Source = source
+		}
+	}
+	return l
+}
+
+func (l *layout) add(path string, p *property) {
+	l.paths, l.mappings[path] = append(l.paths, path), p
+}
+
+func (l *layout) addObject(parent, nestedIn string, body gjson.Result, open bool, copiedTo *[]string) {
+	kind := body.Get("type").Str
+	if dynamic := body.Get("dynamic"); dynamic.Exists() {
+		open = strings.HasPrefix(dynamic.String(), "false") || dynamic.Str == "runtime"
+	}
+	disabled := body.Get("enabled").Type == gjson.False
+	if open || disabled || kind == "flat_object" || kind == "flattened" {
+		l.open[parent] = true
+	}
+	if kind == "nested" {
+		nestedIn = parent
+	}
+	for name, definition := range body.Get("properties").ForEach {
+		path := childOf(parent, name.Str)
+		if path == Reserved {
+			continue
+		}
+		p := &property{Mapping: parseMapping(path, definition), nestedIn: nestedIn}
+		p.Rewritten = p.Rewritten || disabled
+		l.add(path, p)
+		for _, target := range definition.Get("copy_to").Array() {
+			*copiedTo = append(*copiedTo, target.Str)
+		}
+		for name, definition := range definition.Get("fields").ForEach {
+			sub := &property{Mapping: parseMapping(path+"."+name.Str, definition), nestedIn: nestedIn, subField: true}
+			sub.Source = path
+			l.add(path+"."+name.Str, sub)
+			p.adoptKeyword(sub.Mapping)
+		}
+		if of := p.ValueType(); of == value.Struct || of == value.Array {
+			l.addObject(path, nestedIn, definition, open, copiedTo)
+		}
+	}
+}
+
+// adoptKeyword makes a text field use the sub-field that holds most of its values whole.
+func (m *Mapping) adoptKeyword(sub Mapping) {
+	if !m.IsText() || sub.Type != "keyword" || !sub.Indexed || !sub.DocValues || sub.Rewritten {
+		return
+	}
+	if m.Keyword == "" || (m.IgnoreAbove > 0 && (sub.IgnoreAbove == 0 || sub.IgnoreAbove > m.IgnoreAbove)) {
+		m.Keyword, m.IgnoreAbove = sub.Keyword, sub.IgnoreAbove
+	}
+}
+
+func parseMapping(path string, definition gjson.Result) Mapping {
+	m := Mapping{Type: "object", Indexed: true, DocValues: true}
+	coerces := true
+	for key, v := range definition.ForEach {
+		switch key.Str {
+		case "type":
+			m.Type = v.Str
+		case "format":
+			m.Format = v.Str
+		case "path":
+			m.Source = v.Str
+		case "index":
+			m.Indexed = v.Bool()
+		case "doc_values":
+			m.DocValues = v.Bool()
+		case "normalizer", "null_value":
+			m.Rewritten = true
+		case "ignore_malformed":
+			m.Lenient = v.Bool()
+		case "search_analyzer":
+			m.SearchAnalyzer = true
+		case "coerce":
+			coerces = v.Bool()
+		case "scaling_factor":
+			m.Scale = v.Float()
+		case "ignore_above":
+			m.IgnoreAbove = int(v.Int())
+		}
+	}
+	if m.Type == "keyword" {
+		m.Keyword = path
+	}
+	// A constant is indexed for documents that do not have it.
+	m.Rewritten = m.Rewritten || (m.Lenient && !coerces) || m.Type == "constant_keyword"
+	return m
+}
+
+// storedIn returns the test of whether a mapping's _source section keeps a path.
+func storedIn(source gjson.Result) func(path string) bool {
+	includes, excludes := source.Get("includes").Array(), source.Get("excludes").Array()
+	enabled := source.Get("enabled").Type != gjson.False
+	return func(path string) bool {
+		covers := func(pattern gjson.Result) bool {
+			return value.MatchesPattern(pattern.Str, path) || value.MatchesPattern(pattern.Str+".*", path)
+		}
+		return enabled && (len(includes) == 0 || slices.ContainsFunc(includes, covers)) && !slices.ContainsFunc(excludes, covers)
+	}
+}
+
+// mayHold reports whether a path that the layout does not map may be in _source.
+func (l *layout) mayHold(path string) bool {
+	for {
+		if path = parentOf(path); l.open[path] {
+			return true
+		}
+		if path == "" || l.mappings[path] != nil {
+			return false
+		}
+	}
+}
+
+var mappedTypes = map[string]value.Type{
+	"keyword": value.String, "text": value.String, "match_only_text": value.String, "wildcard": value.String,
+	"constant_keyword": value.String, "search_as_you_type": value.String, "version": value.String,
+	"boolean": value.Boolean, "byte": value.TinyInt, "short": value.SmallInt, "integer": value.Int,
+	"long": value.Long, "unsigned_long": value.Long, "half_float": value.Float, "float": value.Float,
+	"scaled_float": value.Double, "double": value.Double, "ip": value.IP, "geo_point": value.GeoPoint,
+	"binary": value.Binary, "object": value.Struct, "flat_object": value.Struct, "flattened": value.Struct,
+	"nested": value.Array, "knn_vector": value.Array, "dense_vector": value.Array,
+}
+
+// ValueType is the type of the field's values in an index that maps it so. It is
+// Dynamic for what PPL has no type for, such as shapes and ranges.
+func (m Mapping) ValueType() value.Type {
+	if m.IsDate() {
+		return dateFormatOf(m.Format).of
+	}
+	return cmp.Or(mappedTypes[m.Type], value.Dynamic)
+}
+
+// IsText reports whether the field itself is indexed as analysed words.
+func (m Mapping) IsText() bool { return m.Type == "text" || m.Type == "match_only_text" }
+
+// IsDate reports whether the field is indexed as an instant.
+func (m Mapping) IsDate() bool { return m.Type == "date" || m.Type == "date_nanos" }
+
+// Rounded reports whether the index holds the field's values with less precision
+// than they are read with.
+func (m Mapping) Rounded() bool {
+	return m.Type == "half_float" || m.Type == "scaled_float"
+}

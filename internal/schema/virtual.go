@@ -1,0 +1,54 @@
+package schema
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"strings"
+
+	"pplproxy/internal/value"
+)
+
+// Virtual paths name what a search can say about a document beside its fields.
+// They start with a character that no query can write in a name.
+const (
+	matchPrefix     = "\x00match "
+	highlightPrefix = "\x00highlight "
+	spreadPrefix    = "\x00spread "
+)
+
+// MatchPath is a Boolean that tells whether a document matches a query, given as JSON.
+func MatchPath(query string) string { return matchPrefix + query }
+
+// MatchQuery is the reverse of MatchPath.
+func MatchQuery(path string) (string, bool) { return strings.CutPrefix(path, matchPrefix) }
+
+// MatchName is the name under which a search must send the query of a MatchPath.
+func MatchName(path string) string {
+	sum := sha256.Sum256([]byte(path))
+	return hex.EncodeToString(sum[:8])
+}
+
+// HighlightPath is a struct of the fragments that a search's highlight section,
+// given as JSON, yields.
+func HighlightPath(section string) string { return highlightPrefix + section }
+
+// SpreadPath is a struct of the unmapped values whose dotted paths match a
+// pattern with * in it.
+func SpreadPath(pattern string) string { return spreadPrefix + pattern }
+
+// Label returns a path as people should see it.
+func Label(path string) string { return strings.TrimPrefix(path, "\x00") }
+
+func virtualField(path string) *Field {
+	if !strings.HasPrefix(path, "\x00") {
+		return nil
+	}
+	if strings.HasPrefix(path, matchPrefix) {
+		return metaField(path, value.Boolean)
+	}
+	return metaField(path, value.Struct)
+}
+
+func metaField(path string, of value.Type) *Field {
+	return &Field{Path: path, Type: of, Mappings: []Mapping{{Type: path}}, Everywhere: true, Meta: true}
+}

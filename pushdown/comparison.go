@@ -1,0 +1,180 @@
+package pushdown
+
+import (
+	"encoding/json"
+	"math"
+	"slices"
+	"time"
+
+	"pplproxy/internal/dsl"
+	"pplproxy/internal/function"
+	"pplproxy/internal/value"
+)
+
+func init() {
+	tests["="], tests["in"], tests["cidrmatch"] = indexed.oneOf, indexed.oneOf, indexed.inNetwork
+	for _, name := range []string{"isnull", "isnotnull"} {
+		tests[name] = func(x indexed, _ []value.Value) lookup { return x.present() }
+	}
+	for name, bound := range map[string]string{"<": "lt", "<=": "lte", ">": "gt", ">=": "gte"} {
+		tests[name] = func(x indexed, constants []value.Value) lookup { return x.beyond(bound, constants[0]) }
+	}
+}
+
+func (x indexed) present() lookup {
+	switch {
+	case x.field.Meta:
+		return exactly(dsl.MatchAll())
+	case x.Type == "keyword":
+		return x.overKeyword(dsl.Exists(x.Keyword))
+	}
+	return exactly(dsl.Exists(x.field.Path))
+}
+
+// mostAlternatives bounds a list whose every item needs a clause of its own.
+const mostAlternatives = 64
+
+func (x indexed) oneOf(constants []value.Value) lookup {
+	if x.field.Meta || x.ValueType() == value.String {
+		return x.oneOfTexts(constants)
+	}
+	var terms []any
+	var ranges []dsl.Object
+	for _, v := range constants {
+		term, order, ok := x.nearest(v)
+		switch {
+		case !ok:
+			return unknown()
+		case x.Rounded():
+			low, high := x.margins(v)
+			ranges = append(ranges, x.within(dsl.Object{"gte": low, "lte": high}))
+		case order != 0:
+		case x.IsDate():
+			ranges = append(ranges, x.within(dsl.Object{"gte": term, "lte": term}))
+		case isZero(term):
+			terms = append(terms, positiveZero, negativeZero)
+		default:
+			terms = append(terms, term)
+		}
+	}
+	if len(ranges) > mostAlternatives {
+		return unknown()
+	}
+	query := dsl.Any(append(ranges, dsl.Terms(x.field.Path, terms...))...)
+	if x.Rounded() {
+		return lookup{surely: dsl.MatchNone(), possibly: query}
+	}
+	return exactly(query)
+}
+
+// The index orders -0.0 before 0.0, and PPL has them equal.
+const negativeZero, positiveZero = json.Number("-0.0"), json.Number("0.0")
+
+func isZero(term any) bool { return term == float32(0) || term == float64(0) }
+
+// beyond finds the values on one side of v. bound is gt, gte, lt or lte.
+func (x indexed) beyond(bound string, v value.Value) lookup {
+	if x.ValueType() == value.String {
+		if v.Kind() != value.String || x.Keyword == "" || !isSendable(v.Text()) || !x.planner.allows(expensiveQueries) {
+			return unknown()
+		}
+		return x.overKeyword(dsl.Range(x.Keyword, dsl.Object{bound: v.Text()}))
+	}
+	term, order, ok := x.nearest(v)
+	if !ok || v.Kind() == value.Boolean {
+		return unknown()
+	}
+	side, above := bound[:2], bound[0] == 'g'
+	if x.Rounded() {
+		outer, inner := x.margins(v)
+		if !above {
+			outer, inner = inner, outer
+		}
+		return lookup{surely: x.within(dsl.Object{side: inner}), possibly: x.within(dsl.Object{side + "e": outer})}
+	}
+	if order != 0 {
+		if bound = side; (order > 0) == above {
+			bound += "e"
+		}
+	}
+	if isZero(term) {
+		if term = positiveZero; bound == "gte" || bound == "lt" {
+			term = negativeZero
+		}
+	}
+	return exactly(x.within(dsl.Object{bound: term}))
+}
+
+func (x indexed) within(bounds dsl.Object) dsl.Object {
+	if x.IsDate() {
+		bounds["format"] = "strict_date_optional_time_nanos"
+	}
+	return dsl.Range(x.field.Path, bounds)
+}
+
+// nearest returns a value that the field can hold, with none other between it and
+// v, and how it compares with v.
+func (x indexed) nearest(v value.Value) (term any, order int, ok bool) {
+	own, kind := x.ValueType(), v.Kind()
+	switch {
+	case own.IsNumeric() && kind.IsNumeric() && !math.IsNaN(v.Double()):
+		return x.nearestNumber(v)
+	case x.IsDate() && (kind == value.Date || kind == value.Timestamp):
+		t := v.Time().Truncate(time.Millisecond)
+		if x.Type == "date_nanos" {
+			t = slices.MinFunc([]time.Time{v.Time(), time.Unix(0, math.MaxInt64-1)}, time.Time.Compare).UTC()
+			t = slices.MaxFunc([]time.Time{t, time.Unix(0, 0)}, time.Time.Compare).UTC()
+		}
+		return t.Format("2006-01-02T15:04:05.000000000Z"), t.Compare(v.Time()), t.Year() >= 1 && t.Year() <= 9999
+	case own == value.Boolean && kind == own:
+		return v.IsTrue(), 0, true
+	case own == value.IP && kind == own:
+		return v.IP().String(), 0, true
+	}
+	return nil, 0, false
+}
+
+var largestIntegers = map[value.Type]int64{
+	value.TinyInt: math.MaxInt8, value.SmallInt: math.MaxInt16, value.Int: math.MaxInt32, value.Long: math.MaxInt64,
+}
+
+func (x indexed) nearestNumber(v value.Value) (term any, order int, ok bool) {
+	const largestHalfFloat, exactDoubles = 65000, 1 << 52
+	own, size := x.ValueType(), math.Abs(v.Double())
+	switch {
+	case x.Rounded():
+		return nil, 0, (x.Type == "half_float" && size < largestHalfFloat) || (x.Scale > 0 && size*x.Scale < exactDoubles)
+	case own == value.Float:
+		f := float32(v.Double())
+		return f, value.Compare(value.OfFloat(f), v), size < math.MaxFloat32
+	case own == value.Double:
+		f := v.Double()
+		return f, value.Compare(value.OfDouble(f), v), size < math.MaxFloat64
+	}
+	n := largestIntegers[own]
+	if value.Compare(v, value.OfLong(-n-1)) <= 0 {
+		n = -n - 1
+	} else if value.Compare(v, value.OfLong(n)) < 0 {
+		n = v.Long()
+	}
+	// Beside a double in another index, a large integer is read rounded.
+	return n, value.Compare(value.OfLong(n), v), x.field.Type != value.Double || size < exactDoubles
+}
+
+// margins encloses all that the index may have made of v.
+func (x indexed) margins(v value.Value) (low, high float64) {
+	margin := math.Abs(v.Double())/256 + 1e-6
+	if x.Scale > 0 {
+		margin = 2 / x.Scale
+	}
+	return v.Double() - margin, v.Double() + margin
+}
+
+func (x indexed) inNetwork(constants []value.Value) lookup {
+	network, err := function.ParseCIDR(constants[0].Text())
+	// The cluster refuses an IPv4 block written as IPv6.
+	if x.Type != "ip" || err != nil || network.Addr().Is4In6() {
+		return unknown()
+	}
+	return exactly(dsl.Terms(x.field.Path, network.String()))
+}

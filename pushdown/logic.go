@@ -1,0 +1,155 @@
+package pushdown
+
+import (
+	"encoding/json"
+
+	"pplproxy/internal/dsl"
+	"pplproxy/internal/schema"
+	"pplproxy/internal/value"
+	"pplproxy/translate/plan"
+)
+
+func init() { registerTranslator(translator{priority: 0, translate: matchByIndex}) }
+
+// matchByIndex answers a condition from the inverted index. A condition may be
+// null, so "is false" is not the complement of "is true": negations are carried
+// down to the comparisons, which know when they are null.
+func matchByIndex(p *planner, s *search, condition plan.Expr) (match, bool) {
+	condition, negated := stripNegations(condition)
+	switch e := condition.(type) {
+	case *plan.Literal:
+		if e.Value.Kind() == value.Boolean && e.Value.IsTrue() != negated {
+			return match{query: dsl.MatchAll(), exact: true}, true
+		}
+		return match{query: dsl.MatchNone(), exact: true}, e.Value.IsNull() || e.Value.Kind() == value.Boolean
+	case *plan.Column:
+		query, ok := relevanceQuery(s.paths[e])
+		if ok && negated {
+			query = dsl.Not(query)
+		}
+		return match{query: query, exact: true}, ok
+	case *plan.Call:
+		if e.Fn.Name == "and" || e.Fn.Name == "or" {
+			return p.matchJunction(s, e, negated)
+		}
+		return p.matchTest(s, e, negated)
+	}
+	return match{}, false
+}
+
+// stripNegations removes not(x) and, around a condition, x = true and x = false.
+func stripNegations(e plan.Expr) (_ plan.Expr, negated bool) {
+	for {
+		if args, ok := plan.AsCall(e, "not"); ok && args[0].Type() == value.Boolean {
+			e, negated = args[0], !negated
+			continue
+		}
+		args, ok := plan.AsCall(e, "=")
+		if !ok {
+			return e, negated
+		}
+		call, _ := args[0].(*plan.Call)
+		literal, _ := args[1].(*plan.Literal)
+		// The other Boolean calls may pass an array on.
+		if call == nil || literal == nil || literal.Value.Kind() != value.Boolean || !isCondition(call.Fn.Name) {
+			return e, negated
+		}
+		e, negated = call, negated == literal.Value.IsTrue()
+	}
+}
+
+func isCondition(name string) bool {
+	return name == "and" || name == "or" || name == "not" || tests[name] != nil
+}
+
+func (p *planner) matchJunction(s *search, junction *plan.Call, negated bool) (match, bool) {
+	needsAll := (junction.Fn.Name == "and") != negated
+	parts := operandsOf(junction, junction.Fn.Name, nil)
+	if junction.Fn.Name == "or" {
+		parts = mergeEqualities(parts)
+	}
+	all := match{exact: true}
+	var queries []dsl.Object
+	for _, part := range parts {
+		if negated {
+			part = plan.Predicate("not", part)
+		}
+		m, ok := p.match(s, part)
+		if !ok && !needsAll {
+			return match{}, false
+		}
+		if all.exact = all.exact && ok && m.exact; ok {
+			queries, all.guards = append(queries, m.query), append(all.guards, m.guards...)
+		}
+	}
+	if all.query = dsl.Any(queries...); needsAll {
+		all.query = dsl.All(queries...)
+	}
+	return all, len(queries) > 0
+}
+
+// operandsOf flattens a chain of one operator.
+func operandsOf(e plan.Expr, operator string, found []plan.Expr) []plan.Expr {
+	args, ok := plan.AsCall(e, operator)
+	if !ok {
+		return append(found, e)
+	}
+	for _, arg := range args {
+		found = operandsOf(arg, operator, found)
+	}
+	return found
+}
+
+// mergeEqualities writes a = 1 or a = 2 as a in (1, 2), which is one clause.
+func mergeEqualities(alternatives []plan.Expr) []plan.Expr {
+	var merged []plan.Expr
+	lists := map[*plan.Column]*plan.Call{}
+	for _, e := range alternatives {
+		args, _ := plan.AsCall(e, "=")
+		var column *plan.Column
+		if len(args) == 2 {
+			if _, ok := args[1].(*plan.Literal); ok {
+				column, _ = args[0].(*plan.Column)
+			}
+		}
+		switch {
+		case column == nil:
+			merged = append(merged, e)
+		case lists[column] == nil:
+			lists[column] = plan.Predicate("in", column, args[1])
+			merged = append(merged, lists[column])
+		default:
+			lists[column].Args = append(lists[column].Args, args[1])
+		}
+	}
+	return merged
+}
+
+// relevanceQuery returns the query whose verdict a path holds, if it is such a path.
+func relevanceQuery(path string) (dsl.Object, bool) {
+	text, ok := schema.MatchQuery(path)
+	var sections map[string]json.RawMessage
+	if !ok || json.Unmarshal([]byte(text), &sections) != nil {
+		return nil, false
+	}
+	query := dsl.Object{}
+	for name, section := range sections {
+		query[name] = section
+	}
+	return query, true
+}
+
+// isRelevance reports whether an inlined condition only combines relevance columns.
+func (s *search) isRelevance(condition plan.Expr) bool {
+	only := true
+	plan.Visit(condition, func(e plan.Expr) {
+		if call, ok := e.(*plan.Call); ok {
+			only = only && (call.Fn.Name == "and" || call.Fn.Name == "or" || call.Fn.Name == "not")
+			return
+		}
+		path, _ := s.path(e)
+		_, isMatch := schema.MatchQuery(path)
+		only = only && isMatch
+	})
+	return only
+}

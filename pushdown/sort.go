@@ -1,0 +1,102 @@
+package pushdown
+
+import (
+	"slices"
+
+	"pplproxy/internal/dsl"
+	"pplproxy/internal/value"
+	"pplproxy/translate/plan"
+)
+
+func init() {
+	register(rule{name: "sortIntoScan"}, sortIntoScan)
+	register(rule{name: "limitIntoScan"}, limitIntoScan)
+}
+
+// sortIntoScan has the cluster sort. An earlier order decides ties, as it does in
+// a stable sort. A filter keeps order, so the sort may go beneath it.
+func sortIntoScan(p *planner, n *plan.Sort) plan.Node {
+	switch input := n.Input.(type) {
+	case *plan.Filter, *plan.Project:
+		return beneath(input, func(below plan.Node) plan.Node { return sortIntoScan(p, &plan.Sort{Input: below, Keys: n.Keys}) })
+	case *search:
+		if input.limited() {
+			return p.decline(n, "it follows a limit")
+		}
+		var keys []plan.SortKey
+		for _, key := range n.Keys {
+			key.Value = input.inline(key.Value)
+			if _, _, ok := p.sortClause(input, key); !ok {
+				return p.decline(n, "%s", input.whyUnindexed(key.Value))
+			}
+			keys = append(keys, key)
+		}
+		s := input.absorb(n)
+		s.order = slices.Concat(keys, s.order)
+		_, guards, _ := p.sortClauses(s, keys)
+		s.guards = append(s.guards, guards...)
+		return s
+	}
+	return nil
+}
+
+// beneath applies a rule to the only input of n, and is nil if the rule is.
+func beneath(n plan.Node, apply func(plan.Node) plan.Node) plan.Node {
+	below := apply(plan.Inputs(n)[0])
+	if below == nil {
+		return nil
+	}
+	return plan.MapInputs(n, func(plan.Node) plan.Node { return below })
+}
+
+// sortClauses orders hits by inlined keys, then in the table's own order. The
+// last tie, between shards, is settled by the cluster's merge of their hits.
+func (p *planner) sortClauses(s *search, keys []plan.SortKey) (clauses []any, guards []guard, ok bool) {
+	for _, key := range keys {
+		clause, more, ok := p.sortClause(s, key)
+		if !ok {
+			return nil, nil, false
+		}
+		clauses, guards = append(clauses, clause), append(guards, more...)
+	}
+	if clauses = append(clauses, "_seq_no"); len(s.table.Indices) > 1 {
+		clauses = append(clauses, "_index")
+	}
+	return clauses, guards, true
+}
+
+func (p *planner) sortClause(s *search, key plan.SortKey) (dsl.Object, []guard, bool) {
+	column, ok := p.docValues(s, key.Value)
+	if !ok {
+		return nil, nil, false
+	}
+	// By default a multi-valued field counts as its least value, or descending its greatest.
+	options := dsl.Object{"order": "asc", "missing": "_first"}
+	if key.Descending {
+		options = dsl.Object{"order": "desc", "missing": "_last"}
+	}
+	if !column.everywhere {
+		if options["unmapped_type"] = column.mapping.Type; key.Value.Type() == value.String {
+			options["unmapped_type"] = "keyword"
+		}
+	}
+	return dsl.Object{column.path: options}, column.guards, true
+}
+
+// limitIntoScan has the search stop early. It passes nodes that keep every row.
+func limitIntoScan(p *planner, n *plan.Limit) plan.Node {
+	switch input := n.Input.(type) {
+	case *plan.Project, *plan.Extend:
+		return beneath(input, func(below plan.Node) plan.Node {
+			return limitIntoScan(p, &plan.Limit{Input: below, Count: n.Count, Offset: n.Offset})
+		})
+	case *search:
+		s := input.absorb(n)
+		s.offset, s.limit = input.offset+n.Offset, n.Count
+		if input.limited() {
+			s.limit = min(n.Count, max(input.limit-n.Offset, 0))
+		}
+		return s
+	}
+	return nil
+}
