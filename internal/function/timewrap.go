@@ -1,0 +1,75 @@
+package function
+
+import (
+	"fmt"
+	"time"
+
+	"pplproxy/internal/value"
+)
+
+// What timewrap is lowered to.
+
+func init() { register("Reshaping", timewrapFunctions) }
+
+var timewrapFunctions = []Function{
+	{
+		// $wrap_periods counts the periods from a time, by way of the latest one, to a reference.
+		Name: "$wrap_periods", Sig: takes(spannedTime, spannedTime, spannedTime, spanWidth).returns(value.Long),
+		Eval: func(_ *Env, args []value.Value) (value.Value, error) {
+			steps := stepsOf(args[3])
+			t, latest, reference := steps.place(args[0].Time()), steps.place(args[1].Time()), steps.place(args[2].Time())
+			if steps.inMonths {
+				return value.OfLong((floorTo(reference, steps.size) - floorTo(t, steps.size)) / steps.size), nil
+			}
+			return value.OfLong((latest-t)/steps.size + floorTo(reference-latest, steps.size)/steps.size), nil
+		},
+	},
+	{
+		// $wrap_time moves a time into the period of the latest one.
+		Name: "$wrap_time", Sig: takes(spannedTime, spannedTime, spanWidth).returns(value.Timestamp),
+		Eval: func(_ *Env, args []value.Value) (value.Value, error) {
+			steps := stepsOf(args[2])
+			start := func(v value.Value) int64 { return steps.time(floorTo(steps.place(v.Time()), steps.size)).UnixMicro() }
+			return value.OfTimestamp(time.UnixMicro(args[0].Time().UnixMicro() - start(args[0]) + start(args[1]))), nil
+		},
+	},
+	{
+		// $wrap_name names a measure of so many periods ago, perhaps in short.
+		Name: "$wrap_name", Sig: takes(aString, anInteger, spanWidth, aBoolean).returns(value.String),
+		Eval: func(_ *Env, args []value.Value) (value.Value, error) {
+			amount, unit := args[2].Interval()
+			return value.OfString(args[0].Text() + "_" + periodName(args[1].Long()*amount, unit.String(), args[3].IsTrue())), nil
+		},
+	},
+	{
+		// $wrap_columns is a struct with all names, and the values of those that a row has.
+		Name: "$wrap_columns", Sig: takes(anything, anything, anything).returns(value.Struct),
+		Eval: func(_ *Env, args []value.Value) (value.Value, error) {
+			own := map[string]value.Value{}
+			for i, name := range args[1].Items() {
+				own[name.Text()] = args[2].Items()[i]
+			}
+			var members []value.Member
+			for name := range args[0].Elements() {
+				members = append(members, value.Member{Name: name.Text(), Value: own[name.Text()]})
+			}
+			return value.OfStruct(members), nil
+		},
+	},
+}
+
+func periodName(ago int64, unit string, short bool) string {
+	side := "before"
+	switch {
+	case short:
+		return fmt.Sprintf("s%d", ago)
+	case ago == 0:
+		return "latest_" + unit
+	case ago < 0:
+		ago, side = -ago, "after"
+	}
+	if ago > 1 {
+		unit += "s"
+	}
+	return fmt.Sprintf("%d%s_%s", ago, unit, side)
+}
