@@ -30,7 +30,7 @@ func bindFillNull(b *binder, f *syntax.FillNull) {
 // listedOrAll resolves a list of fields that stands for all when it is empty.
 func (b *binder) listedOrAll(refs []*syntax.FieldRef) []field {
 	if len(refs) == 0 {
-		return b.namedFields()
+		return b.scope.visible()
 	}
 	var fields []field
 	for _, ref := range refs {

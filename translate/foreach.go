@@ -30,7 +30,7 @@ func bindForeach(b *binder, f *syntax.Foreach) {
 			return
 		}
 		for _, match := range b.matching(ref) {
-			if match.spread == nil && indexOf(fields, match.name) < 0 {
+			if indexOf(fields, match.name) < 0 {
 				fields, templates = append(fields, match), append(templates, fieldTemplate(f, ref.Name, match.name))
 			}
 		}

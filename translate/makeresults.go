@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -42,7 +41,7 @@ func bindMakeResults(b *binder, m *syntax.MakeResults) {
 	}
 	b.node, b.scope = table, scopeOf(table.Output...)
 	if _, ok := b.scope.find("@timestamp"); !ok && m.Format != "csv" {
-		now := b.compute("@timestamp", plan.Constant(value.OfTimestamp(b.Env.Now.Truncate(time.Second))))
+		now := b.compute("@timestamp", b.call(m, "now"))
 		b.scope = scopeOf(append([]*plan.Column{now}, table.Output...)...)
 	}
 }

@@ -1,13 +1,33 @@
 package translate
 
 import (
+	"slices"
 	"strings"
 
 	"pplproxy/internal/diag"
 	"pplproxy/translate/syntax"
 )
 
-func init() { register(bindRename) }
+func init() {
+	register(bindRename)
+	registerResolver(resolveRename)
+}
+
+// resolveRename asks for each name that is needed later as it was called before.
+func resolveRename(r *resolution, rename *syntax.Rename, after need) need {
+	for _, pair := range slices.Backward(rename.Pairs) {
+		var earlier []*syntax.FieldRef
+		for _, name := range after.Names {
+			if taken, ok := matchWildcard(pair.To.Text, name); ok && pair.From.Wildcard {
+				earlier = append(earlier, &syntax.FieldRef{Name: fillWildcards(strings.Split(pair.From.Name, "*"), taken)})
+			} else if path, ok := strings.CutPrefix(name, pair.To.Text+"."); ok && !pair.From.Wildcard {
+				earlier = append(earlier, &syntax.FieldRef{Name: pair.From.Name + "." + path})
+			}
+		}
+		after = r.through(pair, after).plus(needOf(earlier...))
+	}
+	return after
+}
 
 func bindRename(b *binder, r *syntax.Rename) {
 	for _, pair := range r.Pairs {
@@ -26,7 +46,11 @@ func (b *binder) renameMatching(pair syntax.Renaming) {
 		b.failAt(pair.To, diag.Semantic, "Source and target patterns have different wildcard counts")
 		return
 	}
-	for _, match := range b.matching(pair.From) {
+	guesses := b.scope.where(func(f field) bool {
+		_, matches := matchWildcard(pair.From.Name, f.name)
+		return matches && f.isGuess()
+	})
+	for _, match := range append(b.matching(pair.From), guesses...) {
 		if indexOf(b.scope.fields, match.name) < 0 {
 			continue // it went with its parent
 		}

@@ -1,7 +1,7 @@
 package translate
 
 import (
-	"time"
+	"strings"
 
 	"pplproxy/internal/diag"
 	"pplproxy/internal/value"
@@ -12,22 +12,18 @@ import (
 func init() { register(bindTimewrap) }
 
 func bindTimewrap(b *binder, t *syntax.Timewrap) {
-	fields, period := b.namedFields(), plan.Constant(b.width(t.Period))
+	fields, period := b.scope.visible(), plan.Constant(b.width(t.Period))
 	if len(fields) < 2 || !fields[0].column.Of.IsTemporal() {
 		b.failAt(t, diag.Semantic, "timewrap must follow timechart: it needs a time and then a measure")
 		return
 	}
 	reference, ok := searchEnd(b.node)
 	if !ok || t.AlignToNow {
-		reference = value.OfTimestamp(b.Env.Now.Truncate(time.Second))
-		// Binding now() tells a cache that the answer depends on the clock.
-		if now, ok := b.call(t, "now").(*plan.Literal); ok {
-			reference = now.Value
-		}
+		reference = b.call(t, "now")
 	}
 	when, measured := fields[0].column, fields[len(fields)-1]
 	_, latest := b.extent(t, when)
-	before := b.compute("before", b.call(t, "$wrap_periods", when, latest, plan.Constant(reference), period))
+	before := b.compute("before", b.call(t, "$wrap_periods", when, latest, reference, period))
 	b.sortBy(plan.SortKey{Value: before, Descending: true})
 	name := b.compute("series", b.call(t, "$wrap_name", textConstant(measured.name), before, period, plan.Constant(value.OfBool(t.ShortNames))))
 	all := b.aggregate(t, "all", "$rows", name)
@@ -44,19 +40,27 @@ func bindTimewrap(b *binder, t *syntax.Timewrap) {
 	columns, keys := pivot.Columns(), len(pivot.Keys)
 	b.node, b.scope = pivot, scopeOf(columns[:keys]...)
 	b.sortBy(plan.SortKey{Value: columns[0]})
-	b.spreadInOrder(b.compute("series", b.call(t, "$wrap_columns", plan.Exprs(columns[keys:])...)))
+	series := spreadField(b.compute("series", b.call(t, "$wrap_columns", plan.Exprs(columns[keys:])...)), true)
+	series.spread.inOrder = true
+	b.scope.add(series)
+	for _, later := range b.unknownAfter() {
+		if strings.HasPrefix(later, measured.name+"_") {
+			column := b.compute(later, &plan.Member{Value: series.column, Path: later, Of: measured.column.Of})
+			b.scope.add(field{name: later, column: column, hidden: true})
+		}
+	}
 }
 
 // searchEnd finds the tightest upper bound that a filter puts on the time of the rows.
-func searchEnd(n plan.Node) (end value.Value, found bool) {
+func searchEnd(n plan.Node) (end plan.Expr, found bool) {
 	plan.Walk(n, nil, func(n plan.Node) {
 		filter, ok := n.(*plan.Filter)
 		if !ok {
 			return
 		}
 		for _, condition := range plan.Conjuncts(filter.Condition) {
-			if bound, ok := timeUpperBound(condition); ok && (!found || value.Compare(bound, end) < 0) {
-				end, found = bound, true
+			if bound, ok := timeUpperBound(condition); ok && (!found || value.Compare(bound, end.(*plan.Literal).Value) < 0) {
+				end, found = plan.Constant(bound), true
 			}
 		}
 	})

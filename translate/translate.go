@@ -41,7 +41,9 @@ func Bind(pipeline *syntax.Pipeline, options Options) (*plan.Query, error) {
 	}
 	query, root := &plan.Query{Needs: b.needs}, &plan.Project{Input: b.node}
 	for _, f := range b.scope.shown() {
-		query.Outputs = append(query.Outputs, plan.Output{Name: f.name, Type: f.column.Of, Spread: f.spread != nil})
+		query.Outputs = append(query.Outputs, plan.Output{
+			Name: f.name, Type: f.column.Of, Spread: f.spread != nil, InOrder: f.spread != nil && f.spread.inOrder,
+		})
 		root.Keep = append(root.Keep, f.column)
 	}
 	root = plan.Prune(arrange(root)).(*plan.Project)

@@ -22,7 +22,7 @@ func bindTranspose(b *binder, t *syntax.Transpose) {
 	}
 	gathered := &plan.Aggregate{Input: &plan.Limit{Input: b.node, Count: t.Rows}}
 	var pairs []plan.Expr
-	for _, f := range b.namedFields() {
+	for _, f := range b.scope.visible() {
 		values := b.aggregate(t, f.name, "$rows", b.call(t, "$text", f.column))
 		gathered.Measures = append(gathered.Measures, values)
 		pairs = append(pairs, b.call(t, "$tuple", textConstant(f.name), values.Column))

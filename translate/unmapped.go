@@ -80,6 +80,8 @@ func widened(e plan.Expr, t value.Type) plan.Expr {
 type spread struct {
 	// shown spreads become columns of the result.
 	shown bool
+	// inOrder shows them as they come rather than sorted.
+	inOrder bool
 	// except holds patterns for the members that commands have removed.
 	except []string
 }
@@ -111,7 +113,7 @@ func (s *scope) exclude(patterns ...string) {
 	s.fields = slices.Clone(s.fields)
 	for i, f := range s.fields {
 		if f.spread != nil {
-			s.fields[i].spread = &spread{shown: f.spread.shown, except: sortedUnion(f.spread.except, patterns)}
+			s.fields[i].spread = &spread{shown: f.spread.shown, inOrder: f.spread.inOrder, except: sortedUnion(f.spread.except, patterns)}
 		}
 	}
 }

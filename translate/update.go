@@ -27,11 +27,6 @@ func (b *binder) appendField(name string, e plan.Expr) {
 	b.scope.set(name, column)
 }
 
-// namedFields lists the shown fields whose names are known before the data is read.
-func (b *binder) namedFields() []field {
-	return b.scope.where(func(f field) bool { return !f.hidden && f.spread == nil })
-}
-
 // stringInput checks that a command which works on text is given text.
 func (b *binder) stringInput(at syntax.Expr, command string, e plan.Expr) plan.Expr {
 	if t := e.Type(); t != value.String && t != value.Dynamic && t != value.Undefined {

@@ -10,7 +10,10 @@ import (
 	"pplproxy/translate/syntax"
 )
 
-func init() { register(bindXYSeries) }
+func init() {
+	register(bindXYSeries)
+	closesSchema[*syntax.XYSeries]()
+}
 
 func bindXYSeries(b *binder, x *syntax.XYSeries) {
 	series := b.field(x.Series)

@@ -58,6 +58,8 @@ type Output struct {
 	// Spread marks a struct whose members become result columns of their own, for
 	// names that only the data can tell.
 	Spread bool
+	// InOrder keeps the order of those members, which are otherwise sorted by name.
+	InOrder bool
 }
 
 // Rows is a running node.

@@ -35,6 +35,16 @@ func placeholderLength(s string) int {
 	return 0
 }
 
+// templateLength is wordLength for a word that may hold placeholders.
+func templateLength(s string, in func(rune) bool) int {
+	length := wordLength(s, in)
+	for placeholderLength(s[length:]) > 0 {
+		length += placeholderLength(s[length:])
+		length += wordLength(s[length:], in)
+	}
+	return length
+}
+
 var placeholderOption = regexp.MustCompile(`^(?:(field|item|iter)str|(matchstr|matchseg\d+))$`)
 
 func parseForeach(p *parser) Command {

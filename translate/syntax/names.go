@@ -7,12 +7,12 @@ import (
 )
 
 func (p *parser) atName() bool {
-	return p.at("`") || startsWord(p.peekRune()) || (p.at(".") && startsSegment(p.rest()[1:], startsWord))
+	return p.at("`") || startsWord(p.peekRune()) || placeholderLength(p.rest()) > 0 || (p.at(".") && startsSegment(p.rest()[1:], startsWord))
 }
 
 func startsSegment(s string, in func(rune) bool) bool {
 	r, _ := utf8.DecodeRuneInString(s)
-	return r == '`' || in(r)
+	return r == '`' || in(r) || placeholderLength(s) > 0
 }
 
 func inPattern(r rune) bool { return inWord(r) || r == '*' }
@@ -27,7 +27,7 @@ func (p *parser) path(in func(rune) bool) Name {
 			text.WriteString(segment)
 			rest = rest[length:]
 		} else {
-			length := wordLength(rest, in)
+			length := templateLength(rest, in)
 			text.WriteString(rest[:length])
 			rest = rest[length:]
 		}
