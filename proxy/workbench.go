@@ -38,20 +38,21 @@ func (s *Server) dataSources(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// plugins lists the proxy as the SQL plugin, in the JSON form that Dashboards checks.
+// plugins lists the proxy as the SQL plugin. Dashboards checks the JSON form, and
+// opensearchsql the text.
 func (s *Server) plugins(w http.ResponseWriter, r *http.Request) {
-	if params := r.URL.Query(); !strings.EqualFold(params.Get("format"), "json") || params.Has("h") {
-		s.Passthrough.ServeHTTP(w, r)
-		return
-	}
-	const component = "opensearch-sql"
+	const name, component = "pplproxy", "opensearch-sql"
+	answer, params := s.ask(r, nil), r.URL.Query()
 	var rows []object
-	answer := s.ask(r, nil)
-	if !answer.decode(&rows) || slices.ContainsFunc(rows, func(row object) bool { return row["component"] == component }) {
-		answer.relay(w, r)
+	switch {
+	case answer.status != http.StatusOK || params.Has("h") || params.Has("help") || strings.Contains(answer.body.String(), component):
+	case strings.HasPrefix(answer.header.Get("Content-Type"), "text/plain"):
+		answer.body.WriteString(name + " " + component + " " + pluginVersion + "\n")
+	case answer.decode(&rows):
+		answer.amend(w, r, append(rows, object{"name": name, "component": component, "version": pluginVersion}))
 		return
 	}
-	answer.amend(w, r, append(rows, object{"name": "pplproxy", "component": component, "version": pluginVersion}))
+	answer.relay(w, r)
 }
 
 // pluginVersion is the release of the plugin whose language the proxy speaks.

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 
@@ -13,7 +14,8 @@ type Bytes int64
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (b *Bytes) UnmarshalText(text []byte) error {
 	size, err := humanize.ParseBytes(string(text))
-	if err != nil || size > math.MaxInt64 {
+	// The library drops commas, which would read 1,5GiB as 15GiB.
+	if err != nil || size > math.MaxInt64 || bytes.ContainsRune(text, ',') {
 		return fmt.Errorf("%q is not a size such as 256MiB", text)
 	}
 	*b = Bytes(size)

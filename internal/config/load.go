@@ -1,10 +1,8 @@
 package config
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"reflect"
 	"strings"
@@ -52,7 +50,7 @@ func (k key) set(texts ...string) error {
 	if !k.isList() {
 		node = node.Content[0]
 	}
-	return node.Decode(k.value.Addr().Interface())
+	return k.decode(node)
 }
 
 // AddFlags declares --config and the flag of every key that has one.
@@ -85,7 +83,7 @@ func Load(flags *pflag.FlagSet) (*Config, error) {
 	if flags.Changed("config") {
 		c.File = flags.Lookup("config").Value.String()
 	}
-	if err := c.readFile(); err != nil {
+	if err := c.readFile(keys); err != nil {
 		return nil, err
 	}
 	for _, k := range keys {
@@ -96,23 +94,10 @@ func Load(flags *pflag.FlagSet) (*Config, error) {
 	if c.Upstream == "" {
 		return nil, errors.New("no upstream: give --upstream URL")
 	}
+	if c.PageSize < 1 {
+		return nil, errors.New("page_size must be at least 1")
+	}
 	return c, nil
-}
-
-func (c *Config) readFile() error {
-	if c.File == "" {
-		return nil
-	}
-	data, err := os.ReadFile(c.File)
-	if err != nil {
-		return fmt.Errorf("config file: %w", err)
-	}
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
-	decoder.KnownFields(true)
-	if err := decoder.Decode(c); err != nil && !errors.Is(err, io.EOF) {
-		return fmt.Errorf("%s: %w", c.File, err)
-	}
-	return nil
 }
 
 func (k key) override(flags *pflag.FlagSet) error {

@@ -1,0 +1,158 @@
+package main
+
+import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"pplproxy/internal/cli"
+	"pplproxy/internal/textfile"
+)
+
+type queryFlags struct {
+	url, format, file, user, caCert string
+	headers, params                 []string
+	export                          bool
+}
+
+func init() {
+	f := &queryFlags{}
+	command := &cobra.Command{
+		Use:   "query ['PPL']",
+		Short: "Run a query, or open a prompt",
+		Long: `Run a query that is given as an argument, in a file or on standard input, or else open a prompt.
+
+Exit codes: 0 answered, 1 query rejected, 2 wrong usage, 3 proxy or cluster unavailable, 4 access denied, 130 interrupted.`,
+		Example: `  pplproxy query 'source=logs | stats count() by host'
+  pplproxy query --export --format csv 'source=logs' > logs.csv`,
+		RunE: f.run,
+	}
+	flags := command.Flags()
+	flags.StringVar(&f.url, "url", "", "address of the proxy (default $PPLPROXY_URL, or http://127.0.0.1:9201)")
+	flags.StringVar(&f.format, "format", "", strings.Join(cli.Formats, ", ")+" (default table on a terminal, else tsv)")
+	flags.StringVarP(&f.file, "file", "f", "", "read the query from this file; - for standard input")
+	flags.BoolVar(&f.export, "export", false, "stream every row, past the row limit, as csv or ndjson")
+	flags.StringVarP(&f.user, "user", "u", "", "NAME or NAME:PASSWORD; else the password is $PPLPROXY_PASSWORD, or asked for")
+	flags.StringVar(&f.caCert, "ca-cert", "", "PEM file of the authority that signed the proxy's certificate")
+	flags.StringArrayVarP(&f.headers, "header", "H", nil, "extra header, such as 'Cache-Control: no-cache'")
+	flags.StringArrayVar(&f.params, "param", nil, "extra URL parameter, such as pushdown=false")
+	root.AddCommand(command)
+}
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+
+func (f *queryFlags) run(command *cobra.Command, args []string) error {
+	session, err := f.session()
+	if err != nil {
+		return err
+	}
+	if len(args) == 0 && f.file == "" && isTerminal(os.Stdin) && isTerminal(os.Stdout) {
+		return session.Prompt(command.Context())
+	}
+	query, err := f.query(args)
+	if err != nil {
+		return err
+	}
+	if strings.TrimSpace(query) == "" {
+		return errors.New("the query is empty")
+	}
+	if code := session.Run(command.Context(), query); code != 0 {
+		return exitCode(code)
+	}
+	return nil
+}
+
+func (f *queryFlags) query(args []string) (string, error) {
+	var data []byte
+	var err error
+	switch {
+	case len(args) > 1 || (len(args) == 1 && f.file != ""):
+		return "", errors.New("give one query, in quotes: pplproxy query 'source=logs | head'")
+	case len(args) == 1 && args[0] != "-":
+		return args[0], nil
+	case f.file == "" || f.file == "-":
+		data, err = io.ReadAll(os.Stdin)
+	default:
+		data, err = os.ReadFile(f.file)
+	}
+	return textfile.Decode(data), err
+}
+
+func (f *queryFlags) session() (*cli.Session, error) {
+	session := &cli.Session{Format: strings.ToLower(f.format), Params: url.Values{}}
+	if f.export {
+		if session.Format = cmp.Or(session.Format, "csv"); session.Format != "csv" && session.Format != "ndjson" {
+			return nil, errors.New("--export needs --format csv or ndjson")
+		}
+		session.Params.Set("export", "true")
+	}
+	if session.Format != "" && !slices.Contains(cli.Formats, session.Format) {
+		return nil, fmt.Errorf("--format must be one of %s", strings.Join(cli.Formats, ", "))
+	}
+	for _, param := range f.params {
+		name, text, _ := strings.Cut(param, "=")
+		session.Params.Add(name, text)
+	}
+	var err error
+	session.Client, err = f.client()
+	return session, err
+}
+
+func (f *queryFlags) client() (*cli.Client, error) {
+	address := cmp.Or(f.url, os.Getenv("PPLPROXY_URL"), "http://127.0.0.1:9201")
+	if !strings.Contains(address, "://") {
+		address = "http://" + address
+	}
+	if parsed, err := url.Parse(address); err != nil || parsed.Host == "" {
+		return nil, errors.New("--url must look like http://127.0.0.1:9201")
+	}
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	if f.caCert != "" {
+		pem, err := os.ReadFile(f.caCert)
+		if err != nil {
+			return nil, err
+		}
+		transport.TLSClientConfig = &tls.Config{RootCAs: x509.NewCertPool()}
+		if !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, fmt.Errorf("%s holds no PEM certificate", f.caCert)
+		}
+	}
+	header, err := f.header()
+	return &cli.Client{URL: address, Header: header, HTTP: &http.Client{Transport: transport}}, err
+}
+
+func (f *queryFlags) header() (http.Header, error) {
+	request := &http.Request{Header: http.Header{}}
+	for _, line := range f.headers {
+		name, text, ok := strings.Cut(line, ":")
+		if !ok {
+			return nil, errors.New("--header must look like 'Name: value'")
+		}
+		request.Header.Add(strings.TrimSpace(name), strings.TrimSpace(text))
+	}
+	if f.user == "" {
+		return request.Header, nil
+	}
+	name, password, _ := strings.Cut(f.user, ":")
+	if password = cmp.Or(password, os.Getenv("PPLPROXY_PASSWORD")); password == "" && isTerminal(os.Stdin) {
+		fmt.Fprintf(os.Stderr, "password of %s: ", name)
+		typed, err := term.ReadPassword(int(os.Stdin.Fd()))
+		if fmt.Fprintln(os.Stderr); err != nil {
+			return nil, err
+		}
+		password = string(typed)
+	}
+	request.SetBasicAuth(name, password)
+	return request.Header, nil
+}
