@@ -65,7 +65,7 @@ func (g *grouper) addToEach(key value.Row, i int, row value.Row) error {
 		if key[i].Kind() != value.Array || g.keys[i].Column.Of == value.Array {
 			continue
 		}
-		values := slices.CompactFunc(slices.SortedFunc(key[i].Elements(), value.Compare), value.Equal)
+		values := value.Distinct(key[i])
 		if len(values) == 0 {
 			values = []value.Value{value.Null}
 		}

@@ -101,7 +101,12 @@ func (d *deduper) filter(batch []value.Row) ([]value.Row, error) {
 
 // judge says whether the row with the current key is kept, if that is known yet.
 func (d *deduper) judge() (wins, known bool) {
-	if !d.KeepNullKeys && slices.ContainsFunc(d.key, holdsNoValue) {
+	for i, v := range d.key {
+		if v.Kind() == value.Array && d.Keys[i].Type() != value.Array {
+			d.key[i] = asSet(v)
+		}
+	}
+	if !d.KeepNullKeys && slices.ContainsFunc(d.key, value.Value.IsNull) {
 		return d.KeepEmpty, true
 	}
 	d.hashKey = appendRowKey(d.hashKey[:0], d.key)
@@ -121,12 +126,17 @@ func (d *deduper) judge() (wins, known bool) {
 	return count < d.Count, true
 }
 
-// holdsNoValue is true of null and, as in an index, of an array of nothing else.
-func holdsNoValue(v value.Value) bool {
-	for range v.Elements() {
-		return false
+// asSet reduces a multi-valued field to what an index knows of it: its distinct
+// values, so that ["a"] is "a" and [] is null.
+func asSet(v value.Value) value.Value {
+	switch values := value.Distinct(v); len(values) {
+	case 0:
+		return value.Null
+	case 1:
+		return values[0]
+	default:
+		return value.OfArray(values)
 	}
-	return true
 }
 
 func (d *deduper) extendRun(key []byte) (wins bool) {

@@ -40,17 +40,17 @@ type hitScan struct {
 	window, wanted int
 }
 
-func (r *hitReader) paths() []string {
-	paths := make([]string, len(r.search.stored))
-	for i, column := range r.search.stored {
-		paths[i] = r.search.paths[column]
+func (s *search) storedPaths() []string {
+	paths := make([]string, len(s.stored))
+	for i, column := range s.stored {
+		paths[i] = s.paths[column]
 	}
 	return paths
 }
 
 func (r *hitReader) newScan() *hitScan {
 	s := r.search
-	h := &hitScan{search: s, decoder: s.table.NewDecoder(r.paths()), window: r.planner.PageSize, wanted: -1}
+	h := &hitScan{search: s, decoder: s.table.NewDecoder(r.search.storedPaths()), window: r.planner.PageSize, wanted: -1}
 	if s.limited() {
 		h.wanted = s.offset + s.limit
 	}
@@ -92,7 +92,7 @@ func (h *hitScan) firstBody() dsl.Object {
 func (r *hitReader) Explain(context.Context) (plan.Reading, error) {
 	h := r.newScan()
 	reading := plan.Reading{
-		Source: h.table.String(), Strategy: "scan", Fields: r.paths(),
+		Source: h.table.String(), Strategy: "scan", Fields: r.search.storedPaths(),
 		Why:      "if the first request does not return all rows, they are read in order from a snapshot",
 		Requests: append([]any{h.firstBody()}, h.guardRequests(nil)...),
 	}
@@ -117,7 +117,7 @@ func (r *hitReader) Open(ctx context.Context, run plan.Runner) (plan.Rows, error
 }
 
 func (h *hitScan) open(ctx context.Context) (plan.Rows, error) {
-	page, bytes, err := h.fetch(ctx, nil, h.firstBody())
+	page, bytes, err := h.fetch(ctx, h.snapshot, h.firstBody())
 	switch {
 	case h.shrinkWindow(err):
 		return h.open(ctx)
@@ -128,7 +128,7 @@ func (h *hitScan) open(ctx context.Context) (plan.Rows, error) {
 	}
 	rowBytes := bytes/max(len(page.Rows), 1) + 1
 	if page.Total > len(page.Rows) && page.Total <= h.window && page.Total*rowBytes <= 4*pageBytes {
-		page, _, err = h.fetch(ctx, nil, h.bodyWith(dsl.Object{"size": h.window, "track_total_hits": h.window + 1}))
+		page, _, err = h.fetch(ctx, h.snapshot, h.bodyWith(dsl.Object{"size": h.window, "track_total_hits": h.window + 1}))
 		if h.shrinkWindow(err) {
 			return h.open(ctx)
 		} else if err != nil {

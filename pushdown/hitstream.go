@@ -20,6 +20,9 @@ const mostParts = 8
 
 // stream reads a search that needs several pages.
 func (h *hitScan) stream(ctx context.Context, rowBytes int) (plan.Rows, error) {
+	if h.snapshot != nil {
+		return h.streamIn(ctx, h.snapshot, rowBytes, func(context.Context) {}), nil
+	}
 	snapshot, err := h.cluster.OpenSnapshot(ctx, h.table.Pattern)
 	if _, refused := errors.AsType[*cluster.Error](err); refused {
 		// The caller lacks the right, too many are open, or the indices are remote.
@@ -29,13 +32,17 @@ func (h *hitScan) stream(ctx context.Context, rowBytes int) (plan.Rows, error) {
 	if err != nil {
 		return nil, err
 	}
+	return h.streamIn(ctx, snapshot, rowBytes, snapshot.Close), nil
+}
+
+func (h *hitScan) streamIn(ctx context.Context, snapshot *cluster.Snapshot, rowBytes int, release func(context.Context)) plan.Rows {
 	parts := h.parts(snapshot.Shards)
 	ties := snapshot.Shards > max(len(parts), len(h.table.Indices))
 	var sources []pageSource
 	for _, part := range parts {
 		sources = append(sources, h.newPager(snapshot, part, ties, rowBytes))
 	}
-	return prefetch(ctx, sources, !h.anyOrder, snapshot.Close), nil
+	return prefetch(ctx, sources, !h.anyOrder, release)
 }
 
 // parts splits a search into what can be read at the same time. Rows in the

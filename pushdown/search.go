@@ -41,6 +41,8 @@ type search struct {
 	limit, offset int
 	// anyOrder is set if nothing that reads the rows depends on their order.
 	anyOrder bool
+	// snapshot, if set, is where to read. Whoever opened it closes it.
+	snapshot *cluster.Snapshot
 }
 
 func scanToSearch(p *planner, scan *plan.Scan) plan.Node {

@@ -15,8 +15,10 @@ var averagedTime = paramOf("timestamp", value.Timestamp, value.Type.IsTemporal, 
 var basicAggregates = []Aggregate{
 	{
 		Name: "count", Aliases: []string{"c"}, Doc: "The number of rows, or of the argument's values.",
-		Sig:     takes().optional(anything).returns(value.Long),
-		Prepare: accumulate(func(Site) Accumulator { return &counter{} }),
+		Sig: takes().optional(anything).returns(value.Long),
+		Prepare: accumulate(func(site Site) Accumulator {
+			return &counter{once: len(site.Types) > 0 && (site.Types[0] == value.String || site.Types[0] == value.IP)}
+		}),
 	},
 	{
 		Name: "sum", Doc: "The total, exact for whole numbers; 0 over only nulls, and null over no rows.",
@@ -54,11 +56,19 @@ func accumulate(start func(Site) Accumulator) func(*Env, Site) (func() Accumulat
 	}
 }
 
-type counter struct{ n int64 }
+type counter struct {
+	n int64
+	// once counts equal values of one row once, as an index does with strings.
+	once bool
+}
 
 func (c *counter) Add(args []value.Value) (int64, error) {
 	if len(args) == 0 {
 		c.n++
+		return 0, nil
+	}
+	if c.once && args[0].Kind() == value.Array {
+		c.n += int64(len(value.Distinct(args[0])))
 		return 0, nil
 	}
 	for range args[0].Elements() {

@@ -9,7 +9,10 @@ import (
 
 func init() { registerAggregates(pickingAggregates) }
 
-const listedValues, takenValues = 100, 10
+// ListSize is how many values list keeps.
+const ListSize = 100
+
+const takenValues = 10
 
 var pickingAggregates = []Aggregate{
 	{
@@ -42,7 +45,7 @@ var pickingAggregates = []Aggregate{
 		Name: "list", Doc: "The first 100 values as text, with duplicates.",
 		Sig: takes(anything).returns(value.Array), Ordered: true,
 		Prepare: accumulate(func(Site) Accumulator {
-			return &collector{limit: listedValues, show: func(v value.Value) value.Value { return value.OfString(v.Text()) }}
+			return &collector{limit: ListSize, show: func(v value.Value) value.Value { return value.OfString(v.Text()) }}
 		}),
 	},
 }

@@ -44,21 +44,31 @@ var (
 	monthsIn = map[value.Unit]int64{value.Month: 1, value.Quarter: 3, value.Year: 12}
 )
 
+// SpanLength returns an interval in calendar months or else in microseconds. Both
+// are zero if it is too long to count.
+func SpanLength(width value.Value) (months, micros int64) {
+	amount, unit := width.Interval()
+	if amount > math.MaxInt64/2/max(microsIn[unit], monthsIn[unit]*31*microsIn[value.Day]) {
+		return 0, 0
+	}
+	return amount * monthsIn[unit], amount * microsIn[unit]
+}
+
 // timeBucket counts buckets from the epoch, and weeks from a Monday.
 func timeBucket(v, width value.Value) (value.Value, error) {
-	amount, unit := width.Interval()
 	t := v.Time()
-	if months, ok := monthsIn[unit]; ok {
-		month := floorTo(int64(t.Year()-1970)*12+int64(t.Month()-1), amount*months)
+	switch months, micros := SpanLength(width); {
+	case months > 0:
+		month := floorTo(int64(t.Year()-1970)*12+int64(t.Month()-1), months)
 		t = time.Date(1970, time.Month(month+1), 1, 0, 0, 0, 0, time.UTC)
-	} else if amount > math.MaxInt64/2/microsIn[unit] {
-		return value.Null, diag.New(diag.Evaluation, "a span of %s is too long", width.Text())
-	} else {
+	case micros > 0:
 		var shift int64
-		if unit == value.Week {
+		if _, unit := width.Interval(); unit == value.Week {
 			shift = 3 * microsIn[value.Day] // the epoch is a Thursday
 		}
-		t = time.UnixMicro(floorTo(t.UnixMicro()+shift, amount*microsIn[unit]) - shift)
+		t = time.UnixMicro(floorTo(t.UnixMicro()+shift, micros) - shift)
+	default:
+		return value.Null, diag.New(diag.Evaluation, "a span of %s is too long", width.Text())
 	}
 	bucket, _ := value.Coerce(value.OfTimestamp(t), v.Kind())
 	return bucket, nil

@@ -1,7 +1,7 @@
 package plan
 
 // Dedup keeps the first Count rows of each key, in its input's order. A
-// multi-valued key is compared as a whole. A row with a null key is dropped,
+// multi-valued key is compared as the set of its values. A row with a null key is dropped,
 // unless KeepEmpty or KeepNullKeys is set.
 type Dedup struct {
 	Input Node

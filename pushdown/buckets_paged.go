@@ -1,0 +1,126 @@
+package pushdown
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/tidwall/gjson"
+
+	"pplproxy/internal/cluster"
+	"pplproxy/internal/dsl"
+	"pplproxy/internal/value"
+	"pplproxy/translate/plan"
+)
+
+// heavyPageSize is the most buckets with sketches or hits in one reply. Each takes
+// tens of kilobytes on every shard, which circuit breakers do not always see.
+const heavyPageSize = 1000
+
+func (r *bucketReader) compositeSize() int {
+	if r.needsPages() {
+		return r.pageSize()
+	}
+	return r.wanted
+}
+
+func (r *bucketReader) compositeBody() dsl.Object {
+	return compositeBody(r.search.query(), r.keys, r.compositeSize(), r.metrics.aggs)
+}
+
+func (r *bucketReader) page(ctx context.Context, run plan.Runner, reply gjson.Result, docs int64) ([]value.Row, error) {
+	var groups []group
+	for _, b := range reply.Get("aggregations.groups.buckets").ForEach {
+		g := group{bucket: bucket{b, b.Get("doc_count").Int()}, keys: make([]gjson.Result, 0, len(r.keys))}
+		for _, key := range b.Get("key").ForEach {
+			g.keys = append(g.keys, key)
+		}
+		groups = append(groups, g)
+	}
+	return r.rows(ctx, run, groups, docs)
+}
+
+// readOnePage needs no snapshot. It returns no rows if one page is not enough.
+func (r *bucketReader) readOnePage(ctx context.Context, run plan.Runner) (plan.Rows, estimate, error) {
+	reply, err := r.search.aggregate(ctx, nil, r.compositeBody())
+	size := estimateFrom(reply, r.compositeSize())
+	if err != nil || (r.needsPages() && size.groups >= int64(r.compositeSize())) {
+		return nil, size, err
+	}
+	rows, err := r.page(ctx, run, reply, size.docs)
+	if err != nil {
+		return nil, size, err
+	}
+	return plan.RowsOf(rows), size, nil
+}
+
+func (r *bucketReader) readPages(ctx context.Context, run plan.Runner) (plan.Rows, error) {
+	snapshot, err := r.search.openSnapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &bucketPages{reader: r, run: run, snapshot: snapshot, body: r.compositeBody(), release: func() { snapshot.Close(ctx) }}, nil
+}
+
+// bucketPages streams groups. If a page is not exact, a scan takes over after the
+// last key that was served.
+type bucketPages struct {
+	reader   *bucketReader
+	run      plan.Runner
+	snapshot *cluster.Snapshot
+	body     dsl.Object
+	release  func()
+
+	docs    int64
+	last    value.Row
+	ended   bool
+	scanned plan.Rows
+}
+
+func (b *bucketPages) Next(ctx context.Context) ([]value.Row, error) {
+	if b.scanned == nil {
+		rows, err := b.nextPage(ctx)
+		if !errors.Is(err, errInexact) {
+			return rows, err
+		}
+		if b.scanned, err = b.reader.fallBack(ctx, b.run, aggregateRule); err != nil {
+			return nil, err
+		}
+	}
+	for {
+		rows, err := b.scanned.Next(ctx)
+		if err != nil || len(rows) == 0 || b.last == nil {
+			return rows, err
+		}
+		if rows = slices.DeleteFunc(rows, func(row value.Row) bool { return b.reader.compareKeys(row, b.last) <= 0 }); len(rows) > 0 {
+			return rows, nil
+		}
+	}
+}
+
+func (b *bucketPages) nextPage(ctx context.Context) ([]value.Row, error) {
+	if b.ended {
+		return nil, nil
+	}
+	reply, err := b.reader.search.aggregate(ctx, b.snapshot, b.body)
+	if err != nil {
+		return nil, err
+	}
+	b.docs = max(b.docs, reply.Get("hits.total.value").Int())
+	rows, err := b.reader.page(ctx, b.run, reply, b.docs)
+	if err != nil {
+		return nil, err
+	}
+	if b.ended = len(rows) < b.reader.compositeSize(); !b.ended {
+		b.last = rows[len(rows)-1].Clone()
+		turnPage(b.body, reply)
+	}
+	return rows, nil
+}
+
+func (b *bucketPages) Close() {
+	b.release()
+	if b.scanned != nil {
+		b.scanned.Close()
+	}
+}

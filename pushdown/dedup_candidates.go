@@ -1,0 +1,192 @@
+package pushdown
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/tidwall/gjson"
+
+	"pplproxy/internal/cluster"
+	"pplproxy/internal/dsl"
+	"pplproxy/internal/value"
+	"pplproxy/translate/plan"
+)
+
+const (
+	// mostCandidates keeps the query for them under index.max_terms_count.
+	mostCandidates = 65_536
+	// mostNamedIndices keeps it under the limit on clauses.
+	mostNamedIndices = 200
+)
+
+// finder is a request for buckets, each of which marks some candidates.
+type finder struct {
+	body     dsl.Object
+	pageSize int // 0 if there is only one reply
+	// field holds the marks: a document is a candidate if it has one of them.
+	field string
+	// marks reports a bucket's marks, with the index that they are in, if known.
+	marks func(bucket gjson.Result, mark func(index string, n int64))
+}
+
+func (r *dedupReader) keyGuards() (guards []guard) {
+	for _, key := range r.keys {
+		guards = append(guards, key.guards...)
+	}
+	return guards
+}
+
+// keyedQuery matches the documents that the cluster can put under their true key.
+func (r *dedupReader) keyedQuery() dsl.Object {
+	queries := slices.Clone(r.search.filters)
+	for _, key := range r.keys {
+		if key.path != "" && !r.step.KeepNullKeys {
+			queries = append(queries, dsl.Exists(key.path))
+		}
+	}
+	for _, g := range r.keyGuards() {
+		queries = append(queries, dsl.Not(g.query))
+	}
+	return dsl.All(queries...)
+}
+
+// unkeyed matches those of the other documents that can be winners: the ones with
+// keys that are too long for the index, and with keepempty those with none.
+func (r *dedupReader) unkeyed() (queries []dsl.Object) {
+	for _, g := range r.keyGuards() {
+		queries = append(queries, g.query)
+	}
+	for _, key := range r.keys {
+		if r.step.KeepEmpty {
+			queries = append(queries, key.empty)
+		}
+	}
+	return queries
+}
+
+// leadingField returns the field whose best value in a bucket is also that of the
+// winner, and few other rows: _seq_no, or a time that is sorted by first.
+func (r *dedupReader) leadingField() (path, extreme string, ok bool) {
+	if len(r.search.order) == 0 {
+		return "_seq_no", "min", true
+	}
+	first := r.search.order[0]
+	key, ok := r.planner.fieldKey(r.search, first.Value)
+	if extreme = "min"; first.Descending {
+		extreme = "max"
+	}
+	return key.path, extreme, ok && first.Value.Type() == value.Timestamp && r.search.field(first.Value).Mappings[0].Indexed
+}
+
+func (r *dedupReader) finder(strategy string, size estimate) finder {
+	if strategy == extremesStrategy {
+		return r.extremesFinder(size)
+	}
+	sort, _, _ := r.planner.sortClauses(r.search, r.search.order)
+	hits := dsl.Object{"size": r.step.Count, "sort": sort, "stored_fields": "_none_", "seq_no_primary_term": true}
+	f := finder{field: "_seq_no", pageSize: r.topHitsPageSize()}
+	f.body = compositeBody(r.keyedQuery(), r.keys, f.pageSize, dsl.Object{"first": dsl.Object{"top_hits": hits}})
+	f.marks = func(bucket gjson.Result, mark func(string, int64)) {
+		for _, hit := range bucket.Get("first.hits.hits").ForEach {
+			mark(hit.Get("_index").Str, hit.Get("_seq_no").Int())
+		}
+	}
+	return f
+}
+
+func (r *dedupReader) topHitsPageSize() int { return r.planner.PageSize/r.step.Count + 1 }
+
+func (r *dedupReader) fitsTerms(size estimate) bool {
+	return len(r.keys) == 1 && r.keys[0].isField() && !r.step.KeepNullKeys && size.groups <= 2*int64(r.planner.PageSize)
+}
+
+func (r *dedupReader) extremesFinder(size estimate) finder {
+	path, extreme, _ := r.leadingField()
+	best := dsl.Object{"field": path}
+	if path != "_seq_no" {
+		best["format"] = "epoch_millis"
+	}
+	aggs := dsl.Object{"best": dsl.Object{extreme: best}}
+	f := finder{field: path, marks: func(bucket gjson.Result, mark func(string, int64)) {
+		if found := bucket.Get("best.value"); found.Type == gjson.Number {
+			mark("", int64(found.Num))
+		}
+	}}
+	if !r.fitsTerms(size) {
+		f.pageSize = r.planner.PageSize + 1
+		f.body = compositeBody(r.keyedQuery(), r.keys, f.pageSize, aggs)
+		return f
+	}
+	most := 3 * r.planner.PageSize
+	terms := r.keys[0].aggregation(dsl.Object{"size": most, "shard_size": most, "order": dsl.Object{"_key": "asc"}, "collect_mode": "depth_first"})
+	f.body = aggregationBody(r.keyedQuery(), dsl.Object{"groups": holding(terms, aggs)})
+	return f
+}
+
+// find pages through the buckets, and returns their marks by index.
+func (r *dedupReader) find(ctx context.Context, snapshot *cluster.Snapshot, f finder) (map[string][]int64, error) {
+	marks := map[string][]int64{}
+	var size estimate
+	var marked, groups, grouped int64
+	for more := true; more; {
+		reply, err := r.search.aggregate(ctx, snapshot, f.body)
+		if err != nil {
+			return nil, err
+		}
+		buckets, before := reply.Get("aggregations.groups"), groups
+		for _, bucket := range buckets.Get("buckets").ForEach {
+			groups, grouped = groups+1, grouped+bucket.Get("doc_count").Int()
+			f.marks(bucket, func(index string, n int64) { marks[index], marked = append(marks[index], n), marked+1 })
+		}
+		if before == 0 {
+			size = searched(reply)
+		}
+		size.groups, size.multiValued = groups, grouped > size.docs // a document is in several buckets
+		if more = f.pageSize > 0 && groups-before == int64(f.pageSize); more {
+			turnPage(f.body, reply)
+		}
+		left := more || (f.pageSize == 0 && buckets.Get("sum_other_doc_count").Int() > 0)
+		if left {
+			size.groups = groups * size.docs / grouped
+		}
+		r.grouping(ctx).remember(size)
+		if size.multiValued || marked > mostCandidates || (left && !more) || (more && r.givesUp(size, f.pageSize)) {
+			return nil, errNoShortcut
+		}
+	}
+	return marks, nil
+}
+
+// amongCandidates returns a dedup over just the rows that may win.
+func (r *dedupReader) amongCandidates(ctx context.Context, snapshot *cluster.Snapshot, f finder) (plan.Node, error) {
+	marks, err := r.find(ctx, snapshot, f)
+	if err != nil {
+		return nil, err
+	}
+	candidates := r.unkeyed()
+	if len(marks) > mostNamedIndices || len(r.search.table.Indices) == 1 {
+		marks = map[string][]int64{"": slices.Concat(slices.Collect(maps.Values(marks))...)}
+	}
+	for index, numbers := range marks {
+		query := markedBy(f.field, numbers)
+		if index != "" {
+			query = dsl.All(dsl.Object{"term": dsl.Object{"_index": index}}, query)
+		}
+		candidates = append(candidates, query)
+	}
+	if f.field != "_seq_no" {
+		candidates = append(candidates, dsl.Not(dsl.Exists(f.field)))
+	}
+	narrowed := r.search.among(dsl.Any(candidates...))
+	narrowed.snapshot, narrowed.guards = snapshot, nil
+	return r.planner.lower(withInput(r.step, narrowed)), nil
+}
+
+func markedBy(field string, marks []int64) dsl.Object {
+	if len(marks) == 0 {
+		return dsl.MatchNone()
+	}
+	slices.Sort(marks)
+	return dsl.Object{"terms": dsl.Object{field: slices.Compact(marks)}}
+}
