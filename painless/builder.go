@@ -120,7 +120,7 @@ var storedAs = map[value.Type]string{
 func (b *Builder) Stored(path string, t value.Type) Term {
 	source := b.Source(path)
 	if body, ok := storedAs[t]; ok {
-		return b.shared(Term{code: b.apply("stored", &Form{Body: body}, value.Dynamic, source.code), Type: t})
+		return b.shared(b.converted(source, t, body))
 	}
 	if !t.IsNumeric() {
 		return b.Decline("a field of type %s that has no usable doc values", t)
@@ -133,10 +133,10 @@ func (b *Builder) Stored(path string, t value.Type) Term {
 func (b *Builder) DocValues(field string, t value.Type) Term {
 	read := Term{code: "docValues(doc, " + b.param(field) + ")", Type: t}
 	switch {
-	case t == value.Timestamp || t == value.Date:
-		read.code = b.apply("instantOf", &Form{Body: "return a.toInstant();"}, t, read.code)
+	case t == value.Timestamp:
+		read = b.converted(read, t, "return a.toInstant();")
 	case t == value.Float:
-		read.code = b.apply("floatOf", &Form{Body: "return a.floatValue();"}, t, read.code)
+		read = b.converted(read, t, "return a.floatValue();")
 	case !t.IsInteger() && t != value.Double && t != value.String && t != value.Boolean:
 		return b.Decline("a field of type %s", t)
 	}

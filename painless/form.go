@@ -2,6 +2,7 @@ package painless
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -34,6 +35,8 @@ type Form struct {
 	TakesNulls bool
 	// Folds lets a form of two parameters take any number of arguments, from the left.
 	Folds bool
+	// converts leaves a List a List, even an empty one or one of Booleans.
+	converts bool
 }
 
 var (
@@ -115,9 +118,7 @@ func (b *Builder) argument(arg Term, kind Kind, result value.Type) string {
 	return b.code(arg)
 }
 
-func (b *Builder) number(t Term) Term {
-	return Term{code: b.apply("numberOf", &Form{Body: "return asNumber(a);"}, value.Dynamic, b.code(t)), Type: value.Dynamic}
-}
+func (b *Builder) number(t Term) Term { return b.converted(t, value.Dynamic, "return asNumber(a);") }
 
 var conversions = map[value.Type]string{
 	value.String: "return asText(a);", value.Boolean: "return asBoolean(a);",
@@ -138,8 +139,11 @@ func (b *Builder) Convert(t Term, to value.Type) Term {
 	case conversions[to] == "" || t.Type.IsTemporal():
 		return b.Decline("a conversion from %s to %s", t.Type, to)
 	}
-	// Not of type to, which for Boolean would merge the values into one.
-	return Term{code: b.apply(to.String()+"Of", &Form{Body: conversions[to]}, value.Dynamic, b.code(t)), Type: to}
+	return b.converted(t, to, conversions[to])
+}
+
+func (b *Builder) converted(t Term, to value.Type, body string) Term {
+	return Term{code: b.apply(to.String()+"Of", &Form{Body: body, converts: true}, to, b.code(t)), Type: to}
 }
 
 // apply returns a call of form, and defines the function for it. That maps itself
@@ -148,7 +152,9 @@ func (b *Builder) apply(name string, form *Form, result value.Type, args ...stri
 	names := strings.Split("abcd", "")[:len(args)]
 	var body strings.Builder
 	gathered := "each.isEmpty() ? null : each"
-	if result == value.Boolean {
+	if form.converts {
+		gathered = "each"
+	} else if result == value.Boolean {
 		gathered = "anyTrue(each)"
 	}
 	for i, param := range names {
@@ -186,4 +192,9 @@ func (b *Builder) define(name, text string) string {
 			return unique
 		}
 	}
+}
+
+// Functions lists the functions that have a Painless form.
+func Functions() []string {
+	return slices.AppendSeq(slices.Collect(maps.Keys(forms)), maps.Keys(specialForms))
 }

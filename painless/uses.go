@@ -85,7 +85,6 @@ func decodeNumber(nearest float64, beyond int64, t value.Type) value.Value {
 // compilations is not among them, since scripts that are compiled still run.
 var refusals = []string{
 	"cannot execute [inline] scripts", "cannot execute scripts using", "script_lang not supported",
-	"search.allow_expensive_queries",
 }
 
 // Refused reports whether the body of a cluster's error says that other scripts
@@ -102,6 +101,7 @@ func Refused(errorBody string) bool {
 // Failed reports whether the body of a cluster's error blames a script.
 func Failed(errorBody string) bool {
 	return Refused(errorBody) || strings.Contains(errorBody, "script_exception") ||
+		strings.Contains(errorBody, "search.allow_expensive_queries") ||
 		strings.Contains(errorBody, "Too many dynamic script compilations") ||
 		strings.Contains(errorBody, "exceeded max allowed inline script size")
 }

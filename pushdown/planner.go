@@ -57,6 +57,8 @@ type planner struct {
 	fired    []string
 	declined []Declined
 	err      error
+	// standardAnalysis remembers what hasStandardAnalysis found.
+	standardAnalysis map[string]bool
 }
 
 // rule rewrites a node whose inputs are rewritten already. It returns nil where

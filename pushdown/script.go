@@ -28,12 +28,12 @@ func (p *planner) script(s *search, inlined plan.Expr) (script, bool) {
 	if !p.allows(ScriptShape) {
 		return script{}, false
 	}
-	compiled := p.compileScript(s, inlined, false)
+	compiled := p.compileScript(s, inlined, anyDocValues)
 	if why := compiled.builder.Declined; why != "" {
 		p.decline(inlined, "no script for %s", why)
 		return script{}, false
 	}
-	compiled.counted = func() script { return p.compileScript(s, inlined, true) }
+	compiled.counted = func() script { return p.compileScript(s, inlined, sourceOnly) }
 	return compiled, true
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"pplproxy/internal/function"
 	"pplproxy/internal/schema"
 	"pplproxy/internal/value"
 	"pplproxy/painless"
@@ -16,16 +17,43 @@ type scriptCompiler struct {
 	planner *planner
 	search  *search
 	guards  []guard
-	// keepsRepeats rules out the doc values of strings, which are a set.
-	keepsRepeats bool
+	strings stringSource
+
+	cost        float64
+	readsSource bool
+	passes      map[string]bool // the distinct calls of wholeTextReaders
 }
 
-func (p *planner) compileScript(s *search, inlined plan.Expr, keepsRepeats bool) script {
-	c := &scriptCompiler{planner: p, search: s, keepsRepeats: keepsRepeats}
+// stringSource says where a script may read mapped strings.
+type stringSource uint8
+
+const (
+	anyDocValues stringSource = iota
+	keywordsOnly              // not the keyword sub-field of text
+	sourceOnly                // also keeps arrays as they were, where doc values are a set
+)
+
+// Rough microseconds per document. A pass over a text is what it costs on a data
+// node beyond what it would in the coordinator.
+const (
+	pullCost   = 9
+	sourceCost = 5
+	passCost   = 1
+	callCost   = 0.03
+)
+
+func (p *planner) compileScript(s *search, inlined plan.Expr, strings stringSource) script {
+	c := &scriptCompiler{planner: p, search: s, strings: strings, passes: map[string]bool{}}
 	if inlined.Type() == value.Dynamic && hasNarrowAlternative(inlined) {
 		c.Decline("a value whose type a key would not keep")
 	}
 	term := c.expr(inlined)
+	if c.cost += passCost * float64(len(c.passes)); c.readsSource {
+		c.cost += sourceCost
+	}
+	if c.cost > pullCost && p.Force != ScriptShape {
+		c.Decline("so much work, since reading the rows is faster")
+	}
 	return script{builder: &c.Builder, term: term, guards: c.guards}
 }
 
@@ -64,32 +92,56 @@ func (c *scriptCompiler) expr(e plan.Expr) painless.Term {
 		}
 		return term
 	case *plan.Call:
-		args := make([]painless.Term, len(e.Args))
-		for i, arg := range e.Args {
-			args[i] = c.expr(arg)
-		}
-		return c.Call(e.Fn.Name, args, e.Of)
+		return c.call(e)
 	}
 	return c.Decline("%s", plan.Describe(e))
+}
+
+// wholeTextReaders are the functions that pass over all of a text, which is then
+// likely to be long. Doc values of long, distinct strings are slower than _source.
+var wholeTextReaders = []string{function.JSONExtractName, function.JSONMemberName, "json_valid", "regexp_match", "$rex", "$parse"}
+
+func (c *scriptCompiler) call(e *plan.Call) painless.Term {
+	defer func(outer stringSource) { c.strings = outer }(c.strings)
+	if c.cost += callCost; slices.Contains(wholeTextReaders, e.Fn.Name) {
+		c.passes[plan.Describe(e)], c.strings = true, max(c.strings, keywordsOnly)
+		// JSON is long even in a keyword, and $parse tells an empty array from null.
+		if e.Fn.Name != "regexp_match" && e.Fn.Name != "$rex" {
+			c.strings = sourceOnly
+		}
+	}
+	args := make([]painless.Term, len(e.Args))
+	for i, arg := range e.Args {
+		args[i] = c.expr(arg)
+	}
+	return c.Call(e.Fn.Name, args, e.Of)
 }
 
 func (c *scriptCompiler) column(column *plan.Column) painless.Term {
 	path, stored := c.search.path(column)
 	f := c.search.field(column)
-	switch {
-	case !stored || (f != nil && f.Meta):
-		return c.Decline("%s, which is not a field of the document", column.Name)
-	case f == nil:
-		return c.Source(path)
-	case slices.ContainsFunc(f.Mappings, func(m schema.Mapping) bool { return !readsAlike(f, m) }):
+	if !stored || (f != nil && f.Meta) {
+		return c.Decline("%s, which is not a field of the document", schema.Label(column.Name))
+	}
+	if f != nil && slices.ContainsFunc(f.Mappings, func(m schema.Mapping) bool { return !readsAlike(f, m) }) {
 		return c.Decline("%s, as it is mapped", path)
 	}
-	return c.Stored(cmp.Or(f.AliasOf, path), f.Type)
+	if values, ok := c.planner.docValues(c.search, column); ok && c.prefers(f, values) {
+		c.guards = append(c.guards, values.guards...)
+		return c.DocValues(values.path, f.Type)
+	}
+	if c.readsSource = true; f == nil {
+		return c.Source(path)
+	}
+	return c.Stored(cmp.Or(f.Mappings[0].Source, path), f.Type)
+}
+
+func (c *scriptCompiler) prefers(f *schema.Field, values docValues) bool {
+	return f.Type != value.String || c.strings == anyDocValues || (c.strings == keywordsOnly && !values.mapping.IsText())
 }
 
 // readsAlike reports whether converting _source straight to the field's type gives
 // what an index with this mapping reads.
 func readsAlike(f *schema.Field, m schema.Mapping) bool {
-	_, uniform := f.Uniform()
-	return m.Type != "unsigned_long" && (uniform || f.Type == value.String)
+	return m.Type != "unsigned_long" && m.Source == f.Mappings[0].Source && (m.Type == schema.Unmapped || m.ValueType() == f.Type)
 }

@@ -103,6 +103,8 @@ func parseMapping(path string, definition gjson.Result) Mapping {
 		switch key.Str {
 		case "type":
 			m.Type = v.Str
+		case "analyzer":
+			m.Analyzer = v.Str
 		case "format":
 			m.Format = v.Str
 		case "path":

@@ -76,6 +76,8 @@ type Mapping struct {
 	// Lenient is set where malformed values are in _source and not in the index.
 	Lenient            bool
 	Indexed, DocValues bool
+	// Analyzer is the one that a text field names, or empty for the index's default.
+	Analyzer string
 	// SearchAnalyzer is set where a query's text is analysed otherwise than a value.
 	SearchAnalyzer bool
 	// Source is the path that the values are read from, if not the field's own.
