@@ -129,7 +129,7 @@ func (request Request) build(ctx context.Context) (*http.Request, error) {
 	if err != nil {
 		return nil, fmt.Errorf("build request: %w", err)
 	}
-	r.URL.RawQuery = request.Query.Encode()
+	r.URL.RawQuery = request.placedQuery(ctx).Encode()
 	for name, values := range CallerOf(ctx).Header {
 		r.Header[name] = values
 	}

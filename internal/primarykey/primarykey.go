@@ -1,0 +1,77 @@
+// Package primarykey is the stored format of primary-key indices: the declaration
+// in an index's _meta, and the _id that a key becomes. Writes and reads share it.
+package primarykey
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"pplproxy/internal/value"
+)
+
+const (
+	// FormatVersion covers the declaration, the ids, the version numbers and the
+	// working state of the aggregate engine.
+	FormatVersion = 1
+	// MetaKey holds the declaration in the mapping's _meta.
+	MetaKey = "pplproxy_table"
+	// Reserved is the object that holds what pplproxy adds to a row.
+	Reserved = "_pplproxy"
+	// Marker is true for a row written by key. It is indexed but kept out of
+	// _source, so it is lost when anyone else copies or updates the row.
+	Marker = Reserved + ".keyed"
+)
+
+// Declaration is what an index was created with.
+type Declaration struct {
+	FormatVersion int               `json:"format_version"`
+	Key           []string          `json:"primary_key"`
+	Engine        string            `json:"merge_engine"`
+	VersionColumn string            `json:"version_column,omitempty"`
+	Aggregates    map[string]string `json:"aggregates,omitempty"`
+}
+
+// FromMeta reads a mapping's _meta. It returns nil for a plain index.
+func FromMeta(meta string) (*Declaration, error) {
+	stored := gjson.Get(meta, MetaKey)
+	if !stored.Exists() {
+		return nil, nil
+	}
+	if version := stored.Get("format_version"); version.Int() != FormatVersion {
+		return nil, fmt.Errorf("the table has format version %s, and this pplproxy knows only %d", version.Raw, FormatVersion)
+	}
+	d := &Declaration{}
+	if err := json.Unmarshal([]byte(stored.Raw), d); err != nil || len(d.Key) == 0 {
+		return nil, fmt.Errorf("_meta.%s is damaged", MetaKey)
+	}
+	return d, nil
+}
+
+const (
+	longestID    = 512 // bytes, the cluster's limit
+	hashedPrefix = "sha256:"
+)
+
+// escaper keeps the parts of a key apart, and keeps out the comma, at which a
+// search splits its routing.
+var escaper = strings.NewReplacer("%", "%25", "|", "%7C", ",", "%2C")
+
+// ID returns the _id of a key: its escaped texts, joined by bars. What the cluster
+// would refuse or trim is hashed.
+func ID(key []value.Value) string {
+	texts := make([]string, len(key))
+	for i, part := range key {
+		texts[i] = escaper.Replace(part.Text())
+	}
+	id := strings.Join(texts, "|")
+	if id == "" || len(id) > longestID || id != strings.TrimSpace(id) || strings.HasPrefix(id, hashedPrefix) {
+		sum := sha256.Sum256([]byte(id))
+		return hashedPrefix + hex.EncodeToString(sum[:])
+	}
+	return id
+}

@@ -1,0 +1,184 @@
+package table
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"pplproxy/internal/cluster"
+)
+
+// bulk rewrites the actions that are for tables, and streams the rest on.
+func (x *exchange) bulk() error {
+	if !strings.Contains(x.r.Header.Get("Content-Type"), "json") {
+		return x.refuseOnTable(cmp.Or(x.index, "_none"), errors.New("its rows must be sent as JSON"))
+	}
+	body, err := decompress(x.r.Header.Get("Content-Encoding"), x.r.Body)
+	if err != nil {
+		return fmt.Errorf("the body is not compressed as Content-Encoding says: %w", err)
+	}
+	b := x.newBatch()
+	if err := b.read(bufio.NewReaderSize(body, 64<<10)); err != nil {
+		b.abort(err)
+		b.items = append(b.items, &item{action: "index", name: x.index})
+		b.items[len(b.items)-1].fail(err)
+	} else {
+		b.flush()
+	}
+	x.reply(b.reply())
+	return nil
+}
+
+func (b *batch) read(body *bufio.Reader) error {
+	params := b.x.r.URL.Query()
+	for number := 1; b.broken == nil; number++ {
+		line, err := readLine(body)
+		if err == io.EOF && len(b.items) == 0 {
+			return errors.New("the bulk request has no actions")
+		} else if err == io.EOF {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if strings.TrimSpace(line) == "" {
+			continue
+		}
+		action, options := parseAction(line)
+		if action == "" {
+			return fmt.Errorf("malformed action on line %d: expected create, delete, index or update", number)
+		}
+		var row string
+		if action != "delete" {
+			if row, err = readLine(body); err == io.EOF {
+				return fmt.Errorf("the action on line %d has no document", number)
+			} else if err != nil {
+				return err
+			}
+			number++
+		}
+		it := &item{action: action, name: cmp.Or(options.Get("_index").Str, b.x.index), id: options.Get("_id").String()}
+		b.add(it, line, row, func(name string) bool {
+			return hasOption(params, name) || (strings.Contains(line, name) && options.Get(name).Type != gjson.Null)
+		})
+	}
+	// What the cluster refused whole has ended the reading; the rest must not look accepted.
+	if _, err := body.Peek(1); err != io.EOF {
+		return b.broken
+	}
+	return nil
+}
+
+func hasOption(params url.Values, name string) bool {
+	return params.Has(name) && params.Get(name) != "_none"
+}
+
+// readLine returns a line with its newline, and io.EOF only at a line's start.
+func readLine(body *bufio.Reader) (string, error) {
+	var line strings.Builder
+	for {
+		part, err := body.ReadSlice('\n')
+		line.Write(part)
+		switch {
+		case line.Len() > longestBody:
+			return "", errTooLong
+		case err == io.EOF && strings.TrimSpace(line.String()) != "":
+			return "", errors.New(`the bulk request must be terminated by a newline [\n]`)
+		case err != bufio.ErrBufferFull:
+			return line.String(), err
+		}
+	}
+}
+
+func parseAction(line string) (string, gjson.Result) {
+	if gjson.Valid(line) {
+		for name, options := range gjson.Parse(line).ForEach {
+			if slices.Contains([]string{"index", "create", "update", "delete"}, name.Str) {
+				return name.Str, options
+			}
+		}
+	}
+	return "", gjson.Result{}
+}
+
+// reply lists the outcomes in the request's order. If the cluster took nothing,
+// its refusal stands for the whole request.
+func (b *batch) reply() *reply {
+	if b.broken != nil && !b.answered {
+		return b.broken
+	}
+	for _, found := range b.x.targets {
+		if found.err != nil && !b.answered && replyOf(found.err).status != http.StatusBadRequest {
+			return replyOf(found.err)
+		}
+	}
+	failed := slices.ContainsFunc(b.items, (*item).failed)
+	r := jsonReply(http.StatusOK, `{"took":`+strconv.FormatInt(b.took, 10)+`,"errors":`+strconv.FormatBool(failed)+`,"items":[`)
+	if b.last != nil && b.last.status == http.StatusOK {
+		r.header = b.last.header
+	}
+	for i, it := range b.items {
+		if i > 0 {
+			r.body.WriteByte(',')
+		}
+		r.body.WriteString(`{"` + it.action + `":`)
+		r.body.WriteString(it.result)
+		r.body.WriteByte('}')
+	}
+	r.body.WriteString("]}")
+	return r
+}
+
+// writeDocument answers the single-document APIs as a bulk of one.
+func (x *exchange) writeDocument() error {
+	found := x.target(x.index)
+	if found.err != nil {
+		return found.err
+	} else if found.table == nil {
+		return x.pass()
+	}
+	params := x.r.URL.Query()
+	option := func(name string) bool { return hasOption(params, name) }
+	if x.r.Method == http.MethodDelete {
+		if err := (&item{action: "delete", table: found.table}).check(option, ""); err != nil {
+			return err
+		}
+		return x.pass()
+	}
+	body, err := x.body()
+	if err != nil {
+		return err
+	}
+	var row bytes.Buffer
+	if err := json.Compact(&row, bytes.TrimPrefix(body, []byte("\uFEFF"))); err != nil {
+		return fmt.Errorf("the row is not JSON: %w", err)
+	}
+	b, it := x.newBatch(), &item{action: "index", name: x.index, id: x.id}
+	b.add(it, "", row.String(), option)
+	if b.flush(); b.broken != nil {
+		return b.broken
+	} else if it.failed() {
+		return errorReply(it.status, gjson.Get(it.result, "error").Raw)
+	}
+	outcome := decodeObject([]byte(it.result))
+	delete(outcome, "status")
+	answer := jsonReply(it.status, encode(outcome))
+	if b.last != nil {
+		answer.header = b.last.header
+	}
+	if it.status == http.StatusCreated {
+		answer.header.Set("Location", cluster.Path(found.table.index, "_doc", it.id))
+	}
+	x.reply(answer)
+	return nil
+}
