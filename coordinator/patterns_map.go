@@ -31,6 +31,7 @@ func patternMethod(name string) (pattern.Method, error) {
 type maskedLine struct {
 	keys    value.Row
 	line    value.Value
+	place   value.Row
 	present bool
 	// identity is the encoded keys and then, from sequenceAt on, the sequence.
 	identity   []byte
@@ -46,7 +47,8 @@ func (l *maskedLine) sequence() value.Value {
 
 // lineMasker masks the rows of a batch on all cores.
 type lineMasker struct {
-	reads   evaluators // the keys, then the line
+	reads   evaluators // the keys, the line and the place
+	keys    int
 	maskers []pattern.Masker
 	buffers [][]byte
 	cells   arena
@@ -62,7 +64,7 @@ func (x *Execution) lineMasker(n *plan.Sequences) (*lineMasker, error) {
 		return nil, err
 	}
 	c := x.compiler(n.Input.Columns())
-	m := &lineMasker{reads: c.exprs(plan.Operands(n)), maskers: make([]pattern.Masker, runtime.GOMAXPROCS(0))}
+	m := &lineMasker{reads: c.exprs(plan.Operands(n)), keys: len(n.Keys), maskers: make([]pattern.Masker, runtime.GOMAXPROCS(0))}
 	m.buffers = make([][]byte, len(m.maskers))
 	for i := range m.maskers {
 		if m.maskers[i], err = method.NewMasker(n.Expression); err != nil {
@@ -81,7 +83,7 @@ func (m *lineMasker) mask(batch []value.Row) ([]maskedLine, error) {
 		if err := m.reads.into(cells, row); err != nil {
 			return nil, err
 		}
-		m.lines = append(m.lines, maskedLine{keys: cells[:len(cells)-1], line: cells[len(cells)-1]})
+		m.lines = append(m.lines, maskedLine{keys: cells[:m.keys], line: cells[m.keys], place: cells[m.keys+1:]})
 	}
 	var workers errgroup.Group
 	worker := 0
@@ -195,10 +197,8 @@ func (c *sequenceCounter) add(batch []value.Row) (grown int64, err error) {
 			c.table[string(l.identity)] = count
 			grown += 2*count.head.Size() + accumulatorSize
 		}
-		if count.lines++; l.present && len(count.samples) < c.maxSamples {
-			sample := value.OfArray([]value.Value{l.line.Clone(), value.OfLong(c.rows)})
-			count.samples = append(count.samples, sample)
-			grown += sample.Size()
+		if count.lines++; l.present && c.maxSamples > 0 {
+			grown += c.offerSample(count, l)
 		}
 		if c.rows++; c.keep != nil {
 			if err := c.keep.add(batch[i]); err != nil {
@@ -207,6 +207,24 @@ func (c *sequenceCounter) add(batch []value.Row) (grown int64, err error) {
 		}
 	}
 	return grown, nil
+}
+
+// offerSample keeps a line if it is among the first, and returns the bytes that adds.
+func (c *sequenceCounter) offerSample(count *sequenceCount, l *maskedLine) int64 {
+	at := len(count.samples)
+	for at > 0 && slices.CompareFunc(l.place, count.samples[at-1].Items()[1:1+len(l.place)], value.Compare) < 0 {
+		at--
+	}
+	if at >= c.maxSamples {
+		return 0
+	}
+	sample := value.OfArray(slices.Concat(value.Row{l.line}, l.place, value.Row{value.OfLong(c.rows)})).Clone()
+	grown := sample.Size()
+	if last := c.maxSamples - 1; len(count.samples) > last {
+		count.samples, grown = count.samples[:last], grown-count.samples[last].Size()
+	}
+	count.samples = slices.Insert(count.samples, at, sample)
+	return grown
 }
 
 func (c *sequenceCounter) Close() {

@@ -40,6 +40,9 @@ func (c *Cluster) Search(ctx context.Context, search Search) (string, error) {
 	request := Request{Method: http.MethodPost, Path: Path(search.Indices, "_search"), Body: search.Body}
 	request.Query = url.Values{"allow_partial_search_results": {"false"}}
 	maps.Copy(request.Query, search.Query)
+	if search.In == nil {
+		search.In = c.pinned(ctx, search.Indices)
+	}
 	if search.In != nil {
 		body := maps.Clone(search.Body)
 		body["pit"] = dsl.Object{"id": search.In.id, "keep_alive": snapshotKeepAlive}
@@ -71,12 +74,16 @@ const (
 type Snapshot struct {
 	cluster *Cluster
 	id      string
+	lent    bool // by Pin, so not the borrower's to close
 	// Shards is the number of shards in it.
 	Shards int
 }
 
 // OpenSnapshot opens a point in time.
 func (c *Cluster) OpenSnapshot(ctx context.Context, indices string) (*Snapshot, error) {
+	if snapshot := c.pinned(ctx, indices); snapshot != nil {
+		return snapshot, nil
+	}
 	// A cancel in mid-flight would leave a handle that nobody knows.
 	reply, err := c.Do(context.WithoutCancel(ctx), Request{
 		Method: http.MethodPost, Path: Path(indices, "_search", "point_in_time"),
@@ -90,6 +97,9 @@ func (c *Cluster) OpenSnapshot(ctx context.Context, indices string) (*Snapshot, 
 
 // Close frees the snapshot, even if ctx was cancelled.
 func (s *Snapshot) Close(ctx context.Context) {
+	if s.lent {
+		return
+	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), snapshotCloseTimeout)
 	defer cancel()
 	// If this fails, the handle expires by itself.

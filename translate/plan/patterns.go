@@ -15,11 +15,13 @@ import (
 //
 // A sample is an array: a line as it was read, then cells that give its place in
 // the row order. Over a search in the table's order these are _seq_no, the index
-// and a number that ascends with the shard; over other input, the row's number.
+// and numbers that ascend with the shard; over other input, the row's number.
 type Sequences struct {
 	Input Node
 	Keys  []Assignment // an array is one key
 	Line  Expr
+	// Place, if set, orders the samples of an input that comes in any order.
+	Place []Expr
 	// Method and Expression choose the masker.
 	Method, Expression string
 	MaxSamples         int

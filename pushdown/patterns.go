@@ -1,0 +1,102 @@
+package pushdown
+
+import (
+	"slices"
+
+	"pplproxy/internal/function"
+	"pplproxy/internal/pattern"
+	"pplproxy/translate/plan"
+)
+
+func init() {
+	register(rule{name: "countLabels", priority: -10}, countLabels)
+	register(rule{name: "countSimplePatterns", priority: -10}, countSimplePatterns)
+}
+
+// countLabels answers `patterns | stats count(), take(line) by patterns_field` in
+// one pass. A label depends on the sequence alone, so the map has all it needs.
+func countLabels(p *planner, n *plan.Aggregate) plan.Node {
+	labels, ok := n.Input.(*plan.Labels)
+	if twice, isSearch := n.Input.(*labelledSearch); isSearch {
+		labels, ok = twice.labels, true
+	}
+	if !ok || len(labels.Keys) > 0 || len(n.Keys) != 1 || n.Keys[0].Value != labels.Label {
+		return nil
+	}
+	samples, ok := countsAndSamples(n, labels.Label, func(e plan.Expr) bool { return e == labels.Line })
+	if !ok {
+		return nil
+	}
+	return p.groupByPattern(n, 0, plan.NewSequences(labels.Input, nil, labels.Line, labels.Method, samples), labels.Tuning)
+}
+
+// countSimplePatterns groups by a streaming pattern with the map, which unlike a
+// bucket aggregation masks each line once and keeps samples in row order.
+func countSimplePatterns(p *planner, n *plan.Aggregate) plan.Node {
+	s, ok := n.Input.(*search)
+	if !ok {
+		return nil
+	}
+	keys := plan.Operands(&plan.Aggregate{Keys: n.Keys})
+	for i, key := range keys {
+		args, ok := plan.AsCall(s.inline(key), function.PatternOf)
+		if !ok {
+			continue
+		}
+		samples, ok := countsAndSamples(n, key, func(e plan.Expr) bool { return s.inline(e) == args[0] })
+		if !ok {
+			return nil
+		}
+		constants := plan.SiteOf(args, key.Type()).Constants
+		sequences := plan.NewSequences(s, slices.Delete(keys, i, i+1), args[0], constants[1].Text(), samples)
+		sequences.Expression = constants[2].Text()
+		if _, why := p.sequenceScript(s, sequences); why != "" {
+			return p.decline(n, "%s", why)
+		}
+		return p.groupByPattern(n, i, sequences, pattern.Tuning{})
+	}
+	return nil
+}
+
+// countsAndSamples reports whether all measures count rows or take one number of
+// lines, and returns that number.
+func countsAndSamples(n *plan.Aggregate, label plan.Expr, isLine func(plan.Expr) bool) (samples int, ok bool) {
+	for _, m := range n.Measures {
+		switch {
+		case m.Where != nil:
+			return 0, false
+		case m.Fn.Name == "count" && (len(m.Args) == 0 || m.Args[0] == label):
+		case m.Fn.Name == "take" && isLine(m.Args[0]):
+			size, err := function.TakeSize(plan.SiteOf(m.Args, m.Column.Of))
+			if err != nil || (samples > 0 && size != samples) {
+				return 0, false
+			}
+			samples = size
+		default:
+			return 0, false
+		}
+	}
+	return samples, true
+}
+
+// groupByPattern returns the rows of n, whose key at an index is the pattern and
+// whose other keys are those of sequences.
+func (p *planner) groupByPattern(n *plan.Aggregate, index int, sequences *plan.Sequences, tuning pattern.Tuning) plan.Node {
+	reduce := sequences.Reduce(tuning)
+	reduce.Input, reduce.ByLabel = p.applyRules(sequences), true
+	results := slices.Insert(reduce.Columns()[:len(reduce.Keys)], index, reduce.Pattern)
+	sorted := &plan.Sort{Input: reduce}
+	named := &plan.Extend{Input: sorted}
+	for i, key := range n.Keys {
+		sorted.Keys = append(sorted.Keys, plan.SortKey{Value: results[i]})
+		named.Computed = append(named.Computed, plan.Assignment{Column: key.Column, Value: results[i]})
+	}
+	for _, m := range n.Measures {
+		result := reduce.Total
+		if m.Fn.Name == "take" {
+			result = reduce.Lines
+		}
+		named.Computed = append(named.Computed, plan.Assignment{Column: m.Column, Value: result})
+	}
+	return named
+}
