@@ -83,7 +83,7 @@ func (l *labelledSearch) Open(ctx context.Context, run plan.Runner) (plan.Rows, 
 	}
 	// Readers take their snapshot when they open, so later calls need no pin.
 	pinned := snapshot.Pin(ctx, l.search.table.Pattern)
-	return holding(ctx, snapshot, func() (plan.Rows, error) {
+	return owningSnapshot(ctx, snapshot, func() (plan.Rows, error) {
 		passes, err := l.passes(pinned)
 		if err != nil {
 			return nil, err

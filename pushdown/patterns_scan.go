@@ -44,7 +44,7 @@ func (r *sequenceReader) scan(ctx context.Context, run plan.Runner) (plan.Rows, 
 	if !r.needsOrder() {
 		snapshot, err := r.search.cluster.OpenSnapshot(ctx, r.search.table.Pattern)
 		if err == nil {
-			return holding(ctx, snapshot, func() (plan.Rows, error) { return run(ctx, r.parallelScan(snapshot)) })
+			return owningSnapshot(ctx, snapshot, func() (plan.Rows, error) { return run(ctx, r.parallelScan(snapshot)) })
 		}
 		if _, refused := errors.AsType[*cluster.Error](err); !refused {
 			return nil, err
@@ -57,8 +57,8 @@ func (r *sequenceReader) scan(ctx context.Context, run plan.Runner) (plan.Rows, 
 	return run(ctx, ordered)
 }
 
-// holding closes a snapshot with the rows that open reads from it.
-func holding(ctx context.Context, snapshot *cluster.Snapshot, open func() (plan.Rows, error)) (plan.Rows, error) {
+// owningSnapshot closes a snapshot with the rows that open reads from it.
+func owningSnapshot(ctx context.Context, snapshot *cluster.Snapshot, open func() (plan.Rows, error)) (plan.Rows, error) {
 	rows, err := open()
 	if err != nil {
 		snapshot.Close(ctx)
@@ -78,7 +78,7 @@ type placedHits struct {
 func (r *placedHits) Explain(context.Context) (plan.Reading, error) {
 	return plan.Reading{
 		Source: r.search.table.String(), Strategy: "scan", Why: "the map reads slices of a snapshot at the same time",
-		Fields: r.paths(), Requests: append([]any{r.newScan().body}, r.search.guardRequests(nil)...),
+		Fields: r.search.storedPaths(), Requests: append([]any{r.newScan().body}, r.search.guardRequests(nil)...),
 	}, nil
 }
 

@@ -52,7 +52,7 @@ func (r *sequenceReader) runScript(ctx context.Context, script *painless.Sequenc
 	} else if err != nil {
 		return nil, err
 	}
-	return holding(ctx, parts.snapshot, func() (plan.Rows, error) { return parts, parts.split(ctx, allNumbers, overflow) })
+	return owningSnapshot(ctx, parts.snapshot, func() (plan.Rows, error) { return parts, parts.split(ctx, allNumbers, overflow) })
 }
 
 // scriptParts runs the script on ranges of a snapshot, and splits those that overflow.
