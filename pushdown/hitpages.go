@@ -16,8 +16,8 @@ type pageSource func(context.Context) (schema.Page, error)
 // pager reads one part of a snapshot with search_after.
 type pager struct {
 	*hitScan
-	snapshot *cluster.Snapshot
-	part     dsl.Object // the members of the body that select the part and the page
+	in   *cluster.Snapshot
+	part dsl.Object // the members of the body that select the part and the page
 	// ties is set if the part has several shards, whose hits may sort the same.
 	ties bool
 
@@ -28,7 +28,7 @@ type pager struct {
 }
 
 func (h *hitScan) newPager(snapshot *cluster.Snapshot, part dsl.Object, ties bool, rowBytes int) pageSource {
-	p := &pager{hitScan: h, snapshot: snapshot, part: part, ties: ties, most: h.window}
+	p := &pager{hitScan: h, in: snapshot, part: part, ties: ties, most: h.window}
 	// What reads rows in order may need only a few, so its pages start small.
 	if p.size = p.fitting(rowBytes); !h.anyOrder && !h.limited() {
 		p.size = min(p.size, probeSize)
@@ -52,7 +52,7 @@ func (p *pager) next(ctx context.Context) (schema.Page, error) {
 			body["_source"] = true
 		}
 		started := time.Now()
-		page, bytes, err := p.fetch(ctx, p.snapshot, body)
+		page, bytes, err := p.fetch(ctx, p.in, body)
 		if most, ok := smallerWindow(err, min(size, p.most)); ok {
 			p.most, p.size = most, most
 			continue

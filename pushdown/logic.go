@@ -15,7 +15,7 @@ func init() { registerTranslator(translator{priority: 0, translate: matchByIndex
 // null, so "is false" is not the complement of "is true": negations are carried
 // down to the comparisons, which know when they are null.
 func matchByIndex(p *planner, s *search, condition plan.Expr) (match, bool) {
-	condition, negated := stripNegations(condition)
+	condition, negated := s.stripNegations(condition)
 	switch e := condition.(type) {
 	case *plan.Literal:
 		if e.Value.Kind() == value.Boolean && e.Value.IsTrue() != negated {
@@ -38,7 +38,7 @@ func matchByIndex(p *planner, s *search, condition plan.Expr) (match, bool) {
 }
 
 // stripNegations removes not(x) and, around a condition, x = true and x = false.
-func stripNegations(e plan.Expr) (_ plan.Expr, negated bool) {
+func (s *search) stripNegations(e plan.Expr) (_ plan.Expr, negated bool) {
 	for {
 		if args, ok := plan.AsCall(e, "not"); ok && args[0].Type() == value.Boolean {
 			e, negated = args[0], !negated
@@ -48,25 +48,30 @@ func stripNegations(e plan.Expr) (_ plan.Expr, negated bool) {
 		if !ok {
 			return e, negated
 		}
-		call, _ := args[0].(*plan.Call)
 		literal, _ := args[1].(*plan.Literal)
-		// The other Boolean calls may pass an array on.
-		if call == nil || literal == nil || literal.Value.Kind() != value.Boolean || !isCondition(call.Fn.Name) {
+		if literal == nil || literal.Value.Kind() != value.Boolean || !s.isCondition(args[0]) {
 			return e, negated
 		}
-		e, negated = call, negated == literal.Value.IsTrue()
+		e, negated = args[0], negated == literal.Value.IsTrue()
 	}
 }
 
-func isCondition(name string) bool {
-	return name == "and" || name == "or" || name == "not" || tests[name] != nil
+// isCondition is true for what is one Boolean or null, and never an array of them.
+func (s *search) isCondition(e plan.Expr) bool {
+	if call, ok := e.(*plan.Call); ok {
+		name := call.Fn.Name
+		return name == "and" || name == "or" || name == "not" || tests[name] != nil
+	}
+	path, _ := s.path(e)
+	_, isMatch := schema.MatchQuery(path)
+	return isMatch
 }
 
 func (p *planner) matchJunction(s *search, junction *plan.Call, negated bool) (match, bool) {
 	needsAll := (junction.Fn.Name == "and") != negated
 	parts := operandsOf(junction, junction.Fn.Name, nil)
 	if junction.Fn.Name == "or" {
-		parts = mergeEqualities(parts)
+		parts = s.mergeEqualities(parts)
 	}
 	all := match{exact: true}
 	var queries []dsl.Object
@@ -101,14 +106,14 @@ func operandsOf(e plan.Expr, operator string, found []plan.Expr) []plan.Expr {
 }
 
 // mergeEqualities writes a = 1 or a = 2 as a in (1, 2), which is one clause.
-func mergeEqualities(alternatives []plan.Expr) []plan.Expr {
+func (s *search) mergeEqualities(alternatives []plan.Expr) []plan.Expr {
 	var merged []plan.Expr
 	lists := map[*plan.Column]*plan.Call{}
 	for _, e := range alternatives {
 		args, _ := plan.AsCall(e, "=")
 		var column *plan.Column
 		if len(args) == 2 {
-			if _, ok := args[1].(*plan.Literal); ok {
+			if _, ok := args[1].(*plan.Literal); ok && !s.isCondition(args[0]) {
 				column, _ = args[0].(*plan.Column)
 			}
 		}
@@ -141,15 +146,10 @@ func relevanceQuery(path string) (dsl.Object, bool) {
 
 // isRelevance reports whether an inlined condition only combines relevance columns.
 func (s *search) isRelevance(condition plan.Expr) bool {
-	only := true
-	plan.Visit(condition, func(e plan.Expr) {
-		if call, ok := e.(*plan.Call); ok {
-			only = only && (call.Fn.Name == "and" || call.Fn.Name == "or" || call.Fn.Name == "not")
-			return
-		}
-		path, _ := s.path(e)
-		_, isMatch := schema.MatchQuery(path)
-		only = only && isMatch
-	})
-	return only
+	condition, _ = s.stripNegations(condition)
+	call, ok := condition.(*plan.Call)
+	if !ok {
+		return s.isCondition(condition)
+	}
+	return (call.Fn.Name == "and" || call.Fn.Name == "or") && s.isRelevance(call.Args[0]) && s.isRelevance(call.Args[1])
 }

@@ -153,6 +153,14 @@ func (s *search) Narrow(needed plan.ColumnSet) plan.Node {
 
 func (s *search) finish(p *planner) plan.Node {
 	var n plan.Node = &plan.Fetch{Output: s.stored, Reader: &hitReader{planner: p, search: s}}
+	if !s.limited() && !s.anyOrder && s.snapshot == nil && s.sortsByScript(p) {
+		// Every page would run the script on every document again.
+		unsorted, err := p.replan(p.ctx, s.logical, s.Columns(), "sortIntoScan")
+		if err == nil {
+			return unsorted
+		}
+		p.fail(err)
+	}
 	if len(s.computed) > 0 {
 		n = &plan.Extend{Input: n, Computed: s.computed}
 	}

@@ -68,7 +68,11 @@ func (p *planner) sortClauses(s *search, keys []plan.SortKey) (clauses []any, gu
 func (p *planner) sortClause(s *search, key plan.SortKey) (dsl.Object, []guard, bool) {
 	column, ok := p.docValues(s, key.Value)
 	if !ok {
-		return nil, nil, false
+		sc, ok := p.script(s, key.Value)
+		if !ok {
+			return nil, nil, false
+		}
+		return sc.sort(key.Descending), sc.guards, true
 	}
 	// By default a multi-valued field counts as its least value, or descending its greatest.
 	options := dsl.Object{"order": "asc", "missing": "_first"}
@@ -81,6 +85,13 @@ func (p *planner) sortClause(s *search, key plan.SortKey) (dsl.Object, []guard, 
 		}
 	}
 	return dsl.Object{column.path: options}, column.guards, true
+}
+
+func (s *search) sortsByScript(p *planner) bool {
+	return slices.ContainsFunc(s.order, func(key plan.SortKey) bool {
+		_, ok := p.docValues(s, key.Value)
+		return !ok
+	})
 }
 
 // limitIntoScan has the search stop early. It passes nodes that keep every row.

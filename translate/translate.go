@@ -28,6 +28,8 @@ type Options struct {
 	Fold func(plan.Expr) (value.Value, error)
 	// UnmappedFields is auto, load, null or error.
 	UnmappedFields string
+	// Highlight is the JSON of a search's highlight section, or empty.
+	Highlight string
 }
 
 // Bind resolves the names and types of a pipeline.
@@ -36,6 +38,7 @@ func Bind(pipeline *syntax.Pipeline, options Options) (*plan.Query, error) {
 		Options: options, resolved: resolve(pipeline), tables: map[string][]*schema.Table{}, guesses: map[*plan.Column]string{},
 	}}
 	b.pipeline(pipeline)
+	b.showHighlights()
 	if b.err != nil {
 		return nil, b.err
 	}

@@ -115,7 +115,7 @@ func (e *Engine) Prepare(ctx context.Context, request Request) (*Query, error) {
 		return nil, err
 	}
 	q.Plan, err = translate.Bind(pipeline, translate.Options{
-		Env: q.Env, Fold: q.execution.Evaluate, UnmappedFields: request.UnmappedFields,
+		Env: q.Env, Fold: q.execution.Evaluate, UnmappedFields: request.UnmappedFields, Highlight: request.Highlight,
 		Tables: func(patterns []string) ([]*schema.Table, error) { return e.Tables(ctx, patterns) },
 	})
 	if err != nil {

@@ -9,11 +9,11 @@ import (
 )
 
 // Virtual paths name what a search can say about a document beside its fields.
-// They start with a character that no query can write in a name.
+// They start with a byte that is not UTF-8, and so is in no field's name.
 const (
-	matchPrefix     = "\x00match "
-	highlightPrefix = "\x00highlight "
-	spreadPrefix    = "\x00spread "
+	matchPrefix     = "\xffmatch "
+	highlightPrefix = "\xffhighlight "
+	spreadPrefix    = "\xffspread "
 )
 
 // MatchPath is a Boolean that tells whether a document matches a query, given as JSON.
@@ -37,10 +37,10 @@ func HighlightPath(section string) string { return highlightPrefix + section }
 func SpreadPath(pattern string) string { return spreadPrefix + pattern }
 
 // Label returns a path as people should see it.
-func Label(path string) string { return strings.TrimPrefix(path, "\x00") }
+func Label(path string) string { return strings.TrimPrefix(path, "\xff") }
 
 func virtualField(path string) *Field {
-	if !strings.HasPrefix(path, "\x00") {
+	if !strings.HasPrefix(path, "\xff") {
 		return nil
 	}
 	if strings.HasPrefix(path, matchPrefix) {

@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
+
+	"pplproxy/internal/schema"
 )
 
 // Format prints a plan as an indented tree, for people.
@@ -122,7 +124,7 @@ func (p *printer) short(item any) bool {
 	case *Column:
 		p.WriteString(item.Name)
 	case ScanField:
-		p.WriteString(item.Path)
+		p.WriteString(schema.Label(item.Path))
 	case *Literal:
 		p.WriteString(item.Value.String())
 	case *Call:

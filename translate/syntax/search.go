@@ -1,17 +1,139 @@
 package syntax
 
+import (
+	"regexp"
+	"strings"
+)
+
 func init() { registerGenerator("search", parseSearch) }
 
-// Search is `[search] source=...`.
+// Search is `[search] [terms] source=... [terms]`.
 type Search struct {
 	Span
 	Source *Source
+	// Terms must all hold. Each is a *SearchTerm, or a *Call of and, or or not.
+	Terms []Expr
+}
+
+// SearchTerm is text to look for, or a comparison of a field.
+type SearchTerm struct {
+	Span
+	Field *FieldRef // nil for the default fields
+	// Operator is =, !=, <, <=, >, >=, earliest or latest. `in` is = with several values.
+	Operator string
+	Values   []string
 }
 
 func parseSearch(p *parser) Command {
-	if !p.acceptOption("source") && !p.acceptOption("index") {
-		p.expected("source=")
+	s, start := &Search{}, *p
+	for !p.acceptOption("source") && !p.acceptOption("index") {
+		if p.atCommandEnd() {
+			if p.err == nil {
+				*p = start
+				p.expected("source=")
+			}
+			return s
+		}
+		s.Terms = append(s.Terms, p.searchConjunct(len(s.Terms) > 0))
 	}
-	source := p.source()
-	return &Search{Span: p.commandSpan(), Source: source}
+	s.Source = p.source()
+	for afterTerm := false; !p.atCommandEnd(); afterTerm = true {
+		s.Terms = append(s.Terms, p.searchConjunct(afterTerm))
+	}
+	s.Span = p.commandSpan()
+	return s
+}
+
+// searchConjunct reads what stands between two ANDs, written or not. Here OR binds
+// tighter than AND.
+func (p *parser) searchConjunct(afterTerm bool) Expr {
+	if afterTerm {
+		p.acceptSearchWord("and")
+	}
+	start := p.pos
+	e := p.searchOperand()
+	for p.acceptSearchWord("or") {
+		e = p.call(start, "or", e, p.searchOperand())
+	}
+	return e
+}
+
+func (p *parser) searchOperand() Expr {
+	if !p.descend() {
+		return &SearchTerm{}
+	}
+	defer p.ascend()
+	start := p.pos
+	if p.acceptSearchWord("not") {
+		return p.call(start, "not", p.searchOperand())
+	}
+	if !p.accept("(") {
+		return p.searchTerm()
+	}
+	e := p.searchConjunct(false)
+	for !p.at(")") && !p.atCommandEnd() {
+		e = p.call(start, "and", e, p.searchConjunct(true))
+	}
+	p.expect(")")
+	return e
+}
+
+func inSearchWord(r rune) bool {
+	return !isBlank(r) && !strings.ContainsRune("()[]|,;=<>!\"'`"+curlyQuotes, r)
+}
+
+// acceptSearchWord tells `or` from `or*`.
+func (p *parser) acceptSearchWord(keyword string) bool {
+	return lengthWhile(p.rest(), inSearchWord) == len(keyword) && p.acceptWord(keyword)
+}
+
+func (p *parser) searchTerm() *SearchTerm {
+	start, word, term := p.pos, p.peekWord(), &SearchTerm{Operator: "="}
+	isList := false
+	switch {
+	case (word == "earliest" || word == "latest") && p.acceptOption(word):
+		term.Operator, term.Field = word, &FieldRef{Span: p.spanFrom(start), Name: "@timestamp"}
+	case !p.atName():
+	case !p.try(func() bool {
+		term.Field = p.field()
+		if isList = p.acceptWord("in"); isList {
+			return p.accept("(")
+		}
+		name, length, power := p.peekOperator()
+		if power != powerCompare || p.peekWord() != "" {
+			return false
+		}
+		term.Operator = name
+		p.advance(length)
+		return true
+	}):
+		term.Field, isList = nil, false
+	}
+	if isList {
+		term.Values = commaSeparated(p, p.searchValue)
+		p.expect(")")
+	} else {
+		term.Values = []string{p.searchValue()}
+	}
+	if term.Operator == word && strings.EqualFold(term.Values[0], "now") {
+		p.accept("()")
+	}
+	term.Span = p.spanFrom(start)
+	return term
+}
+
+var suffixedNumber = regexp.MustCompile(`^([+-]?\d*\.\d+)[dDfF]$`)
+
+func (p *parser) searchValue() string {
+	switch word := p.peekWord(); {
+	case p.atString():
+		return p.text()
+	case p.at("`"):
+		return p.name().Text
+	case lengthWhile(p.rest(), inSearchWord) == 0,
+		(word == "and" || word == "or") && lengthWhile(p.rest(), inSearchWord) == len(word):
+		p.expected("a word or a quoted string to search for")
+		return ""
+	}
+	return suffixedNumber.ReplaceAllString(p.scan(inSearchWord), "$1")
 }

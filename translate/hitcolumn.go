@@ -1,0 +1,118 @@
+package translate
+
+import (
+	"slices"
+
+	"pplproxy/internal/schema"
+	"pplproxy/internal/value"
+	"pplproxy/translate/plan"
+)
+
+// hitColumn is something that only a search can tell about a document, such as
+// whether it matches a query. It is read by the scan that the document comes from
+// and travels up with the row, so it can be used wherever the row still exists.
+type hitColumn struct {
+	of value.Type
+	// path names what to read, given the paths of the fields that it is about.
+	path func(table *schema.Table, fields []string) string
+	// absent is its value for rows that do not have those fields.
+	absent value.Value
+}
+
+// readFromHits adds a hitColumn about some fields to the current node. It is false
+// if the fields are computed, or the rows are no longer documents.
+func (b *binder) readFromHits(h hitColumn, fields ...plan.Expr) (*plan.Column, bool) {
+	node, column := h.addTo(b.node, fields)
+	if column == nil {
+		return nil, false
+	}
+	b.node = node
+	return column, true
+}
+
+// addTo returns n with the column added, or n and nil.
+func (h hitColumn) addTo(n plan.Node, fields []plan.Expr) (plan.Node, *plan.Column) {
+	switch n := n.(type) {
+	case *plan.Scan:
+		return h.addToScan(n, fields)
+	case *plan.Union:
+		return h.addToArms(n, fields)
+	}
+	var column *plan.Column
+	added := plan.MapInputs(n, func(input plan.Node) plan.Node {
+		if column == nil {
+			input, column = h.addTo(input, fields)
+		}
+		return input
+	})
+	if project, ok := added.(*plan.Project); ok && column != nil {
+		project.Keep = append(slices.Clip(project.Keep), column)
+	}
+	if column == nil || !slices.Contains(added.Columns(), column) {
+		return n, nil
+	}
+	return added, column
+}
+
+func (h hitColumn) addToScan(scan *plan.Scan, fields []plan.Expr) (plan.Node, *plan.Column) {
+	var paths []string
+	for _, e := range fields {
+		if convert, ok := e.(*plan.Convert); ok {
+			e = convert.Value
+		}
+		i := slices.IndexFunc(scan.Fields, func(f plan.ScanField) bool { return plan.Expr(f.Column) == e })
+		if i < 0 {
+			return scan, nil
+		}
+		paths = append(paths, scan.Fields[i].Path)
+	}
+	path := h.path(scan.Table, paths)
+	added, column := *scan, plan.NewColumn(schema.Label(path), h.of)
+	added.Fields = append(slices.Clip(scan.Fields), plan.ScanField{Column: column, Path: path})
+	return &added, column
+}
+
+func (h hitColumn) addToArms(union *plan.Union, fields []plan.Expr) (plan.Node, *plan.Column) {
+	added := &plan.Union{}
+	var column *plan.Column
+	for _, arm := range union.Arms {
+		var inArm []plan.Expr
+		for _, e := range fields {
+			i := slices.Index(plan.Exprs(union.Output), e)
+			if i < 0 {
+				return union, nil
+			}
+			inArm = append(inArm, arm.Values[i])
+		}
+		var cell plan.Expr = &plan.Literal{Value: h.absent, Of: h.of}
+		input, read := h.addTo(arm.Input, inArm)
+		if read != nil {
+			cell, column = read, plan.NewColumn(read.Name, h.of)
+		} else if len(inArm) == 0 || slices.ContainsFunc(inArm, func(e plan.Expr) bool { return !isNullLiteral(e) }) {
+			return union, nil
+		}
+		added.Arms = append(added.Arms, plan.Arm{Input: input, Values: append(slices.Clip(arm.Values), cell)})
+	}
+	if column == nil {
+		return union, nil
+	}
+	added.Output = append(slices.Clip(union.Output), column)
+	return added, column
+}
+
+func isNullLiteral(e plan.Expr) bool {
+	literal, ok := e.(*plan.Literal)
+	return ok && literal.Value.IsNull()
+}
+
+// showHighlights adds the column _highlight, if it was asked for and the result's
+// rows are documents.
+func (b *binder) showHighlights() {
+	if b.Highlight == "" || b.err != nil {
+		return
+	}
+	path := func(*schema.Table, []string) string { return schema.HighlightPath(b.Highlight) }
+	if column, ok := b.readFromHits(hitColumn{of: value.Struct, path: path}); ok {
+		b.scope.set("_highlight", column)
+	}
+}
