@@ -20,7 +20,7 @@ func (p *planner) relaxOrder(n plan.Node, orderShows bool) plan.Node {
 		relaxed := *n
 		relaxed.anyOrder = !orderShows && !n.limited() && p.allows("anyOrder")
 		return &relaxed
-	case *plan.Filter, *plan.Extend, *plan.Project, *plan.Union:
+	case *plan.Filter, *plan.Extend, *plan.Project, *plan.Union, *plan.Join:
 	case *plan.Aggregate:
 		orderShows = slices.ContainsFunc(n.Measures, func(m plan.Measure) bool {
 			return !slices.Contains(orderFreeAggregates, m.Fn.Name)

@@ -91,6 +91,14 @@ func Push(ctx context.Context, root plan.Node, options Options) (*Plan, error) {
 }
 
 func (p *planner) plan(root plan.Node) plan.Node {
+	root = p.limitSides(root)
+	if staged, ok := p.planCombined(root); ok {
+		return staged
+	}
+	return p.planWhole(root)
+}
+
+func (p *planner) planWhole(root plan.Node) plan.Node {
 	return p.lower(p.relaxOrder(plan.Prune(p.rewrite(root)), true))
 }
 
