@@ -1,6 +1,8 @@
 package translate
 
 import (
+	"slices"
+
 	"pplproxy/internal/diag"
 	"pplproxy/internal/value"
 	"pplproxy/translate/plan"
@@ -10,7 +12,31 @@ import (
 func init() {
 	registerSpecialForm(func(b *binder, c *syntax.Call) plan.Expr {
 		return b.compare(c, c.Name, b.exprs(c.Args)...)
-	}, "=", "!=", "<", "<=", ">", ">=", "in", "between")
+	}, "=", "<", "<=", ">", ">=", "in", "between")
+	registerSpecialForm(bindUnequal, "!=")
+	registerSpecialForm(func(b *binder, c *syntax.Call) plan.Expr {
+		if len(c.Args) == 1 {
+			if inner, ok := c.Args[0].(*syntax.Call); ok && inner.Name == "=" {
+				return bindUnequal(b, inner)
+			}
+		}
+		return b.call(c, "not", b.exprs(c.Args)...)
+	}, "not")
+}
+
+// bindUnequal has the plugin's one exception to null logic: a boolean field that
+// is missing differs from both true and false.
+func bindUnequal(b *binder, c *syntax.Call) plan.Expr {
+	args := b.exprs(c.Args)
+	unequal := b.compare(c, "!=", slices.Clone(args)...)
+	for i, arg := range args {
+		column, isField := arg.(*plan.Column)
+		literal, isLiteral := args[len(args)-1-i].(*plan.Literal)
+		if isField && isLiteral && column.Of == value.Boolean && literal.Value.Kind() == value.Boolean {
+			return b.call(c, "or", b.call(c, "isnull", column), unequal)
+		}
+	}
+	return unequal
 }
 
 // compare binds a comparison. A literal takes the type of what it is compared

@@ -45,6 +45,9 @@ func bindCase(b *binder, call *syntax.Call) plan.Expr {
 	if len(results) == len(conditions) {
 		results = append(results, plan.Constant(value.Null))
 	}
+	if call.Name == "case" && mixesTextAndNumbers(results) {
+		b.fail(diag.At(call.Span, diag.Type, "the branches of case mix strings and numbers").Hint("cast them to one type"))
+	}
 	bound := &plan.Case{Of: b.unify(call, results), Else: results[len(conditions)]}
 	for i, condition := range conditions {
 		if literal, constant := condition.(*plan.Literal); !constant {
@@ -58,6 +61,11 @@ func bindCase(b *binder, call *syntax.Call) plan.Expr {
 		return bound.Else
 	}
 	return bound
+}
+
+func mixesTextAndNumbers(alternatives []plan.Expr) bool {
+	return slices.ContainsFunc(alternatives, func(e plan.Expr) bool { return e.Type() == value.String }) &&
+		slices.ContainsFunc(alternatives, func(e plan.Expr) bool { return e.Type().IsNumeric() })
 }
 
 // unify converts alternatives to one type, which is string if they are scalars
@@ -87,16 +95,7 @@ func (b *binder) unify(at *syntax.Call, alternatives []plan.Expr) value.Type {
 }
 
 func bindCoalesce(b *binder, call *syntax.Call) plan.Expr {
-	args := make([]plan.Expr, len(call.Args))
-	for i, arg := range call.Args {
-		if ref, isField := arg.(*syntax.FieldRef); !isField || call.Name != "coalesce" {
-			args[i] = b.expr(arg)
-		} else if found, ok := b.lookup(ref.Name); ok {
-			args[i] = found
-		} else {
-			args[i] = plan.Constant(value.Null)
-		}
-	}
+	args := b.exprs(call.Args)
 	b.unify(call, args)
 	return b.call(call, "coalesce", args...)
 }

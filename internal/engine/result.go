@@ -150,6 +150,8 @@ func (r *Result) settleType(i int) {
 	for _, row := range r.Rows {
 		if kind := row[i].Kind(); kind == value.Array {
 			hasArrays = true
+		} else if kind.IsInteger() && t.IsInteger() && value.Fits(t, row[i].Long()) {
+			continue
 		} else if widened, ok := value.Widen(t, kind); ok {
 			t = widened
 		} else {

@@ -74,9 +74,11 @@ var decimals = apd.BaseContext.WithPrecision(34)
 
 type operator struct {
 	divides bool
-	whole   func(a, b int64) (result int64, fits bool)
-	exact   func(result, a, b *apd.Decimal) (apd.Condition, error)
-	binary  func(a, b float64) float64
+	// byDigits reads fractions as they print, so that 3.1d % 2 is 1.1.
+	byDigits bool
+	whole    func(a, b int64) (result int64, fits bool)
+	exact    func(result, a, b *apd.Decimal) (apd.Condition, error)
+	binary   func(a, b float64) float64
 }
 
 var (
@@ -100,9 +102,11 @@ var (
 	}
 	remainder = operator{
 		divides: true, whole: func(a, b int64) (int64, bool) { return a % b, true },
-		exact: decimals.Rem, binary: math.Mod,
+		exact: decimals.Rem, binary: math.Mod, byDigits: true,
 	}
 )
+
+func hasFraction(v value.Value) bool { return v.Double() != math.Trunc(v.Double()) }
 
 func (o *operator) eval(_ *Env, args []value.Value) (value.Value, error) {
 	a, b := args[0], args[1]
@@ -113,6 +117,12 @@ func (o *operator) eval(_ *Env, args []value.Value) (value.Value, error) {
 	case value.Double, value.Float:
 		if min(a.Kind(), b.Kind()) == value.Decimal {
 			kind = value.Double
+		}
+		if o.byDigits && (hasFraction(a) || hasFraction(b)) {
+			var result apd.Decimal
+			if _, err := o.exact(&result, printedDecimal(a), printedDecimal(b)); err == nil {
+				return floating(kind, value.OfDecimal(&result).Double()), nil
+			}
 		}
 		return floating(kind, o.binary(a.Double(), b.Double())), nil
 	case value.Decimal:

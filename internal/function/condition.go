@@ -15,7 +15,7 @@ var conditionFunctions = []Function{
 	},
 	{
 		Name: "case", Usage: "case(condition, value[, condition, value]... [else default])",
-		Doc: "The value after the first true condition; otherwise the default, or null.",
+		Doc: "The value after the first true condition; otherwise the default, or null. The values cannot mix strings and numbers.",
 	},
 	{Name: "nullif", Usage: "nullif(a, b)", Doc: "Null if a equals b, otherwise a."},
 	{
@@ -23,17 +23,23 @@ var conditionFunctions = []Function{
 		Doc: "The first argument that is not null, as text if the types have nothing else in common. " +
 			"In coalesce, a field that does not exist is null.",
 		Sig: takes(anything).more(anything).returnsBy("the common type", commonType), TakesNulls: true,
-		Eval: func(_ *Env, args []value.Value) (value.Value, error) {
-			for _, arg := range args {
-				if hasValue(arg) {
-					return arg, nil
-				}
-			}
-			return args[len(args)-1], nil
-		},
+		Prepare: prepareCoalesce,
 	},
 	emptiness("isempty", "True for null and for an empty string.", func(s string) string { return s }),
 	emptiness("isblank", "True for null and for a string of nothing but white space.", strings.TrimSpace),
+}
+
+func prepareCoalesce(_ *Env, site Site) (Eval, error) {
+	return func(_ *Env, args []value.Value) (value.Value, error) {
+		i := 0
+		for i < len(args)-1 && !hasValue(args[i]) {
+			i++
+		}
+		if site.Types[i] == site.Result {
+			return args[i], nil
+		}
+		return value.CoerceEach(args[i], site.Result), nil
+	}, nil
 }
 
 func commonType(args []value.Type) (value.Type, bool) {

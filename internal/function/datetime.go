@@ -28,8 +28,9 @@ var (
 			return aMoment.convert(env, v)
 		},
 	}
-	// aTemporal leaves a Time as it is.
-	aTemporal = temporalParam("time", value.Type.IsTemporal, value.Undefined)
+	// These two leave a Time as it is.
+	aClockTime = temporalParam("time", value.Type.IsTemporal, value.Date)
+	aTemporal  = temporalParam("time", value.Type.IsTemporal, value.Undefined)
 )
 
 // temporalParam converts to a Timestamp, but not from text that reads as the refused kind.

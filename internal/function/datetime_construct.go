@@ -28,8 +28,7 @@ var aWallTime = paramOf("timestamp", value.String, is(value.String), is(value.Da
 
 var dateConstructorFunctions = []Function{
 	ofMoment("date", "The date of a string or a timestamp. Also written `date '2024-02-01'`.", aDate, value.Date, value.OfDate),
-	ofMoment("time", "The time of day of a string or a timestamp. Also written `time '09:10:00'`.",
-		temporalParam("time", value.Type.IsTemporal, value.Date), value.Time, value.OfTime),
+	ofMoment("time", "The time of day of a string or a timestamp. Also written `time '09:10:00'`.", aClockTime, value.Time, value.OfTime),
 	{
 		Name: "timestamp", Doc: "The value as a timestamp, optionally later by a time of day. Also written `timestamp '2024-02-01 09:10:00'`.",
 		Sig: takes(aMoment).optional(aTemporal).returns(value.Timestamp),
