@@ -38,7 +38,7 @@ func (s *Server) ask(r *http.Request, body []byte) *reply {
 
 // lacksPlugin reports whether the upstream has no such route.
 func (p *reply) lacksPlugin() bool {
-	if p.status != http.StatusBadRequest && p.status != http.StatusMethodNotAllowed && p.status != http.StatusNotAcceptable {
+	if p.status != http.StatusBadRequest && p.status != http.StatusMethodNotAllowed {
 		return false
 	}
 	body := p.body.String()

@@ -33,8 +33,7 @@ func wireSettings(ctx context.Context, a *app) error {
 	if c.SettingsIndex == "" || c.SettingsRefresh <= 0 {
 		return errors.New("settings_index must not be empty, and settings_refresh must be above 0")
 	}
-	store := &engine.SettingsStore{Cluster: a.engine.Clusters.Upstream(), Index: c.SettingsIndex, Refresh: c.SettingsRefresh}
+	store := engine.WatchSettings(cluster.WithCaller(ctx, a.service), a.engine.Clusters.Upstream(), c.SettingsIndex, c.SettingsRefresh)
 	a.engine.Settings, a.server.Settings = store.Settings, store
-	go store.Watch(cluster.WithCaller(ctx, a.service))
 	return nil
 }

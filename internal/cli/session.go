@@ -189,6 +189,7 @@ func describeError(err error, query string, width int) string {
 			}
 			after = text.Snip(after, max(room-text.StringWidth(before), 2), "…")
 		}
+		before, after = printable(before), printable(after)
 		out += margin + before + after + "\n" + strings.Repeat(" ", len(margin)+text.StringWidth(before)) + "^\n"
 	}
 	if refused.suggestion != "" {

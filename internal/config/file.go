@@ -54,6 +54,8 @@ func parseYAML(text string) (top *yaml.Node, err error) {
 			return top, checkVersion(top)
 		case err != nil && tab != nil:
 			return nil, fmt.Errorf("line %d is indented with a tab, and YAML takes only spaces", strings.Count(text[:tab[0]], "\n")+1)
+		case err != nil && strings.HasPrefix(strings.TrimSpace(text), "```"):
+			return nil, errors.New("the file starts with a Markdown fence; remove the ``` lines")
 		case err != nil:
 			return nil, err
 		case isNull(document.Content[0]):

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -17,7 +18,7 @@ import (
 
 const (
 	settingsVersion     = 1
-	settingsReadTimeout = 2 * time.Second
+	settingsReadTimeout = 10 * time.Second
 	// refusedPause keeps a proxy without credentials out of the cluster's audit log.
 	refusedPause = 5 * time.Minute
 )
@@ -25,10 +26,13 @@ const (
 // SettingsStore keeps the plugin settings in one document of a cluster index, so
 // that all proxies share them. Queries use the copy that was last read.
 type SettingsStore struct {
-	Cluster *cluster.Cluster
-	Index   string
-	// Refresh is the time between two reads.
-	Refresh time.Duration
+	cluster *cluster.Cluster
+	index   string
+	refresh time.Duration
+
+	started  chan struct{} // closed once the first background read has ended
+	first    sync.Once     // the first queries wait for a read
+	updating sync.Mutex    // keeps this proxy's writes in order
 
 	mu      sync.Mutex
 	stored  settings.Stored
@@ -49,14 +53,22 @@ type settingsReply struct {
 	Source settingsDocument `json:"_source"`
 }
 
-// Watch reads the settings as ctx's caller until ctx ends.
-func (s *SettingsStore) Watch(ctx context.Context) {
-	for {
+// WatchSettings returns a store that reads the settings every refresh, as ctx's
+// caller, until ctx ends.
+func WatchSettings(ctx context.Context, c *cluster.Cluster, index string, refresh time.Duration) *SettingsStore {
+	s := &SettingsStore{cluster: c, index: index, refresh: refresh, started: make(chan struct{})}
+	go s.watch(ctx)
+	return s
+}
+
+func (s *SettingsStore) watch(ctx context.Context) {
+	for start := sync.OnceFunc(func() { close(s.started) }); ; {
 		err := s.load(ctx)
 		s.mu.Lock()
 		s.watched = err == nil
 		s.mu.Unlock()
-		pause := s.Refresh
+		start()
+		pause := s.refresh
 		if cluster.HasStatus(err, http.StatusUnauthorized) || cluster.HasStatus(err, http.StatusForbidden) {
 			pause = refusedPause
 		}
@@ -68,22 +80,25 @@ func (s *SettingsStore) Watch(ctx context.Context) {
 	}
 }
 
-// Settings returns the values in force. Where Watch cannot read them, a query now
+// Settings returns the values in force. Where watch cannot read them, a query now
 // and then does so as its own caller, and the last known values stand if it may not.
 func (s *SettingsStore) Settings(ctx context.Context) (settings.Settings, error) {
-	s.mu.Lock()
-	first, due := s.tried.IsZero() && s.inForce == nil, !s.watched && time.Since(s.tried) >= s.Refresh
-	if due {
+	s.first.Do(func() {
+		<-s.started
+		s.mu.Lock()
+		unread := s.inForce == nil
 		s.tried = time.Now()
-	}
-	s.mu.Unlock()
-	if first {
-		_ = s.load(ctx)
-	} else if due {
-		go func() { _ = s.load(context.WithoutCancel(ctx)) }()
-	}
+		s.mu.Unlock()
+		if unread {
+			_ = s.load(context.WithoutCancel(ctx))
+		}
+	})
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if !s.watched && time.Since(s.tried) >= s.refresh {
+		s.tried = time.Now()
+		go func() { _ = s.load(context.WithoutCancel(ctx)) }()
+	}
 	if s.inForce == nil {
 		return settings.Defaults(), nil
 	}
@@ -112,11 +127,11 @@ func (s *SettingsStore) load(ctx context.Context) error {
 	return err
 }
 
-func (s *SettingsStore) path() string { return cluster.Path(s.Index, "_doc", "settings") }
+func (s *SettingsStore) path() string { return cluster.Path(s.index, "_doc", "settings") }
 
 // read returns the zero reply if nothing was ever set.
 func (s *SettingsStore) read(ctx context.Context) (reply settingsReply, err error) {
-	body, err := s.Cluster.Do(ctx, cluster.Request{Method: http.MethodGet, Path: s.path()})
+	body, err := s.cluster.Do(ctx, cluster.Request{Method: http.MethodGet, Path: s.path()})
 	if cluster.HasStatus(err, http.StatusNotFound) {
 		return reply, nil
 	}
@@ -124,17 +139,19 @@ func (s *SettingsStore) read(ctx context.Context) (reply settingsReply, err erro
 		return reply, err
 	}
 	if err := json.Unmarshal([]byte(body), &reply); err != nil {
-		return reply, fmt.Errorf("settings in %s: %w", s.Index, err)
+		return reply, fmt.Errorf("settings in %s: %w", s.index, err)
 	}
 	if reply.Source.Version != settingsVersion {
 		return reply, diag.New(diag.Unsupported, "the settings in %s have format version %d, and this release reads version %d",
-			s.Index, reply.Source.Version, settingsVersion)
+			s.index, reply.Source.Version, settingsVersion)
 	}
 	return reply, nil
 }
 
 // Update stores a change as the caller. This proxy uses it at once.
 func (s *SettingsStore) Update(ctx context.Context, change settings.Change) error {
+	s.updating.Lock()
+	defer s.updating.Unlock()
 	const attempts = 20
 	for attempt := 1; ; attempt++ {
 		if err := s.update(ctx, change); attempt == attempts || !cluster.HasStatus(err, http.StatusConflict) {
@@ -156,7 +173,7 @@ func (s *SettingsStore) update(ctx context.Context, change settings.Change) erro
 		}
 	}
 	after := settingsDocument{Version: settingsVersion, Stored: before.Source.With(change)}
-	if _, err := s.Cluster.Do(ctx, cluster.Request{Method: http.MethodPut, Path: s.path(), Query: condition, Body: after}); err != nil {
+	if _, err := s.cluster.Do(ctx, cluster.Request{Method: http.MethodPut, Path: s.path(), Query: condition, Body: after}); err != nil {
 		return err
 	}
 	s.mu.Lock()
@@ -166,11 +183,11 @@ func (s *SettingsStore) update(ctx context.Context, change settings.Change) erro
 }
 
 func (s *SettingsStore) createIndex(ctx context.Context) error {
-	_, err := s.Cluster.Do(ctx, cluster.Request{Method: http.MethodPut, Path: cluster.Path(s.Index), Body: dsl.Object{
+	_, err := s.cluster.Do(ctx, cluster.Request{Method: http.MethodPut, Path: cluster.Path(s.index), Body: dsl.Object{
 		"settings": dsl.Object{"hidden": true, "number_of_shards": 1, "auto_expand_replicas": "0-1"},
 		"mappings": dsl.Object{"enabled": false},
 	}})
-	if refusal, ok := err.(*cluster.Error); ok && refusal.Type == "resource_already_exists_exception" {
+	if refusal, ok := errors.AsType[*cluster.Error](err); ok && refusal.Type == "resource_already_exists_exception" {
 		return nil
 	}
 	return err
