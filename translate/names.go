@@ -41,6 +41,12 @@ func (b *binder) lookup(name string) (plan.Expr, bool) {
 	if member, ok := b.member(name); ok && !found {
 		return member, true
 	}
+	// A field that a command made answers to the names of the source too.
+	for _, qualifier := range qualifiersOf(b.origin) {
+		if own, ok := strings.CutPrefix(name, qualifier+"."); ok && qualifier != "" && indexOf(b.scope.fields, own) >= 0 {
+			return b.lookup(own)
+		}
+	}
 	if b.outer != nil {
 		return b.outer.lookup(name)
 	}

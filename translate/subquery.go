@@ -44,7 +44,9 @@ func cutUncorrelated(n plan.Node, count int) plan.Node {
 	if count <= 0 {
 		return n
 	}
-	if fixed, correlated, ok := splitCorrelated(n); ok {
+	filter, isFilter := n.(*plan.Filter)
+	if len(plan.FreeColumns(n)) == 0 || (isFilter && len(plan.FreeColumns(filter.Input)) == 0) {
+		fixed, correlated, _ := splitCorrelated(n)
 		return plan.Filtered(cut(fixed, count, "plugins.ppl.subsearch.maxout"), correlated...)
 	}
 	return plan.MapInputs(n, func(input plan.Node) plan.Node { return cutUncorrelated(input, count) })

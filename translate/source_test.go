@@ -1,0 +1,46 @@
+package translate
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"pplproxy/internal/function"
+	"pplproxy/internal/schema"
+	"pplproxy/internal/settings"
+	"pplproxy/translate/plan"
+	"pplproxy/translate/syntax"
+)
+
+func TestTablesOfSeveralClustersAreUnitedByName(t *testing.T) {
+	tables := []*schema.Table{
+		schema.Parse("old", "logs", `{"logs": {"mappings": {"properties": {
+			"n": {"type": "integer"}, "id": {"type": "keyword"}, "o": {"properties": {"x": {"type": "float"}}}}}}}`),
+		schema.Parse("new", "logs", `{"logs": {"mappings": {"dynamic": false, "properties": {
+			"n": {"type": "long"}, "id": {"type": "long"}, "o": {"properties": {"x": {"type": "double"}}}}}}}`),
+	}
+	statement, err := syntax.Parse("source=logs | where logs.n > o.x | fields n, id, o.x, other, _id", syntax.Limits{Depth: 10})
+	if err != nil {
+		t.Fatal(err)
+	}
+	query, err := Bind(statement.Pipeline, Options{
+		Env:    &function.Env{Settings: settings.Defaults()},
+		Tables: func([]string) ([]*schema.Table, error) { return tables, nil },
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got []string
+	for _, output := range query.Outputs {
+		got = append(got, fmt.Sprint(output.Name, ":", output.Type))
+	}
+	plan.Walk(query.Root, nil, func(n plan.Node) {
+		if filter, ok := n.(*plan.Filter); ok {
+			got = append(got, fmt.Sprint(filter.Input.(*plan.Scan).Table, " filtered, ", len(filter.Columns()), " fields"))
+		}
+	})
+	want := []string{"n:bigint", "id:dynamic", "o.x:double", "other:dynamic", "_id:string", "old:logs filtered, 4 fields", "new:logs filtered, 5 fields"}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
