@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"context"
+	"slices"
 
 	"pplproxy/internal/value"
 	"pplproxy/translate/plan"
@@ -28,8 +29,10 @@ func openAnnotate(ctx context.Context, x *Execution, n *plan.Annotate) (plan.Row
 		return nil, c.err
 	}
 	a.memory = x.Pool.Reserve()
-	err := x.each(ctx, n.Groups, a.addGroup)
-	var rows plan.Rows
+	rows, err := x.project(ctx, n.Groups, slices.Concat(n.GroupKeys, plan.Exprs(n.Output)))
+	if err == nil {
+		err = plan.Drain(ctx, rows, a.addGroup)
+	}
 	switch {
 	case err != nil:
 	case a.overflow == nil:

@@ -28,7 +28,7 @@ func openWindow(ctx context.Context, x *Execution, n *plan.Window) (plan.Rows, e
 	err := x.each(ctx, n.Input, kept.buffer.add)
 	var rows plan.Rows
 	if err == nil {
-		rows, err = x.Open(ctx, &plan.Annotate{Input: kept, Keys: n.Keys, Groups: n.Summary(kept), Output: n.Columns()[len(kept.columns):]})
+		rows, err = x.Open(ctx, n.Over(kept, kept))
 	}
 	if err != nil {
 		kept.buffer.close()

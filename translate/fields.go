@@ -33,11 +33,29 @@ func (b *binder) removeFields(refs []*syntax.FieldRef) {
 	}
 }
 
+// withMembers adds after each object the paths inside it that the pattern fits too.
+// A bare * means just what is shown.
+func (b *binder) withMembers(ref *syntax.FieldRef, matches []field) []field {
+	if !ref.Wildcard || ref.End-ref.Start == len("*") {
+		return matches
+	}
+	var all []field
+	for _, match := range matches {
+		all = append(all, match)
+		for _, member := range b.scope.under(match.name) {
+			if !member.dynamic && !member.onlyQualified && value.MatchesPattern(ref.Name, member.name) {
+				all = append(all, member)
+			}
+		}
+	}
+	return all
+}
+
 func (b *binder) keepFields(refs []*syntax.FieldRef) {
 	var chosen, unlisted []field
 	var taken []string
 	for _, ref := range refs {
-		for _, match := range b.matching(ref) {
+		for _, match := range b.withMembers(ref, b.matching(ref)) {
 			if indexOf(chosen, match.name) < 0 {
 				match.hidden = false
 				chosen, taken = append(chosen, match), append(taken, match.name+".*")

@@ -37,7 +37,8 @@ func (b *binder) foreachItem(f *syntax.Foreach) {
 			i, body := indexOf(state, assignment.Name.Text), b.expr(t.expr(assignment.Value))
 			param := params[2+i]
 			common, ok := value.Widen(param.Of, body.Type())
-			if !ok {
+			// Arithmetic makes bigint of int, but the plugin's accumulators stay int while they fit.
+			if !ok || (param.Of == value.Int && common == value.Long) {
 				common = value.Dynamic
 			}
 			widened, param.Of = widened || common != param.Of, common

@@ -29,9 +29,13 @@ func resolveRename(r *resolution, rename *syntax.Rename, after need) need {
 	return after
 }
 
+var metadataNames = []string{"_id", "_index", "_score", "_maxscore", "_sort", "_routing"}
+
 func bindRename(b *binder, r *syntax.Rename) {
 	for _, pair := range r.Pairs {
-		if pair.From.Wildcard {
+		if slices.Contains(metadataNames, pair.To.Text) {
+			b.failAt(pair.To, diag.Semantic, "Cannot use metadata field [%s] in Rename command.", pair.To.Text)
+		} else if pair.From.Wildcard {
 			b.renameMatching(pair)
 		} else if _, ok := b.lookup(pair.From.Name); ok {
 			b.rename(b.named(pair.From), pair.To.Text)

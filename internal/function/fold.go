@@ -13,11 +13,13 @@ import (
 
 func init() { register("Reshaping", foldFunctions) }
 
+var slotOrLambda = paramOf("slot or lambda", value.Lambda, is(value.Int, value.Lambda), is())
+
 var foldFunctions = []Function{
 	{
 		// $fold takes items, a tuple of state, and pairs of a slot of the state and the
 		// lambda (item, index, state...) that sets it. It returns the last state.
-		Name: "$fold", Sig: takes(anything, anything).more(anything).returns(value.Array), TakesNulls: true,
+		Name: "$fold", Sig: takes(anything, anything).more(slotOrLambda).returns(value.Array), TakesNulls: true,
 		Eval: func(_ *Env, args []value.Value) (value.Value, error) {
 			items, _ := value.Coerce(args[0], value.Array)
 			params := append(make([]value.Value, 2), args[1].Items()...)
@@ -31,7 +33,11 @@ var foldFunctions = []Function{
 					if next.Size() > maxFoldedBytes {
 						return value.Null, diag.New(diag.LimitExceeded, "foreach builds a value of more than %d bytes", maxFoldedBytes)
 					}
-					params[2+step[0].Long()] = next
+					state := &params[2+step[0].Long()]
+					if state.Kind() == value.Int && next.Kind() == value.Long && value.Fits(value.Int, next.Long()) {
+						next = value.OfInt(int(next.Long()))
+					}
+					*state = next
 				}
 			}
 			return value.OfArray(params[2:]), nil

@@ -16,15 +16,6 @@ type Window struct {
 // Columns implements Node.
 func (n *Window) Columns() []*Column { return withMeasures(n.Input, n.Measures) }
 
-// Summary returns the groups of the window as computed over input.
-func (n *Window) Summary(input Node) *Aggregate {
-	summary := &Aggregate{Input: input, Measures: n.Measures}
-	for _, key := range n.Keys {
-		summary.Keys = append(summary.Keys, Assignment{Column: NewColumn(Describe(key), key.Type()), Value: key})
-	}
-	return summary
-}
-
 // Narrow implements Narrower.
 func (n *Window) Narrow(needed ColumnSet) Node {
 	narrowed := *n
