@@ -89,7 +89,7 @@ func (q *Query) Shown(row value.Row) value.Row {
 func (r *Result) settleColumns(outputs []plan.Output) {
 	for _, output := range outputs {
 		if output.Spread {
-			r.spread(len(r.Columns), outputs)
+			r.spread(len(r.Columns), outputs, output.InOrder)
 		} else {
 			r.Columns = append(r.Columns, Column{Name: output.Name, Type: output.Type})
 		}
@@ -99,8 +99,8 @@ func (r *Result) settleColumns(outputs []plan.Output) {
 	}
 }
 
-// spread replaces the struct in cell i by its members, in lexicographic order.
-func (r *Result) spread(i int, outputs []plan.Output) {
+// spread replaces the struct in cell i by its members, in lexicographic order or their own.
+func (r *Result) spread(i int, outputs []plan.Output, inOrder bool) {
 	seen := map[string]bool{}
 	for _, output := range outputs {
 		seen[output.Name] = !output.Spread
@@ -113,11 +113,17 @@ func (r *Result) spread(i int, outputs []plan.Output) {
 			}
 		}
 	}
-	slices.Sort(names)
+	if !inOrder {
+		slices.Sort(names)
+	}
+	places := make(map[string]int, len(names))
+	for at, name := range names {
+		places[name] = at
+	}
 	for n, row := range r.Rows {
 		cells := make(value.Row, len(names))
 		for _, m := range membersOf(row[i]) {
-			if at, ok := slices.BinarySearch(names, m.Name); ok {
+			if at, ok := places[m.Name]; ok {
 				cells[at] = m.Value
 			}
 		}
