@@ -6,7 +6,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -17,7 +16,7 @@ var lineEnds = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n")
 // Decode takes UTF-8, UTF-16 or Windows-1252, with or without a byte-order mark and
 // with any line ends, and returns UTF-8 with line feeds.
 func Decode(data []byte) string {
-	var unmarked encoding.Encoding = unicode.UTF8
+	unmarked := unicode.UTF8
 	switch zero := bytes.IndexByte(data[:min(len(data), 2)], 0); {
 	case zero == 0:
 		unmarked = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)

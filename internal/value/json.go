@@ -72,6 +72,13 @@ func AppendJSON(out []byte, v Value) []byte {
 
 var shortEscapes = [...]byte{'"': '"', '\\': '\\', '\n': 'n', '\r': 'r', '\t': 't', '\b': 'b', '\f': 'f'}
 
+var standsForItself = func() (table [256]bool) {
+	for c := ' '; c < utf8.RuneSelf; c++ {
+		table[c] = c != '"' && c != '\\'
+	}
+	return table
+}()
+
 // AppendQuoted appends s as a JSON string. Invalid UTF-8 becomes U+FFFD.
 func AppendQuoted(out []byte, s string) []byte {
 	const hex = "0123456789abcdef"
@@ -79,7 +86,7 @@ func AppendQuoted(out []byte, s string) []byte {
 	copied := 0
 	for i := 0; i < len(s); i++ {
 		c := s[i]
-		if c >= ' ' && c < utf8.RuneSelf && c != '"' && c != '\\' {
+		if standsForItself[c] {
 			continue
 		}
 		if r, size := utf8.DecodeRuneInString(s[i:]); size > 1 {

@@ -28,7 +28,7 @@ func AppendText(out []byte, v Value) []byte {
 	case Time:
 		return v.Time().AppendFormat(out, "15:04:05.999999999")
 	case Timestamp:
-		return v.Time().AppendFormat(out, "2006-01-02 15:04:05.999999999")
+		return appendTimestamp(out, v.Time())
 	case Interval:
 		return append(append(strconv.AppendInt(out, v.n, 10), ' '), Unit(v.aux).String()...)
 	case IP:
@@ -41,6 +41,15 @@ func AppendText(out []byte, v Value) []byte {
 		return append(out, "lambda"...)
 	}
 	return strconv.AppendInt(out, v.n, 10)
+}
+
+// appendTimestamp goes through RFC 3339, which package time formats much faster
+// than any other layout.
+func appendTimestamp(out []byte, utc time.Time) []byte {
+	start := len(out)
+	out = utc.AppendFormat(out, time.RFC3339Nano)
+	out[start+bytes.IndexByte(out[start:], 'T')] = ' '
+	return out[:len(out)-len("Z")]
 }
 
 func appendTextItems(out []byte, items []Value) []byte {
