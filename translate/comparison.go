@@ -11,7 +11,11 @@ import (
 
 func init() {
 	registerSpecialForm(func(b *binder, c *syntax.Call) plan.Expr {
-		return b.compare(c, c.Name, b.exprs(c.Args)...)
+		args := b.exprs(c.Args)
+		if len(args) > 2 && mixesTextAndNumbers(args[1:]) {
+			b.failAt(c, diag.Type, "the values after %s mix strings and numbers", c.Name)
+		}
+		return b.compare(c, c.Name, args...)
 	}, "=", "<", "<=", ">", ">=", "in", "between")
 	registerSpecialForm(bindUnequal, "!=")
 	registerSpecialForm(func(b *binder, c *syntax.Call) plan.Expr {
@@ -46,6 +50,7 @@ func (b *binder) compare(at syntax.Expr, operator string, args ...plan.Expr) pla
 	case operator == "!=":
 		return b.call(at, "not", b.compare(at, "=", args...))
 	case operator == "between" && len(args) == 3:
+		args[0] = b.repeatable(at, args[0])
 		return b.call(at, "and", b.compare(at, ">=", args[0], args[1]), b.compare(at, "<=", args[0], args[2]))
 	}
 	for i := 1; i < len(args); i++ {

@@ -102,6 +102,7 @@ func bindCoalesce(b *binder, call *syntax.Call) plan.Expr {
 
 func bindNullif(b *binder, call *syntax.Call) plan.Expr {
 	args := b.exprs(call.Args)
+	args[0] = b.repeatable(call, args[0])
 	equal, null := b.compare(call, "=", args[0], args[1]), &plan.Literal{Of: args[0].Type()}
 	if literal, constant := equal.(*plan.Literal); !constant {
 		return &plan.Case{Branches: []plan.Branch{{When: equal, Then: null}}, Else: args[0], Of: null.Of}
@@ -109,4 +110,17 @@ func bindNullif(b *binder, call *syntax.Call) plan.Expr {
 		return null
 	}
 	return args[0]
+}
+
+// repeatable admits an operand that a rewrite mentions twice. Nesting such
+// rewrites doubles the plan each time.
+func (b *binder) repeatable(at syntax.Expr, e plan.Expr) plan.Expr {
+	const maxParts = 10_000
+	parts := 0
+	plan.Visit(e, func(plan.Expr) { parts++ })
+	if parts > maxParts {
+		b.fail(diag.At(at.Where(), diag.LimitExceeded, "this expression is too complex").Hint("compute its inner part with eval first"))
+		return plan.Constant(value.Null)
+	}
+	return e
 }

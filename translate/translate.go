@@ -42,7 +42,7 @@ func Bind(pipeline *syntax.Pipeline, options Options) (*plan.Query, error) {
 	if b.err != nil {
 		return nil, b.err
 	}
-	query, root := &plan.Query{Needs: b.needs}, &plan.Project{Input: b.node}
+	query, root := &plan.Query{Needs: b.needs, Volatility: b.volatility}, &plan.Project{Input: b.node}
 	for _, f := range b.scope.shown() {
 		query.Outputs = append(query.Outputs, plan.Output{
 			Name: f.name, Type: f.column.Of, Spread: f.spread != nil, InOrder: f.spread != nil && f.spread.inOrder,

@@ -130,6 +130,9 @@ func (o *operator) eval(_ *Env, args []value.Value) (value.Value, error) {
 		if _, err := o.exact(result, a.Decimal(), b.Decimal()); err != nil {
 			return value.Null, diag.New(diag.Evaluation, "arithmetic on %s and %s: %v", a, b, err)
 		}
+		if o.divides {
+			result.Reduce(result) // a quotient is padded with zeros to full precision
+		}
 		return value.OfDecimal(result), nil
 	default:
 		result, fits := o.whole(a.Long(), b.Long())

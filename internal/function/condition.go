@@ -10,14 +10,14 @@ func init() { register("Conditional", conditionFunctions) }
 
 var conditionFunctions = []Function{
 	{
-		Name: "if", Usage: "if(condition, a, b)",
+		Name: "if", Usage: "if(condition, a, b)", Returns: "the common type",
 		Doc: "a if the condition is true, otherwise b. Only the chosen side is evaluated.",
 	},
 	{
-		Name: "case", Usage: "case(condition, value[, condition, value]... [else default])",
+		Name: "case", Usage: "case(condition, value[, condition, value]... [else default])", Returns: "the common type",
 		Doc: "The value after the first true condition; otherwise the default, or null. The values cannot mix strings and numbers.",
 	},
-	{Name: "nullif", Usage: "nullif(a, b)", Doc: "Null if a equals b, otherwise a."},
+	{Name: "nullif", Usage: "nullif(a, b)", Returns: "type of the first argument", Doc: "Null if a equals b, otherwise a."},
 	{
 		Name: "coalesce", Aliases: []string{"ifnull"},
 		Doc: "The first argument that is not null, as text if the types have nothing else in common. " +

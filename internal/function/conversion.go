@@ -22,7 +22,7 @@ func CastName(to value.Type) string { return "$cast_" + to.String() }
 
 var conversionFunctions = []Function{
 	{
-		Name: "cast", Usage: "cast(value as type)",
+		Name: "cast", Usage: "cast(value as type)", Returns: "that type",
 		Doc: "The value as an int, long, float, double, string, boolean, date, time, timestamp, ip or json. " +
 			"What is not a number or a boolean, or is out of range, becomes null; a malformed date, time or address is an error.",
 	},
@@ -100,7 +100,7 @@ func toString(_ *Env, args []value.Value) (value.Value, error) {
 		return value.Null, nil
 	}
 	exact := printedDecimal(number)
-	digits, fraction, _ := strings.Cut(exact.Text('f'), ".")
+	digits, _, _ := strings.Cut(exact.Text('f'), ".")
 	whole, _ := new(big.Int).SetString(digits, 10)
 	switch args[1].Text() {
 	case "binary":
@@ -112,7 +112,7 @@ func toString(_ *Env, args []value.Value) (value.Value, error) {
 	case "duration_millis":
 		return durationText(math.Trunc(number.Double() / 1000)), nil
 	case "commas":
-		digits, fraction, _ = strings.Cut(roundDecimal(exact, 2, apd.RoundHalfEven).Text('f'), ".")
+		digits, fraction, _ := strings.Cut(roundDecimal(exact, 2, apd.RoundHalfEven).Text('f'), ".")
 		unsigned := strings.TrimPrefix(digits, "-")
 		whole.SetString(unsigned, 10)
 		text := digits[:len(digits)-len(unsigned)] + humanize.BigComma(whole) + "." + strings.TrimRight(fraction, "0")

@@ -90,11 +90,11 @@ var clockFunctions = []Function{
 		},
 	},
 	{
-		Name: "earliest", Usage: "earliest(time, timestamp)",
+		Name: "earliest", Usage: "earliest(time, timestamp)", Returns: "boolean",
 		Doc: "True if the timestamp is at or after a time: `now`, a timestamp, `MM/dd/yyyy:HH:mm:ss`, " +
 			"or steps from now such as `-2d@d` (two days back, then the start of that day).",
 	},
-	{Name: "latest", Usage: "latest(time, timestamp)", Doc: "True if the timestamp is at or before a time, written as for earliest."},
+	{Name: "latest", Usage: "latest(time, timestamp)", Returns: "boolean", Doc: "True if the timestamp is at or before a time, written as for earliest."},
 }
 
 func clockReader(name, doc string, result value.Type, of func(time.Time) value.Value, aliases ...string) Function {

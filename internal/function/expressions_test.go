@@ -30,7 +30,7 @@ func bind(x *coordinator.Execution, text string) (*plan.Query, error) {
 	if columns, expression, ok := strings.Cut(text, "; "); ok {
 		assignments = columns + ", result = " + expression
 	}
-	statement, err := syntax.Parse("makeresults | eval "+assignments+" | fields result", syntax.Limits{Depth: 100})
+	statement, err := syntax.Parse("makeresults format=csv data='id\n1' | eval "+assignments+" | fields result", syntax.Limits{Depth: 100})
 	if err != nil {
 		return nil, err
 	}
@@ -121,5 +121,33 @@ func TestLambdasStopWhenCancelled(t *testing.T) {
 	})
 	if _, err := forall(env, []value.Value{value.OfArray(make([]value.Value, 2)), lambda}); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestQueryRecordsVolatility(t *testing.T) {
+	for text, want := range map[string]function.Volatility{
+		"year('2024-01-01') + 1":                      function.Immutable,
+		"unix_timestamp('2024-01-01')":                function.Immutable,
+		"date_sub(now(), interval 1 day)":             function.PerQuery,
+		"earliest('-1d', timestamp('2024-01-01'))":    function.PerQuery,
+		"unix_timestamp()":                            function.PerQuery,
+		"timestamp('10:00:00')":                       function.PerQuery,
+		"maketime(1, 2, 3) < date('2024-01-01')":      function.PerQuery,
+		"if(rand() > 0.5, now(), date('2024-01-01'))": function.PerRow,
+		"sysdate()": function.PerRow,
+	} {
+		query, err := bind(&coordinator.Execution{Env: testEnv(t.Context())}, text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if query.Volatility != want {
+			t.Errorf("%s: got %d, want %d", text, query.Volatility, want)
+		}
+	}
+}
+
+func TestNestingDoesNotExplode(t *testing.T) {
+	for opening, closing := range map[string]string{"nullif(": ", false)", "(": " between false and true)"} {
+		check(t, testEnv(t.Context()), "a = mvindex(array(true), 0); "+strings.Repeat(opening, 60)+"a"+strings.Repeat(closing, 60)+" => error too complex")
 	}
 }

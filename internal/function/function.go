@@ -53,6 +53,8 @@ type Function struct {
 	// Usage shows a call that Sig does not describe. An entry with no Sig is only
 	// documentation: the binder rewrites its calls.
 	Usage string
+	// Returns names the result of an entry with no Sig.
+	Returns string
 
 	// Eval gets arguments already converted as Sig says. It sees no null unless
 	// TakesNulls is set, and no array except in a parameter that takes one whole:

@@ -34,7 +34,7 @@ var higherOrderFunctions = []Function{
 		Sig: takes(anArray, aLambda).returns(value.Array), Eval: transformItems,
 	},
 	{
-		Name: "mvmap", Usage: "mvmap(array, expression)",
+		Name: "mvmap", Usage: "mvmap(array, expression)", Returns: "array",
 		Doc: "Each item mapped by an expression, in which the array's field name stands for the item.",
 	},
 	{

@@ -24,7 +24,7 @@ var matchingFunctions = []Function{
 		Name: "ilike", Doc: "`like` that always ignores case. Also written `a ilike b`.",
 		Sig: takes(aText, aString).returns(value.Boolean), Prepare: prepareLike(true),
 	},
-	{Name: "contains", Usage: "string contains 'text'", Doc: "True if the string holds the literal text, in any case."},
+	{Name: "contains", Usage: "string contains 'text'", Returns: "boolean", Doc: "True if the string holds the literal text, in any case."},
 	{
 		Name: "regexp_match", Aliases: []string{"regexp", "regex_match"},
 		Doc: "True if the Java regular expression matches some part of the string. Also written `a regexp b`.",

@@ -64,6 +64,9 @@ func referenceTables() string {
 			fmt.Fprintf(&page, "\n## %s\n\n| Call | Result | Meaning |\n|---|---|---|\n", f.Category)
 		}
 		var results []string
+		if f.Returns != "" {
+			results = append(results, f.Returns)
+		}
 		for _, overload := range f.Sig {
 			results = append(results, overload.Returns)
 		}

@@ -7,8 +7,8 @@ func init() { register("Statistical", statisticalFunctions) }
 var statisticalFunctions = []Function{
 	extremeArgument("max", "The greatest argument that is not null. Any string is greater than any number.", 1),
 	extremeArgument("min", "The least argument that is not null. Any number is less than any string.", -1),
-	{Name: "sum", Usage: "sum(number[, number...])", Doc: "The arguments added up; null if any is null."},
-	{Name: "avg", Usage: "avg(number[, number...])", Doc: "The mean of the arguments; null if any is null."},
+	{Name: "sum", Usage: "sum(number[, number...])", Returns: "the widest type", Doc: "The arguments added up; null if any is null."},
+	{Name: "avg", Usage: "avg(number[, number...])", Returns: "double", Doc: "The mean of the arguments; null if any is null."},
 }
 
 func extremeArgument(name, doc string, direction int) Function {
