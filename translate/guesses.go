@@ -12,64 +12,82 @@ func (b *binding) guessesIn(root *plan.Project) []plan.Guess {
 	if len(b.guesses) == 0 {
 		return nil
 	}
-	witnesses, seen := map[string][]plan.Arm{}, plan.ColumnSet{}
-	// Parents come first, so a column is met at the top of its run of filters.
-	plan.Walk(root, nil, func(n plan.Node) {
-		rows, ok := b.rowsRead(n)
-		if !ok {
-			return
+	witnesses := b.witnesses(&plan.Limit{Input: root.Input, Count: b.Env.Settings.SizeLimit})
+	outputs := map[string][]int{}
+	for i, column := range root.Keep {
+		if name, ok := b.guesses[copiedFrom(root, column)]; ok {
+			outputs[name] = append(outputs[name], i)
 		}
-		for _, column := range rows.Columns() {
-			if name, guessed := b.guesses[column]; guessed && !seen[column] {
-				holding := &plan.Filter{Input: rows, Condition: plan.Predicate("isnotnull", column)}
-				seen[column], witnesses[name] = true, append(witnesses[name], plan.Arm{Input: &plan.Limit{Input: holding, Count: 1}})
-			}
-		}
-	})
+	}
 	var guesses []plan.Guess
-	for _, name := range slices.Sorted(maps.Keys(witnesses)) {
-		guess := plan.Guess{Name: name, Witness: plan.Prune(&plan.Union{Arms: witnesses[name]}), Filtered: b.filtersOn(root, name)}
-		for i, column := range root.Keep {
-			if b.guesses[copiedFrom(root, column)] == name {
-				guess.Outputs = append(guess.Outputs, i)
-			}
+	for _, name := range sortedUnion(slices.Collect(maps.Keys(witnesses)), slices.Collect(maps.Keys(outputs))) {
+		guess := plan.Guess{Name: name, Outputs: outputs[name], Filtered: b.filtersOn(root, name)}
+		if arms := witnesses[name]; arms != nil {
+			guess.Witness = plan.Prune(&plan.Union{Arms: arms})
 		}
 		guesses = append(guesses, guess)
 	}
 	return guesses
 }
 
+// witnesses returns, for each guessed name that a step computes with, plans that
+// look for one row with it.
+func (b *binding) witnesses(root plan.Node) map[string][]plan.Arm {
+	witnesses, wanted := map[string][]plan.Arm{}, plan.ColumnSet{}
+	plan.Walk(root, func(e plan.Expr) {
+		if column, ok := e.(*plan.Column); ok && b.guesses[column] != "" {
+			wanted[column] = true
+		}
+	}, nil)
+	// Parents come first, so a column is met at the top of its run of filters.
+	plan.Walk(root, nil, func(n plan.Node) {
+		if rows, _ := b.rowsRead(n); rows != nil {
+			for _, column := range wanted.Among(rows.Columns()) {
+				holding := &plan.Limit{Input: plan.Filtered(rows, plan.Predicate("isnotnull", column)), Count: 1}
+				witnesses[b.guesses[column]] = append(witnesses[b.guesses[column]], plan.Arm{Input: holding})
+				delete(wanted, column)
+			}
+		}
+	})
+	return witnesses
+}
+
 // rowsRead returns the rows of a scan that pass the conditions on mapped fields,
-// if n is only filters, sorts and evals over a scan. They are the same whatever
-// is pushed down.
-func (b *binding) rowsRead(n plan.Node) (plan.Node, bool) {
-	switch n := n.(type) {
+// which are the same whatever is pushed down, and whether they are just n's rows.
+// It is nil unless n is only filters, sorts, limits and evals over a scan.
+func (b *binding) rowsRead(n plan.Node) (rows plan.Node, same bool) {
+	switch n.(type) {
 	case *plan.Scan:
 		return n, true
-	case *plan.Sort:
-		return b.rowsRead(n.Input)
-	case *plan.Extend:
-		input, ok := b.rowsRead(n.Input)
-		return &plan.Extend{Input: input, Computed: n.Computed}, ok && len(plan.FreeColumns(n)) == 0
-	case *plan.Filter:
-		input, ok := b.rowsRead(n.Input)
-		if !ok {
-			return nil, false
-		}
-		mapped := plan.ColumnSet{}
-		plan.Walk(input, nil, func(n plan.Node) {
-			if scan, ok := n.(*plan.Scan); ok {
-				maps.Copy(mapped, plan.SetOf(scan.Columns()))
-			}
-		})
-		for _, condition := range plan.Conjuncts(n.Condition) {
-			if !slices.ContainsFunc(plan.FreeColumns(condition), func(c *plan.Column) bool { return !mapped[c] || b.guesses[c] != "" }) {
-				input = &plan.Filter{Input: input, Condition: condition}
-			}
-		}
-		return input, true
+	case *plan.Sort, *plan.Limit, *plan.Extend, *plan.Filter:
+		rows, same = b.rowsRead(plan.Inputs(n)[0])
 	}
-	return nil, false
+	if rows == nil {
+		return nil, false
+	}
+	switch n := n.(type) {
+	case *plan.Limit:
+		if same {
+			return &plan.Limit{Input: rows, Count: n.Count, Offset: n.Offset}, true
+		}
+	case *plan.Extend:
+		if extend := (&plan.Extend{Input: rows, Computed: n.Computed}); len(plan.FreeColumns(extend)) == 0 {
+			return extend, same
+		}
+		return nil, false
+	case *plan.Filter:
+		kept, dropped := plan.Partition(plan.Conjuncts(n.Condition), b.mappedIn(rows).Covers)
+		return plan.Filtered(rows, kept...), same && len(dropped) == 0
+	}
+	return rows, false
+}
+
+// mappedIn returns the mapped columns of the scan at the bottom of n.
+func (b *binding) mappedIn(n plan.Node) plan.ColumnSet {
+	if inputs := plan.Inputs(n); len(inputs) > 0 {
+		return b.mappedIn(inputs[0])
+	}
+	return plan.SetOf(slices.DeleteFunc(n.Columns(), func(c *plan.Column) bool { return b.guesses[c] != "" }))
 }
 
 // filtersOn reports whether n has a row only if one with the guessed name was read.

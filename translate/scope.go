@@ -67,8 +67,9 @@ func (s *scope) noteRemovals(before scope, by syntax.Command, closes bool) {
 	s.removed = &removal{before: before.fields, command: command, earlier: before.removed}
 	if s.closedBy = before.closedBy; closes {
 		s.closedBy = command
+	} else {
+		s.excludeRemoved(before)
 	}
-	s.excludeRemoved(before)
 }
 
 func (s *scope) removedBy(name string) (string, bool) {

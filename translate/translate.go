@@ -44,6 +44,10 @@ func Bind(pipeline *syntax.Pipeline, options Options) (*plan.Query, error) {
 	}
 	query, root := &plan.Query{Needs: b.needs, Volatility: b.volatility}, &plan.Project{Input: b.node}
 	for _, f := range b.scope.shown() {
+		if f.spread != nil && len(f.spread.except) > 0 {
+			f.column = b.compute("*", membersOf([]field{f}))
+			root.Input = b.node
+		}
 		query.Outputs = append(query.Outputs, plan.Output{
 			Name: f.name, Type: f.column.Of, Spread: f.spread != nil, InOrder: f.spread != nil && f.spread.inOrder,
 		})

@@ -25,7 +25,8 @@ type Need struct {
 // Guess is a name that no mapping vouches for, so that it may be a typo.
 type Guess struct {
 	Name string
-	// Witness has a row if some row that the query reads holds the name.
+	// Witness has a row if some row that the query reads holds the name. It
+	// is nil if the name is only shown, so that the result says it all.
 	Witness Node
 	// Filtered is set if every row of the result comes from such a row.
 	Filtered bool
