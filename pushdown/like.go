@@ -19,6 +19,9 @@ func (x indexed) like(pattern value.Value, ignoreCase bool) lookup {
 	if x.Keyword == "" || pattern.Kind() != value.String || !isSendable(pattern.Text()) || !x.planner.allows(expensiveQueries) {
 		return unknown()
 	}
+	if pattern.Text() == "" { // as a wildcard it would match nothing
+		return x.oneOfTexts([]value.Value{pattern})
+	}
 	var wildcard strings.Builder
 	exact := true
 	for _, r := range function.ParseLike(pattern.Text()) {

@@ -79,6 +79,11 @@ func (p *planner) sortClause(s *search, key plan.SortKey) (dsl.Object, []guard, 
 	if key.Descending {
 		options = dsl.Object{"order": "desc", "missing": "_last"}
 	}
+	if column.mapping.Type == "date_nanos" {
+		// The usual stand-in for a missing value is negative. OpenSearch fails to print
+		// that while it merges shards, and never answers.
+		options["missing"] = 0
+	}
 	if !column.everywhere {
 		if options["unmapped_type"] = column.mapping.Type; key.Value.Type() == value.String {
 			options["unmapped_type"] = "keyword"

@@ -39,6 +39,11 @@ func (c *Cluster) Mappings(ctx context.Context, indices string) (string, error) 
 func (c *Cluster) Search(ctx context.Context, search Search) (string, error) {
 	request := Request{Method: http.MethodPost, Path: Path(search.Indices, "_search"), Body: search.Body}
 	request.Query = url.Values{"allow_partial_search_results": {"false"}}
+	if search.Body["sort"] != nil {
+		// Unless this is given, a sort makes the cluster rank its shards by their
+		// values first, and hits that tie across shards come in that changing order.
+		request.Query.Set("pre_filter_shard_size", "128")
+	}
 	maps.Copy(request.Query, search.Query)
 	if search.In == nil {
 		search.In = c.pinned(ctx, search.Indices)
