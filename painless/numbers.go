@@ -14,7 +14,6 @@ func init() {
 	Register("ceil", rounding("Math.ceil(x)"))
 	Register("round", rounding("Math.abs(x - Math.rint(x)) == 0.5 ? x + Math.copySign(0.5, x) : Math.rint(x)"))
 	Register("sqrt", Form{Takes: []Kind{Number}, Body: "if (a < 0) { return null; } return Math.sqrt((double) a);"})
-	Register("coalesce", Form{Takes: []Kind{Whole, Whole}, TakesNulls: true, Folds: true, Body: "return hasValue(a) ? a : b;"})
 
 	for _, to := range []value.Type{value.Int, value.Long, value.Float, value.Double} {
 		registerCast(to, "if (a instanceof Boolean) { a = a ? 1L : 0L; } "+conversions[to])

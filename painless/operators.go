@@ -19,7 +19,7 @@ func init() {
 			return b.callForm("compare", []Form{form}, b.compared(args), result)
 		}
 	}
-	specialForms["in"] = callIn
+	specialForms["in"], specialForms["coalesce"] = callIn, callCoalesce
 
 	Register("and", decidedBy(false))
 	Register("or", decidedBy(true))
@@ -32,7 +32,11 @@ func init() {
 	Register("-", arithmetic("-", "", "((x ^ y) & (x ^ r)) < 0"))
 	Register("*", arithmetic("*", "", "x != 0 && (r / x != y || (x == -1 && y == Long.MIN_VALUE))"))
 	Register("/", arithmetic("/", nullForZero, "x == Long.MIN_VALUE && y == -1"))
-	Register("%", arithmetic("%", nullForZero, "y == 0"))
+	Register("%", Form{Takes: []Kind{Number, Number}, Body: nullForZero + `
+		if (a instanceof Long && b instanceof Long) { return a % b; }
+		double x = (double) a, y = (double) b;
+		if (x != Math.rint(x) || y != Math.rint(y)) { inexact('a remainder of fractions'); }
+		return fraction(a, b, x % y);`})
 }
 
 // compared turns short decimals into doubles, which order the same against any
@@ -70,6 +74,15 @@ func callIn(b *Builder, args []Term, result value.Type) Term {
 		list = append(list, b.scalar(*arg.constant))
 	}
 	return Term{code: b.apply("in", &inForm, result, b.code(args[0]), b.param(list)), Type: result}
+}
+
+func callCoalesce(b *Builder, args []Term, result value.Type) Term {
+	converted := make([]Term, len(args))
+	for i, arg := range args {
+		converted[i] = b.Convert(arg, result)
+	}
+	form := Form{Takes: []Kind{Whole, Whole}, TakesNulls: true, Folds: true, Body: "return hasValue(a) ? a : b;"}
+	return b.callForm("coalesce", []Form{form}, converted, result)
 }
 
 func decidedBy(decisive bool) Form {

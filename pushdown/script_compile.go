@@ -57,18 +57,18 @@ func (p *planner) compileScript(s *search, inlined plan.Expr, strings stringSour
 	return script{builder: &c.Builder, term: term, guards: c.guards}
 }
 
+func isNarrow(t value.Type) bool { return (t.IsInteger() && t != value.Long) || t == value.Date }
+
 // hasNarrowAlternative finds the likes of coalesce(dynamic, 0). A script widens
 // that int to a bigint, which would show in the result's type.
 func hasNarrowAlternative(e plan.Expr) (found bool) {
 	plan.Visit(e, func(e plan.Expr) {
-		own := value.Undefined
-		if converted, ok := e.(*plan.Convert); ok {
-			own = converted.Value.Type()
-		} else if literal, ok := e.(*plan.Literal); ok {
-			own = literal.Value.Kind()
+		if call, ok := e.(*plan.Call); e.Type() != value.Dynamic || (ok && call.Fn.Name != "coalesce") {
+			return
 		}
-		narrow := (own.IsInteger() && own != value.Long) || own == value.Date
-		found = found || (narrow && e.Type() == value.Dynamic)
+		literal, ok := e.(*plan.Literal)
+		found = found || (ok && isNarrow(literal.Value.Kind())) ||
+			slices.ContainsFunc(plan.Operands(e), func(operand plan.Expr) bool { return isNarrow(operand.Type()) })
 	})
 	return found
 }
