@@ -67,7 +67,7 @@ var formCases = map[string][]string{
 	"=":  {"u = w", "u = 10", "u = true", "f = 0.1"},
 	"<":  {"u < w", "k < t"},
 	"<=": {"l <= 9007199254740992d"}, ">": {"u > 9.25"}, ">=": {"ts >= '2024-02-29 23:59:59.999'"},
-	"in":  {"u in (10, 'a', 0.25, true)", "t in ('a', null)"},
+	"in":  {"u in (10, 0.25)", "u in ('a', '10', 'TRUE')", "t in ('a', null)"},
 	"and": {"i > 0 and u > 0"}, "or": {"i > 0 or u > 0"}, "xor": {"i > 0 xor d > 1"}, "not": {"u != 'a'"},
 	"isnull": {"isnull(u)"}, "isnotnull": {"isnotnull(t)", "isnotnull(o)"}, "isempty": {"isempty(u)"}, "coalesce": {"coalesce(u, w, 'none')"},
 	"+": {"i + si", "k + t", "cast(u + w as string)", "i + k"}, "-": {"f - i"}, "*": {"i * si", "abs(d) * 1.5"},
