@@ -84,8 +84,8 @@ func TestUnknownKeyInsideAValue(t *testing.T) {
 func TestFlagsOverrideVariablesOverrideTheFile(t *testing.T) {
 	t.Setenv("PPLPROXY_LISTEN", "variable")
 	t.Setenv("PPLPROXY_UPSTREAM", "variable")
-	c, err := loadText(t, "upstream: file\nlisten: file\nsettings_index: file", "--upstream", "flag")
-	if err != nil || c.Upstream != "flag" || c.Listen != "variable" || c.Clients.SettingsIndex != "file" {
+	c, err := loadText(t, "upstream: file\nlisten: file\npage_size: 7", "--upstream", "flag")
+	if err != nil || c.Upstream != "flag" || c.Listen != "variable" || c.PageSize != 7 {
 		t.Errorf("got %+v, %v", c, err)
 	}
 }
