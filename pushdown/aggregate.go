@@ -110,8 +110,13 @@ func (a *aggregation) countOrder(order []plan.SortKey) string {
 	byCount := slices.ContainsFunc(a.step.Measures, func(m plan.Measure) bool {
 		return order[0].Value == m.Column && m.Fn.Name == "count" && len(m.Args) == 0 && m.Where == nil
 	})
+	key := a.step.Keys[0].Column
+	ties := slices.DeleteFunc(slices.Clone(order[1:]), func(k plan.SortKey) bool { // the group of nulls is always read
+		args, ok := plan.AsCall(k.Value, "isnull")
+		return ok && args[0] == key
+	})
 	switch {
-	case !byCount || (len(order) > 1 && order[1] != plan.SortKey{Value: a.step.Keys[0].Column}):
+	case !byCount || (len(ties) > 0 && ties[0] != plan.SortKey{Value: key}):
 		return ""
 	case order[0].Descending:
 		return "desc"

@@ -28,7 +28,9 @@ type bucketKey struct {
 	options  dsl.Object // of that aggregation
 	path     string     // empty for a script or filters
 	nullable bool
-	guards   []guard
+	// repeats is set for doc values that keep a document's equal values apart.
+	repeats bool
+	guards  []guard
 	// decode reads a key that is not null, unless the cluster may have split or
 	// merged groups on the way to it.
 	decode func(key gjson.Result) (value.Value, bool)
@@ -85,7 +87,7 @@ func (p *planner) storedKey(s *search, e plan.Expr) (key bucketKey, mapped strin
 		return bucketKey{}, "", false
 	}
 	key = bucketKey{kind: "terms", options: dsl.Object{"field": stored.path}, path: stored.path, guards: stored.guards}
-	key.empty = dsl.Not(dsl.Exists(key.path))
+	key.empty, key.repeats = dsl.Not(dsl.Exists(key.path)), e.Type() != value.String && e.Type() != value.IP
 	if key.nullable = !s.excludesNull(e); !stored.everywhere {
 		key.options["value_type"] = valueTypes[e.Type()]
 	}

@@ -143,8 +143,10 @@ func (r *bucketReader) read(ctx context.Context, run plan.Runner) (plan.Rows, er
 		size, err = probe(ctx, r.search, r.search.query(), r.keys)
 	} else if r.planner.Force != scanStrategy {
 		var rows plan.Rows
-		if rows, size, err = r.readOnePage(ctx, run); rows != nil {
+		if rows, size, err = r.readOnePage(ctx, run); size.shards > 0 {
 			grouping.remember(size)
+		}
+		if rows != nil {
 			return rows, nil
 		}
 	}

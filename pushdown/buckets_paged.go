@@ -3,6 +3,7 @@ package pushdown
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/tidwall/gjson"
@@ -24,8 +25,16 @@ func (r *bucketReader) compositeSize() int {
 	return r.wanted
 }
 
+// compositeBody counts the values of each key that may repeat in a document, since
+// a composite aggregation would count that document once for each.
 func (r *bucketReader) compositeBody() dsl.Object {
-	return compositeBody(r.search.query(), r.keys, r.compositeSize(), r.metrics.aggs)
+	aggs := maps.Clone(r.metrics.aggs)
+	for i, key := range r.keys {
+		if key.repeats {
+			aggs[sourceName(i)] = dsl.Object{"value_count": dsl.Object{"field": key.path}}
+		}
+	}
+	return compositeBody(r.search.query(), r.keys, r.compositeSize(), aggs)
 }
 
 func (r *bucketReader) page(ctx context.Context, run plan.Runner, reply gjson.Result, docs int64) ([]value.Row, error) {
@@ -33,6 +42,9 @@ func (r *bucketReader) page(ctx context.Context, run plan.Runner, reply gjson.Re
 	for _, b := range reply.Get("aggregations.groups.buckets").ForEach {
 		g := group{bucket: bucket{b, b.Get("doc_count").Int()}, keys: make([]gjson.Result, 0, len(r.keys))}
 		for _, key := range b.Get("key").ForEach {
+			if i := len(g.keys); r.keys[i].repeats && b.Get(sourceName(i)+".value").Int() > g.docs {
+				return nil, errInexact
+			}
 			g.keys = append(g.keys, key)
 		}
 		groups = append(groups, g)
@@ -110,6 +122,9 @@ func (b *bucketPages) nextPage(ctx context.Context) ([]value.Row, error) {
 	rows, err := b.reader.page(ctx, b.run, reply, b.docs)
 	if err != nil {
 		return nil, err
+	}
+	if len(rows) > 0 && b.last != nil && b.reader.compareKeys(rows[0], b.last) <= 0 {
+		return nil, errInexact // the cluster did not read its own after_key back as it was
 	}
 	if b.ended = len(rows) < b.reader.compositeSize(); !b.ended {
 		b.last = rows[len(rows)-1].Clone()

@@ -14,15 +14,16 @@ import (
 func init() { register(bindStats) }
 
 func bindStats(b *binder, s *syntax.Stats) {
-	keys := b.groupKeys(s.By)
-	if !orDefault(s.BucketNullable, b.Env.Settings.LegacyPreferred) {
-		b.dropNullKeys(keys)
-	} else {
-		b.dropNullKeys(slices.DeleteFunc(slices.Clone(keys), func(key plan.Assignment) bool { return !isTimeSpan(key.Value) }))
-	}
-	aggregate := &plan.Aggregate{Keys: keys}
+	aggregate := &plan.Aggregate{Keys: b.groupKeys(s.By)}
 	for _, a := range s.Aggregates {
 		aggregate.Measures = append(aggregate.Measures, b.measure(a))
+	}
+	aggregate = b.unnest(aggregate)
+	keys := aggregate.Keys
+	if orDefault(s.BucketNullable, b.Env.Settings.LegacyPreferred) {
+		b.dropNullKeys(slices.DeleteFunc(slices.Clone(keys), func(key plan.Assignment) bool { return !isTimeSpan(key.Value) }))
+	} else {
+		b.dropNullKeys(keys)
 	}
 	aggregate.Input, b.node = b.node, aggregate
 	columns := aggregate.Columns()
@@ -92,7 +93,11 @@ func (b *binder) measure(a syntax.Aggregate) plan.Measure {
 			args = append(args, &syntax.FieldRef{Span: a.Call.Span, Name: "@timestamp"})
 		}
 	}
-	return b.aggregate(a.Call, a.Name.Text, name, b.exprs(args)...)
+	m := b.aggregate(a.Call, a.Name.Text, name, b.exprs(args)...)
+	if m.Fn.Name == "count" && len(m.Args) == 1 && b.isNestedField(m.Args[0]) {
+		m.Args[0] = b.convert(m.Args[0], value.Dynamic) // equal strings of different objects all count
+	}
+	return m
 }
 
 // aggregate checks a call against the table, and names its result column.

@@ -14,7 +14,7 @@ func init() {
 }
 
 // frequencies counts each combination, sorts by count, and keeps the first of
-// each by-group. Equal counts stay in the aggregate's order, which is by value.
+// each by-group. Equal counts go by value, null last.
 func (b *binder) frequencies(f *syntax.Frequencies, mostFirst bool) {
 	var keys []plan.Assignment
 	for _, ref := range slices.Concat(f.By, f.Fields) {
@@ -24,11 +24,12 @@ func (b *binder) frequencies(f *syntax.Frequencies, mostFirst bool) {
 		}
 		keys = append(keys, groupKey(ref.Name, b.field(ref)))
 	}
-	if !orDefault(f.UseNull, b.Env.Settings.LegacyPreferred) {
-		b.dropNullKeys(keys)
-	}
 	count := b.aggregate(f, f.CountField.Text, "count")
-	counts := &plan.Aggregate{Input: b.node, Keys: keys, Measures: []plan.Measure{count}}
+	counts := b.unnest(&plan.Aggregate{Keys: keys, Measures: []plan.Measure{count}})
+	if !orDefault(f.UseNull, b.Env.Settings.LegacyPreferred) {
+		b.dropNullKeys(counts.Keys)
+	}
+	counts.Input = b.node
 	columns := counts.Columns()
 	groups := plan.Exprs(columns[:len(f.By)])
 	sort := &plan.Sort{Input: counts}
@@ -36,6 +37,9 @@ func (b *binder) frequencies(f *syntax.Frequencies, mostFirst bool) {
 		sort.Keys = append(sort.Keys, plan.SortKey{Value: group})
 	}
 	sort.Keys = append(sort.Keys, plan.SortKey{Value: count.Column, Descending: mostFirst})
+	for _, column := range columns[len(f.By):len(keys)] {
+		sort.Keys = append(sort.Keys, plan.SortKey{Value: plan.Predicate("isnull", column)}, plan.SortKey{Value: column})
+	}
 	if len(groups) == 0 || f.Count == 0 {
 		b.node = &plan.Limit{Input: sort, Count: f.Count}
 	} else {

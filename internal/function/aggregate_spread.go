@@ -102,8 +102,8 @@ func PercentileOptions(site Site) (percent, compression float64, err error) {
 	return percent, compression, err
 }
 
-// PercentileRank returns the position of a percentile among n sorted values.
-func PercentileRank(percent float64, n int64) int64 { return min(int64(percent/100*float64(n)), n-1) }
+// percentileRank returns the position of a percentile among n sorted values.
+func percentileRank(percent float64, n int64) int64 { return min(int64(percent*float64(n)/100), n-1) }
 
 func preparePercentile(_ *Env, site Site) (func() Accumulator, error) {
 	percent, compression, err := PercentileOptions(site)
@@ -160,7 +160,7 @@ func (p *percentile) Result() (value.Value, error) {
 		found = value.OfDouble(p.digest.Quantile(p.percent / 100))
 	case len(p.values) > 0:
 		slices.SortFunc(p.values, value.Compare)
-		found = p.values[PercentileRank(p.percent, int64(len(p.values)))]
+		found = p.values[percentileRank(p.percent, int64(len(p.values)))]
 	}
 	return value.CoerceEach(found, p.result), nil
 }

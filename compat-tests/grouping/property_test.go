@@ -1,0 +1,141 @@
+package grouping
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+"time"
+
+	"github.com/tidwall/gjson"
+
+	"pplproxy/compat-tests/harness"
+)
+
+var (
+	names   = slices.Sorted(maps.Keys(fields))
+	numbers = []string{"n", "n", "ns", "big", "d", "f", "scaled", "twice", "part"}
+	filters = []string{"", "", "", "| where n > 0", "| where word != 'a'", "| where note = 'far too long'", "| where n > 1000"}
+	evals   = `| eval twice = n * 2, lower = lower(word), positive = n > 0, part = if(ok, n, 0),
+		size = case(n < 0, 'below', n > 9 or ok, 'large', ns = 1, 'below')`
+	computed = []string{"twice", "lower", "positive", "size"}
+	spans    = []string{
+		"span(n, 10)", "span(ns, 2)", "span(d, 0.5)", "span(f, 2)", "span(big, 10)", "span(@timestamp, 90m)", "span(@timestamp, 1w)",
+		"span(@timestamp, 2w)", "span(@timestamp, 1M)", "span(@timestamp, 2M)", "span(@timestamp, 1q)", "span(day, 1w)", "span(day, 2y)",
+		"span(nanos, 1d)", "span(times, 2M)",
+	}
+	bins = []string{"n span=10", "ns span=2", "@timestamp span=1mon", "@timestamp span=2h aligntime='@d+1h'", "day span=1d"}
+)
+
+func anyField(r *rand.Rand) string {
+	if r.IntN(5) == 0 {
+		return pick(r, computed...)
+	}
+	return pick(r, names...)
+}
+
+func several(r *rand.Rand, most int, item func(*rand.Rand) string) string {
+	var items []string
+	for range 1 + r.IntN(most) {
+		if next := item(r); !slices.Contains(items, next) {
+			items = append(items, next)
+		}
+	}
+	return strings.Join(items, ", ")
+}
+
+func measure(r *rand.Rand) string {
+	switch r.IntN(8) {
+	case 0:
+		return pick(r, "count()", "count(eval(n > 1 or ok))", "sum(n + 100)", "sum(if(n > 0, 1, 0))", "count(if(ok, word, null))", "sum(2)")
+	case 1, 2:
+		return pick(r, "sum", "avg", "min", "max") + "(" + pick(r, numbers...) + ")"
+	case 3:
+		return pick(r, "var_samp", "stddev_pop", "median", "p90") + "(" + pick(r, numbers...) + ")"
+	case 4:
+		return pick(r, "first", "last", "earliest", "latest", "take", "list") + "(" + anyField(r) + ")"
+	}
+	return pick(r, "count", "min", "max", "dc", "values") + "(" + anyField(r) + ")"
+}
+
+func sortKey(r *rand.Rand) string {
+	return pick(r, "", "- ") + pick(r, "@timestamp", "@timestamp", "times", anyField(r))
+}
+
+func statsQuery(r *rand.Rand) string {
+	measures := several(r, 2, measure)
+	switch r.IntN(8) {
+	case 0:
+		return "| stats " + measures
+	case 1:
+		return fmt.Sprintf("| %s %d usenull=%t %s %s", pick(r, "top", "rare"), 1+r.IntN(3), r.IntN(2) == 0, anyField(r), pick(r, "", "", "by id"))
+	case 2:
+		bin := pick(r, bins...)
+		return fmt.Sprintf("| bin %s as label | stats bucket_nullable=%t %s by label %s", bin, r.IntN(2) == 0, measures, pick(r, "", ", word"))
+	case 3, 4:
+		return fmt.Sprintf("| stats %s by %s %s", measures, pick(r, spans...), pick(r, "", ", "+anyField(r)))
+	}
+	return fmt.Sprintf("%s | stats bucket_nullable=%t %s by %s %s",
+		pick(r, "", "", "| sort "+sortKey(r)), r.IntN(3) > 0, measures, several(r, 2, anyField), pick(r, "", "", "| head 3", "| head 2 from 2"))
+}
+
+func dedupQuery(r *rand.Rand) string {
+	return fmt.Sprintf("%s | dedup %d %s keepempty=%t consecutive=%t %s %s | fields id, size",
+		pick(r, "", "| sort "+several(r, 2, sortKey)), pick(r, 1, 1, 1, 2, 101), several(r, 2, anyField), r.IntN(4) == 0, r.IntN(12) == 0,
+		pick(r, "", "", "", "order by "+sortKey(r)), pick(r, "", "", "| head 4"))
+}
+
+// TestPushdownKeepsAnswers compares every strategy with the coordinator, rows in
+// order. GROUPING_SEED and GROUPING_QUERIES explore further.
+func TestPushdownKeepsAnswers(t *testing.T) {
+	seed, _ := strconv.ParseUint(os.Getenv("GROUPING_SEED"), 10, 64)
+	count, _ := strconv.Atoi(os.Getenv("GROUPING_QUERIES"))
+	r, node := rand.New(rand.NewPCG(seed, 1)), harness.Node(t)
+	prefix := node.Prefix(t)
+	load(t, node, r, prefix+"a", 3, 50)
+	load(t, node, r, prefix+"b", 1, 15, "n", "ok", "addr", "day", "d", "note", "times")
+	roomy := harness.StartProxy(t, node.URL, "").With("Cache-Control", "no-cache")
+	cramped := harness.StartProxy(t, node.URL, "page_size: 7\nlimits: {spill_after: 1}\n").With("Cache-Control", "no-cache")
+	roomy.Client = &http.Client{Timeout: time.Minute}
+	cramped.Client = roomy.Client
+	for _, kind := range []struct {
+		generate   func(*rand.Rand) string
+		strategies []string
+	}{
+		{statsQuery, []string{"", "terms", "topTerms"}},
+		{dedupQuery, []string{"", "composite", "extremes", "collapse", "earlyStop"}},
+	} {
+		for range cmp.Or(count, 50) {
+			query := fmt.Sprintf("source=%s%s %s %s %s", prefix, pick(r, "a", "a", "*"), pick(r, filters...), evals, kind.generate(r))
+			want := roomy.PPL(t, query, "pushdown=false")
+			if want.Status != http.StatusOK {
+				t.Fatalf("%s: %s", query, want.Body)
+			}
+			for _, strategy := range kind.strategies {
+				proxy := pick(r, roomy, cramped)
+				if got := proxy.PPL(t, query, "strategy="+strategy); !same(got.Get("datarows"), want.Get("datarows")) {
+					t.Errorf("%s\nstrategy %q, cramped %t, gives\n%.600s\nwant\n%.600s", strings.Replace(query, evals, "...", 1),
+						strategy, proxy.URL == cramped.URL, cmp.Or(got.Get("datarows").Raw, got.Body), want.Get("datarows").Raw)
+					break
+				}
+			}
+		}
+	}
+}
+
+func same(got, want gjson.Result) bool {
+	if want.IsArray() {
+		return got.IsArray() && slices.EqualFunc(got.Array(), want.Array(), same)
+	}
+	if got.Type == gjson.Number && want.Type == gjson.Number && strings.ContainsAny(want.Raw, ".E") {
+		return math.Abs(got.Num-want.Num) <= 1e-11*max(math.Abs(want.Num), 1)
+	}
+	return got.Raw == want.Raw
+}
