@@ -31,7 +31,7 @@ func compileMembers(c *compiler, e *plan.Members) evaluator {
 					m.Name = e.ClashPrefix + m.Name
 				}
 				if !taken[m.Name] && wanted(m.Name) {
-					merged = append(merged, m)
+					merged = append(merged, value.Member{Name: value.Renamed(m.Name, e.Rename, e.RenameTo), Value: m.Value})
 				}
 				taken[m.Name] = true
 			}

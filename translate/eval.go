@@ -6,6 +6,8 @@ func init() { register(bindEval) }
 
 func bindEval(b *binder, e *syntax.Eval) {
 	for _, assignment := range e.Assignments {
-		b.assign(assignment.Name.Text, b.expr(assignment.Value))
+		e := b.expr(assignment.Value)
+		b.scope.openObjectsAround(assignment.Name.Text)
+		b.assign(assignment.Name.Text, e)
 	}
 }

@@ -50,7 +50,7 @@ type template struct {
 }
 
 func fieldTemplate(f *syntax.Foreach, pattern, name string) template {
-	taken, _ := matchWildcard(pattern, name)
+	taken, _ := value.Wildcards(pattern, name)
 	t := template{
 		renamed: f.Renamed, texts: map[string]string{"FIELD": name, "MATCHSTR": strings.Join(taken, "")},
 		fields: map[string]string{"FIELD": name},

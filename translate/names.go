@@ -127,28 +127,6 @@ func (b *binder) matching(ref *syntax.FieldRef) []field {
 	// Only a pattern with a dot looks inside objects.
 	inside := strings.Contains(ref.Name, ".")
 	return b.scope.where(func(f field) bool {
-		_, matches := matchWildcard(ref.Name, f.name)
-		return matches && (!f.hidden || (inside && !f.dynamic && f.spread == nil && !f.onlyQualified))
+		return value.MatchesPattern(ref.Name, f.name) && (!f.hidden || (inside && f.isPath() && !f.dynamic && f.spread == nil && !f.onlyQualified))
 	})
-}
-
-// matchWildcard matches name against a pattern, and returns what each * took.
-func matchWildcard(pattern, name string) ([]string, bool) {
-	parts := strings.Split(pattern, "*")
-	rest, ok := strings.CutPrefix(name, parts[0])
-	if !ok || len(parts) == 1 {
-		return nil, ok && rest == ""
-	}
-	if rest, ok = strings.CutSuffix(rest, parts[len(parts)-1]); !ok {
-		return nil, false
-	}
-	var taken []string
-	for _, part := range parts[1 : len(parts)-1] {
-		var before string
-		if before, rest, ok = strings.Cut(rest, part); !ok {
-			return nil, false
-		}
-		taken = append(taken, before)
-	}
-	return append(taken, rest), true
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"pplproxy/internal/diag"
+	"pplproxy/internal/value"
 	"pplproxy/translate/syntax"
 )
 
@@ -18,8 +19,8 @@ func resolveRename(r *resolution, rename *syntax.Rename, after need) need {
 	for _, pair := range slices.Backward(rename.Pairs) {
 		var earlier []*syntax.FieldRef
 		for _, name := range after.Names {
-			if taken, ok := matchWildcard(pair.To.Text, name); ok && pair.From.Wildcard {
-				earlier = append(earlier, &syntax.FieldRef{Name: fillWildcards(strings.Split(pair.From.Name, "*"), taken)})
+			if pair.From.Wildcard && value.MatchesPattern(pair.To.Text, name) {
+				earlier = append(earlier, &syntax.FieldRef{Name: value.Renamed(name, pair.To.Text, pair.From.Name)})
 			} else if path, ok := strings.CutPrefix(name, pair.To.Text+"."); ok && !pair.From.Wildcard {
 				earlier = append(earlier, &syntax.FieldRef{Name: pair.From.Name + "." + path})
 			}
@@ -50,28 +51,14 @@ func (b *binder) renameMatching(pair syntax.Renaming) {
 		b.failAt(pair.To, diag.Semantic, "Source and target patterns have different wildcard counts")
 		return
 	}
-	guesses := b.scope.where(func(f field) bool {
-		_, matches := matchWildcard(pair.From.Name, f.name)
-		return matches && f.isGuess()
-	})
+	guesses := b.scope.where(func(f field) bool { return f.isGuess() && value.MatchesPattern(pair.From.Name, f.name) })
 	for _, match := range append(b.matching(pair.From), guesses...) {
 		if indexOf(b.scope.fields, match.name) < 0 {
 			continue // it went with its parent
 		}
-		taken, _ := matchWildcard(pair.From.Name, match.name)
-		b.rename(match, fillWildcards(strings.Split(pair.To.Text, "*"), taken))
+		b.rename(match, value.Renamed(match.name, pair.From.Name, pair.To.Text))
 	}
-}
-
-// fillWildcards puts what wildcards took between the parts of a pattern.
-func fillWildcards(parts, taken []string) string {
-	var filled strings.Builder
-	for i, part := range parts {
-		if filled.WriteString(part); i < len(taken) {
-			filled.WriteString(taken[i])
-		}
-	}
-	return filled.String()
+	b.renameInSpreads(pair.From.Name, pair.To.Text)
 }
 
 // rename keeps a field's place, and takes the paths inside it along.

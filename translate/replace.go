@@ -51,7 +51,7 @@ func (b *binder) replacementAsRegex(pair syntax.Replacement) (pattern, replaceme
 		from[i] += fmt.Sprintf("(?<w%d>.*?)", i)
 		groups = append(groups, fmt.Sprintf("${w%d}", i))
 	}
-	return `(?s)\A` + strings.Join(from, "") + `\z`, fillWildcards(to, groups[:min(len(groups), len(to)-1)])
+	return `(?s)\A` + strings.Join(from, "") + `\z`, value.FillWildcards(to, groups[:min(len(groups), len(to)-1)])
 }
 
 // splitAtStars returns the text around the stars that no backslash escapes, quoted.

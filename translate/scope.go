@@ -1,6 +1,7 @@
 package translate
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"strings"
@@ -32,6 +33,9 @@ type field struct {
 
 // isGuess reports whether f is in scope only because a later command names it.
 func (f field) isGuess() bool { return f.dynamic && f.hidden }
+
+// isPath tells what lies inside an object from metadata that a join has prefixed.
+func (f field) isPath() bool { return strings.Contains(cmp.Or(f.original, f.name), ".") }
 
 func (f field) isUnder(parent string) bool {
 	return f.hidden && len(f.name) > len(parent) && f.name[len(parent)] == '.' && strings.HasPrefix(f.name, parent)
@@ -134,6 +138,35 @@ func (s *scope) set(name string, column *plan.Column) {
 		s.fields[i].column, s.fields[i].dynamic, s.fields[i].sealed = column, false, false
 	} else {
 		s.fields = append(s.fields, field{name: name, column: column})
+	}
+}
+
+// openObjectsAround shows the members of the objects around a mapped path in their
+// place, so that a result does not show the path's old value beside its new one.
+// An object that a fields command asked for stays whole.
+func (s *scope) openObjectsAround(path string) {
+	if i := indexOf(s.fields, path); i < 0 || !s.fields[i].hidden || s.fields[i].dynamic || s.closedBy != "" {
+		return
+	}
+	for end, c := range path {
+		at := -1
+		if c == '.' {
+			at = indexOf(s.fields, path[:end])
+		}
+		if at < 0 || s.fields[at].hidden {
+			continue
+		}
+		isMember := func(f field) bool {
+			return f.isUnder(path[:end]) && !f.dynamic && f.name != path && !strings.Contains(f.name[end+1:], ".")
+		}
+		members, object := s.where(isMember), s.fields[at]
+		for i := range members {
+			members[i].hidden = false
+		}
+		object.hidden = true
+		before, after := scope{fields: s.fields[:at]}, scope{fields: s.fields[at+1:]}
+		others := func(f field) bool { return !isMember(f) }
+		s.fields = slices.Concat(before.where(others), members, []field{object}, after.where(others))
 	}
 }
 

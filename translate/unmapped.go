@@ -108,6 +108,18 @@ func membersOf(spreads []field) *plan.Members {
 	return merged
 }
 
+// renameInSpreads applies a rename with wildcards to the members of every spread.
+func (b *binder) renameInSpreads(from, to string) {
+	b.scope.fields = slices.Clone(b.scope.fields)
+	for i, f := range b.scope.fields {
+		if f.spread != nil {
+			members := membersOf([]field{f})
+			members.Rename, members.RenameTo = from, to
+			b.scope.fields[i] = spreadField(b.compute("*", members), f.spread.shown)
+		}
+	}
+}
+
 // exclude removes from every spread the members that fit the patterns.
 func (s *scope) exclude(patterns ...string) {
 	s.fields = slices.Clone(s.fields)

@@ -11,6 +11,8 @@ type Members struct {
 	// Only, unless empty, and Except are patterns with *.
 	Only   string
 	Except []string
+	// The names that pass and fit the pattern Rename are changed to fit RenameTo.
+	Rename, RenameTo string
 }
 
 // Type implements Expr.
