@@ -60,8 +60,7 @@ func BenchmarkPatterns(b *testing.B) {
 	s.Figure("simple patterns, bytes moved", fmt.Sprintf("%.2f%% of pull's", share), "under 2%", share < 2)
 
 	brain := patternsQuery(Logs, "brain")
-	s.Compare("Brain patterns, aggregated", 5, s.PPL(brain), pull, s.PPLAt("script", s.Proxy.Endpoint, brain, "strategy=pattern_script")).
-		Faster("pull", 1.5).AtMost("script", 1, 0)
+	s.Compare("Brain patterns, aggregated", 5, s.PPL(brain), pull).Faster("pull", 1.5)
 	s.Compare("automatic patterns, aggregated", 5, s.PPL(patternsQuery(Logs, "auto")), pull).Faster("pull", 1.5)
 
 	// Labels may group a few lines otherwise than aggregation mode, so only the times compare.

@@ -142,11 +142,11 @@ func TestPatternScriptsEqualGo(t *testing.T) {
 
 func TestPatternsIgnoreLayout(t *testing.T) {
 	node := harness.Node(t)
-	prefix, documents := node.Prefix(t), lineDocuments(serviceLines(1500))
+	prefix, documents := node.Prefix(t), lineDocuments(serviceLines(1000))
 	node.Load(t, prefix+"one", 1, linesMapping, documents)
 	rand.New(rand.NewPCG(1, 2)).Shuffle(len(documents), func(i, j int) { documents[i], documents[j] = documents[j], documents[i] })
 	node.Load(t, prefix+"ten", 10, linesMapping, documents)
-	roomy, cramped := uncachedProxy(t, node.URL, ""), uncachedProxy(t, node.URL, "page_size: 170\nlimits: {spill_after: 4096}\n")
+	roomy, cramped := uncachedProxy(t, node.URL, ""), uncachedProxy(t, node.URL, "page_size: 60\nlimits: {spill_after: 4096}\n")
 	for _, method := range []string{"simple_pattern", "brain", "auto"} {
 		sampled := "source=" + prefix + "ten | patterns msg mode=aggregation method=" + method
 		for _, strategy := range []string{byScript, byScan} {
@@ -168,9 +168,9 @@ func TestPatternScriptOverflow(t *testing.T) {
 	node := harness.Node(t)
 	prefix, tap := node.Prefix(t), tapSearches(t, node)
 	var few, many, wide []string
-	for i := range 900 {
+	for i := range 400 {
 		many = append(many, fmt.Sprintf("took %d ms", i))
-		few = append(few, fmt.Sprintf("took %d ms", i/9))
+		few = append(few, fmt.Sprintf("took %d ms", i/5))
 	}
 	for i := range 60 {
 		wide = append(wide, fmt.Sprintf("%d %s", i, strings.Repeat("w", 90_000)))

@@ -50,7 +50,7 @@ func openAggregate(ctx context.Context, x *Execution, n *plan.Aggregate) (plan.R
 		if err := keys.into(key, row); err != nil {
 			return err
 		}
-		return g.addToEach(key, 0, row)
+		return forEachKey(g.keys, key, 0, func(key value.Row) error { return g.add(key, row) })
 	})
 	if err != nil {
 		g.close()
@@ -59,25 +59,26 @@ func openAggregate(ctx context.Context, x *Execution, n *plan.Aggregate) (plan.R
 	return batched(g.results(), g.close), nil
 }
 
-// addToEach adds row under each distinct value of the multi-valued keys from i on.
-func (g *grouper) addToEach(key value.Row, i int, row value.Row) error {
-	for ; i < len(key); i++ {
-		if key[i].Kind() != value.Array || g.keys[i].Column.Of == value.Array {
+// forEachKey calls visit with each distinct value of the multi-valued keys from i on.
+// The keys are the leading cells of a row, and any others pass as they are.
+func forEachKey(keys []plan.Assignment, cells value.Row, i int, visit func(value.Row) error) error {
+	for ; i < len(keys); i++ {
+		if cells[i].Kind() != value.Array || keys[i].Column.Of == value.Array {
 			continue
 		}
-		values := value.Distinct(key[i])
+		values := value.Distinct(cells[i])
 		if len(values) == 0 {
 			values = []value.Value{value.Null}
 		}
-		each := slices.Clone(key)
+		each := slices.Clone(cells)
 		for _, each[i] = range values {
-			if err := g.addToEach(each, i+1, row); err != nil {
+			if err := forEachKey(keys, each, i+1, visit); err != nil {
 				return err
 			}
 		}
 		return nil
 	}
-	return g.add(key, row)
+	return visit(cells)
 }
 
 func (g *grouper) add(key, row value.Row) error {

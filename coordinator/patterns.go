@@ -17,10 +17,7 @@ func openPatterns(ctx context.Context, x *Execution, n *plan.Patterns) (plan.Row
 	if err != nil {
 		return nil, err
 	}
-	r := reducer{method: n.Method, tuning: n.Tuning, keys: len(n.Keys), maxSamples: n.MaxSamples}
-	for _, key := range n.Keys {
-		r.splits = append(r.splits, key.Column.Of != value.Array)
-	}
+	r := reducer{method: n.Method, tuning: n.Tuning, keys: len(n.Keys), maxSamples: n.MaxSamples, splits: n.Keys}
 	named := x.Pool.newSorter(byPrefix(r.keys + 1))
 	defer named.close()
 	err = r.run(ctx, x.Pool, counted, func(c *corpus, model pattern.Model) error { return namePatterns(n, c, model, named) })

@@ -58,15 +58,15 @@ type reducer struct {
 	method           string
 	tuning           pattern.Tuning
 	keys, maxSamples int
-	// splits marks the keys whose several values are each a partition.
-	splits []bool
+	// splits are the keys, if the several values of one are each a partition.
+	splits []plan.Assignment
 }
 
 // run closes rows. A corpus and its model are valid until each returns.
 func (r reducer) run(ctx context.Context, pool *Pool, rows plan.Rows, each func(*corpus, pattern.Model) error) error {
 	sorted := pool.newSorter(byPrefix(r.keys + 1))
 	defer sorted.close()
-	if err := plan.Drain(ctx, rows, func(row value.Row) error { return r.addToEach(sorted, row, 0) }); err != nil {
+	if err := plan.Drain(ctx, rows, func(row value.Row) error { return forEachKey(r.splits, row, 0, sorted.add) }); err != nil {
 		return err
 	}
 	method, err := patternMethod(r.method)
@@ -93,26 +93,6 @@ func (r reducer) run(ctx context.Context, pool *Pool, rows plan.Rows, each func(
 		c.memory.Release()
 	}
 	return err
-}
-
-func (r reducer) addToEach(sorted *sorter, row value.Row, from int) error {
-	for i := from; i < len(r.splits); i++ {
-		if !r.splits[i] || row[i].Kind() != value.Array {
-			continue
-		}
-		values := slices.CompactFunc(slices.SortedFunc(row[i].Elements(), value.Compare), value.Equal)
-		if len(values) == 0 {
-			values = []value.Value{value.Null}
-		}
-		each := slices.Clone(row)
-		for _, each[i] = range values {
-			if err := r.addToEach(sorted, each, i+1); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	return sorted.add(row)
 }
 
 // merged adds up the adjacent rows of each sequence.
