@@ -26,6 +26,9 @@ func bindSearch(b *binder, s *syntax.Search) {
 			conditions = append(conditions, b.searchCondition(term, false))
 		}
 	}
+	if s.Condition != nil {
+		conditions = append(conditions, b.condition(s.Condition))
+	}
 	if len(conditions) > 0 {
 		b.filter(plan.And(conditions...))
 	}

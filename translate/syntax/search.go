@@ -13,6 +13,8 @@ type Search struct {
 	Source *Source
 	// Terms must all hold. Each is a *SearchTerm, or a *Call of and, or or not.
 	Terms []Expr
+	// Condition stands for the terms after the source if they hold a subquery.
+	Condition Expr
 }
 
 // SearchTerm is text to look for, or a comparison of a field.
@@ -37,6 +39,7 @@ func parseSearch(p *parser) Command {
 		s.Terms = append(s.Terms, p.searchConjunct(len(s.Terms) > 0))
 	}
 	s.Source = p.source()
+	s.Condition = p.conditionWithSubquery()
 	for afterTerm := false; !p.atCommandEnd(); afterTerm = true {
 		s.Terms = append(s.Terms, p.searchConjunct(afterTerm))
 	}

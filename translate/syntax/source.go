@@ -47,3 +47,14 @@ func (p *parser) indexName() string {
 	}
 	return name.String()
 }
+
+// conditionWithSubquery reads the rest of a search command as where would, if it
+// holds a subquery, which search terms cannot. Otherwise it reads nothing.
+func (p *parser) conditionWithSubquery() Expr {
+	var condition Expr
+	before := p.subsearches
+	if p.atCommandEnd() || !p.try(func() bool { condition = p.expr(); return p.subsearches > before && p.atCommandEnd() }) {
+		return nil
+	}
+	return condition
+}
