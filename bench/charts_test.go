@@ -1,0 +1,64 @@
+package bench
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+func BenchmarkCharts(b *testing.B) {
+	const (
+		search = `{"size": 0, "aggs": {"g": {%s}}}`
+		hourly = `"date_histogram": {"field": "@timestamp", "fixed_interval": "1h", "min_doc_count": 1}`
+	)
+	s := Setup(b)
+	timeOf := func(bucket gjson.Result) string {
+		return time.UnixMilli(bucket.Get("key").Int()).UTC().Format(time.DateTime)
+	}
+	for _, c := range []struct {
+		work, query, aggregation string
+		rows                     func(bucket gjson.Result) []string
+	}{
+		{"timechart", "timechart span=1h count()", hourly, func(hour gjson.Result) []string {
+			return []string{Row(timeOf(hour), hour.Get("doc_count"))}
+		}},
+		{
+			"timechart by", "timechart span=1h count() by level",
+			hourly + `, "aggs": {"by": {"terms": {"field": "level", "size": 100, "missing": "NULL"}}}`,
+			func(hour gjson.Result) (rows []string) {
+				for _, level := range hour.Get("by.buckets").ForEach {
+					rows = append(rows, Row(timeOf(hour), level.Get("key"), level.Get("doc_count")))
+				}
+				return rows
+			},
+		},
+		{
+			"bin, then stats", "bin status span=100 | stats bucket_nullable=false count() by status",
+			`"histogram": {"field": "status", "interval": 100, "min_doc_count": 1}`,
+			func(bin gjson.Result) []string {
+				return []string{Row(bin.Get("doc_count"), fmt.Sprintf("%d-%d", bin.Get("key").Int(), bin.Get("key").Int()+100))}
+			},
+		},
+	} {
+		s.Compare(c.work, 30,
+			s.PPL("source="+Logs+" | "+c.query),
+			s.Floor(fmt.Sprintf(search, c.aggregation), func(reply gjson.Result) (rows []string) {
+				for _, bucket := range reply.Get("aggregations.g.buckets").ForEach {
+					rows = append(rows, c.rows(bucket)...)
+				}
+				return rows
+			}),
+		).AtMost("floor", 1.15, 2*time.Millisecond)
+	}
+}
+
+// BenchmarkEventStats sets an aggregation and a limited read beside holding every row.
+func BenchmarkEventStats(b *testing.B) {
+	const query = "source=" + Logs + " | eventstats max(bytes) as most by service | sort id | head 100 | fields id, most"
+	s := Setup(b)
+	held := s.PPLAt("held", s.Proxy.Endpoint, query, "without=windowIntoAggregation")
+	held.Slow = true
+	s.Compare("eventstats, then head", 10, s.PPL(query), held).Faster("held", 5)
+}
