@@ -9,15 +9,18 @@ import (
 	"pplproxy/translate/plan"
 )
 
-const windowRule = "windowIntoAggregation"
+const (
+	windowRule = "windowIntoAggregation"
+	followRule = "stepIntoWindowRead"
+)
 
 func init() {
 	register(rule{name: windowRule}, windowIntoAggregation)
-	register(rule{}, followWindow[*plan.Filter])
-	register(rule{}, followWindow[*plan.Extend])
-	register(rule{}, followWindow[*plan.Sort])
-	register(rule{}, followWindow[*plan.Limit])
-	register(rule{}, followWindow[*plan.Aggregate])
+	register(rule{name: followRule}, followWindow[*plan.Filter])
+	register(rule{name: followRule}, followWindow[*plan.Extend])
+	register(rule{name: followRule}, followWindow[*plan.Sort])
+	register(rule{name: followRule}, followWindow[*plan.Limit])
+	register(rule{name: followRule}, followWindow[*plan.Aggregate])
 }
 
 // windowed is a window over a search, and the steps after it. It is immutable.
