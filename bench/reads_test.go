@@ -20,9 +20,9 @@ func hitIDs(reply gjson.Result) []string {
 func BenchmarkFilterAndHead(b *testing.B) {
 	s := bench.Setup(b)
 	const (
-		filter = "source=bench-logs | where level = 'ERROR' and status >= 500"
+		filter = "source=bench-logs | where level = 'error' and status >= 500"
 		search = `{"size": 10, "track_total_hits": false, "_source": ["id", "host"], "query": {"bool": {"filter": [
-			{"term": {"level": "ERROR"}}, {"range": {"status": {"gte": 500}}}]}}, "sort": `
+			{"term": {"level": "error"}}, {"range": {"status": {"gte": 500}}}]}}, "sort": `
 	)
 	s.Compare("filter + head", 90, s.PPL(filter+" | head 10 | fields id, host"),
 		s.Floor(search+`["_seq_no"]}`, hitIDs)).AtMost("floor", 1.15, 2*time.Millisecond)

@@ -44,7 +44,7 @@ func (r *dedupReader) collapseBody(decoder *schema.Decoder) dsl.Object {
 // collapse reads the winners in order. A collapsed search cannot be paged, so a
 // second request leaves out the keys of the first; more than that is too slow.
 func (r *dedupReader) collapse(ctx context.Context, snapshot *cluster.Snapshot) (plan.Node, error) {
-	decoder := r.search.table.NewDecoder(r.search.storedPaths())
+	decoder := r.search.newDecoder()
 	body, winners := r.collapseBody(decoder), &plan.Values{Output: r.search.stored}
 	var keys []json.RawMessage
 	for range 2 {

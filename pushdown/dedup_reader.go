@@ -114,7 +114,7 @@ func (r *dedupReader) Explain(ctx context.Context) (reading plan.Reading, err er
 	case earlyStopStrategy:
 		reading.Then, err = r.firstRows(ctx, size)
 	case collapseStrategy:
-		reading.Requests = append([]any{r.collapseBody(r.search.table.NewDecoder(r.search.storedPaths()))}, r.search.guardRequests(r.keyGuards())...)
+		reading.Requests = append([]any{r.collapseBody(r.search.newDecoder())}, r.search.guardRequests(r.keyGuards())...)
 	default:
 		reading.Requests = append([]any{r.finder(reading.Strategy, size).body}, r.search.guardRequests(nil)...)
 	}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 
 	"pplproxy/internal/cluster"
@@ -40,17 +41,31 @@ type hitScan struct {
 	window, wanted int
 }
 
+// storedPaths names the stored columns, for explain.
 func (s *search) storedPaths() []string {
-	paths := make([]string, len(s.stored))
-	for i, column := range s.stored {
-		paths[i] = s.paths[column]
+	paths := []string{}
+	for _, column := range s.stored {
+		if path := schema.Label(s.paths[column]); !slices.Contains(paths, path) {
+			paths = append(paths, path)
+		}
 	}
 	return paths
 }
 
+// newDecoder reads the stored columns from hits.
+func (s *search) newDecoder() *schema.Decoder {
+	paths := make([]string, len(s.stored))
+	for i, column := range s.stored {
+		if paths[i] = s.paths[column]; s.asWritten[column] {
+			paths[i] = schema.WrittenPath(paths[i])
+		}
+	}
+	return s.table.NewDecoder(paths)
+}
+
 func (r *hitReader) newScan() *hitScan {
 	s := r.search
-	h := &hitScan{search: s, decoder: s.table.NewDecoder(r.search.storedPaths()), window: r.planner.PageSize, wanted: -1}
+	h := &hitScan{search: s, decoder: s.newDecoder(), window: r.planner.PageSize, wanted: -1}
 	if s.limited() {
 		h.wanted = s.offset + s.limit
 	}
@@ -95,9 +110,6 @@ func (r *hitReader) Explain(context.Context) (plan.Reading, error) {
 		Source: h.table.String(), Strategy: "scan", Fields: r.search.storedPaths(),
 		Why:      "if the first request does not return all rows, they are read in order from a snapshot",
 		Requests: append([]any{h.firstBody()}, h.guardRequests(nil)...),
-	}
-	for i, path := range reading.Fields {
-		reading.Fields[i] = schema.Label(path)
 	}
 	if h.fitsOneRequest() {
 		reading.Why = "the rows fit one request"
@@ -156,7 +168,12 @@ func (h *hitScan) fetch(ctx context.Context, in *cluster.Snapshot, body dsl.Obje
 }
 
 func (h *hitScan) request(in *cluster.Snapshot, body dsl.Object) cluster.Search {
-	return cluster.Search{Indices: h.table.Pattern, In: in, Query: h.params, Body: body, Unchecked: true}
+	request := cluster.Search{Indices: h.table.Pattern, In: in, Body: body, Unchecked: true}
+	// To trim a reply the node would parse each whole document, which it otherwise copies.
+	if whole, _ := body["_source"].(bool); !whole {
+		request.Query = h.params
+	}
+	return request
 }
 
 func (h *hitScan) shrinkWindow(err error) bool {

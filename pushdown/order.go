@@ -18,7 +18,7 @@ func (p *planner) relaxOrder(n plan.Node, orderShows bool) plan.Node {
 	switch n := n.(type) {
 	case *search:
 		relaxed := *n
-		relaxed.anyOrder = !orderShows && !n.limited() && p.allows("anyOrder")
+		relaxed.anyOrder = !orderShows && !n.limited() && !p.Without["anyOrder"]
 		return &relaxed
 	case *plan.Filter, *plan.Extend, *plan.Project, *plan.Union, *plan.Join:
 	case *plan.Aggregate:

@@ -27,6 +27,8 @@ type search struct {
 	// paths has every stored column of the scan; stored, those to return.
 	paths  map[*plan.Column]string
 	stored []*plan.Column
+	// asWritten has the columns of plan.ScanField.AsWritten.
+	asWritten plan.ColumnSet
 	// computed are evals that later rules see through with inline. The
 	// coordinator computes those that are still needed in the end.
 	computed []plan.Assignment
@@ -48,10 +50,10 @@ type search struct {
 func scanToSearch(p *planner, scan *plan.Scan) plan.Node {
 	s := &search{
 		cluster: p.Clusters[scan.Table.Cluster], table: scan.Table, logical: scan,
-		paths: map[*plan.Column]string{}, stored: scan.Columns(), limit: -1,
+		paths: map[*plan.Column]string{}, stored: scan.Columns(), limit: -1, asWritten: plan.ColumnSet{},
 	}
 	for _, f := range scan.Fields {
-		s.paths[f.Column] = f.Path
+		s.paths[f.Column], s.asWritten[f.Column] = f.Path, f.AsWritten
 	}
 	return s
 }

@@ -17,6 +17,8 @@ type hitColumn struct {
 	path func(table *schema.Table, fields []string) string
 	// absent is its value for rows that do not have those fields.
 	absent value.Value
+	// asWritten, in place of path, reads a date field again with all its digits.
+	asWritten bool
 }
 
 // readFromHits adds a hitColumn about some fields to the current node. It is false
@@ -57,7 +59,7 @@ func (h hitColumn) addTo(n plan.Node, fields []plan.Expr) (plan.Node, *plan.Colu
 func (h hitColumn) addToScan(scan *plan.Scan, fields []plan.Expr) (plan.Node, *plan.Column) {
 	var paths []string
 	for _, e := range fields {
-		if convert, ok := e.(*plan.Convert); ok {
+		if convert, ok := e.(*plan.Convert); ok && !h.asWritten {
 			e = convert.Value
 		}
 		i := slices.IndexFunc(scan.Fields, func(f plan.ScanField) bool { return plan.Expr(f.Column) == e })
@@ -66,10 +68,18 @@ func (h hitColumn) addToScan(scan *plan.Scan, fields []plan.Expr) (plan.Node, *p
 		}
 		paths = append(paths, scan.Fields[i].Path)
 	}
-	path := h.path(scan.Table, paths)
-	added, column := *scan, plan.NewColumn(schema.Label(path), h.of)
-	added.Fields = append(slices.Clip(scan.Fields), plan.ScanField{Column: column, Path: path})
-	return &added, column
+	read := plan.ScanField{AsWritten: h.asWritten}
+	if !h.asWritten {
+		read.Path = h.path(scan.Table, paths)
+	} else if f := scan.Table.Field(paths[0]); f != nil && f.HasMillisecondDates() {
+		read.Path = f.Path
+	} else {
+		return scan, nil
+	}
+	read.Column = plan.NewColumn(schema.Label(read.Path), h.of)
+	added := *scan
+	added.Fields = append(slices.Clip(scan.Fields), read)
+	return &added, read.Column
 }
 
 func (h hitColumn) addToArms(union *plan.Union, fields []plan.Expr) (plan.Node, *plan.Column) {
@@ -103,6 +113,21 @@ func (h hitColumn) addToArms(union *plan.Union, fields []plan.Expr) (plan.Node, 
 func isNullLiteral(e plan.Expr) bool {
 	literal, ok := e.(*plan.Literal)
 	return ok && literal.Value.IsNull()
+}
+
+// showDatesAsWritten has the result show the fractions of a millisecond in a date
+// field. The query itself sees milliseconds, as the index does, so that filters
+// and sorts mean the same in the cluster and in the coordinator.
+func (b *binder) showDatesAsWritten() {
+	b.scope.fields = slices.Clone(b.scope.fields)
+	for i, f := range b.scope.fields {
+		if b.err != nil || f.hidden || f.column.Of != value.Timestamp {
+			continue
+		}
+		if column, ok := b.readFromHits(hitColumn{of: value.Timestamp, asWritten: true}, f.column); ok {
+			b.scope.fields[i].column = column
+		}
+	}
 }
 
 // showHighlights adds the column _highlight, if it was asked for and the result's

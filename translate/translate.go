@@ -38,6 +38,7 @@ func Bind(pipeline *syntax.Pipeline, options Options) (*plan.Query, error) {
 		Options: options, resolved: resolve(pipeline), tables: map[string][]*schema.Table{}, guesses: map[*plan.Column]string{},
 	}}
 	b.pipeline(pipeline)
+	b.showDatesAsWritten()
 	b.showHighlights()
 	if b.err != nil {
 		return nil, b.err

@@ -41,7 +41,7 @@ func (t *Table) NewDecoder(paths []string) *Decoder {
 	d := &Decoder{table: t, root: &wanted{children: map[string]*wanted{}}}
 	var stored []string
 	for _, path := range paths {
-		stored = append(stored, d.sourcesOf(path)...)
+		stored = append(stored, d.sourcesOf(strings.TrimPrefix(path, writtenPrefix))...)
 	}
 	slices.Sort(stored) // an object before the paths in it
 	for _, path := range slices.Compact(stored) {
@@ -89,6 +89,20 @@ func (d *Decoder) want(path string) {
 }
 
 func (d *Decoder) cell(path string) func(*hit) value.Value {
+	path, asWritten := strings.CutPrefix(path, writtenPrefix)
+	f, written := d.table.Field(path), d.writtenCell(path)
+	if asWritten || f == nil || !f.HasMillisecondDates() {
+		return written
+	}
+	return func(h *hit) value.Value {
+		if f.Mappings[f.mappingIn(h.index)].Type == "date" {
+			return toMilliseconds(written(h))
+		}
+		return written(h)
+	}
+}
+
+func (d *Decoder) writtenCell(path string) func(*hit) value.Value {
 	f := d.table.Field(path)
 	if f != nil && f.Meta {
 		return d.metaCell(path)

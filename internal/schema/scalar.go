@@ -87,14 +87,27 @@ func readUnsigned(text string, _ bool) value.Value {
 	return value.Null
 }
 
+// toMilliseconds drops the digits that the index of a date field does not have.
+func toMilliseconds(v value.Value) value.Value {
+	switch v.Kind() {
+	case value.Timestamp:
+		if t := v.Time(); t.Nanosecond()%int(time.Millisecond) != 0 {
+			return value.OfTimestamp(t.Truncate(time.Millisecond))
+		}
+	case value.Array:
+		items := make([]value.Value, len(v.Items()))
+		for i, item := range v.Items() {
+			items[i] = toMilliseconds(item)
+		}
+		return v.WithItems(items)
+	}
+	return v
+}
+
 func dateReader(m Mapping, own value.Type) scalarReader {
 	format := dateFormatOf(m.Format)
-	keepsNanos := m.Type != "date"
 	return func(text string, _ bool) value.Value {
 		t, ok := format.parse(text)
-		if !keepsNanos {
-			t = t.Add(-time.Duration(t.Nanosecond()) % time.Millisecond)
-		}
 		switch {
 		case !ok && m.Type == Unmapped:
 			v, _ := value.Coerce(value.OfString(text), own)

@@ -7,6 +7,7 @@
 package schema
 
 import (
+	"slices"
 	"strings"
 
 	"pplproxy/internal/value"
@@ -119,6 +120,12 @@ func childOf(parent, name string) string {
 
 // Uniform returns the field's mapping if all indices that may hold it agree.
 func (f *Field) Uniform() (Mapping, bool) { return f.Mappings[0], len(f.Mappings) == 1 }
+
+// HasMillisecondDates reports whether some index keeps the field's instants to the
+// millisecond, while _source may have more digits.
+func (f *Field) HasMillisecondDates() bool {
+	return slices.ContainsFunc(f.Mappings, func(m Mapping) bool { return m.Type == "date" })
+}
 
 // IndicesOf lists, sorted, the indices that use Mappings[i].
 func (f *Field) IndicesOf(i int) []string { return f.indices[i] }

@@ -13,6 +13,7 @@ import (
 const (
 	matchPrefix     = "\xffmatch "
 	highlightPrefix = "\xffhighlight "
+	writtenPrefix   = "\xff\xff"
 	spreadPrefix    = "\xffspread "
 )
 
@@ -36,8 +37,11 @@ func HighlightPath(section string) string { return highlightPrefix + section }
 // pattern with * in it.
 func SpreadPath(pattern string) string { return spreadPrefix + pattern }
 
+// WrittenPath has a Decoder read a date field with every digit that _source has.
+func WrittenPath(path string) string { return writtenPrefix + path }
+
 // Label returns a path as people should see it.
-func Label(path string) string { return strings.TrimPrefix(path, "\xff") }
+func Label(path string) string { return strings.TrimPrefix(strings.TrimPrefix(path, "\xff"), "\xff") }
 
 func virtualField(path string) *Field {
 	if !strings.HasPrefix(path, "\xff") {

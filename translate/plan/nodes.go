@@ -20,6 +20,9 @@ type Scan struct {
 type ScanField struct {
 	Column *Column
 	Path   string
+	// AsWritten keeps the digits of a date field that its index lacks. Such a column
+	// is only shown, never computed with.
+	AsWritten bool
 }
 
 // Columns implements Node.
