@@ -47,9 +47,7 @@ func countSimplePatterns(p *planner, n *plan.Aggregate) plan.Node {
 		if !ok {
 			return nil
 		}
-		constants := plan.SiteOf(args, key.Type()).Constants
-		sequences := plan.NewSequences(s, slices.Delete(keys, i, i+1), args[0], constants[1].Text(), samples)
-		sequences.Expression = constants[2].Text()
+		sequences := streamingSequences(s, slices.Delete(keys, i, i+1), args, samples)
 		if _, why := p.sequenceScript(s, sequences); why != "" {
 			return p.decline(n, "%s", why)
 		}

@@ -21,6 +21,9 @@ func WithCopies(ctx context.Context, label string) context.Context {
 	return withPlacement(ctx, "preference", label)
 }
 
+// Primaries is the only label that also holds for a search of chosen shards.
+const Primaries = "_primary"
+
 func withPlacement(ctx context.Context, name, value string) context.Context {
 	placement := url.Values{}
 	outer, _ := ctx.Value(placementKey{}).(url.Values)
@@ -40,8 +43,8 @@ func (request Request) placedQuery(ctx context.Context) url.Values {
 	}
 	query := maps.Clone(placement)
 	maps.Copy(query, request.Query)
-	if shards := request.Query.Get("preference"); strings.HasPrefix(shards, "_shards:") && placement.Has("preference") {
-		query.Set("preference", shards+"|"+placement.Get("preference"))
+	if shards := request.Query.Get("preference"); strings.HasPrefix(shards, "_shards:") && placement.Get("preference") == Primaries {
+		query.Set("preference", shards+"|"+Primaries)
 	}
 	return query
 }

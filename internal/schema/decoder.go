@@ -33,7 +33,7 @@ type Decoder struct {
 type hit struct {
 	document
 	// These are the JSON of the members of those names.
-	id, routing, score, maxScore, highlight, matched, source, sort string
+	id, seqNo, routing, score, maxScore, highlight, matched, source, sort string
 }
 
 // NewDecoder returns a decoder whose rows have one cell per path.
@@ -149,6 +149,8 @@ func (d *Decoder) metaCell(path string) func(*hit) value.Value {
 	switch path {
 	case "_id":
 		return member(path, value.String, func(h *hit) string { return h.id })
+	case SeqNoPath:
+		return member("_seq_no", value.Long, func(h *hit) string { return h.seqNo })
 	case "_routing":
 		return member(path, value.String, func(h *hit) string { return h.routing })
 	case "_score":
@@ -197,6 +199,9 @@ func (d *Decoder) Request() map[string]any {
 	if d.highlight != "" {
 		body["highlight"] = json.RawMessage(d.highlight)
 	}
+	if slices.Contains(d.hitKeys, "_seq_no") {
+		body["seq_no_primary_term"] = true
+	}
 	if d.Scores() {
 		body["track_scores"] = true
 	}
@@ -242,6 +247,8 @@ func (d *Decoder) decode(h *hit, row value.Row) {
 			h.index, _ = h.scalar()
 		case "_id":
 			h.id = h.skip()
+		case "_seq_no":
+			h.seqNo = h.skip()
 		case "_routing":
 			h.routing = h.skip()
 		case "_score":

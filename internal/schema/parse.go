@@ -2,6 +2,7 @@ package schema
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"slices"
 	"strings"
 	"sync"
@@ -55,7 +56,11 @@ func Parse(cluster, pattern, reply string) *Table {
 
 func merge(cluster, pattern, reply string) *Table {
 	t := &Table{Cluster: cluster, Pattern: pattern, root: &Field{}, byPath: map[string]*Field{}, open: map[string]bool{}}
-	t.Meta = map[string]string{}
+	t.Meta, t.Digests = map[string]string{}, map[string]string{}
+	for index, body := range gjson.Parse(reply).ForEach {
+		digest := sha256.Sum256([]byte(body.Raw))
+		t.Digests[index.Str] = string(digest[:])
+	}
 	layouts := parseLayouts(reply)
 	var fields []*Field
 	for _, l := range layouts {

@@ -22,6 +22,8 @@ type Table struct {
 	Fields []*Field
 	// Meta has, for each index that has one, the JSON of its mapping's _meta.
 	Meta map[string]string
+	// Digests has, for each index, a digest of its whole mapping.
+	Digests map[string]string
 
 	root   *Field
 	all    []*Field
@@ -91,6 +93,14 @@ func (t *Table) Field(path string) *Field {
 		return f
 	}
 	return virtualField(path)
+}
+
+// Only returns the table narrowed to one of its indices. The fields keep the types
+// that they have over all of them.
+func (t *Table) Only(index string) *Table {
+	only := *t
+	only.Pattern, only.Indices = index, []string{index}
+	return &only
 }
 
 // All lists every field but sub-fields, parents before their children, metadata last.

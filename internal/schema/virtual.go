@@ -17,6 +17,9 @@ const (
 	spreadPrefix    = "\xffspread "
 )
 
+// SeqNoPath is a document's _seq_no, which gives the row order.
+const SeqNoPath = "\xffseq_no"
+
 // MatchPath is a Boolean that tells whether a document matches a query, given as JSON.
 func MatchPath(query string) string { return matchPrefix + query }
 
@@ -46,6 +49,9 @@ func Label(path string) string { return strings.TrimPrefix(strings.TrimPrefix(pa
 func virtualField(path string) *Field {
 	if !strings.HasPrefix(path, "\xff") {
 		return nil
+	}
+	if path == SeqNoPath {
+		return metaField(path, value.Long)
 	}
 	if strings.HasPrefix(path, matchPrefix) {
 		return metaField(path, value.Boolean)

@@ -1,0 +1,61 @@
+package cache
+
+import (
+	"context"
+	"sync"
+)
+
+// Flights runs equal work once at a time. The zero value is ready to use.
+type Flights[T any] struct {
+	mu      sync.Mutex
+	running map[Key]*flight[T]
+}
+
+type flight[T any] struct {
+	done     chan struct{}
+	result   T
+	err      error
+	finished bool // false if its caller left or it panicked
+}
+
+// Do runs work, or waits for a run that has the same key. Work runs for its own
+// caller, so if that one leaves, a waiting one takes over.
+func (f *Flights[T]) Do(ctx context.Context, key Key, work func() (T, error)) (result T, shared bool, err error) {
+	for {
+		current, leads := f.join(key)
+		if leads {
+			defer f.land(key, current)
+			current.result, current.err = work()
+			current.finished = current.err == nil || ctx.Err() == nil
+			return current.result, false, current.err
+		}
+		select {
+		case <-ctx.Done():
+			return result, false, context.Cause(ctx)
+		case <-current.done:
+			if current.finished {
+				return current.result, true, current.err
+			}
+		}
+	}
+}
+
+func (f *Flights[T]) join(key Key) (current *flight[T], leads bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if current = f.running[key]; current != nil {
+		return current, false
+	}
+	if f.running == nil {
+		f.running = map[Key]*flight[T]{}
+	}
+	f.running[key] = &flight[T]{done: make(chan struct{})}
+	return f.running[key], true
+}
+
+func (f *Flights[T]) land(key Key, current *flight[T]) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	delete(f.running, key)
+	close(current.done)
+}

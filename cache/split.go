@@ -1,0 +1,158 @@
+package cache
+
+import (
+	"slices"
+
+	"pplproxy/internal/function"
+	"pplproxy/internal/schema"
+	"pplproxy/internal/value"
+	"pplproxy/translate/plan"
+)
+
+// Split is a step over several indices, as one part per index and a merge.
+type Split struct {
+	Table *schema.Table
+	// part is the step's work on the whole table. Its rows for the indices, one
+	// after another in the order of their names, are what merge takes.
+	part  plan.Node
+	merge func(parts plan.Node) plan.Node
+}
+
+// SplitOf returns how n splits, or nil unless its parts merge exactly.
+func SplitOf(n plan.Node) *Split {
+	switch n := n.(type) {
+	case *plan.Aggregate:
+		return splitAggregate(n)
+	case *plan.Dedup:
+		return splitDedup(n)
+	case *plan.Sequences:
+		return splitSequences(n)
+	}
+	return nil
+}
+
+// Merged returns a plan that means what the step did, given the rows of all parts.
+func (s *Split) Merged(rows []value.Row) plan.Node {
+	return s.merge(&plan.Values{Output: s.part.Columns(), Rows: rows})
+}
+
+// Key stands for the step, whatever its indices hold.
+func (s *Split) Key() Key { return KeyOf(plan.Fingerprint(s.part)) }
+
+// rowByRow returns the scan below steps that each look at one row and nothing else.
+func rowByRow(n plan.Node) *plan.Scan {
+	switch n := n.(type) {
+	case *plan.Scan:
+		if len(n.Table.Indices) > 1 {
+			return n
+		}
+	case *plan.Filter, *plan.Extend:
+		if selfContained(n) {
+			return rowByRow(plan.Inputs(n)[0])
+		}
+	}
+	return nil
+}
+
+func selfContained(n plan.Node) bool {
+	ok := true
+	for _, operand := range plan.Operands(n) {
+		plan.Visit(operand, func(e plan.Expr) { ok = ok && len(plan.Inputs(e)) == 0 })
+		ok = ok && plan.Volatility(operand) == function.Immutable
+	}
+	return ok
+}
+
+// mapScan replaces the one scan below n.
+func mapScan(n plan.Node, change func(scan *plan.Scan)) plan.Node {
+	if scan, ok := n.(*plan.Scan); ok {
+		changed := &plan.Scan{Table: scan.Table, Fields: slices.Clone(scan.Fields)}
+		change(changed)
+		return changed
+	}
+	return plan.MapInputs(n, func(input plan.Node) plan.Node { return mapScan(input, change) })
+}
+
+// reading returns n with one more column read by its scan.
+func reading(n plan.Node, path string, of value.Type) (plan.Node, *plan.Column) {
+	column := plan.NewColumn(schema.Label(path), of)
+	return mapScan(n, func(scan *plan.Scan) { scan.Fields = append(scan.Fields, plan.ScanField{Column: column, Path: path}) }), column
+}
+
+func measure(name string, of value.Type, where plan.Expr, args ...plan.Expr) plan.Measure {
+	fn, _ := function.LookupAggregate(name)
+	return plan.Measure{Column: plan.NewColumn(name, of), Fn: fn, Args: args, Where: where}
+}
+
+func splitAggregate(n *plan.Aggregate) *Split {
+	scan := rowByRow(n.Input)
+	if scan == nil || !selfContained(n) {
+		return nil
+	}
+	part, merged, finish := &plan.Aggregate{Input: n.Input}, plan.Aggregate{}, plan.Extend{}
+	for _, key := range n.Keys {
+		column := plan.NewColumn(key.Column.Name, key.Column.Of)
+		part.Keys = append(part.Keys, plan.Assignment{Column: column, Value: key.Value})
+		merged.Keys = append(merged.Keys, plan.Assignment{Column: key.Column, Value: column})
+	}
+	add := func(m plan.Measure, mergeBy string) *plan.Column {
+		part.Measures = append(part.Measures, m)
+		// A part with no rows has a null sum, which must not become the 0 of only nulls.
+		merged.Measures = append(merged.Measures, measure(mergeBy, m.Column.Of, plan.Predicate("isnotnull", m.Column), m.Column))
+		return merged.Measures[len(merged.Measures)-1].Column
+	}
+	for _, m := range n.Measures {
+		var result plan.Expr
+		switch name := m.Fn.Name; {
+		case name == "count" || name == "sum":
+			result = add(measure(name, m.Column.Of, m.Where, m.Args...), "sum")
+		case name == "min" || name == "max":
+			result = add(measure(name, m.Column.Of, m.Where, m.Args...), name)
+		case name == "avg" && m.Args[0].Type().IsNumeric():
+			_, total, _ := measure("sum", 0, nil).Fn.Sig.Resolve([]value.Type{m.Args[0].Type()})
+			sum, count := add(measure("sum", total, m.Where, m.Args...), "sum"), add(measure("count", value.Long, m.Where, m.Args...), "sum")
+			result = &plan.Call{Fn: function.Named("/"), Args: []plan.Expr{&plan.Convert{Value: sum, To: value.Double}, count}, Of: value.Double}
+		default:
+			return nil
+		}
+		finish.Computed = append(finish.Computed, plan.Assignment{Column: m.Column, Value: result})
+	}
+	return &Split{Table: scan.Table, part: part, merge: func(parts plan.Node) plan.Node {
+		merged.Input, finish.Input = parts, &merged
+		return &plan.Project{Input: &finish, Keep: n.Columns()}
+	}}
+}
+
+// splitDedup rests on this: a winner overall is a winner in its own index.
+func splitDedup(n *plan.Dedup) *Split {
+	below, order := n.Input, []plan.SortKey(nil)
+	if sort, ok := below.(*plan.Sort); ok && selfContained(sort) {
+		below, order = sort.Input, sort.Keys
+	}
+	scan := rowByRow(below)
+	if scan == nil || n.Consecutive || !selfContained(n) {
+		return nil
+	}
+	part, seqNo := reading(n, schema.SeqNoPath, value.Long)
+	return &Split{Table: scan.Table, part: part, merge: func(parts plan.Node) plan.Node {
+		merged := *n
+		merged.Input = &plan.Sort{Input: parts, Keys: append(slices.Clip(order), plan.SortKey{Value: seqNo})}
+		return &plan.Project{Input: &merged, Keep: n.Columns()}
+	}}
+}
+
+// splitSequences needs no merge: the reduce takes the counts in any number of rows.
+func splitSequences(n *plan.Sequences) *Split {
+	scan := rowByRow(n.Input)
+	if scan == nil || n.Place != nil || !selfContained(n) {
+		return nil
+	}
+	part := *n
+	if n.MaxSamples > 0 {
+		var seqNo, index *plan.Column
+		part.Input, seqNo = reading(part.Input, schema.SeqNoPath, value.Long)
+		part.Input, index = reading(part.Input, "_index", value.String)
+		part.Place = []plan.Expr{seqNo, index, plan.Constant(value.OfLong(0))}
+	}
+	return &Split{Table: scan.Table, part: &part, merge: func(parts plan.Node) plan.Node { return parts }}
+}
