@@ -20,7 +20,7 @@ const (
 	// For each thing that is returned:
 	perBucket       = 10
 	perTopHit       = 40
-	perCollapsedHit = 25
+	perCollapsedHit = 30
 	perPickedRow    = 12 // a hit from anywhere in the index
 	perScannedRow   = 3  // a hit beside the one before
 

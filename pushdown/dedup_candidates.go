@@ -1,15 +1,18 @@
 package pushdown
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/tidwall/gjson"
 
 	"pplproxy/internal/cluster"
 	"pplproxy/internal/dsl"
 	"pplproxy/internal/value"
+	"pplproxy/painless"
 	"pplproxy/translate/plan"
 )
 
@@ -76,7 +79,7 @@ func (r *dedupReader) leadingField() (path, extreme string, ok bool) {
 	if extreme = "min"; first.Descending {
 		extreme = "max"
 	}
-	return key.path, extreme, ok && first.Value.Type() == value.Timestamp && r.search.field(first.Value).Mappings[0].Indexed
+	return key.path, extreme, ok && first.Value.Type() == value.Timestamp && r.planner.allows(ScriptShape)
 }
 
 func (r *dedupReader) finder(strategy string, size estimate) finder {
@@ -165,8 +168,9 @@ func (r *dedupReader) amongCandidates(ctx context.Context, snapshot *cluster.Sna
 		return nil, err
 	}
 	candidates := r.unkeyed()
-	if len(marks) > mostNamedIndices || len(r.search.table.Indices) == 1 {
-		marks = map[string][]int64{"": slices.Concat(slices.Collect(maps.Values(marks))...)}
+	all := slices.Concat(slices.Collect(maps.Values(marks))...)
+	if len(marks) > mostNamedIndices || (len(all) > 0 && len(r.search.table.Indices) == 1) {
+		marks = map[string][]int64{"": all}
 	}
 	for index, numbers := range marks {
 		query := markedBy(f.field, numbers)
@@ -179,14 +183,37 @@ func (r *dedupReader) amongCandidates(ctx context.Context, snapshot *cluster.Sna
 		candidates = append(candidates, dsl.Not(dsl.Exists(f.field)))
 	}
 	narrowed := r.search.among(dsl.Any(candidates...))
-	narrowed.snapshot, narrowed.guards = snapshot, nil
+	narrowed.snapshot, narrowed.guards, narrowed.many = snapshot, nil, len(all) > probeSize
 	return r.planner.lower(withInput(r.step, narrowed)), nil
 }
 
 func markedBy(field string, marks []int64) dsl.Object {
-	if len(marks) == 0 {
-		return dsl.MatchNone()
-	}
 	slices.Sort(marks)
-	return dsl.Object{"terms": dsl.Object{field: slices.Compact(marks)}}
+	if marks = slices.Compact(marks); field == "_seq_no" {
+		return dsl.Object{"terms": dsl.Object{field: marks}}
+	}
+	return atInstants(field, marks)
+}
+
+// mostTimeRanges keeps a query for instants cheap, and under the limit on clauses.
+const mostTimeRanges = 100
+
+// atInstants covers sorted instants with ranges that leave out the widest gaps, and
+// has a script look at the documents inside them.
+func atInstants(field string, instants []int64) dsl.Object {
+	starts := make([]int, len(instants)-1)
+	for i := range starts {
+		starts[i] = i + 1
+	}
+	slices.SortFunc(starts, func(a, b int) int { return cmp.Compare(instants[b]-instants[b-1], instants[a]-instants[a-1]) })
+	starts = append(starts[:min(len(starts), mostTimeRanges-1)], 0, len(instants))
+	slices.Sort(starts)
+	ranges := make([]dsl.Object, len(starts)-1)
+	for i := range ranges {
+		ranges[i] = timeRange(field, time.UnixMilli(instants[starts[i]]), time.UnixMilli(instants[starts[i+1]-1]+1))
+	}
+	if len(ranges) == len(instants) {
+		return dsl.Any(ranges...)
+	}
+	return painless.AtInstants(dsl.Any(ranges...), field, instants)
 }

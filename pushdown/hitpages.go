@@ -34,7 +34,7 @@ func (h *hitScan) newPager(snapshot *cluster.Snapshot, part dsl.Object, ties boo
 		p.size = min(p.size, probeSize)
 	}
 	_, filtered := h.body["_source"].([]string)
-	p.trial.decided = !filtered || h.limited()
+	p.trial.decided = !filtered || h.limited() || h.many
 	return p.next
 }
 
@@ -61,7 +61,9 @@ func (p *pager) next(ctx context.Context) (schema.Page, error) {
 			return page, err
 		}
 		rowBytes := p.trial.record(size, bytes/size+1, time.Since(started))
-		p.size = min(p.fitting(rowBytes), 4*p.size)
+		if p.size = min(p.fitting(rowBytes), 4*p.size); p.many {
+			p.size = p.fitting(rowBytes)
+		}
 		if p.ties {
 			page = withoutLastTie(page)
 		}

@@ -129,6 +129,9 @@ func (r *hitReader) Open(ctx context.Context, run plan.Runner) (plan.Rows, error
 }
 
 func (h *hitScan) open(ctx context.Context) (plan.Rows, error) {
+	if h.many {
+		return h.stream(ctx, pageBytes/probeSize)
+	}
 	page, bytes, err := h.fetch(ctx, h.snapshot, h.firstBody())
 	switch {
 	case h.shrinkWindow(err):

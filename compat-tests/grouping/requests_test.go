@@ -98,6 +98,7 @@ func TestTheClusterDoesTheWork(t *testing.T) {
 		{"top 3 host", "buckets"},
 		{"dedup colour", "composite, POST snapshot, composite, hits, DELETE snapshot"},
 		{"dedup colour", "POST snapshot, composite, hits, DELETE snapshot"},
+		{"sort - at | dedup host | fields id", "composite, POST snapshot, composite, hits, DELETE snapshot"},
 		{"sort - at | dedup host | head 10", "hits"},
 	} {
 		query := "source=" + index + " | " + c.query
@@ -156,5 +157,22 @@ func TestPercentilesOfSmallGroupsAreExactBesideLargeOnes(t *testing.T) {
 	}
 	if median := rows.Get("0.0").Int(); median < 4850 || median > 5120 {
 		t.Errorf("the median of the large group is %d, want about half of 9973", median)
+	}
+}
+
+// More instants than a query has clauses for must still be read directly.
+func TestDedupByTimeReadsOnlyTheWinners(t *testing.T) {
+	x, proxy, index := tapped(t, "")
+	pages := 0
+	x.intercept(func(_ http.ResponseWriter, kind string) bool {
+		if kind == "hits" {
+			pages++
+		}
+		return false
+	})
+	query := "source=" + index + " | eval key = id % 1500 | sort - at | dedup key | stats count(), min(id)"
+	got := proxy.PPL(t, query, "strategy=extremes")
+	if x.intercept(nil); got.Get("datarows").Raw != "[[1500,1500]]" || pages != 2 {
+		t.Errorf("got %s from %d pages, want the last 1500 rows from two", got.Body, pages)
 	}
 }
