@@ -21,12 +21,10 @@ import (
 // jsonPrefilterShape names the narrowing of an spath equality by the words of the JSON.
 const jsonPrefilterShape = "jsonPrefilter"
 
-func init() { registerTranslator(translator{priority: 50, translate: jsonPrefilter}) }
-
 // jsonPrefilter narrows `path = 'text'`, for JSON in a text field, to the documents
 // whose words allow it. It is a superset only under the standard analyser, which
 // follows Unicode's word boundaries and then lowers the case.
-func jsonPrefilter(p *planner, s *search, condition plan.Expr) (match, bool) {
+func (p *planner) jsonPrefilter(s *search, condition plan.Expr) (match, bool) {
 	const mostTexts = 16
 	extraction, texts := textEquality(condition)
 	if extraction == nil || len(texts) > mostTexts || !p.allows(jsonPrefilterShape) || !p.allows(expensiveQueries) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -113,6 +114,20 @@ func (r *rig) testPrefilter(t *testing.T) {
 	for _, condition := range []string{"a in ('u7', 'null')", "not a = 'u7'", "a = 'u7' or `b{}` = 'u7'", "a = 200", "a = '[u7, u7]'"} {
 		r.onDataNodes(t, "source=json | spath input=body | where "+condition+" | sort id | fields id", asFilter)
 	}
+}
+
+// testSparse has so few candidates that the coordinator checks them.
+func (r *rig) testSparse(t *testing.T) {
+	documents := slices.Repeat([]string{`{"body": "{\"a\": \"common\"}"}`}, 5000)
+	documents = append(documents, `{"body": "{\"a\": \"u7\"}"}`, `{"body": "{\"a\": \"\\u00757\"}"}`, `{"body": "{\"b\": \"u7\"}"}`)
+	r.node.Load(t, "sparse", 1, jsonMapping, documents)
+	const query = "source=sparse | spath input=body | where a = '%s' | stats count()"
+	reply, seen := r.same(t, fmt.Sprintf(query, "u7"))
+	request := r.proxy.Explain(t, fmt.Sprintf(query, "u7")).Get("pplproxy.reads.0.requests.0.query|@ugly").Raw
+	if reply.Get("datarows.0.0").Int() != 2 || !strings.Contains(request, prefilterMark) || seen.has(`"u7"`) {
+		t.Errorf("%s from %s", reply.Body, request)
+	}
+	r.onDataNodes(t, fmt.Sprintf(query, "common"), prefilterMark)
 }
 
 // testAnalysers uses analysers under which the value "the" has no word of its own.

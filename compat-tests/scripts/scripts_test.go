@@ -29,6 +29,7 @@ func TestPainless(t *testing.T) {
 	t.Run("functions", r.testFunctions)
 	t.Run("scanner", r.testScanner)
 	t.Run("prefilter", r.testPrefilter)
+	t.Run("sparse", r.testSparse)
 	t.Run("analysers", r.testAnalysers)
 	t.Run("inexact", r.testInexact)
 	t.Run("export", r.testExport)
