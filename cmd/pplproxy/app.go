@@ -35,14 +35,14 @@ type feature struct {
 var features []feature
 
 func newApp(ctx context.Context, c *config.Config, flags *pflag.FlagSet) (*app, error) {
-	upstream, err := cluster.New(cluster.Options{URL: c.Upstream})
+	upstream, err := cluster.New(cluster.Options{URL: c.Upstream, Connection: c.Access.Connection})
 	if err != nil {
 		return nil, err
 	}
 	pool := &coordinator.Pool{
 		Budget: int64(c.Limits.Memory), SpillAfter: int64(cmp.Or(c.Limits.SpillAfter, c.Limits.Memory/4)), SpillDir: c.Limits.SpillDir,
 	}
-	a := &app{config: c, flags: flags, service: upstream.Own(), engine: engine.New(cluster.Set{"": upstream}, pool)}
+	a := &app{config: c, flags: flags, service: cluster.Service(), engine: engine.New(cluster.Set{"": upstream}, pool)}
 	a.engine.Limits = syntax.Limits{Depth: c.Limits.Depth, Subsearches: c.Limits.Subsearches}
 	a.engine.PageSize = c.PageSize
 	a.server = proxy.NewServer(a.engine)

@@ -2,26 +2,64 @@ package cluster
 
 import (
 	"context"
+	"maps"
 	"net/http"
+	"slices"
+	"strings"
 )
 
 // Caller is who a request is made for.
 type Caller struct {
-	// Header holds everything that tells the cluster who is asking.
+	// Header holds exactly what tells the cluster who is asking.
 	Header http.Header
+	// isService marks the proxy itself, whom each cluster knows by its service identity.
+	isService bool
 }
 
-var identityHeaders = []string{"Authorization", "Cookie", "Opendistro_security_impersonate_as", "Securitytenant"}
+// credentialHeaders are those that the cluster checks itself, so anyone may send them.
+var credentialHeaders = []string{
+	"Authorization", "Cookie", "Opendistro_security_impersonate_as", "Securitytenant", "Security_tenant",
+	"Es-Security-Runas-User", "Es-Secondary-Authorization",
+}
 
-// CallerFrom takes the identity from an incoming request.
-func CallerFrom(r *http.Request) Caller {
-	caller := Caller{Header: http.Header{}}
-	for _, name := range identityHeaders {
+// CallerFrom takes the identity from an incoming request: the usual headers, and more.
+func CallerFrom(r *http.Request, more ...string) Caller {
+	return Caller{Header: headersOf(r, slices.Concat(credentialHeaders, more))}
+}
+
+func headersOf(r *http.Request, names []string) http.Header {
+	header := http.Header{}
+	for _, name := range names {
 		if values := r.Header.Values(name); len(values) > 0 {
-			caller.Header[name] = values
+			header[http.CanonicalHeaderKey(name)] = values
 		}
 	}
-	return caller
+	return header
+}
+
+// Service returns the caller for work that no one asked for. On each cluster it has
+// that cluster's service identity, or else is anonymous.
+func Service() Caller {
+	// The header is never sent. It sets this caller apart wherever Header is a key.
+	return Caller{Header: http.Header{"X-Pplproxy-Service": {"true"}}, isService: true}
+}
+
+// ForwardsCredentials reports whether the cluster gets its callers' own credentials.
+func (c *Cluster) ForwardsCredentials() bool { return c.credentials == AsCaller }
+
+// authorize applies the cluster's credential rule to r, and returns its way to n.
+func (c *Cluster) authorize(r *http.Request, n *node) http.RoundTripper {
+	caller := CallerOf(r.Context())
+	if c.ForwardsCredentials() && !caller.isService {
+		return n.callers
+	}
+	maps.DeleteFunc(r.Header, func(name string, _ []string) bool {
+		return caller.Header[name] != nil || slices.Contains(credentialHeaders, name) || strings.HasPrefix(name, "X-Amz-")
+	})
+	if c.credentials == AsService || caller.isService {
+		return n.service
+	}
+	return n.callers
 }
 
 type callerKey struct{}

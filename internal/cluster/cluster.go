@@ -6,70 +6,65 @@ package cluster
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 
-	"github.com/opensearch-project/opensearch-go/v4"
+	"github.com/tidwall/gjson"
 )
 
 // Options say how to reach one cluster.
 type Options struct {
 	Name string // empty for the upstream
-	URL  string
+	URL  string // of one node, or of several with commas between
+	Connection
+	Library Library // nil for opensearch-go
 }
 
 // Cluster is one cluster. It is safe for concurrent use.
 type Cluster struct {
-	name   string
-	client *opensearch.Client
-	own    Caller
+	name        string
+	credentials string
+	nodes       []*node
+	turn        atomic.Uint64
 }
 
 // New connects lazily, so the cluster need not be up yet.
 func New(options Options) (*Cluster, error) {
-	address, err := url.Parse(options.URL)
-	if err != nil || (address.Scheme != "http" && address.Scheme != "https") || address.Host == "" {
-		return nil, fmt.Errorf("a cluster's address must look like http://host:9200")
-	}
-	// The client library would lend these credentials to every caller who has none.
-	own := &http.Request{Header: http.Header{}}
-	if password, _ := address.User.Password(); address.User != nil {
-		own.SetBasicAuth(address.User.Username(), password)
-		address.User = nil
-	}
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.DisableCompression = true // gzip costs more than it saves on a fast link
-	transport.MaxIdleConnsPerHost, transport.MaxIdleConns = 256, 0
-	client, err := opensearch.NewClient(opensearch.Config{
-		Addresses:             []string{address.String()},
-		Transport:             agentRestorer{transport},
-		DisableRetry:          true, // a retry would double a write
-		DiscoverNodesOnStart:  new(false),
-		HealthCheckMaxRetries: -1,
-	})
+	addresses, user, err := parseAddresses(options.URL)
 	if err != nil {
-		return nil, fmt.Errorf("cluster client: %w", err)
+		return nil, err
 	}
-	return &Cluster{name: options.Name, client: client, own: Caller{Header: own.Header}}, nil
+	callers, service, err := options.transports(user)
+	if err != nil {
+		return nil, fmt.Errorf("connection to %s: %w", cmp.Or(options.Name, "the upstream"), err)
+	}
+	if options.Library == nil {
+		options.Library = openSearchLibrary
+	}
+	c := &Cluster{name: options.Name, credentials: cmp.Or(options.Credentials, AsCaller)}
+	for _, address := range addresses {
+		n := &node{host: address.Host}
+		if n.callers, err = options.Library(address, agentRestorer{callers}); err != nil {
+			return nil, err
+		}
+		if n.service, err = options.Library(address, agentRestorer{service}); err != nil {
+			return nil, err
+		}
+		c.nodes = append(c.nodes, n)
+	}
+	return c, nil
 }
-
-// Own is the user named in the cluster's URL, or else anonymous. It is for work
-// that no caller asked for.
-func (c *Cluster) Own() Caller { return c.own }
 
 // Name is the cluster's configured name, empty for the upstream.
 func (c *Cluster) Name() string { return c.name }
-
-// RoundTrip sends a request as it is and streams the response. Only the path and
-// query of its URL count.
-func (c *Cluster) RoundTrip(r *http.Request) (*http.Response, error) {
-	return c.client.Stream(stashAgent(r))
-}
 
 // Request is one API call that pplproxy makes itself.
 type Request struct {
@@ -93,16 +88,31 @@ func Path(segments ...string) string {
 }
 
 // Do sends a request as the caller and returns the whole reply. A status of 300
-// or more is an *Error.
+// or more is an *Error. A read is repeated while the cluster is busy or out of reach.
 func (c *Cluster) Do(ctx context.Context, request Request) (string, error) {
+	for attempt := 1; ; attempt++ {
+		reply, err := c.attempt(ctx, request)
+		if err == nil || !isTransient(err) || !repeatable(request.Method, request.Path) {
+			return reply, err
+		}
+		if !backOff(ctx, attempt) {
+			return "", cmp.Or(context.Cause(ctx), err)
+		}
+	}
+}
+
+func (c *Cluster) attempt(ctx context.Context, request Request) (_ string, err error) {
 	r, err := request.build(ctx)
 	if err != nil {
 		return "", err
 	}
 	var reply strings.Builder
-	done := measure(ctx)
-	defer func() { done(reply.Len()) }()
-	response, err := c.RoundTrip(r)
+	measured, traced := measure(ctx), c.startSpan(r)
+	defer func() {
+		measured(reply.Len())
+		traced(reply.Len(), err)
+	}()
+	response, err := c.deliver(r)
 	if err != nil {
 		return "", c.unreachable(ctx, err)
 	}
@@ -113,6 +123,11 @@ func (c *Cluster) Do(ctx context.Context, request Request) (string, error) {
 	}
 	if response.StatusCode >= http.StatusMultipleChoices {
 		return "", errorFrom(response, reply.String())
+	}
+	// gjson reads a reply that is cut short without complaint. Searches check their own.
+	isJSON := strings.Contains(response.Header.Get("Content-Type"), "json") && r.Method != http.MethodHead
+	if isJSON && !strings.HasSuffix(request.Path, "/_search") && !gjson.Valid(reply.String()) {
+		return "", c.unreachable(ctx, errCutReply)
 	}
 	return reply.String(), nil
 }
@@ -130,9 +145,8 @@ func (request Request) build(ctx context.Context) (*http.Request, error) {
 		return nil, fmt.Errorf("build request: %w", err)
 	}
 	r.URL.RawQuery = request.placedQuery(ctx).Encode()
-	for name, values := range CallerOf(ctx).Header {
-		r.Header[name] = values
-	}
+	maps.Copy(r.Header, CallerOf(ctx).Header)
+	maps.Copy(r.Header, labelsOf(ctx))
 	r.Header.Set("Content-Type", "application/json")
 	return r, nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/tidwall/gjson"
 )
@@ -20,6 +21,9 @@ type Error struct {
 }
 
 func (e *Error) Error() string { return e.Type + ": " + e.Reason }
+
+// IsTooLarge reports whether the request asks for more than the cluster ever allows.
+func (e *Error) IsTooLarge() bool { return strings.Contains(e.Body, "too_many_buckets_exception") }
 
 // HasStatus reports whether err is the cluster's answer with that status.
 func HasStatus(err error, status int) bool {

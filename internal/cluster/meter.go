@@ -8,6 +8,7 @@ import (
 
 // Meter measures the requests made with one context. It is safe for concurrent use.
 type Meter struct {
+	outer    *Meter // also measures what this one does
 	mu       sync.Mutex
 	usage    Usage
 	inFlight int
@@ -25,7 +26,8 @@ type meterKey struct{}
 
 // WithMeter returns a context whose requests the returned meter measures.
 func WithMeter(ctx context.Context) (context.Context, *Meter) {
-	m := &Meter{}
+	outer, _ := ctx.Value(meterKey{}).(*Meter)
+	m := &Meter{outer: outer}
 	return context.WithValue(ctx, meterKey{}, m), m
 }
 
@@ -47,18 +49,17 @@ func (m *Meter) add(inFlight int) {
 
 // measure notes the start of a request, and returns what notes its end.
 func measure(ctx context.Context) func(replyBytes int) {
-	m, ok := ctx.Value(meterKey{}).(*Meter)
-	if !ok {
-		return func(int) {}
-	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.add(1)
-	m.usage.Requests++
-	return func(replyBytes int) {
+	inner, _ := ctx.Value(meterKey{}).(*Meter)
+	inner.record(1, Usage{Requests: 1})
+	return func(replyBytes int) { inner.record(-1, Usage{ReplyBytes: replyBytes}) }
+}
+
+func (m *Meter) record(inFlight int, more Usage) {
+	for ; m != nil; m = m.outer {
 		m.mu.Lock()
-		defer m.mu.Unlock()
-		m.add(-1)
-		m.usage.ReplyBytes += replyBytes
+		m.add(inFlight)
+		m.usage.Requests += more.Requests
+		m.usage.ReplyBytes += more.ReplyBytes
+		m.mu.Unlock()
 	}
 }

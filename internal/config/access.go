@@ -1,4 +1,8 @@
 package config
 
-// Access holds the keys of its feature.
-type Access struct{}
+import "pplproxy/internal/cluster"
+
+// Access says how callers reach the proxy, and the proxy the upstream.
+type Access struct {
+	Connection cluster.Connection `yaml:"connection"`
+}
