@@ -94,7 +94,7 @@ func (b *binder) timeBin(at *syntax.FieldRef, e plan.Expr, options *syntax.Binni
 	switch {
 	case options.Width != nil:
 		width = *options.Width
-	case options.LogBase != 0 || options.MinWidth != nil || (options.Bins == 0 && !(options.Start.IsNull() && options.End.IsNull())):
+	case options.LogBase != 0 || options.MinWidth != nil || (options.Bins == 0 && (!options.Start.IsNull() || !options.End.IsNull())):
 		b.failAt(at, diag.Type, "a time field is binned with span or bins; minspan, start, end and log spans need numbers")
 	case options.Bins != 0:
 		least, greatest := b.extent(at, e)
