@@ -25,7 +25,7 @@ func (b *Builder) Keys(t Term) dsl.Object {
 	return b.script("groupKeys(%s, "+strconv.FormatBool(t.Type != value.Dynamic)+")", t)
 }
 
-// SingleKey is Keys for a value that is compared whole. It throws on an array.
+// SingleKey is Keys for a value that is compared whole. It throws on several values.
 func (b *Builder) SingleKey(t Term) dsl.Object { return b.script("singleKey(%s)", t) }
 
 // Numbers returns a script that gives each value that is or reads as a number.

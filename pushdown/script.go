@@ -44,7 +44,7 @@ func (p *planner) script(s *search, inlined plan.Expr) (script, bool) {
 // values do, and null has none.
 func (sc script) keys() dsl.Object { return sc.builder.Keys(sc.term) }
 
-// singleKey is keys for dedup, which compares a whole array. It fails on one.
+// singleKey is keys for dedup, which compares a whole array. It fails on several values.
 func (sc script) singleKey() dsl.Object { return sc.builder.SingleKey(sc.term) }
 
 // decode returns the value that a key stands for.

@@ -17,12 +17,13 @@ func (r *rig) fallsBack(t *testing.T, query, text string) {
 
 func (r *rig) testInexact(t *testing.T) {
 	r.node.Load(t, "odd", 1, `{"dynamic": false, "properties": {"t": {"type": "text"}}}`, []string{
-		`{"whole": 1.0, "object": {"a": 1}, "t": 1.25, "list": [1, 2], "tiny": "5e-324", "letter": "ǅ"}`,
-		`{"whole": 1, "object": 2, "t": "1.5", "list": 1, "long": "` + strings.Repeat("a", 2000) + `"}`,
+		`{"whole": 1.0, "object": {"a": 1}, "t": 1.25, "list": [1, 2], "one": ["a"], "tiny": "5e-324", "letter": "ǅ"}`,
+		`{"whole": 1, "object": 2, "t": "1.5", "list": 1, "one": "a", "long": "` + strings.Repeat("a", 2000) + `"}`,
 	})
 	for query, reason := range map[string]string{
 		"stats count() by whole":                            "two spellings",
 		"where tiny % 2 > 0 | fields tiny":                  "a remainder of fractions",
+		"dedup list | fields list":                          "an array as a whole key",
 		"stats count() by object":                           "an object as a key",
 		"where length(t) = 4 | fields t":                    "a number in a string field",
 		"where lower(letter) = 'ǆ' | fields letter":         "a rare letter",
@@ -32,6 +33,7 @@ func (r *rig) testInexact(t *testing.T) {
 	} {
 		r.fallsBack(t, "source=odd | "+query, reason)
 	}
+	r.onDataNodes(t, "source=odd | dedup one | fields t", asDedupKey)
 	if reply := r.proxy.PPL(t, "source=scalars | where l + l > 0 | stats count()"); !strings.Contains(reply.Body, "overflows") {
 		t.Errorf("an overflow must be an error, as in the coordinator: %s", reply.Body)
 	}
