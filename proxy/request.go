@@ -101,7 +101,7 @@ func (s *Server) readPPLRequest(r *http.Request) (request pplRequest, err error)
 	request.NoPushdown, request.Force = !params.flag("pushdown", true), params.Get("strategy")
 	request.UnmappedFields = params.oneOf("unmapped_fields", unmappedModes)
 	request.Without = map[string]bool{}
-	for name := range strings.SplitSeq(params.Get("without"), ",") {
+	for name := range strings.FieldsSeq(strings.ReplaceAll(params.Get("without"), ",", " ")) {
 		request.Without[name] = true
 	}
 	request.FetchSize = params.count("fetch_size", cmp.Or(body.Get("fetch_size").String(), params.Get("fetch_size")))
