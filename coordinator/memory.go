@@ -15,7 +15,35 @@ type Pool struct {
 	// SpillDir is where spill files go; empty for the system's temporary folder.
 	SpillDir string
 
-	used, spilled atomic.Int64
+	used, spilled, files atomic.Int64
+	whole                *Pool // of a share
+}
+
+// Share returns one query's view of the pool, which knows what that query holds.
+func (p *Pool) Share() *Pool {
+	return &Pool{Budget: p.Budget, SpillAfter: p.SpillAfter, SpillDir: p.SpillDir, whole: p}
+}
+
+// Forfeit returns all that a share holds, for holders that will never release it.
+// The garbage collector closes their files.
+func (p *Pool) Forfeit() {
+	p.add(-p.used.Load())
+	p.addFiles(-p.files.Load())
+}
+
+// add returns what the whole pool holds afterwards.
+func (p *Pool) add(bytes int64) int64 {
+	used := p.used.Add(bytes)
+	if p.whole != nil {
+		return p.whole.add(bytes)
+	}
+	return used
+}
+
+func (p *Pool) addFiles(count int64) {
+	for ; p != nil; p = p.whole {
+		p.files.Add(count)
+	}
 }
 
 // Used returns the bytes reserved now.
@@ -23,6 +51,9 @@ func (p *Pool) Used() int64 { return p.used.Load() }
 
 // Spilled returns the bytes written to spill files so far.
 func (p *Pool) Spilled() int64 { return p.spilled.Load() }
+
+// SpillFiles returns the number of spill files that are open now.
+func (p *Pool) SpillFiles() int64 { return p.files.Load() }
 
 // Reservation is one holder's share of a pool. It is for use by one goroutine.
 type Reservation struct {
@@ -51,8 +82,8 @@ func (r *Reservation) Need(bytes int64) error {
 }
 
 func (r *Reservation) take(bytes int64) bool {
-	if r.pool.used.Add(bytes) > r.pool.Budget && bytes > 0 {
-		r.pool.used.Add(-bytes)
+	if r.pool.add(bytes) > r.pool.Budget && bytes > 0 {
+		r.pool.add(-bytes)
 		return false
 	}
 	r.held += bytes
@@ -61,6 +92,6 @@ func (r *Reservation) take(bytes int64) bool {
 
 // Release returns all that is held. The reservation may grow again.
 func (r *Reservation) Release() {
-	r.pool.used.Add(-r.held)
+	r.pool.add(-r.held)
 	r.held = 0
 }

@@ -7,6 +7,10 @@ import (
 	"pplproxy/internal/value"
 )
 
+// shortestRun is what a sorter holds even when the pool has nothing left, since
+// runs of single rows would cost more memory to merge than they save.
+const shortestRun = 256 << 10
+
 // sorter is a stable sort that spills sorted runs when memory is refused.
 type sorter struct {
 	compare func(a, b value.Row) int
@@ -14,6 +18,8 @@ type sorter struct {
 	held    []value.Row
 	disk    *spillFile
 	runEnds []int64
+	// unreserved is the size of the held rows that the pool refused.
+	unreserved int64
 
 	// top, if positive, says that only so many first rows will be read.
 	top    int
@@ -35,8 +41,10 @@ func (s *sorter) add(row value.Row) error {
 		return nil
 	}
 	s.held = append(s.held, row.Clone())
-	if !s.memory.Grow(row.Size()) {
-		return s.spill()
+	if size := row.Size(); !s.memory.Grow(size) {
+		if s.unreserved += size; s.memory.held+s.unreserved >= min(shortestRun, s.memory.pool.SpillAfter) {
+			return s.spill()
+		}
 	}
 	if s.top > 0 && len(s.held)/2 > s.top {
 		s.sortHeld()
@@ -70,7 +78,7 @@ func (s *sorter) spill() (err error) {
 			return err
 		}
 	}
-	s.held, s.runEnds = nil, append(s.runEnds, s.disk.size)
+	s.held, s.unreserved, s.runEnds = nil, 0, append(s.runEnds, s.disk.size)
 	s.memory.Release()
 	return nil
 }
@@ -81,7 +89,7 @@ func (s *sorter) sorted() cursor {
 	var runs []cursor
 	var start int64
 	for _, end := range s.runEnds {
-		runs, start = append(runs, s.disk.read(start, end)), end
+		runs, start = append(runs, s.disk.readBuffered(start, end, min(spillBuffer, mergeBuffers/int64(len(s.runEnds))))), end
 	}
 	return merge(s.compare, append(runs, cursorOver(s.held))...)
 }

@@ -2,7 +2,9 @@ package coordinator
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -11,7 +13,11 @@ import (
 	"pplproxy/internal/value"
 )
 
-const spillBuffer = 32 << 10
+const (
+	spillBuffer = 32 << 10
+	// mergeBuffers is the memory for reading all the runs of one sort.
+	mergeBuffers = 8 << 20
+)
 
 // spillFile holds rows on disk. It is unlinked as soon as it exists, so that not
 // even a crash leaves it behind.
@@ -32,7 +38,15 @@ func (p *Pool) newSpillFile() (*spillFile, error) {
 		_ = file.Close()
 		return nil, fmt.Errorf("spill to disk: %w", err)
 	}
+	p.addFiles(1)
 	return &spillFile{pool: p, file: file, writer: bufio.NewWriterSize(file, spillBuffer)}, nil
+}
+
+// CheckSpillDir returns the error that a spill would meet.
+func (p *Pool) CheckSpillDir() error {
+	file, err := p.newSpillFile()
+	file.close()
+	return err
 }
 
 func (s *spillFile) write(row value.Row) error {
@@ -40,7 +54,7 @@ func (s *spillFile) write(row value.Row) error {
 	binary.LittleEndian.PutUint32(record, uint32(len(record)-4))
 	s.scratch = record
 	s.size += int64(len(record))
-	s.pool.spilled.Add(int64(len(record)))
+	cmp.Or(s.pool.whole, s.pool).spilled.Add(int64(len(record)))
 	if _, err := s.writer.Write(record); err != nil {
 		return fmt.Errorf("spill to disk: %w", err)
 	}
@@ -48,9 +62,11 @@ func (s *spillFile) write(row value.Row) error {
 }
 
 // read returns the rows that were written between two values of size.
-func (s *spillFile) read(from, to int64) cursor {
+func (s *spillFile) read(from, to int64) cursor { return s.readBuffered(from, to, spillBuffer) }
+
+func (s *spillFile) readBuffered(from, to, buffer int64) cursor {
 	flushErr := s.writer.Flush()
-	reader := bufio.NewReaderSize(io.NewSectionReader(s.file, from, to-from), int(min(to-from, spillBuffer)))
+	reader := bufio.NewReaderSize(io.NewSectionReader(s.file, from, to-from), int(min(to-from, buffer)))
 	record := make([]byte, 4)
 	return func() (value.Row, error) {
 		if flushErr != nil {
@@ -77,8 +93,8 @@ func (s *spillFile) read(from, to int64) cursor {
 }
 
 func (s *spillFile) close() {
-	if s != nil {
-		_ = s.file.Close()
+	if s != nil && !errors.Is(s.file.Close(), os.ErrClosed) {
+		s.pool.addFiles(-1)
 	}
 }
 

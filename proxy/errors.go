@@ -48,6 +48,9 @@ var codeOfRefusal = map[int]diag.Code{http.StatusNotFound: diag.IndexNotFound, h
 
 var exceptionOf = map[diag.Code]string{diag.Syntax: "SyntaxCheckException", diag.IndexNotFound: "IndexNotFoundException"}
 
+// ErrShuttingDown is the cause with which to cancel requests that outlast a drain.
+var ErrShuttingDown = errors.New("the proxy is shutting down; send the query again")
+
 // WriteError answers with the plugin's error shape.
 func WriteError(w http.ResponseWriter, err error) {
 	status, body := errorReply(w.Header(), err, "")
@@ -65,11 +68,13 @@ func errorReply(header http.Header, err error, query string) (int, errorEnvelope
 		status = cmp.Or(statusOf[fault.Code], http.StatusBadRequest)
 		body = describeFault(fault, query)
 	} else if refusal, ok := errors.AsType[*cluster.Error](err); ok {
-		status, body.Type, body.Reason = refusal.Status, refusal.Type, refusal.Reason
-		body.Code = codeOfRefusal[refusal.Status]
+		status, body.Type, body.Reason = statusOfRefusal(refusal), refusal.Type, refusal.Reason
+		body.Code = codeOfRefusal[status]
 		for _, challenge := range refusal.Header.Values("WWW-Authenticate") {
 			header.Add("WWW-Authenticate", challenge)
 		}
+	} else if errors.Is(err, ErrShuttingDown) {
+		status, body.Type = http.StatusServiceUnavailable, "ShuttingDown"
 	} else if errors.Is(err, errCancelled) {
 		status, body.Type = http.StatusBadRequest, "TaskCancelledException"
 	} else if errors.Is(err, context.Canceled) {
@@ -77,8 +82,24 @@ func errorReply(header http.Header, err error, query string) (int, errorEnvelope
 	} else if errors.Is(err, cluster.ErrUnreachable) {
 		status, body.Type = http.StatusBadGateway, "ClusterUnreachable"
 	}
+	if status == http.StatusTooManyRequests {
+		header.Set("Retry-After", "1")
+	}
 	body.RootCause = []rootCause{{body.Type, body.Details}}
 	return status, errorEnvelope{body, status}
+}
+
+// statusOfRefusal tells clients truly whether to send the query again.
+func statusOfRefusal(refusal *cluster.Error) int {
+	switch {
+	case refusal.IsTooLarge():
+		return http.StatusBadRequest
+	case refusal.Type == "search_context_missing_exception": // a point in time or a scroll has gone
+		return http.StatusServiceUnavailable
+	case refusal.Status < http.StatusBadRequest: // a redirect that the caller could not follow
+		return http.StatusInternalServerError
+	}
+	return refusal.Status
 }
 
 func describeFault(fault *diag.Error, query string) errorBody {

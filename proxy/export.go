@@ -22,10 +22,8 @@ func (x *exchange) writeExport(ctx context.Context, q *engine.Query) error {
 			x.startStream(lines)
 			out = lines.appendHeader(out, columns)
 		}
-		if x.timeout > 0 {
-			x.progress()
-			_ = control.SetWriteDeadline(time.Now().Add(x.timeout)) // without it, only a disconnect frees a stalled export
-		}
+		x.progress()
+		_ = control.SetWriteDeadline(time.Now().Add(x.timeout)) // without it, only a disconnect frees a stalled export
 		out = lines.appendRows(out, columns, rows)
 		return x.send(out)
 	})

@@ -1,16 +1,26 @@
 package proxy
 
 import (
+	"context"
 	"errors"
 	"net/http"
+	"time"
 
 	"pplproxy/internal/cluster"
 )
 
+const healthTimeout = 5 * time.Second
+
 // health answers 200 when the upstream answers. A refusal counts, since load
 // balancers probe without credentials.
 func (s *Server) health(w http.ResponseWriter, r *http.Request) {
-	_, err := s.Engine.Clusters.Upstream().Do(r.Context(), cluster.Request{Method: http.MethodGet, Path: "/"})
+	if s.Draining.Load() {
+		WriteJSON(w, http.StatusServiceUnavailable, map[string]string{"status": "draining"})
+		return
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), healthTimeout)
+	defer cancel()
+	_, err := s.Engine.Clusters.Upstream().Do(ctx, cluster.Request{Method: http.MethodGet, Path: "/"})
 	if refusal, ok := errors.AsType[*cluster.Error](err); err == nil || (ok && refusal.Status < http.StatusInternalServerError) {
 		WriteJSON(w, http.StatusOK, map[string]string{"status": "ok"})
 		return

@@ -35,9 +35,18 @@ func keepForwarding(r *httputil.ProxyRequest) {
 			r.Out.Header[name] = values
 		}
 	}
-	if sender, _, err := net.SplitHostPort(r.In.RemoteAddr); err == nil && r.In.Header.Get("X-Forwarded-For") != "" {
-		r.Out.Header.Set("X-Forwarded-For", strings.Join(r.In.Header.Values("X-Forwarded-For"), ", ")+", "+sender)
+	if chain := forwardedFor(r.In); chain != "" {
+		r.Out.Header.Set("X-Forwarded-For", chain)
 	}
+}
+
+// forwardedFor returns r's chain of addresses with its sender added, if it has one.
+func forwardedFor(r *http.Request) string {
+	sender, _, err := net.SplitHostPort(r.RemoteAddr)
+	if err != nil || r.Header.Get("X-Forwarded-For") == "" {
+		return ""
+	}
+	return strings.Join(r.Header.Values("X-Forwarded-For"), ", ") + ", " + sender
 }
 
 const copyBufferSize = 64 << 10

@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"log/slog"
 	"net/http"
-	"runtime/debug"
 	"slices"
 	"strconv"
 	"time"
+
+	"go.opentelemetry.io/otel/trace"
 
 	"pplproxy/internal/cluster"
 	"pplproxy/internal/diag"
@@ -40,8 +39,10 @@ type exchange struct {
 	w       http.ResponseWriter
 	r       *http.Request
 	started time.Time
-	meter   *cluster.Meter // set for a profile
-	// timeout is zero for none. progress starts it afresh.
+	meter   *cluster.Meter
+	span    trace.Span
+	query   *engine.Query // once prepared
+	// progress starts the timeout afresh.
 	timeout  time.Duration
 	progress func()
 	// stream is set once an export has sent its status.
@@ -53,17 +54,21 @@ func (s *Server) query(w http.ResponseWriter, r *http.Request) {
 	if id := r.Header.Get("X-Opaque-Id"); id != "" {
 		w.Header().Set("X-Opaque-Id", id)
 	}
-	x := &exchange{server: s, w: w, r: r, started: time.Now()}
-	var err error
-	if x.pplRequest, err = s.readPPLRequest(r); err == nil {
+	x := &exchange{server: s, w: w, started: time.Now()}
+	x.r = x.watched(r)
+	err := x.read()
+	if err == nil {
 		err = x.run()
 	}
 	if err == nil {
-		s.stats.count(http.StatusOK)
+		x.report(http.StatusOK, nil)
 		return
 	}
+	if _, panicked := errors.AsType[*diag.Panic](err); panicked && x.query != nil {
+		x.query.Abandon()
+	}
 	status, body := errorReply(w.Header(), err, x.Text)
-	s.stats.count(status)
+	x.report(status, err)
 	if x.stream != nil {
 		x.abortExport(body)
 	}
@@ -74,38 +79,43 @@ func (s *Server) query(w http.ResponseWriter, r *http.Request) {
 	writeBody(w, r, status, contentType, indented(r, encodeJSON(body)))
 }
 
+// transferTime is how long a caller has to send a query, and to take its answer.
+const transferTime = 5 * time.Minute
+
+func (x *exchange) read() (err error) {
+	control := http.NewResponseController(x.w)
+	_ = control.SetReadDeadline(time.Now().Add(transferTime)) // every real connection has deadlines
+	if x.pplRequest, err = x.server.readPPLRequest(x.r); err == nil {
+		_ = control.SetReadDeadline(time.Time{})
+	}
+	return err
+}
+
 // run answers as a task that a time-out, a cancel or a disconnect ends.
 func (x *exchange) run() (err error) {
+	defer diag.Recover(&err)
 	ctx, cancel := context.WithCancelCause(x.r.Context())
 	defer cancel(nil)
 	defer x.server.tasks.start(x, cancel)()
-	defer func() {
-		if fault := recover(); fault != nil {
-			slog.Error("query panicked", "panic", fault, "stack", string(debug.Stack()))
-			err = fmt.Errorf("pplproxy failed on this query: %v", fault)
-		} else if cause := context.Cause(ctx); err != nil && cause != nil {
-			err = cause
-		}
-	}()
+	if err := x.server.gate.enter(ctx); err != nil {
+		return err
+	}
+	defer x.server.gate.leave()
 	inForce, err := x.server.Engine.Settings(ctx)
 	if err != nil {
 		return err
 	}
-	if x.timeout = inForce.Timeout; x.timeout > 0 {
-		timer := time.AfterFunc(x.timeout, func() {
-			// Not a 504, which clients would send again.
-			cancel(diag.New(diag.LimitExceeded, "the query timed out after %s", x.timeout).
-				Hint("narrow it, or raise plugins.ppl.query.timeout"))
-		})
-		defer timer.Stop()
-		x.progress = func() { timer.Reset(x.timeout) }
+	timeout, setBy := x.server.Limits.deadline(inForce.Timeout)
+	timer := time.AfterFunc(timeout, func() {
+		// Not a 504, which clients would send again.
+		cancel(diag.New(diag.LimitExceeded, "the query timed out after %s", timeout).Hint("narrow it, or raise %s", setBy))
+	})
+	defer timer.Stop()
+	x.timeout, x.progress = timeout, func() { timer.Reset(timeout) }
+	if err := x.answer(ctx); err != nil {
+		return cmp.Or(context.Cause(ctx), err)
 	}
-	if x.Profile {
-		metered, meter := cluster.WithMeter(ctx)
-		x.meter = meter
-		return x.answer(metered)
-	}
-	return x.answer(ctx)
+	return nil
 }
 
 func (x *exchange) answer(ctx context.Context) error {
@@ -113,7 +123,7 @@ func (x *exchange) answer(ctx context.Context) error {
 	if err != nil {
 		return x.forwardFailed(ctx, err)
 	}
-	switch {
+	switch x.query = q; {
 	case q.PrefersPlugin && x.forward(ctx):
 		return nil
 	case x.explain || q.Explain != "":
@@ -134,6 +144,8 @@ func (x *exchange) answer(ctx context.Context) error {
 
 func (x *exchange) writeResult(q *engine.Query, result *engine.Result, prepared time.Time) {
 	answered := time.Now()
+	// Without this, a caller who never reads would keep its turn for good.
+	_ = http.NewResponseController(x.w).SetWriteDeadline(answered.Add(transferTime))
 	x.w.Header().Set("Cache-Status", "pplproxy; "+cmp.Or(result.CacheStatus, "fwd=bypass"))
 	addWarnings(x.w.Header(), "Warning", result.Warnings)
 	buffer := buffers.Get().(*[]byte)

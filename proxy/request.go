@@ -55,10 +55,10 @@ func (s *Server) readBody(r *http.Request) ([]byte, error) {
 	}
 	var body []byte
 	if err == nil {
-		body, err = io.ReadAll(http.MaxBytesReader(nil, io.NopCloser(reader), s.MaxBody))
+		body, err = io.ReadAll(http.MaxBytesReader(nil, io.NopCloser(reader), s.Limits.Body))
 	}
 	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return nil, diag.New(diag.TooLarge, "the request body is larger than %d bytes", tooLarge.Limit)
+		return nil, diag.New(diag.TooLarge, "the request body is larger than %d bytes", tooLarge.Limit).Hint("send less, or raise limits.request_size")
 	}
 	if err != nil {
 		return nil, diag.New(diag.Syntax, "the request body cannot be read: %v", err)
@@ -91,6 +91,10 @@ func (s *Server) readPPLRequest(r *http.Request) (request pplRequest, err error)
 	}
 	if request.Text, err = queryOf(request.body); err != nil {
 		return request, err
+	}
+	if int64(len(request.Text)) > s.Limits.QueryLength {
+		return request, diag.New(diag.TooLarge, "the query is longer than %d bytes", s.Limits.QueryLength).
+			Hint("shorten it, or raise limits.query_length")
 	}
 	body, params := gjson.ParseBytes(request.body), &parameters{Values: r.URL.Query()}
 	request.id = body.Get("queryId").String()

@@ -4,8 +4,14 @@ package proxy
 
 import (
 	"net/http"
+	"sync/atomic"
+	"time"
 
 	"github.com/gorilla/mux"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"go.opentelemetry.io/otel/trace"
+	"go.opentelemetry.io/otel/trace/noop"
 
 	"pplproxy/internal/cluster"
 	"pplproxy/internal/engine"
@@ -21,24 +27,30 @@ type Server struct {
 	Router *mux.Router
 	// Passthrough takes every other request. Features wrap it.
 	Passthrough http.Handler
-	// Identify says who a request is from, or refuses it.
-	Identify func(*http.Request) (cluster.Caller, error)
+	Access      Access
+	Limits      Limits
 	// Queries wrap each PPL request, the first outermost.
 	Queries []Middleware
 	// Settings takes changes of the plugin settings. If nil, they go to the upstream.
 	Settings *engine.SettingsStore
-	// MaxBody is the most bytes, decompressed, in a request that the proxy reads itself.
-	MaxBody int64
 	// Advertise is the address that sniffing clients are given, if not empty.
 	Advertise string
 	// PlainErrors labels PPL errors text/plain, as the plugin does.
 	PlainErrors bool
 
-	tasks *tasks
-	stats stats
-}
+	// Metrics is what /_pplproxy/metrics shows. Features may add to it.
+	Metrics *prometheus.Registry
+	Tracer  trace.Tracer
+	// SlowQuery, if positive, is the time beyond which a query is logged.
+	SlowQuery time.Duration
+	// Draining fails the health check, and may be set at any time.
+	Draining atomic.Bool
 
-const defaultMaxBody = 4 << 20
+	tasks   *tasks
+	stats   stats
+	gate    *gate
+	metrics *metrics
+}
 
 // NewServer returns a server in front of the engine's upstream.
 func NewServer(e *engine.Engine) *Server {
@@ -47,30 +59,41 @@ func NewServer(e *engine.Engine) *Server {
 		// Paths reach the cluster exactly as they came.
 		Router:      mux.NewRouter().UseEncodedPath().SkipClean(true),
 		Passthrough: Passthrough(e.Clusters.Upstream()),
-		Identify:    func(r *http.Request) (cluster.Caller, error) { return cluster.CallerFrom(r), nil },
-		MaxBody:     defaultMaxBody,
+		Metrics:     prometheus.NewRegistry(),
+		Tracer:      noop.Tracer{},
 		tasks:       newTasks(),
 	}
 }
 
 // Handler returns the finished handler.
 func (s *Server) Handler() http.Handler {
-	s.Router.HandleFunc("/_pplproxy/health", s.health).Methods(http.MethodGet, http.MethodHead)
+	s.gate = newGate(s.Limits)
+	s.metrics = s.newMetrics()
+	s.Router.HandleFunc(healthPath, s.health).Methods(http.MethodGet, http.MethodHead)
+	s.Router.Handle(metricsPath, promhttp.HandlerFor(s.Metrics, promhttp.HandlerOpts{})).Methods(http.MethodGet)
 	s.routePPL()
 	s.routeSettings()
 	s.routeWorkbench()
 	s.routeTasks()
 	s.routeSniffing()
-	s.Router.NotFoundHandler = s.Passthrough
-	s.Router.MethodNotAllowedHandler = s.Passthrough
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		caller, err := s.Identify(r)
-		if err != nil {
+	s.Router.NotFoundHandler = s.metrics.timePassthrough(s.Passthrough)
+	s.Router.MethodNotAllowedHandler = s.Router.NotFoundHandler
+	return http.HandlerFunc(s.serve)
+}
+
+// The routes that need no credentials.
+const healthPath, metricsPath = "/_pplproxy/health", "/_pplproxy/metrics"
+
+func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
+	caller := s.Access.identify(r)
+	isOpen := r.Method == http.MethodGet && (r.URL.EscapedPath() == healthPath || r.URL.EscapedPath() == metricsPath)
+	if !isOpen && s.Engine.Clusters.Upstream().ForwardsCredentials() {
+		if err := checkForwardable(r, caller); err != nil {
 			WriteError(w, err)
 			return
 		}
-		s.Router.ServeHTTP(w, r.WithContext(cluster.WithCaller(r.Context(), caller)))
-	})
+	}
+	s.Router.ServeHTTP(w, r.WithContext(cluster.WithLabels(cluster.WithCaller(r.Context(), caller), r)))
 }
 
 // route takes a path with and without a trailing slash, as a cluster does.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"pplproxy/internal/cluster"
 	"pplproxy/internal/value"
 	"pplproxy/translate/plan"
 )
@@ -142,6 +143,7 @@ func (r *bucketReader) read(ctx context.Context, run plan.Runner) (plan.Rows, er
 	if known && size.groups >= int64(r.pageSize()) && r.needsPages() && !slices.ContainsFunc(r.keys, bucketKey.isScript) {
 		size, err = probe(ctx, r.search, r.search.query(), r.keys)
 	} else if r.planner.Force != scanStrategy {
+		cluster.NoteStrategy(ctx, compositeStrategy)
 		var rows plan.Rows
 		if rows, size, err = r.readOnePage(ctx, run); size.shards > 0 {
 			grouping.remember(size)

@@ -8,6 +8,8 @@ import (
 	"github.com/tidwall/gjson"
 	"golang.org/x/sync/errgroup"
 
+	"pplproxy/internal/cluster"
+	"pplproxy/internal/diag"
 	"pplproxy/internal/dsl"
 	"pplproxy/translate/plan"
 )
@@ -74,10 +76,12 @@ func (r *bucketReader) buckets(key bucketKey, below dsl.Object) dsl.Object {
 
 func (r *bucketReader) readNested(ctx context.Context, run plan.Runner, strategy string, size estimate) (plan.Rows, error) {
 	bodies := r.nestedBodies(strategy, size)
+	cluster.NoteStrategy(ctx, strategy)
 	replies := make([]gjson.Result, len(bodies))
 	var searches errgroup.Group
 	for i, body := range bodies {
 		searches.Go(func() (err error) {
+			defer diag.Recover(&err)
 			replies[i], err = r.search.aggregate(ctx, nil, body)
 			return err
 		})

@@ -3,9 +3,7 @@ package pushdown
 import (
 	"context"
 	"errors"
-	"fmt"
 	"reflect"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -13,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"pplproxy/internal/cluster"
+	"pplproxy/internal/diag"
 	"pplproxy/internal/dsl"
 	"pplproxy/translate/plan"
 )
@@ -64,7 +63,7 @@ func (p *planner) guarded(ctx context.Context, run plan.Runner, s *search, extra
 	var checks sync.WaitGroup
 	for i, g := range guards {
 		checks.Go(func() {
-			defer recoverInto(&failures[i])
+			defer diag.Recover(&failures[i])
 			var trips bool
 			if trips, failures[i] = s.trips(ctx, g); trips {
 				tripped[i] = g.shape
@@ -120,11 +119,4 @@ type releasing struct {
 func (r *releasing) Close() {
 	r.Rows.Close()
 	r.release()
-}
-
-// recoverInto, deferred, keeps a goroutine's panic from ending the process.
-func recoverInto(err *error) {
-	if cause := recover(); cause != nil {
-		*err = fmt.Errorf("panic while reading: %v\n%s", cause, debug.Stack())
-	}
 }

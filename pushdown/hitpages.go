@@ -38,7 +38,7 @@ func (h *hitScan) newPager(snapshot *cluster.Snapshot, part dsl.Object, ties boo
 	return p.next
 }
 
-func (p *pager) fitting(rowBytes int) int { return max(min(p.most, pageBytes/rowBytes), 1) }
+func (p *pager) fitting(rowBytes int) int { return max(min(p.most, pageBytes()/rowBytes), 1) }
 
 func (p *pager) next(ctx context.Context) (schema.Page, error) {
 	for least := 1; !p.ended; {
@@ -135,7 +135,7 @@ func (t *sourceTrial) record(rows, rowBytes int, took time.Duration) int {
 // scrolled reads the whole search with a scroll.
 func (h *hitScan) scrolled(rowBytes int) (pageSource, func(context.Context)) {
 	newScroll := func() *cluster.Scroll {
-		body := h.bodyWith(dsl.Object{"size": max(min(h.window, pageBytes/rowBytes), 1)})
+		body := h.bodyWith(dsl.Object{"size": max(min(h.window, pageBytes()/rowBytes), 1)})
 		delete(body, "track_total_hits")
 		return h.cluster.NewScroll(h.request(nil, body))
 	}

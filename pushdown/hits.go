@@ -18,8 +18,6 @@ import (
 const (
 	// probeSize is how many hits are asked for before it is known how many there are.
 	probeSize = 1000
-	// pageBytes is the size that replies are kept near while paging.
-	pageBytes = 6 << 20
 )
 
 // hitReader reads the documents of a search: with one request if they fit a page,
@@ -129,8 +127,9 @@ func (r *hitReader) Open(ctx context.Context, run plan.Runner) (plan.Rows, error
 }
 
 func (h *hitScan) open(ctx context.Context) (plan.Rows, error) {
+	cluster.NoteStrategy(ctx, scanStrategy)
 	if h.many {
-		return h.stream(ctx, pageBytes/probeSize)
+		return h.stream(ctx, largestPage/probeSize)
 	}
 	page, bytes, err := h.fetch(ctx, h.snapshot, h.firstBody())
 	switch {
@@ -142,7 +141,7 @@ func (h *hitScan) open(ctx context.Context) (plan.Rows, error) {
 		return plan.RowsOf(page.Rows), nil
 	}
 	rowBytes := bytes/max(len(page.Rows), 1) + 1
-	if page.Total > len(page.Rows) && page.Total <= h.window && page.Total*rowBytes <= 4*pageBytes {
+	if page.Total > len(page.Rows) && page.Total <= h.window && page.Total*rowBytes <= 4*pageBytes() {
 		page, _, err = h.fetch(ctx, h.snapshot, h.bodyWith(dsl.Object{"size": h.window, "track_total_hits": h.window + 1}))
 		if h.shrinkWindow(err) {
 			return h.open(ctx)

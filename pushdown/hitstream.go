@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"pplproxy/internal/cluster"
+	"pplproxy/internal/diag"
 	"pplproxy/internal/dsl"
 	"pplproxy/internal/schema"
 	"pplproxy/internal/value"
@@ -114,7 +115,9 @@ func prefetch(ctx context.Context, sources []pageSource, merge bool, release fun
 }
 
 func pump(ctx context.Context, source pageSource, pages chan<- schema.Page) (err error) {
-	defer recoverInto(&err)
+	defer diag.Recover(&err)
+	pageMemory.sources.Add(1)
+	defer pageMemory.sources.Add(-1)
 	for {
 		page, err := source(ctx)
 		if err != nil {

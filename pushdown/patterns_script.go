@@ -35,6 +35,7 @@ func (r *sequenceReader) body(script *painless.Sequences, part numberRange) dsl.
 
 // runScript turns to a scan if the work cannot be split, or only into too many parts.
 func (r *sequenceReader) runScript(ctx context.Context, script *painless.Sequences, run plan.Runner) (plan.Rows, error) {
+	cluster.NoteStrategy(ctx, patternScript)
 	parts := &scriptParts{reader: r, script: script, decoder: r.search.table.NewDecoder(r.paths())}
 	result, err := parts.fetch(ctx, allNumbers)
 	overflow := result.Get("parts").Int()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"pplproxy/internal/cluster"
 	"pplproxy/internal/function"
 	"pplproxy/internal/value"
 	"pplproxy/translate/plan"
@@ -72,6 +73,7 @@ func (r *stagedReader) Explain(context.Context) (plan.Reading, error) {
 
 // Open implements plan.Reader.
 func (r *stagedReader) Open(ctx context.Context, run plan.Runner) (plan.Rows, error) {
+	cluster.NoteStrategy(ctx, smallSideFirst)
 	s := &stager{planner: r.planner, ctx: ctx, run: run}
 	rest := s.stage(s.settleSubqueries(r.logical))
 	if s.err != nil {

@@ -49,6 +49,7 @@ func (r *windowReader) Open(ctx context.Context, run plan.Runner) (plan.Rows, er
 }
 
 func (r *windowReader) read(ctx context.Context, run plan.Runner) (plan.Rows, error) {
+	cluster.NoteStrategy(ctx, "window")
 	if len(r.window.Keys) > 0 {
 		return r.start(ctx, run, r.annotated(), r.output)
 	}

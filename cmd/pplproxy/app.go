@@ -12,7 +12,6 @@ import (
 	"pplproxy/internal/config"
 	"pplproxy/internal/engine"
 	"pplproxy/proxy"
-	"pplproxy/translate/syntax"
 )
 
 // app is a running proxy's parts, for features to wire themselves into.
@@ -23,6 +22,8 @@ type app struct {
 	server *proxy.Server
 	// service is who background work runs as.
 	service cluster.Caller
+	// atExit runs once requests have drained.
+	atExit []func(context.Context) error
 }
 
 // feature wires one optional part. Its ctx ends at shutdown. Features are wired
@@ -43,7 +44,6 @@ func newApp(ctx context.Context, c *config.Config, flags *pflag.FlagSet) (*app, 
 		Budget: int64(c.Limits.Memory), SpillAfter: int64(cmp.Or(c.Limits.SpillAfter, c.Limits.Memory/4)), SpillDir: c.Limits.SpillDir,
 	}
 	a := &app{config: c, flags: flags, service: cluster.Service(), engine: engine.New(cluster.Set{"": upstream}, pool)}
-	a.engine.Limits = syntax.Limits{Depth: c.Limits.Depth, Subsearches: c.Limits.Subsearches}
 	a.engine.PageSize = c.PageSize
 	a.server = proxy.NewServer(a.engine)
 	slices.SortStableFunc(features, func(a, b feature) int { return cmp.Compare(a.layer, b.layer) })

@@ -37,6 +37,16 @@ func headersOf(r *http.Request, names []string) http.Header {
 	return header
 }
 
+// HasCredentials reports whether the caller has sent more than a choice of tenant.
+func (c Caller) HasCredentials() bool {
+	for name := range c.Header {
+		if !strings.HasSuffix(name, "tenant") && name != "X-Forwarded-For" {
+			return true
+		}
+	}
+	return false
+}
+
 // Service returns the caller for work that no one asked for. On each cluster it has
 // that cluster's service identity, or else is anonymous.
 func Service() Caller {

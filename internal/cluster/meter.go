@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 )
@@ -20,6 +21,8 @@ type Usage struct {
 	Requests, ReplyBytes int
 	// Time is how long at least one request was under way.
 	Time time.Duration
+	// Strategies are the ways of reading that were tried, each once.
+	Strategies []string
 }
 
 type meterKey struct{}
@@ -47,6 +50,12 @@ func (m *Meter) add(inFlight int) {
 	m.inFlight, m.since = m.inFlight+inFlight, now
 }
 
+// NoteStrategy tells the context's meters how its requests read.
+func NoteStrategy(ctx context.Context, strategy string) {
+	m, _ := ctx.Value(meterKey{}).(*Meter)
+	m.record(0, Usage{Strategies: []string{strategy}})
+}
+
 // measure notes the start of a request, and returns what notes its end.
 func measure(ctx context.Context) func(replyBytes int) {
 	inner, _ := ctx.Value(meterKey{}).(*Meter)
@@ -60,6 +69,11 @@ func (m *Meter) record(inFlight int, more Usage) {
 		m.add(inFlight)
 		m.usage.Requests += more.Requests
 		m.usage.ReplyBytes += more.ReplyBytes
+		for _, strategy := range more.Strategies {
+			if !slices.Contains(m.usage.Strategies, strategy) {
+				m.usage.Strategies = append(m.usage.Strategies, strategy)
+			}
+		}
 		m.mu.Unlock()
 	}
 }

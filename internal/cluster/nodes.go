@@ -96,6 +96,16 @@ func (c *Cluster) pick() *node {
 	return healthy[c.turn.Add(1)%uint64(len(healthy))]
 }
 
+// NodesDown counts the addresses that are out of use.
+func (c *Cluster) NodesDown() (count int64) {
+	for _, n := range c.nodes {
+		if n.down.Load() {
+			count++
+		}
+	}
+	return count
+}
+
 // checkIfDue lets traffic drive the health checks, so an idle proxy sends none.
 func (n *node) checkIfDue() {
 	now, due := time.Now(), n.nextCheck.Load()

@@ -28,8 +28,9 @@ func (s *Scroll) Next(ctx context.Context) (reply string, err error) {
 		first := s.search
 		first.Query = url.Values{"scroll": {snapshotKeepAlive}}
 		maps.Copy(first.Query, s.search.Query)
-		// A cancel in mid-flight would leave a handle that nobody knows.
-		reply, err = s.cluster.Search(context.WithoutCancel(ctx), first)
+		ctx, done := withGrace(ctx)
+		defer done()
+		reply, err = s.cluster.Search(ctx, first)
 	} else {
 		reply, err = s.cluster.complete(ctx, Request{
 			Method: http.MethodPost, Path: Path("_search", "scroll"), Query: s.search.Query,

@@ -29,6 +29,10 @@ type Search struct {
 // Mappings returns the reply of GET /indices/_mapping. A remote cluster has no
 // such call, so with one among indices the reply is made from field capabilities.
 func (c *Cluster) Mappings(ctx context.Context, indices string) (string, error) {
+	if strings.HasPrefix(indices, "_") && indices != "_all" {
+		// In a path, a name such as _nodes would choose another API.
+		return "", &Error{Status: http.StatusBadRequest, Type: "invalid_index_name_exception", Reason: "Invalid index name [" + indices + "], must not start with '_'."}
+	}
 	if strings.Contains(indices, ":") && !strings.Contains(indices, "<") {
 		return c.remoteMappings(ctx, indices)
 	}
@@ -89,8 +93,9 @@ func (c *Cluster) OpenSnapshot(ctx context.Context, indices string) (*Snapshot, 
 	if snapshot := c.pinned(ctx, indices); snapshot != nil {
 		return snapshot, nil
 	}
-	// A cancel in mid-flight would leave a handle that nobody knows.
-	reply, err := c.Do(context.WithoutCancel(ctx), Request{
+	ctx, done := withGrace(ctx)
+	defer done()
+	reply, err := c.Do(ctx, Request{
 		Method: http.MethodPost, Path: Path(indices, "_search", "point_in_time"),
 		Query: url.Values{"keep_alive": {snapshotKeepAlive}, "allow_partial_pit_creation": {"false"}},
 	})
@@ -98,6 +103,17 @@ func (c *Cluster) OpenSnapshot(ctx context.Context, indices string) (*Snapshot, 
 		return nil, err
 	}
 	return &Snapshot{cluster: c, id: gjson.Get(reply, "pit_id").Str, Shards: int(gjson.Get(reply, "_shards.total").Int())}, nil
+}
+
+// withGrace is for a request that opens a handle. Cancelled in mid-flight, it would
+// leave one that nobody knows, so its context outlives ctx for a while.
+func withGrace(ctx context.Context) (context.Context, func()) {
+	graced, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(snapshotCloseTimeout, func() { cancel(context.Cause(ctx)) }) })
+	return graced, func() {
+		stop()
+		cancel(nil)
+	}
 }
 
 // Close frees the snapshot, even if ctx was cancelled.

@@ -105,7 +105,7 @@ func (e *Engine) Prepare(ctx context.Context, request Request) (*Query, error) {
 	}
 	q := &Query{Request: request, Env: &function.Env{Context: ctx, Now: time.Now().UTC(), Settings: inForce}, engine: e}
 	q.NoPushdown = q.NoPushdown || !inForce.Pushdown
-	q.execution = &coordinator.Execution{Env: q.Env, Pool: e.Pool}
+	q.execution = &coordinator.Execution{Env: q.Env, Pool: e.Pool.Share()}
 	if request.Profile {
 		q.profiler = &profiler{}
 		q.execution.Observe = q.profiler.observe

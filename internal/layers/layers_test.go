@@ -11,7 +11,7 @@ import (
 // rows lists the packages from the bottom up. One may import from its own row and
 // those below. A package that is not listed fails the test.
 var rows = [][]string{
-	{"internal/value", "internal/diag", "internal/settings", "internal/sample", "internal/textfile"},
+	{"internal/value", "internal/diag", "internal/settings", "internal/sample", "internal/textfile", "internal/otlp"},
 	{"painless", "internal/function", "internal/schema", "internal/dsl", "internal/regex", "internal/pattern", "internal/primarykey", "internal/jsondoc", "internal/grok"},
 	{"translate/plan", "internal/cluster"},
 	stages,

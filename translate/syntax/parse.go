@@ -2,6 +2,7 @@ package syntax
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -12,6 +13,8 @@ import (
 type Limits struct {
 	Depth       int // nesting of expressions and subsearches
 	Subsearches int
+	// Chain is the most operators in a row. For it and Commands, zero is no limit.
+	Chain, Commands int
 }
 
 // parser keeps the first error, and from then on acts as if the text had ended,
@@ -62,6 +65,9 @@ func Parse(query string, limits Limits) (*Statement, error) {
 	}
 	if p.err != nil {
 		return nil, p.err
+	}
+	if err := (&sizeCheck{Limits: limits}).walk(reflect.ValueOf(statement), 0); err != nil {
+		return nil, err
 	}
 	return statement, nil
 }

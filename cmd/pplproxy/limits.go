@@ -1,0 +1,40 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"runtime/debug"
+
+	"pplproxy/internal/regex"
+	"pplproxy/proxy"
+	"pplproxy/pushdown"
+	"pplproxy/translate/syntax"
+)
+
+// leastHeapLimit keeps a tiny budget from making the collector run without pause.
+const leastHeapLimit = 128 << 20
+
+func init() { features = append(features, feature{wire: wireLimits}) }
+
+func wireLimits(_ context.Context, a *app) error {
+	c := a.config.Limits
+	if err := c.Check(); err != nil {
+		return err
+	}
+	if err := a.engine.Pool.CheckSpillDir(); err != nil && c.SpillDir != "" {
+		return fmt.Errorf("limits.spill_dir: %w", err)
+	}
+	a.engine.Limits = syntax.Limits{Depth: c.Depth, Subsearches: c.Subsearches, Chain: c.Chain, Commands: c.Commands}
+	a.server.Limits = proxy.Limits{
+		Body: int64(c.RequestSize), QueryLength: int64(c.QueryLength), QueryTime: c.QueryTime,
+		Concurrent: c.Concurrent, Queue: c.Queue, QueueTime: c.QueueTime,
+	}
+	regex.SetTimeLimit(c.RegexTime)
+	// Operators hold the budget, pages in flight half as much, and garbage a quarter.
+	pushdown.SetPageMemory(int64(c.Memory / 2))
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(int64(max(c.Memory/4*7, leastHeapLimit) + a.config.Cache.Size))
+	}
+	return nil
+}
