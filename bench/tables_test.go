@@ -1,36 +1,33 @@
 package bench
 
 import (
-	"fmt"
 	"net/http"
 	"testing"
 )
 
-// BenchmarkTables writes 40,000 rows in bulks of 2,000 into a fresh index per run.
+// BenchmarkTables writes 20,000 logs in bulks of 2,000 into a fresh index per run.
 func BenchmarkTables(b *testing.B) {
-	const rows, bulkSize = 40_000, 2_000
+	const rows, bulkSize = 20_000, 2_000
 	s := Setup(b)
 	prefix := s.Node.Prefix(b)
 	proxy := s.StartProxy(s.Node.URL, "", "--tables", prefix+"table*")
-	bulksOf := func(keys int) (bulks []string) {
+	var bulks []string
+	logs := LogsIndex("", rows)
+	for from := 0; from < rows; from += bulkSize {
 		var bulk []byte
-		for i := range rows {
-			bulk = fmt.Appendf(bulk, `{"index":{}}`+"\n"+`{"id":"order-%d","ts":%d,"amount":1,"state":"paid","note":"parcel %d left the depot"}`+"\n", i%keys, i, i*7919)
-			if (i+1)%bulkSize == 0 {
-				bulks, bulk = append(bulks, string(bulk)), nil
-			}
+		for i := from; i < from+bulkSize; i++ {
+			bulk = append(logs.Append(append(bulk, `{"index":{}}`+"\n"...), i), '\n')
 		}
-		return bulks
+		bulks = append(bulks, string(bulk))
 	}
-	side := func(name, properties string, bulks []string) Side {
+	side := func(name, properties string) Side {
 		to, index := s.Node, "/"+prefix+"plain"
 		if properties != "" {
 			to, index = proxy.Endpoint, "/"+prefix+"table"
 		}
 		create := func() {
 			to.Do(b, http.MethodDelete, index, nil)
-			to.Must(b, http.MethodPut, index, `{"settings": {"number_of_shards": 2, "number_of_replicas": 0`+properties+`}, "mappings": {"properties": {
-				"id": {"type": "keyword"}, "ts": {"type": "long"}, "amount": {"type": "long"}, "state": {"type": "keyword"}, "note": {"type": "text"}}}}`)
+			to.Must(b, http.MethodPut, index, `{"settings": {"number_of_shards": 2, "number_of_replicas": 0`+properties+`}, "mappings": `+logs.Mapping+`}`)
 		}
 		create()
 		return Side{Name: name, Run: func() Answer {
@@ -40,25 +37,21 @@ func BenchmarkTables(b *testing.B) {
 			return func() []string {
 				defer create()
 				s.Node.Must(b, http.MethodPost, index+"/_refresh", nil)
-				return []string{Row(s.Search(index[1:], `{"size": 0, "aggs": {"n": {"sum": {"field": "amount"}}}}`).Get("aggregations.n.value"))}
+				return []string{Row(s.Search(index[1:], `{"size": 0, "aggs": {"n": {"sum": {"field": "bytes"}}}}`).Get("aggregations.n.value"))}
 			}
 		}}
 	}
-	const sum = `"aggregate", "table.merge-engine.aggregate.amount": "sum", "table.merge-engine.aggregate.ts": "max"`
+	const sum = `"aggregate", "table.merge-engine.aggregate.bytes": "sum", "table.merge-engine.aggregate.took": "max"`
 	for _, c := range []struct {
-		work, engine string
-		keys         int
-		target       float64
+		work, key, engine string
+		target            float64
 	}{
-		{"first_row", `"first_row"`, rows, 0.85},
-		{"version", `"version", "table.merge-engine.version.column": "ts"`, rows, 0.85},
-		{"aggregate, unique keys", sum, rows, 0.5},
-		{"aggregate, 100 hot keys", sum, 100, 3},
+		{"first_row", "session", `"first_row"`, 0.85},
+		{"version", "session", `"version", "table.merge-engine.version.column": "@timestamp"`, 0.85},
+		{"aggregate, unique keys", "session", sum, 0.5},
+		{"aggregate, 100 hot keys", "service", sum, 3},
 	} {
-		bulks := bulksOf(c.keys)
-		s.Compare("bulk into a table: "+c.work, 7,
-			side("pplproxy", `, "table.primary-key": "id", "table.merge-engine": `+c.engine, bulks),
-			side("plain bulk", "", bulks),
-		).Faster("plain bulk", c.target)
+		table := side("pplproxy", `, "table.primary-key": "`+c.key+`", "table.merge-engine": `+c.engine)
+		s.Compare("bulk into a table: "+c.work, 5, table, side("plain bulk", "")).Faster("plain bulk", c.target)
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-"time"
+	"time"
 
 	"github.com/tidwall/gjson"
 

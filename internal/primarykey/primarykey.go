@@ -20,11 +20,11 @@ const (
 	FormatVersion = 1
 	// MetaKey holds the declaration in the mapping's _meta.
 	MetaKey = "pplproxy_table"
-	// Reserved is the object that holds what pplproxy adds to a row.
-	Reserved = "_pplproxy"
+	// State is the aggregate engine's working state in a row.
+	State = Marker + "_state"
 	// Marker is true for a row written by key. It is indexed but kept out of
 	// _source, so it is lost when anyone else copies or updates the row.
-	Marker = Reserved + ".keyed"
+	Marker = "_pplproxy"
 )
 
 // Declaration is what an index was created with.

@@ -65,7 +65,7 @@ func (l *layout) addObject(parent, nestedIn string, body gjson.Result, open bool
 	}
 	for name, definition := range body.Get("properties").ForEach {
 		path := childOf(parent, name.Str)
-		if path == Reserved {
+		if strings.HasPrefix(path, Reserved) {
 			continue
 		}
 		p := &property{Mapping: parseMapping(path, definition), nestedIn: nestedIn}

@@ -187,7 +187,7 @@ func combine(a, b value.Value) value.Value {
 // unmappedLeaves appends the values under v that no mapping has and whose paths
 // match pattern.
 func (t *Table) unmappedLeaves(found []value.Member, pattern, path string, v value.Value) []value.Member {
-	if path == Reserved {
+	if strings.HasPrefix(path, Reserved) {
 		return found
 	}
 	if v.Kind() == value.Struct {

@@ -56,8 +56,8 @@ type Field struct {
 	readers []scalarReader
 }
 
-// Reserved is the top-level field in which pplproxy keeps its own data about a
-// document. No table has it.
+// Reserved starts the top-level fields in which pplproxy keeps its own data about a
+// document. No table has them.
 const Reserved = "_pplproxy"
 
 // Unmapped is the Type of the Mapping of an index that does not map a field, but

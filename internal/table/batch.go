@@ -59,15 +59,15 @@ func (x *exchange) newBatch() *batch {
 	return b
 }
 
-// add takes one action with its line and its row. option says whether the action
-// or the request has that option.
-func (b *batch) add(it *item, line, row string, option func(string) bool) {
+// add takes one action with its line and its row. refused lists its options that
+// a table cannot take.
+func (b *batch) add(it *item, line, row string, refused func() []string) {
 	b.items = append(b.items, it)
 	found := b.x.target(it.name)
 	err := found.err
 	if it.table = found.table; it.table != nil {
 		row = strings.TrimSpace(row)
-		err = it.check(option, row)
+		err = it.check(refused(), row)
 	}
 	switch {
 	case err != nil:
@@ -106,7 +106,7 @@ func (b *batch) hold(it *item, row string) {
 		b.merged, state.merged, it.row = append(b.merged, g), g, row
 	default:
 		state.merged.items, it.row = append(state.merged.items, it), row
-		state.merged.delta.absorb(g.delta)
+		state.merged.delta = state.merged.delta.absorb(g.delta)
 	}
 	if b.digest != nil {
 		_, _ = io.WriteString(b.digest, row+"\n")

@@ -9,10 +9,10 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/tidwall/gjson"
 
@@ -42,6 +42,10 @@ func (x *exchange) bulk() error {
 
 func (b *batch) read(body *bufio.Reader) error {
 	params := b.x.r.URL.Query()
+	// Shippers repeat one action line, so the last is remembered.
+	var previous string
+	var parsed item
+	var refused func() []string
 	for number := 1; b.broken == nil; number++ {
 		line, err := readLine(body)
 		if err == io.EOF && len(b.items) == 0 {
@@ -54,12 +58,16 @@ func (b *batch) read(body *bufio.Reader) error {
 		if strings.TrimSpace(line) == "" {
 			continue
 		}
-		action, options := parseAction(line)
-		if action == "" {
+		if line != previous {
+			action, options := parseAction(line)
+			previous, parsed = line, item{action: action, name: cmp.Or(options.Get("_index").Str, b.x.index), id: options.Get("_id").String()}
+			refused = sync.OnceValue(func() []string { return refusedAmong(params, options) })
+		}
+		if parsed.action == "" {
 			return fmt.Errorf("malformed action on line %d: expected create, delete, index or update", number)
 		}
 		var row string
-		if action != "delete" {
+		if parsed.action != "delete" {
 			if row, err = readLine(body); err == io.EOF {
 				return fmt.Errorf("the action on line %d has no document", number)
 			} else if err != nil {
@@ -67,20 +75,13 @@ func (b *batch) read(body *bufio.Reader) error {
 			}
 			number++
 		}
-		it := &item{action: action, name: cmp.Or(options.Get("_index").Str, b.x.index), id: options.Get("_id").String()}
-		b.add(it, line, row, func(name string) bool {
-			return hasOption(params, name) || (strings.Contains(line, name) && options.Get(name).Type != gjson.Null)
-		})
+		b.add(new(parsed), line, row, refused)
 	}
 	// What the cluster refused whole has ended the reading; the rest must not look accepted.
 	if _, err := body.Peek(1); err != io.EOF {
 		return b.broken
 	}
 	return nil
-}
-
-func hasOption(params url.Values, name string) bool {
-	return params.Has(name) && params.Get(name) != "_none"
 }
 
 // readLine returns a line with its newline, and io.EOF only at a line's start.
@@ -127,11 +128,16 @@ func (b *batch) reply() *reply {
 	if b.last != nil && b.last.status == http.StatusOK {
 		r.header = b.last.header
 	}
+	if len(b.items) > 0 {
+		r.body.Grow(len(b.items) * (len(b.items[0].result) + len(`{"create":},`) + 8))
+	}
 	for i, it := range b.items {
 		if i > 0 {
 			r.body.WriteByte(',')
 		}
-		r.body.WriteString(`{"` + it.action + `":`)
+		r.body.WriteString(`{"`)
+		r.body.WriteString(it.action)
+		r.body.WriteString(`":`)
 		r.body.WriteString(it.result)
 		r.body.WriteByte('}')
 	}
@@ -147,10 +153,9 @@ func (x *exchange) writeDocument() error {
 	} else if found.table == nil {
 		return x.pass()
 	}
-	params := x.r.URL.Query()
-	option := func(name string) bool { return hasOption(params, name) }
+	refused := func() []string { return refusedAmong(x.r.URL.Query(), gjson.Result{}) }
 	if x.r.Method == http.MethodDelete {
-		if err := (&item{action: "delete", table: found.table}).check(option, ""); err != nil {
+		if err := (&item{action: "delete", table: found.table}).check(refused(), ""); err != nil {
 			return err
 		}
 		return x.pass()
@@ -164,7 +169,7 @@ func (x *exchange) writeDocument() error {
 		return fmt.Errorf("the row is not JSON: %w", err)
 	}
 	b, it := x.newBatch(), &item{action: "index", name: x.index, id: x.id}
-	b.add(it, "", row.String(), option)
+	b.add(it, "", row.String(), refused)
 	if b.flush(); b.broken != nil {
 		return b.broken
 	} else if it.failed() {

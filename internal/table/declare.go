@@ -154,8 +154,10 @@ func reserve(mappings object, d *primarykey.Declaration) error {
 	}
 	source["excludes"] = []string{primarykey.Marker}
 	child(mappings, "_meta")[primarykey.MetaKey] = d
-	child(mappings, "properties")[primarykey.Reserved] = object{"dynamic": false, "properties": object{
-		"keyed": object{"type": "boolean", "doc_values": false}, "state": object{"type": "object", "enabled": false},
-	}}
+	properties := child(mappings, "properties")
+	properties[primarykey.Marker] = object{"type": "boolean", "doc_values": false}
+	if d.Engine == aggregate {
+		properties[primarykey.State] = object{"type": "object", "enabled": false}
+	}
 	return nil
 }

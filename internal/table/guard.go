@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"net/url"
 	"reflect"
 	"slices"
 	"strings"
@@ -29,6 +30,13 @@ var (
 var refusedOptions = map[string]error{
 	"routing": errRouting, "pipeline": errPipeline,
 	"version": errVersions, "version_type": errVersions, "if_seq_no": errVersions, "if_primary_term": errVersions,
+}
+
+// refusedAmong lists the refused options that a request or one of its actions has.
+func refusedAmong(params url.Values, action gjson.Result) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(refusedOptions)), func(name string) bool {
+		return cmp.Or(action.Get(name).String(), params.Get(name), "_none") == "_none"
+	})
 }
 
 func refusal(index string, why error) error {

@@ -2,7 +2,6 @@ package table
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strconv"
 	"unicode/utf16"
@@ -35,6 +34,7 @@ var (
 
 // change is what some rows do to one column. merge.painless applies it.
 type change struct {
+	column    string
 	operation string // a case of the script
 	raw       string // the JSON to store
 	total     *apd.Decimal
@@ -42,19 +42,19 @@ type change struct {
 	rank      value.Value // what max and min compare
 }
 
-// delta is what some rows of one key do to the stored row, by column.
-type delta map[string]change
+// delta is what some rows of one key do to the stored row.
+type delta []change
 
 // deltaOf reads one row. plain says that the cluster is sure to accept its values;
 // only then may later rows overwrite them unseen.
 func (t *table) deltaOf(row gjson.Result) (d delta, plain bool, err error) {
-	d, plain = delta{}, true
+	d, plain = make(delta, 0, len(t.schema.Fields)), true
 	for name, raw := range row.ForEach {
 		f, function := t.schema.Field(name.Str), t.Aggregates[name.Str]
 		if raw.Type == gjson.Null && function != "first_value" && function != "last_value" {
 			continue
 		}
-		c := change{operation: cmp.Or(function, "last_value"), raw: raw.Raw, count: 1}
+		c := change{column: name.Str, operation: cmp.Or(function, "last_value"), raw: raw.Raw, count: 1}
 		switch function {
 		case "count":
 			c.operation, c.total = "sum", apd.New(1, 0)
@@ -62,11 +62,11 @@ func (t *table) deltaOf(row gjson.Result) (d delta, plain bool, err error) {
 			if err := c.read(f, raw); err != nil {
 				return nil, false, err
 			}
-			plain = plain && t.surelyValid(f, raw)
+			fallthrough
 		default:
-			plain = plain && t.surelyValid(f, raw)
+			plain = plain && t.surelyValid(name.Str, raw)
 		}
-		d[name.Str] = c
+		d = append(d, c)
 	}
 	return d, plain, nil
 }
@@ -96,28 +96,33 @@ func (c *change) read(f *schema.Field, raw gjson.Result) error {
 	return err
 }
 
-func (t *table) surelyValid(f *schema.Field, raw gjson.Result) bool {
+func (t *table) surelyValid(path string, raw gjson.Result) bool {
 	const longestTerm = 32766
+	f := t.schema.Field(path)
 	switch {
 	case raw.Type == gjson.Null:
 		return true
-	case f == nil || f.Meta || f.AliasOf != "":
+	case f == nil:
+		return raw.Type != gjson.JSON && t.schema.MayHold(path)
+	case f.Meta || f.AliasOf != "":
 		return false
 	case raw.IsObject():
 		valid := f.Mappings[0].Type == "object"
 		for name, member := range raw.ForEach {
-			valid = valid && t.surelyValid(t.schema.Field(f.Path+"."+name.Str), member)
+			valid = valid && t.surelyValid(path+"."+name.Str, member)
 		}
 		return valid
 	case raw.IsArray():
-		return !slices.ContainsFunc(raw.Array(), func(item gjson.Result) bool { return !t.surelyValid(f, item) })
+		return !slices.ContainsFunc(raw.Array(), func(item gjson.Result) bool { return !t.surelyValid(path, item) })
 	}
-	_, err := cell(f, raw)
 	switch f.Mappings[0].Type {
 	case "keyword", "text":
 		return len(raw.Raw) < longestTerm
 	case "boolean":
 		return raw.IsBool()
+	}
+	_, err := cell(f, raw)
+	switch f.Mappings[0].Type {
 	case "byte", "short", "integer", "long", "double":
 		return err == nil && raw.Type == gjson.Number
 	case "float":
@@ -129,21 +134,27 @@ func (t *table) surelyValid(f *schema.Field, raw gjson.Result) bool {
 }
 
 // absorb adds a later row's delta.
-func (d delta) absorb(later delta) {
-	for name, next := range later {
-		c, ok := d[name]
-		switch {
-		case !ok || c.operation == "last_value":
-			c = next
+func (d delta) absorb(later delta) delta {
+	for i, next := range later {
+		if i >= len(d) || d[i].column != next.column { // rows mostly have the same columns in the same order
+			i = slices.IndexFunc(d, func(c change) bool { return c.column == next.column })
+		}
+		if i < 0 {
+			d = append(d, next)
+			continue
+		}
+		switch c := &d[i]; {
+		case c.operation == "last_value":
+			*c = next
 		case c.total != nil:
 			sum := new(apd.Decimal)
 			_, _ = apd.BaseContext.Add(sum, c.total, next.total) // exact, and far inside its exponent range
 			c.total, c.count = sum, c.count+next.count
 		case c.operation == "max" && compareRanks(next.rank, c.rank) > 0, c.operation == "min" && compareRanks(next.rank, c.rank) < 0:
-			c = next
+			*c = next
 		}
-		d[name] = c
 	}
+	return d
 }
 
 // compareRanks orders strings as the script does, by UTF-16.
@@ -157,12 +168,11 @@ func compareRanks(a, b value.Value) int {
 // appendJSON appends the script's list of [column, operation, value, detail].
 func (d delta) appendJSON(out []byte) []byte {
 	out = append(out, '[')
-	for i, name := range slices.Sorted(maps.Keys(d)) {
+	for i, c := range d {
 		if i > 0 {
 			out = append(out, ',')
 		}
-		c := d[name]
-		out = append(value.AppendQuoted(append(value.AppendQuoted(append(out, '['), name), ','), c.operation), ',')
+		out = append(value.AppendQuoted(append(value.AppendQuoted(append(out, '['), c.column), ','), c.operation), ',')
 		switch {
 		case c.total != nil:
 			out = strconv.AppendInt(append(c.total.Append(append(out, '"'), 'f'), `",`...), c.count, 10)

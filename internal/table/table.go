@@ -106,7 +106,10 @@ func cell(f *schema.Field, raw gjson.Result) (value.Value, error) {
 	}
 	if raw.Type != gjson.JSON {
 		v := f.Decode(raw)
-		if number, _ := value.AsNumber(value.FromJSON(raw)); !v.IsNull() && (!f.Type.IsInteger() || value.Equal(v, number)) {
+		if v.Kind().IsInteger() && strings.ContainsAny(raw.Raw, ".eE") && v.Double() != raw.Float() {
+			v = value.Null // the cluster would drop the fraction
+		}
+		if !v.IsNull() {
 			return v, nil
 		}
 	}

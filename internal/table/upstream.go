@@ -29,9 +29,14 @@ type reply struct {
 }
 
 func (r *reply) Header() http.Header         { return r.header }
-func (r *reply) WriteHeader(status int)      { r.status = status }
 func (r *reply) Write(p []byte) (int, error) { return r.body.Write(p) }
 func (r *reply) Error() string               { return r.body.String() }
+
+func (r *reply) WriteHeader(status int) {
+	size, _ := strconv.Atoi(r.header.Get("Content-Length"))
+	r.status = status
+	r.body.Grow(min(max(size, 0), longestBody))
+}
 
 func (r *reply) get(path string) gjson.Result { return gjson.GetBytes(r.body.Bytes(), path) }
 

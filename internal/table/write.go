@@ -55,7 +55,12 @@ func (it *item) lose() {
 
 // take settles an item with the cluster's outcome for it.
 func (it *item) take(outcome gjson.Result) {
-	it.status, it.result = int(outcome.Get("status").Int()), outcome.Raw
+	// A success ends with its status, which saves reading the rest.
+	if it.result = outcome.Raw; strings.HasSuffix(it.result, `,"status":201}`) {
+		it.status = http.StatusCreated
+		return
+	}
+	it.status = int(outcome.Get("status").Int())
 	if it.table == nil || it.action == "delete" || it.status < http.StatusBadRequest {
 		return
 	}
@@ -71,10 +76,10 @@ func (it *item) failed() bool {
 }
 
 // check refuses what would break the key, and gives a row its id.
-func (it *item) check(option func(name string) bool, row string) error {
-	for name, why := range refusedOptions {
-		if option(name) && (it.action != "delete" || name == "routing" || name == "version" || name == "version_type") {
-			return refusal(it.table.index, fmt.Errorf("[%s] is refused: %w", name, why))
+func (it *item) check(refused []string, row string) error {
+	for _, name := range refused {
+		if it.action != "delete" || name == "routing" || name == "version" || name == "version_type" {
+			return refusal(it.table.index, fmt.Errorf("[%s] is refused: %w", name, refusedOptions[name]))
 		}
 	}
 	switch {
@@ -84,8 +89,8 @@ func (it *item) check(option func(name string) bool, row string) error {
 		return refusal(it.table.index, errUpdate)
 	case !strings.HasPrefix(row, "{") || !gjson.Valid(row):
 		return errors.New("the row is not a JSON object")
-	case strings.Contains(row, `"`+primarykey.Reserved) && find(gjson.Parse(row), primarykey.Reserved).Exists():
-		return fmt.Errorf("the column [%s] is reserved", primarykey.Reserved)
+	case strings.Contains(row, `"`+primarykey.Marker) && gjson.Get(row, primarykey.Marker+"*").Exists():
+		return fmt.Errorf("columns that start with %s are reserved", primarykey.Marker)
 	}
 	id, err := it.table.id(gjson.Parse(row))
 	if err == nil && it.id != "" && it.id != id {
