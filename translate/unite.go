@@ -80,11 +80,12 @@ func (b *binder) unitedField(at syntax.Expr, namesakes []field, rule typeRule) f
 		if f.column == nil {
 			continue
 		}
-		both, ok := keepBoth(t, f.column.Of)
+		both, _ := keepBoth(t, f.column.Of)
 		switch {
 		case f.isGuess():
 			both, guessed = t, true
 		case !f.hidden && !united.hidden:
+			var ok bool
 			if both, ok = rule(t, f.column.Of); !ok {
 				b.fail(diag.At(at.Where(), diag.Type, "Unable to process column '%s' due to incompatible types: %s and %s", f.name, t, f.column.Of).
 					Hint("cast or rename one of them, or use union, which converts"))

@@ -74,7 +74,7 @@ func (p *printer) value(v reflect.Value, skipInputs bool) {
 	case reflect.String:
 		p.WriteString(strconv.Quote(v.String()))
 	default:
-		p.WriteString(fmt.Sprint(v.Interface()))
+		fmt.Fprint(&p.Builder, v.Interface())
 	}
 }
 
