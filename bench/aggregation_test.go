@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -31,6 +32,23 @@ func bucketTime(bucket gjson.Result) string {
 	return time.UnixMilli(bucket.Get("key").Int()).UTC().Format(time.DateTime)
 }
 
+func byTerms(field, metrics string) string {
+	return fmt.Sprintf(`{"g": {"terms": {"field": %q, "size": 10001, "order": {"_key": "asc"}}, "aggs": %s}}`, field, metrics)
+}
+
+// besideNulls also searches for the documents that lack a key, which is cheaper
+// than a missing aggregation.
+func besideNulls(s *bench.Suite, side bench.Side, field string) bench.Side {
+	run, body := side.Run, fmt.Sprintf(`{"size": 0, "query": {"bool": {"must_not": {"exists": {"field": %q}}}}}`, field)
+	side.Run = func() bench.Answer {
+		var nulls sync.WaitGroup
+		defer nulls.Wait()
+		nulls.Go(func() { _, _ = s.Node.Try(http.MethodPost, "/"+bench.Logs+"/_search", body) })
+		return run()
+	}
+	return side
+}
+
 // withNulls groups by a field as an exact answer needs: with the documents that lack it.
 func withNulls(field, metrics string) string {
 	return fmt.Sprintf(`{"g": {"terms": {"field": %[1]q, "size": 10001}, "aggs": %[2]s}, "nulls": {"missing": {"field": %[1]q}, "aggs": %[2]s}}`, field, metrics)
@@ -44,9 +62,9 @@ func BenchmarkStats(b *testing.B) {
 		steps, aggs string
 		row         func(gjson.Result) []string
 	}{
-		{"stats count() by service", withNulls("service", "{}"), counted},
-		{"stats count() by host", withNulls("host", "{}"), counted},
-		{"stats avg(took) by service", withNulls("service", `{"m": {"avg": {"field": "took"}}}`), func(g gjson.Result) []string {
+		{"stats count() by service", byTerms("service", "{}"), counted},
+		{"stats count() by host", byTerms("host", "{}"), counted},
+		{"stats avg(took) by service", byTerms("service", `{"m": {"avg": {"field": "took"}}}`), func(g gjson.Result) []string {
 			return []string{bench.Row(g.Get("m.value"), g.Get("key"))}
 		}},
 		{"stats count() by span(@timestamp, 1h)", fmt.Sprintf(histogram, "1h", "{}"), func(g gjson.Result) []string {
@@ -60,6 +78,9 @@ func BenchmarkStats(b *testing.B) {
 		}},
 	} {
 		floor := s.Floor(`{"size": 0, "track_total_hits": false, "aggs": `+c.aggs+`}`, bucketRows("g", c.row))
+		if field := gjson.Get(c.aggs, "g.terms.field").Str; field != "" {
+			floor = besideNulls(s, floor, field)
+		}
 		s.Compare(c.steps, 30, s.PPL(fromLogs(c.steps)), floor).AtMost("floor", overFloor, floorSlack)
 	}
 }

@@ -15,7 +15,7 @@ const (
 	perDocInComposite = 0.06
 	perDocInTopHits   = 0.13
 	perDocInCollapse  = 0.2
-	perDocInScript    = 4
+	perDocInScript    = 2
 
 	// For each thing that is returned:
 	perBucket       = 10

@@ -101,7 +101,7 @@ func (r *dedupReader) finder(strategy string, size estimate) finder {
 func (r *dedupReader) topHitsPageSize() int { return r.planner.PageSize/r.step.Count + 1 }
 
 func (r *dedupReader) fitsTerms(size estimate) bool {
-	return len(r.keys) == 1 && r.keys[0].isField() && !r.step.KeepNullKeys && size.groups <= 2*int64(r.planner.PageSize)
+	return len(r.keys) == 1 && !r.step.KeepNullKeys && size.docs > 0 && size.groups <= 2*int64(r.planner.PageSize)
 }
 
 func (r *dedupReader) extremesFinder(size estimate) finder {

@@ -79,11 +79,11 @@ func (r *dedupReader) grouping(ctx context.Context) grouping {
 func (r *dedupReader) size(ctx context.Context) (estimate, error) {
 	grouping := r.grouping(ctx)
 	size, known := grouping.recall()
-	if r.keys == nil || r.scripted() {
-		return estimate{}, nil
-	}
 	if strategies, _ := r.ranked(size); known && strategies[0] != scanStrategy {
 		return size, nil
+	}
+	if r.keys == nil || r.scripted() {
+		return estimate{}, nil
 	}
 	fresh, err := probe(ctx, r.search, r.keyedQuery(), r.keys)
 	if errors.Is(err, errInexact) {

@@ -182,6 +182,9 @@ func averageMetric(c *metricCall) metric {
 	if !ok {
 		return nil
 	}
+	if c.args[0].Type() == value.Long {
+		return longAverage(c.add("stats", source))
+	}
 	path := c.add("avg", source) + ".value"
 	return func(b bucket) (value.Value, bool) {
 		mean := b.Get(path)
@@ -192,8 +195,20 @@ func averageMetric(c *metricCall) metric {
 	}
 }
 
-// mostCancellation bounds the sum of squares over what is left of it once the mean
-// is taken out. Beyond it, rounding in the cluster would show in the result.
+// longAverage trusts a mean of rounded numbers unless they nearly cancel out.
+func longAverage(path string) metric {
+	return func(b bucket) (value.Value, bool) {
+		stats := b.Get(path)
+		if stats.Get("count").Num == 0 {
+			return value.Null, true
+		}
+		mean, largest := stats.Get("avg").Num, max(-stats.Get("min").Num, stats.Get("max").Num)
+		return value.OfDouble(mean), largest*stats.Get("count").Num < exactDoubles || math.Abs(mean)*mostCancellation > largest
+	}
+}
+
+// mostCancellation bounds the terms of a difference over what is left of them.
+// Beyond it, rounding in the cluster would show in the result.
 const mostCancellation = 1e4
 
 func spreadMetric(c *metricCall) metric {

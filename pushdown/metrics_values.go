@@ -95,8 +95,12 @@ func (c *metricCall) fold(deciding func(bucket) ([]value.Value, bool)) metric {
 	if err != nil {
 		return nil
 	}
+	rows := c.rows()
 	return func(b bucket) (value.Value, bool) {
 		values, exact := deciding(b)
+		if len(values) == 0 && rows(b) > 0 {
+			values = []value.Value{value.Null}
+		}
 		accumulator := start()
 		for i := range values {
 			if _, err := accumulator.Add(values[i : i+1]); err != nil {
@@ -124,7 +128,7 @@ func distinctMetric(c *metricCall) metric {
 // It returns the path of the hits and their reader, which is nil if it cannot.
 func (c *metricCall) topHits(present plan.Expr, size int, sort []any) (string, func(hit gjson.Result) value.Value) {
 	path, stored := c.search.path(c.args[0])
-	if !stored || size > mostTopHits {
+	if !stored || size < 1 || size > mostTopHits {
 		return "", nil
 	}
 	if c = c.where(plan.Predicate("isnotnull", present)); c == nil {

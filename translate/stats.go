@@ -3,6 +3,7 @@ package translate
 import (
 	"regexp"
 	"slices"
+	"strconv"
 
 	"pplproxy/internal/diag"
 	"pplproxy/internal/function"
@@ -27,7 +28,20 @@ func bindStats(b *binder, s *syntax.Stats) {
 	}
 	aggregate.Input, b.node = b.node, aggregate
 	columns := aggregate.Columns()
-	b.scope = scopeOf(slices.Concat(columns[len(keys):], columns[:len(keys)])...)
+	b.scope = scopeOf(numberRepeats(slices.Concat(columns[len(keys):], columns[:len(keys)]))...)
+}
+
+// numberRepeats renames new columns that have an earlier one's name, as the plugin
+// does: a, a0, a1.
+func numberRepeats(columns []*plan.Column) []*plan.Column {
+	taken := map[string]bool{}
+	for _, column := range columns {
+		for written, n := column.Name, 0; taken[column.Name]; n++ {
+			column.Name = written + strconv.Itoa(n)
+		}
+		taken[column.Name] = true
+	}
+	return columns
 }
 
 func orDefault[T any](option *T, fallback T) T {

@@ -70,11 +70,13 @@ func (d *distinctCounter) Result() (value.Value, error) {
 }
 
 type textSet struct {
-	limit int
-	texts map[string]struct{}
+	limit  int
+	texts  map[string]struct{}
+	sawRow bool
 }
 
 func (s *textSet) Add(args []value.Value) (grown int64, err error) {
+	s.sawRow = true
 	for element := range args[0].Elements() {
 		text := element.Text()
 		if _, known := s.texts[text]; !known && (s.limit == 0 || len(s.texts) < s.limit) {
@@ -86,6 +88,9 @@ func (s *textSet) Add(args []value.Value) (grown int64, err error) {
 }
 
 func (s *textSet) Result() (value.Value, error) {
+	if !s.sawRow {
+		return value.Null, nil
+	}
 	items := make([]value.Value, 0, len(s.texts))
 	for _, text := range slices.Sorted(maps.Keys(s.texts)) {
 		items = append(items, value.OfString(text))

@@ -38,7 +38,7 @@ var pickingAggregates = []Aggregate{
 		Sig: takes(anything).optional(anInteger).returns(value.Array), Ordered: true,
 		Prepare: func(_ *Env, site Site) (func() Accumulator, error) {
 			size, err := TakeSize(site)
-			return func() Accumulator { return &collector{limit: size, show: asIndexed} }, err
+			return func() Accumulator { return &collector{limit: size, show: asIndexed, sawRow: true} }, err
 		},
 	},
 	{
@@ -56,10 +56,10 @@ func TakeSize(site Site) (int, error) {
 		return takenValues, nil
 	}
 	size := site.Constants[1]
-	if size == nil || !size.Kind().IsInteger() || size.Long() < 1 {
-		return 0, diag.New(diag.Semantic, "the size of take must be a constant whole number above 0")
+	if size == nil || !size.Kind().IsInteger() {
+		return 0, diag.New(diag.Semantic, "the size of take must be a constant whole number")
 	}
-	return int(size.Long()), nil
+	return int(max(size.Long(), 0)), nil
 }
 
 // asIndexed writes a timestamp as the cluster does, which is what the plugin's
@@ -114,9 +114,12 @@ type collector struct {
 	limit int
 	show  func(value.Value) value.Value
 	items []value.Value
+	// Without a row the result is null, which take never is.
+	sawRow bool
 }
 
 func (c *collector) Add(args []value.Value) (grown int64, err error) {
+	c.sawRow = true
 	for element := range args[0].Elements() {
 		if len(c.items) == c.limit {
 			break
@@ -127,4 +130,9 @@ func (c *collector) Add(args []value.Value) (grown int64, err error) {
 	return grown, nil
 }
 
-func (c *collector) Result() (value.Value, error) { return value.OfArray(slices.Clip(c.items)), nil }
+func (c *collector) Result() (value.Value, error) {
+	if !c.sawRow {
+		return value.Null, nil
+	}
+	return value.OfArray(slices.Clip(c.items)), nil
+}
