@@ -185,7 +185,10 @@ func (r *bucketReader) rows(ctx context.Context, run plan.Runner, groups []group
 			return nil, errInexact
 		}
 	}
-	return rows, r.sharpen(ctx, run, groups, docs)
+	if err := r.sharpen(ctx, run, groups, docs); err != nil {
+		return nil, err
+	}
+	return rows, r.settleTies(ctx, run, groups)
 }
 
 func (r *bucketReader) compareKeys(a, b value.Row) int {

@@ -11,6 +11,7 @@ import (
 
 	"pplproxy/internal/cluster"
 	"pplproxy/internal/dsl"
+	"pplproxy/internal/schema"
 	"pplproxy/internal/value"
 	"pplproxy/painless"
 	"pplproxy/translate/plan"
@@ -107,12 +108,14 @@ func (r *dedupReader) fitsTerms(size estimate) bool {
 func (r *dedupReader) extremesFinder(size estimate) finder {
 	path, extreme, _ := r.leadingField()
 	best := dsl.Object{"field": path}
-	if path != "_seq_no" {
-		best["format"] = "epoch_millis"
+	var field *schema.Field
+	if len(r.search.order) > 0 {
+		field, best["format"] = r.search.field(r.search.order[0].Value), "epoch_millis"
 	}
-	aggs := dsl.Object{"best": dsl.Object{extreme: best}}
+	kind, member := extremeAggregation(extreme, field)
+	aggs := dsl.Object{"best": dsl.Object{kind: best}}
 	f := finder{field: path, marks: func(bucket gjson.Result, mark func(string, int64)) {
-		if found := bucket.Get("best.value"); found.Type == gjson.Number {
+		if found := bucket.Get("best." + member); found.Type == gjson.Number {
 			mark("", int64(found.Num))
 		}
 	}}

@@ -41,6 +41,7 @@ type metricSet struct {
 	// heavy is set if a bucket holds a sketch, terms or hits, and so pages must be small.
 	heavy   bool
 	digests map[string]*digest
+	picks   []pick
 
 	names map[string]string // of each aggregation, by its parent and body
 }

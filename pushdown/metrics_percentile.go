@@ -92,12 +92,17 @@ func (r *bucketReader) sharpen(ctx context.Context, run plan.Runner, groups []gr
 	if len(small) == 0 {
 		return nil
 	}
-	rows, err := run(ctx, r.planner.lower(plan.Prune(withInput(r.step, r.search.among(dsl.Any(members...))))))
+	return r.recompute(ctx, run, r.step, dsl.Any(members...), func(row value.Row) { copy(small[r.keyOf(row)], row.Clone()) })
+}
+
+// recompute has the coordinator aggregate the search's documents that match query.
+func (r *bucketReader) recompute(ctx context.Context, run plan.Runner, step *plan.Aggregate, query dsl.Object, each func(value.Row)) error {
+	rows, err := run(ctx, r.planner.lower(plan.Prune(withInput(step, r.search.among(query)))))
 	if err != nil {
 		return err
 	}
 	return plan.Drain(ctx, rows, func(row value.Row) error {
-		copy(small[r.keyOf(row)], row.Clone())
+		each(row)
 		return nil
 	})
 }

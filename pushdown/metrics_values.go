@@ -1,15 +1,13 @@
 package pushdown
 
 import (
-	"maps"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/tidwall/gjson"
 
 	"pplproxy/internal/dsl"
-	"pplproxy/internal/function"
+	"pplproxy/internal/schema"
 	"pplproxy/internal/value"
 	"pplproxy/translate/plan"
 )
@@ -18,17 +16,10 @@ func init() {
 	registerMetric(extremeMetric, "min", "max")
 	registerMetric(distinctMetric, "distinct_count")
 	registerMetric(valuesMetric, "values")
-	registerMetric(firstRowsMetric, "first", "take", "list")
-	registerMetric(lastMetric, "last")
-	registerMetric(timedMetric, "earliest", "latest")
 }
 
-const (
-	// mostTopHits is the cluster's default for index.max_inner_result_window.
-	mostTopHits = 100
-	// mostValues is how many of a group's distinct values are asked for.
-	mostValues = 10_000
-)
+// mostValues is how many of a group's distinct values are asked for.
+const mostValues = 10_000
 
 func extremeMetric(c *metricCall) metric {
 	e, name := c.args[0], c.measure.Fn.Name
@@ -39,7 +30,8 @@ func extremeMetric(c *metricCall) metric {
 	if !ok {
 		return extremeTermMetric(c)
 	}
-	path := c.add(name, source) + ".value"
+	kind, member := extremeAggregation(name, c.search.field(e))
+	path := c.add(kind, source) + "." + member
 	return func(b bucket) (value.Value, bool) {
 		found := b.Get(path)
 		v := value.OfDouble(found.Num)
@@ -51,6 +43,16 @@ func extremeMetric(c *metricCall) metric {
 		}
 		return value.CoerceEach(v, e.Type()), found.Type == gjson.Number && (!e.Type().IsInteger() || math.Abs(found.Num) < exactDoubles)
 	}
+}
+
+// extremeAggregation returns the aggregation for min or max, and the member of its
+// reply. In OpenSearch 3.5, a min of a field that an index lacks makes the buckets
+// around it lose all that index's documents.
+func extremeAggregation(name string, f *schema.Field) (kind, member string) {
+	if name == "min" && f != nil && !f.Everywhere {
+		return "stats", name
+	}
+	return name, "value"
 }
 
 func extremeTermMetric(c *metricCall) metric {
@@ -122,82 +124,4 @@ func distinctMetric(c *metricCall) metric {
 	c.heavy = true
 	path := c.add("cardinality", key.options) + ".value"
 	return func(b bucket) (value.Value, bool) { return value.OfLong(b.Get(path).Int()), true }
-}
-
-// topHits asks for the first argument in the first rows where present is not null.
-// It returns the path of the hits and their reader, which is nil if it cannot.
-func (c *metricCall) topHits(present plan.Expr, size int, sort []any) (string, func(hit gjson.Result) value.Value) {
-	path, stored := c.search.path(c.args[0])
-	if !stored || size < 1 || size > mostTopHits {
-		return "", nil
-	}
-	if c = c.where(plan.Predicate("isnotnull", present)); c == nil {
-		return "", nil
-	}
-	c.heavy = true
-	decoder := c.search.table.NewDecoder([]string{path})
-	options := dsl.Object{"size": size, "sort": sort}
-	maps.Copy(options, decoder.Request())
-	return c.add("top_hits", options) + ".hits.hits", func(hit gjson.Result) value.Value { return decoder.Hit(hit)[0] }
-}
-
-// rowOrder returns the search's row order, after some keys of the call's own.
-func (c *metricCall) rowOrder(first ...plan.SortKey) ([]any, bool) {
-	sort, guards, ok := c.planner.sortClauses(c.search, slices.Concat(first, c.search.order))
-	c.guards = append(c.guards, guards...)
-	return sort, ok
-}
-
-func firstRowsMetric(c *metricCall) metric {
-	size := 1
-	switch c.measure.Fn.Name {
-	case "take":
-		size, _ = function.TakeSize(plan.SiteOf(c.measure.Args, value.Array))
-	case "list":
-		size = function.ListSize
-	}
-	sort, ok := c.rowOrder()
-	path, read := c.topHits(c.args[0], size, sort)
-	if !ok || read == nil {
-		return nil
-	}
-	return c.fold(func(b bucket) (values []value.Value, exact bool) {
-		for _, hit := range b.Get(path).ForEach {
-			values = append(values, read(hit))
-		}
-		return values, !slices.ContainsFunc(values, value.Value.IsNull)
-	})
-}
-
-// lastMetric reads rows backwards. The cluster still lists a tie by ascending
-// shard, so the last row is at the end of the first tie.
-func lastMetric(c *metricCall) metric {
-	const size = 4
-	path, read := c.topHits(c.args[0], size, []any{dsl.Object{"_seq_no": "desc"}, dsl.Object{"_index": "desc"}})
-	if read == nil || len(c.search.order) > 0 {
-		return nil
-	}
-	return func(b bucket) (value.Value, bool) {
-		hits := b.Get(path).Array()
-		if len(hits) == 0 {
-			return value.Null, true
-		}
-		tied := slices.DeleteFunc(slices.Clone(hits), func(hit gjson.Result) bool { return hit.Get("sort").Raw != hits[0].Get("sort").Raw })
-		last := read(tied[len(tied)-1])
-		return last, len(tied) < size && !last.IsNull()
-	}
-}
-
-func timedMetric(c *metricCall) metric {
-	sort, ok := c.rowOrder(plan.SortKey{Value: c.args[1], Descending: c.measure.Fn.Name == "latest"})
-	path, read := c.topHits(c.args[1], 1, sort)
-	if !ok || read == nil {
-		return nil
-	}
-	return func(b bucket) (value.Value, bool) {
-		if hit := b.Get(path + ".0"); hit.Exists() {
-			return read(hit), true
-		}
-		return value.Null, true
-	}
 }
