@@ -1,6 +1,7 @@
 package pushdown
 
 import (
+	"math"
 	"slices"
 
 	"pplproxy/internal/dsl"
@@ -78,6 +79,11 @@ func (p *planner) sortClause(s *search, key plan.SortKey) (dsl.Object, []guard, 
 	options := dsl.Object{"order": "asc", "missing": "_first"}
 	if key.Descending {
 		options = dsl.Object{"order": "desc", "missing": "_last"}
+	}
+	if key.Descending && column.mapping.Type == "date" && column.mapping.Format != "" {
+		// With _last, the cluster skips shards that end before the last hit so far. It
+		// compares in the field's format, which can turn a missing value into a late one.
+		options["missing"] = math.MinInt64
 	}
 	if column.mapping.Type == "date_nanos" {
 		// The usual stand-in for a missing value is negative. OpenSearch fails to print
