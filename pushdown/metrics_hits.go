@@ -120,7 +120,7 @@ func (r *bucketReader) settleTies(ctx context.Context, run plan.Runner, groups [
 		pick int
 	}
 	tied, marks := map[cell]*value.Value{}, []int64{}
-	picked := &plan.Aggregate{Keys: r.step.Keys}
+	picked := &plan.Aggregate{Input: r.search, Keys: r.step.Keys}
 	for i, p := range r.metrics.picks {
 		picked.Measures = append(picked.Measures, r.step.Measures[p.measure])
 		for _, g := range groups {
