@@ -79,48 +79,16 @@ func reading(n plan.Node, path string, of value.Type) (plan.Node, *plan.Column) 
 	return mapScan(n, func(scan *plan.Scan) { scan.Fields = append(scan.Fields, plan.ScanField{Column: column, Path: path}) }), column
 }
 
-func measure(name string, of value.Type, where plan.Expr, args ...plan.Expr) plan.Measure {
-	fn, _ := function.LookupAggregate(name)
-	return plan.Measure{Column: plan.NewColumn(name, of), Fn: fn, Args: args, Where: where}
-}
-
 func splitAggregate(n *plan.Aggregate) *Split {
 	scan := rowByRow(n.Input)
 	if scan == nil || !selfContained(n) {
 		return nil
 	}
-	part, merged, finish := &plan.Aggregate{Input: n.Input}, plan.Aggregate{}, plan.Extend{}
-	for _, key := range n.Keys {
-		column := plan.NewColumn(key.Column.Name, key.Column.Of)
-		part.Keys = append(part.Keys, plan.Assignment{Column: column, Value: key.Value})
-		merged.Keys = append(merged.Keys, plan.Assignment{Column: key.Column, Value: column})
+	part, merge := plan.SplitAggregate(n)
+	if part == nil {
+		return nil
 	}
-	add := func(m plan.Measure, mergeBy string) *plan.Column {
-		part.Measures = append(part.Measures, m)
-		// A part with no rows has a null sum, which must not become the 0 of only nulls.
-		merged.Measures = append(merged.Measures, measure(mergeBy, m.Column.Of, plan.Predicate("isnotnull", m.Column), m.Column))
-		return merged.Measures[len(merged.Measures)-1].Column
-	}
-	for _, m := range n.Measures {
-		var result plan.Expr
-		switch name := m.Fn.Name; {
-		case name == "count" || name == "sum":
-			result = add(measure(name, m.Column.Of, m.Where, m.Args...), "sum")
-		case name == "min" || name == "max":
-			result = add(measure(name, m.Column.Of, m.Where, m.Args...), name)
-		case name == "avg" && m.Args[0].Type().IsNumeric():
-			_, total, _ := measure("sum", 0, nil).Fn.Sig.Resolve([]value.Type{m.Args[0].Type()})
-			sum, count := add(measure("sum", total, m.Where, m.Args...), "sum"), add(measure("count", value.Long, m.Where, m.Args...), "sum")
-			result = &plan.Call{Fn: function.Named("/"), Args: []plan.Expr{&plan.Convert{Value: sum, To: value.Double}, count}, Of: value.Double}
-		default:
-			return nil
-		}
-		finish.Computed = append(finish.Computed, plan.Assignment{Column: m.Column, Value: result})
-	}
-	return &Split{Table: scan.Table, part: part, merge: func(parts plan.Node) plan.Node {
-		merged.Input, finish.Input = parts, &merged
-		return &plan.Project{Input: &finish, Keep: n.Columns()}
-	}}
+	return &Split{Table: scan.Table, part: part, merge: merge}
 }
 
 // splitDedup rests on this: a winner overall is a winner in its own index.

@@ -40,6 +40,7 @@ func (b *binder) indices(source *syntax.Source) *binder {
 		parts[i] = b.empty()
 		parts[i].scan(table, pattern, needed)
 	}
+	parts = withoutCopies(source, tables, parts)
 	from := parts[0]
 	if len(parts) > 1 {
 		from.unite(source, parts, keepBoth)

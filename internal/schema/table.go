@@ -24,6 +24,8 @@ type Table struct {
 	Meta map[string]string
 	// Digests has, for each index, a digest of its whole mapping.
 	Digests map[string]string
+	// Overlap is nil unless another table of the source may hold the same documents.
+	Overlap *Overlap
 
 	root   *Field
 	all    []*Field

@@ -1,0 +1,28 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+
+	"github.com/tidwall/gjson"
+)
+
+// Product is what a cluster runs.
+type Product struct {
+	Flavour string `json:"flavour,omitempty"` // opensearch or elasticsearch
+	Version string `json:"version,omitempty"`
+}
+
+// Product asks the cluster, as the caller.
+func (c *Cluster) Product(ctx context.Context) (Product, error) {
+	reply, err := c.Do(ctx, Request{Method: http.MethodGet, Path: "/"})
+	if err != nil {
+		return Product{}, err
+	}
+	flavour := gjson.Get(reply, "version.distribution").Str
+	if flavour == "" && gjson.Get(reply, "tagline").Str == "You Know, for Search" {
+		flavour = "elasticsearch"
+	}
+	return Product{Flavour: cmp.Or(flavour, "opensearch"), Version: gjson.Get(reply, "version.number").Str}, nil
+}

@@ -1,0 +1,62 @@
+package capture
+
+import (
+	"errors"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestPlainQueries(t *testing.T) {
+	lines, err := Parse([]byte("\uFEFF# nightly\r\nsource=a | where m = '('\r\n\r\nsource=b\r\n  | head 1\r\n// next\r\nsource=c |\r\nappend [\r\nsource=d\r\n]\r\n| makeresults"), nil)
+	want := []Line{
+		{2, Read{PPL: "source=a | where m = '('"}}, {4, Read{PPL: "source=b\n| head 1"}},
+		{7, Read{PPL: "source=c |\nappend [\nsource=d\n]"}}, {11, Read{PPL: "| makeresults"}},
+	}
+	if err != nil || !slices.Equal(lines, want) {
+		t.Errorf("got %#v, %v", lines, err)
+	}
+}
+
+func TestCaptureSurvivesACrashAndStopsAtItsSize(t *testing.T) {
+	path, read := filepath.Join(t.TempDir(), "reads"), Read{Method: "GET", Path: "/a/_doc/1"}
+	if err := os.WriteFile(path, []byte(`{"pplproxy_capture":1}`+"\n"+`{"ppl":"sour`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	w, err := Open(path, 180)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if first, second := w.Add(read, "same"), w.Add(read, "same"); first != nil || !errors.Is(second, ErrFull) {
+		t.Fatalf("adding: %v, then %v", first, second)
+	}
+	data, _ := os.ReadFile(path)
+	var warning string
+	if lines, err := Parse(data, func(text string) { warning = text }); err != nil || !slices.Equal(lines, []Line{{3, read}}) || !strings.Contains(warning, "line 2") {
+		t.Errorf("got %v, %v, warning %q", lines, err, warning)
+	}
+}
+
+func TestBadCapturesAreRefused(t *testing.T) {
+	const start = `{"pplproxy_capture":1}` + "\n"
+	for text, want := range map[string]string{
+		`{"pplproxy_capture":2}`:                                          "format version 2",
+		`{"query":"source=a"}`:                                            "not a capture",
+		start + `{"method":"DELETE","path":"/a/_doc/1"}`:                  "line 2: DELETE /a/_doc/1 is not a read",
+		start + `{"method":"POST","path":"/a/_doc/_search"}`:              "not a read",
+		start + `{"method":"GET","path":"/_search","params":"scroll=1m"}`: "not a read",
+	} {
+		if _, err := Parse([]byte(text), nil); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %s", text, err, want)
+		}
+	}
+}
+
+func TestUnknownParamsAreNotKept(t *testing.T) {
+	if got := ParamsOf(url.Values{"q": {"a"}, "jwt": {"secret"}}); got != "q=a" {
+		t.Errorf("got %s", got)
+	}
+}

@@ -1,0 +1,147 @@
+package migrate
+
+import (
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"pplproxy/internal/diag"
+)
+
+// exchange is one ordinary request on its way.
+type exchange struct {
+	resolver
+	w http.ResponseWriter
+	r *http.Request
+	// segments are those of the path, still escaped. The one at indexAt, unless that
+	// is -1, is an index expression.
+	segments []string
+	indexAt  int
+	api      string
+}
+
+// ServeHTTP routes every request but PPL.
+func (r *Router) ServeHTTP(w http.ResponseWriter, request *http.Request) {
+	x := &exchange{resolver: resolver{Router: r, routes: *r.routes.Load(), placeOf: primaryPlace}, w: w, r: request.WithContext(request.Context())}
+	x.parsePath()
+	if err := x.route(); err != nil {
+		r.WriteError(w, err)
+	}
+}
+
+// indexAfter lists the paths that are followed by an index expression.
+var indexAfter = []string{
+	"_cat/indices", "_cat/count", "_cat/shards", "_cat/segments", "_cat/recovery", "_cluster/health", "_resolve/index", "_data_stream", "_alias",
+}
+
+func (x *exchange) parsePath() {
+	x.segments, x.indexAt = strings.Split(strings.Trim(x.r.URL.EscapedPath(), "/"), "/"), -1
+	api := x.segments
+	if first := api[0]; first == "_all" || (first != "" && !strings.HasPrefix(first, "_")) {
+		x.indexAt, api = 0, api[1:]
+	}
+	for n := 1; x.indexAt < 0 && n < len(api); n++ {
+		if slices.Contains(indexAfter, strings.Join(api[:n], "/")) && !strings.HasPrefix(api[n], "_") {
+			x.indexAt, api = n, api[:n]
+		}
+	}
+	x.api = strings.Join(api, "/")
+}
+
+func (x *exchange) index() string {
+	if x.indexAt < 0 {
+		return ""
+	}
+	index, _ := url.PathUnescape(x.segments[x.indexAt]) // the server has checked it
+	return index
+}
+
+func (x *exchange) route() error {
+	switch first, _, _ := strings.Cut(x.api, "/"); {
+	case x.indexAt < 0 && x.holdsHandle():
+		x.findHandle()
+	case len(x.routes) == 1 && !strings.Contains(x.index(), ":"):
+		x.Passthrough[Upstream].ServeHTTP(x.w, x.r)
+	case x.r.Method == http.MethodOptions || (x.api == "_alias" && strings.Contains(x.index(), "*") && x.indexAt > 0):
+		x.Passthrough[Upstream].ServeHTTP(x.w, x.r)
+	case x.api == "_bulk" || x.api == "_doc/_bulk":
+		return x.split(bulk)
+	case first == "_msearch":
+		return x.split(multiSearch)
+	case x.api == "_mget" || x.api == "_mtermvectors":
+		return x.split(multiGet)
+	case x.indexAt >= 0:
+		return x.routeByPath()
+	case first == "_search" || first == "_count":
+		x.segments, x.indexAt = append([]string{"_all"}, x.segments...), 0
+		return x.routeByPath()
+	case x.api == "_reindex":
+		return x.routeByBody("dest.index", "[source].#(remote==~false)#.index")
+	case x.api == "_aliases" && x.r.Method == http.MethodPost:
+		return x.routeByBody("actions.#.*.index", "actions.#.*.indices")
+	default:
+		x.Passthrough[Upstream].ServeHTTP(x.w, x.r)
+	}
+	return nil
+}
+
+func (x *exchange) routeByPath() error {
+	shares, err := x.resolve(x.r.Context(), strings.Split(x.index(), ","))
+	switch {
+	case err != nil:
+		return err
+	case len(shares) > 1 && x.isMergeable():
+		return x.gather(shares)
+	case len(shares) > 1:
+		return errSpans(x.index(), shares)
+	}
+	x.r.URL = x.urlFor(shares[0])
+	x.pass(shares[0])
+	return nil
+}
+
+func (x *exchange) urlFor(s *share) *url.URL {
+	if s.expression() == x.index() {
+		return x.r.URL
+	}
+	segments, address := slices.Clone(x.segments), *x.r.URL
+	segments[x.indexAt] = url.PathEscape(s.expression())
+	address.RawPath = "/" + strings.Join(segments, "/")
+	address.Path, _ = url.PathUnescape(address.RawPath)
+	return &address
+}
+
+func errSpans(expression string, shares []*share) error {
+	return diag.New(diag.Unsupported, "[%s] is on the clusters %s and %s, and this request can go to only one", expression, shares[0].cluster, shares[1].cluster).
+		Hint("name the indices of one cluster, or use PPL, which reads both")
+}
+
+// routeByBody is for a request that names its indices at some paths of its body.
+func (x *exchange) routeByBody(paths ...string) error {
+	body, _ := x.peekBody(largestShadowed)
+	var terms []string
+	var collect func(gjson.Result)
+	collect = func(names gjson.Result) {
+		if names.IsArray() {
+			for _, name := range names.ForEach {
+				collect(name)
+			}
+		} else if names.Str != "" {
+			terms = append(terms, strings.Split(names.Str, ",")...)
+		}
+	}
+	for _, path := range paths {
+		collect(gjson.GetBytes(body, path))
+	}
+	shares, err := x.resolve(x.r.Context(), terms)
+	if err != nil {
+		return err
+	} else if len(shares) > 1 {
+		return errSpans(strings.Join(terms, ","), shares)
+	}
+	x.Passthrough[shares[0].cluster].ServeHTTP(x.w, x.r)
+	return nil
+}
