@@ -23,6 +23,7 @@ http.port: $port
 cluster.routing.allocation.disk.threshold_enabled: false
 cluster.max_shards_per_node: 5000
 action.destructive_requires_name: false
+xpack.security.enabled: false
 END
 export ES_JAVA_HOME=${ES_JAVA_HOME:-$(dirname "$(dirname "$(readlink -f "$(command -v java)")")")}
 export ES_JAVA_OPTS=${ES_JAVA_OPTS:--Xms1g -Xmx1g}

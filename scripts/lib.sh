@@ -48,7 +48,8 @@ start_node() {
   port=$(free_port)
   node_url=http://127.0.0.1:$port
   echo "starting OpenSearch ${OPENSEARCH_VERSION:-3.5.0} at $node_url (the first time, it is downloaded)" >&2
-  start node "$node_url/_cluster/health?wait_for_status=yellow" "$scripts/node.sh" "$scratch/node" "$port"
+  start node "$node_url/_cluster/health?wait_for_status=yellow" "$scripts/node.sh" "$scratch/node" "$port" \
+    'reindex.remote.allowlist=127.0.0.1:*'
 }
 
 # start_proxy UPSTREAM PORT starts the built binary and sets proxy_url.

@@ -1,0 +1,122 @@
+// Package migration tests the proxy before two real clusters.
+package migration
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	"pplproxy/compat-tests/harness"
+)
+
+// clusters are an old node, which is the upstream, and a new one.
+type clusters struct{ old, new harness.Endpoint }
+
+// TestMigration shares one extra node among its parts. PPLPROXY_TEST_OLD_NODE
+// names one that runs already.
+func TestMigration(t *testing.T) {
+	c := clusters{old: harness.Endpoint{URL: os.Getenv("PPLPROXY_TEST_OLD_NODE")}, new: harness.Node(t)}
+	var starting []*harness.OwnNode
+	if c.old.URL == "" {
+		starting = append(starting, harness.LaunchNode(t, harness.NodeOptions{Version: "2.19.1"}))
+		c.old = starting[0].Endpoint
+	}
+	// The scratch node has this setting, but one named by PPLPROXY_TEST_NODE may not.
+	if !strings.Contains(c.new.Must(t, http.MethodGet, "/_nodes/settings?flat_settings", nil).Body, "reindex.remote.allowlist") {
+		node := harness.LaunchNode(t, harness.NodeOptions{Settings: []string{"reindex.remote.allowlist=127.0.0.1:*"}})
+		starting, c.new = append(starting, node), node.Endpoint
+	}
+	for _, node := range starting {
+		node.Await(t)
+	}
+	for name, test := range map[string]func(*testing.T){
+		"walkthrough": c.walkthrough, "verify": c.verify, "replay": c.replay,
+		"across": c.across, "both": c.both, "unreachable": c.unreachable, "credentials": c.credentials,
+		"requests": c.requests, "batches": c.batches, "handles": c.handles, "reload": c.reload, "shadow": c.shadow,
+	} {
+		t.Run(name, test)
+	}
+}
+
+// prefix starts names that are deleted from both clusters when the test ends.
+func (c clusters) prefix(t *testing.T) string {
+	prefix := c.new.Prefix(t)
+	t.Cleanup(func() { c.old.Do(t, http.MethodDelete, "/"+prefix+"*", nil) })
+	return prefix
+}
+
+// scene is a proxy before both. In all its texts, ~ is the prefix.
+type scene struct {
+	clusters
+	t      *testing.T
+	proxy  *harness.Proxy
+	prefix string
+}
+
+func (c clusters) scene(t *testing.T, config string, flags ...string) *scene {
+	s := &scene{clusters: c, t: t, prefix: c.prefix(t)}
+	s.proxy = harness.StartProxy(t, c.old.URL, s.expand(config), append(flags, "--cluster", "new="+c.new.URL)...)
+	return s
+}
+
+func (s *scene) expand(text string) string { return strings.ReplaceAll(text, "~", s.prefix) }
+
+func (s *scene) load(on harness.Endpoint, index string, documents ...string) {
+	on.Load(s.t, s.expand(index), 2, `{"properties":{"k":{"type":"keyword"},"n":{"type":"long"},"v":{"type":"long"}}}`, documents)
+}
+
+// expect checks a gjson path of the reply to a request, which is "METHOD PATH".
+func (s *scene) expect(at harness.Endpoint, request, body, path, want string) harness.Reply {
+	s.t.Helper()
+	method, address, _ := strings.Cut(s.expand(request), " ")
+	reply := at.Do(s.t, method, address, s.expand(body))
+	if got := strings.ReplaceAll(reply.Get(path).Raw, s.prefix, "~"); got != want {
+		s.t.Errorf("%s %s: %s is %s, want %s, in %.1500s", request, body, path, got, want, reply.Body)
+	}
+	return reply
+}
+
+// rows checks a query's answer with pushdown on and off.
+func (s *scene) rows(query, want string) {
+	s.t.Helper()
+	for _, mode := range []string{"true", "false"} {
+		s.expect(s.proxy.Endpoint, "POST /_plugins/_ppl?pushdown="+mode, fmt.Sprintf(`{"query":%q}`, query), "datarows|@ugly", want)
+	}
+}
+
+// rewrite changes the config file, and waits until the proxy has logged what it made of it.
+func rewrite(t *testing.T, proxy *harness.Proxy, config, logged string) {
+	t.Helper()
+	before := strings.Count(proxy.Log(t), logged)
+	if err := os.WriteFile(proxy.ConfigFile, []byte(config), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	await(t, logged, func() bool { return strings.Count(proxy.Log(t), logged) > before })
+}
+
+func await(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("waited in vain for: %s", what)
+		}
+	}
+}
+
+func pplproxy(t *testing.T, args ...string) (stdout, stderr string, code int) {
+	t.Helper()
+	var out, errs bytes.Buffer
+	command := exec.Command(harness.Binary(t), args...)
+	command.Stdout, command.Stderr = &out, &errs
+	err := command.Run()
+	if _, exited := errors.AsType[*exec.ExitError](err); err != nil && !exited {
+		t.Fatal(err)
+	}
+	return out.String(), errs.String(), command.ProcessState.ExitCode()
+}
