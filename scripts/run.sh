@@ -14,7 +14,7 @@ fi
 
 if [ -n "${OPENSEARCH_URL:-}" ]; then
   node_url=$OPENSEARCH_URL
-  examples=("describe * | stats count() as fields by TABLE_NAME | head 10" "source=YOUR-INDEX | head 5")
+  examples=("source=* | stats count() as documents by _index | head 10" "source=YOUR-INDEX | head 5")
 else
   start_node
   go run ./cmd/sample-logs "$node_url"
