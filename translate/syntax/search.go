@@ -131,6 +131,11 @@ func (p *parser) searchValue() string {
 	switch word := p.peekWord(); {
 	case p.atString():
 		return p.text()
+	case p.at(`\"`) && strings.Contains(p.rest()[2:], `\"`):
+		// A query copied out of a JSON body still has its quotes escaped.
+		text, _, _ := strings.Cut(p.rest()[2:], `\"`)
+		p.advance(len(text) + 2*len(`\"`))
+		return text
 	case p.at("`"):
 		return p.name().Text
 	case lengthWhile(p.rest(), inSearchWord) == 0,
