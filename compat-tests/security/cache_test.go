@@ -1,0 +1,72 @@
+package security
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"pplproxy/compat-tests/harness"
+)
+
+// cachedQueries each depend on every rule.
+var cachedQueries = []string{
+	"source=people | sort id | head 2 | fields id, card, sal*",
+	"source=people | stats count(), max(salary) by card | sort card | head 20",
+}
+
+func isHit(reply harness.Reply) bool {
+	return strings.Contains(reply.Header.Get("Cache-Status"), "hit")
+}
+
+// warm returns a query's answer once it is served from the cache.
+func warm(t *testing.T, as harness.Endpoint, query string) (reply harness.Reply) {
+	t.Helper()
+	for range 20 { // entries are stored asynchronously
+		if reply = as.PPL(t, query); isHit(reply) {
+			return reply
+		}
+	}
+	t.Fatalf("%s is never a hit: %s %.300s", query, reply.Header.Get("Cache-Status"), reply.Body)
+	return reply
+}
+
+func (s *secured) cache(t *testing.T) {
+	for name, rights := range map[string]string{"full": fullRights, "least": pluginRights} {
+		t.Run(name+" rights", func(t *testing.T) {
+			as := s.user(t, name, rights)
+			warm(t, as, countPeople)
+			if reply := s.user(t, name+"-twin", rights).PPL(t, countPeople); isHit(reply) || reply.Status != http.StatusOK {
+				t.Errorf("another user got %s %s", reply.Header.Get("Cache-Status"), reply.Body)
+			}
+			for _, rule := range []string{onlyRed, noSalary, maskedCard} {
+				s.checkChange(t, as, rule, func() { s.grant(t, name, rights, rule) })
+				s.grant(t, name, rights)
+			}
+			s.checkChange(t, as, "no right to search", func() { s.grant(t, name, `"indices:admin/mappings/get", "indices_monitor"`) })
+			s.grant(t, name, rights)
+			s.checkChange(t, as, "deleted", func() { s.configure(t, http.MethodDelete, "internalusers/"+name, nil) })
+		})
+	}
+}
+
+// checkChange holds that after a change of rights, cached queries answer as uncached ones do.
+func (s *secured) checkChange(t *testing.T, as harness.Endpoint, name string, change func()) {
+	t.Helper()
+	before := map[string]string{}
+	for _, query := range cachedQueries {
+		before[query] = warm(t, as, query).Body
+	}
+	change()
+	for _, query := range cachedQueries {
+		stale, cached := as.With("Cache-Control", "max-stale=600").PPL(t, query), as.PPL(t, query)
+		fresh := as.With("Cache-Control", "no-cache").PPL(t, query)
+		if fresh.Body == before[query] {
+			t.Errorf("%s does not change %s", name, query)
+		}
+		for _, reply := range []harness.Reply{stale, cached} {
+			if reply.Status != fresh.Status || reply.Get("datarows").Raw != fresh.Get("datarows").Raw {
+				t.Errorf("after %s, %s gives %s %.200s, not %.200s", name, query, reply.Header.Get("Cache-Status"), reply.Body, fresh.Body)
+			}
+		}
+	}
+}

@@ -1,0 +1,46 @@
+package proxy
+
+import (
+	"context"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"pplproxy/coordinator"
+	"pplproxy/internal/cluster"
+	"pplproxy/internal/engine"
+	"pplproxy/translate/plan"
+	"pplproxy/translate/syntax"
+)
+
+func TestAPanicFailsOneQuery(t *testing.T) {
+	node := httptest.NewServer(http.NotFoundHandler())
+	defer node.Close()
+	upstream, err := cluster.New(cluster.Options{URL: node.URL})
+	if err != nil {
+		t.Fatal(err)
+	}
+	pool := &coordinator.Pool{Budget: 1 << 20, SpillAfter: 1 << 20}
+	e := engine.New(cluster.Set{"": upstream}, pool)
+	e.Limits = syntax.Limits{Depth: 10}
+	answer, heldAtPanic := e.Answer, int64(0)
+	e.Answer = func(ctx context.Context, q *engine.Query) (*engine.Result, error) {
+		e.Answer = answer
+		var unclosed plan.Rows
+		unclosed, err = q.Open(ctx, q.Plan.Root)
+		heldAtPanic = pool.Used()
+		panic(unclosed != nil)
+	}
+	s := NewServer(e)
+	s.Limits = Limits{Body: 1 << 10, QueryLength: 1 << 10, QueryTime: time.Hour, Concurrent: 1}
+	handler := s.Handler()
+	for _, status := range []int{http.StatusInternalServerError, http.StatusOK} {
+		w, body := httptest.NewRecorder(), `{"query": "makeresults count=5 | streamstats count() as n | sort - n"}`
+		handler.ServeHTTP(w, httptest.NewRequest(http.MethodPost, "/_plugins/_ppl", strings.NewReader(body)))
+		if w.Code != status || heldAtPanic == 0 || pool.Used() != 0 {
+			t.Errorf("got %d %s, with %d of %d bytes still held", w.Code, w.Body, pool.Used(), heldAtPanic)
+		}
+	}
+}
