@@ -2,8 +2,10 @@ export PPLPROXY_TEST_BINARY := $(CURDIR)/bin/pplproxy
 
 # Which benchmarks `make bench` runs, as a regular expression.
 BENCH ?= .
+# How long `make fuzz` runs each target.
+FUZZTIME ?= 3m
 
-.PHONY: build run test test-2.19 test-clients bench lint
+.PHONY: build run test test-2.19 test-clients test-security test-cluster fuzz bench lint
 
 build:
 	go build -o bin/pplproxy ./cmd/pplproxy
@@ -19,6 +21,16 @@ test-2.19: build
 
 test-clients: build
 	scripts/with-node.sh compat-tests/clients/run
+
+test-security: build
+	zip=$$(scripts/security-plugin.sh) && PPLPROXY_TEST_SECURITY_ZIP=$$zip go test -count=1 -timeout 20m ./compat-tests/security
+
+test-cluster: build
+	PPLPROXY_TEST_CLUSTER=1 go test -count=1 -v -timeout 40m ./compat-tests/cluster
+
+fuzz:
+	git grep -o '^func Fuzz[A-Za-z]*' -- '*_test.go' | while IFS=': ' read -r file _ name; do \
+		go test "./$$(dirname "$$file")" -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) || exit; done
 
 bench: build
 	OPENSEARCH_HEAP=4g scripts/with-node.sh go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 0 ./bench

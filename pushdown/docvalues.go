@@ -46,5 +46,10 @@ func (p *planner) docValues(s *search, e plan.Expr) (docValues, bool) {
 		}
 		all.path, all.mapping, all.everywhere = path, m, f.Everywhere
 	}
-	return all, true
+	if f.Type != value.String {
+		return all, true
+	}
+	guards, ok := p.maskGuards(s, all.path)
+	all.guards = append(all.guards, guards...)
+	return all, ok
 }

@@ -21,6 +21,8 @@ import (
 type guard struct {
 	shape string
 	query dsl.Object
+	// maskable, in place of a query, is a keyword that must not be masked for the caller.
+	maskable string
 }
 
 // allGuards returns the search's guards and extra ones, each once.
@@ -43,7 +45,9 @@ func (s *search) guardRequest(g guard) dsl.Object {
 func (s *search) guardRequests(extra []guard) []any {
 	var bodies []any
 	for _, g := range s.allGuards(extra) {
-		bodies = append(bodies, s.guardRequest(g))
+		if g.maskable == "" {
+			bodies = append(bodies, s.guardRequest(g))
+		}
 	}
 	return bodies
 }
@@ -96,11 +100,20 @@ func (p *planner) guarded(ctx context.Context, run plan.Runner, s *search, extra
 }
 
 // trips also holds for a guard that the cluster will not run, such as a script.
-func (s *search) trips(ctx context.Context, g guard) (bool, error) {
-	reply, err := s.cluster.Search(ctx, cluster.Search{Indices: s.table.Pattern, Body: s.guardRequest(g)})
+func (s *search) trips(ctx context.Context, g guard) (tripped bool, err error) {
+	if g.maskable != "" {
+		tripped, err = s.isMasked(ctx, g.maskable)
+	} else {
+		tripped, err = s.finds(ctx, s.guardRequest(g))
+	}
 	if _, refused := errors.AsType[*cluster.Error](err); refused {
 		return true, nil
 	}
+	return tripped, err
+}
+
+func (s *search) finds(ctx context.Context, body dsl.Object) (bool, error) {
+	reply, err := s.cluster.Search(ctx, cluster.Search{Indices: s.table.Pattern, Body: body})
 	return gjson.Get(reply, "hits.total.value").Int() > 0, err
 }
 

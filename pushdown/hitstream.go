@@ -3,6 +3,7 @@ package pushdown
 import (
 	"context"
 	"errors"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,6 +26,9 @@ func (h *hitScan) stream(ctx context.Context, rowBytes int) (plan.Rows, error) {
 		return h.streamIn(ctx, h.snapshot, rowBytes, func(context.Context) {}), nil
 	}
 	snapshot, err := h.cluster.OpenSnapshot(ctx, h.table.Pattern)
+	if cluster.HasStatus(err, http.StatusForbidden) && !h.cluster.MayScroll(ctx) {
+		return h.streamLive(ctx, rowBytes), nil
+	}
 	if _, refused := errors.AsType[*cluster.Error](err); refused {
 		// The caller lacks the right, too many are open, or the indices are remote.
 		source, release := h.scrolled(rowBytes)
@@ -34,6 +38,17 @@ func (h *hitScan) stream(ctx context.Context, rowBytes int) (plan.Rows, error) {
 		return nil, err
 	}
 	return h.streamIn(ctx, snapshot, rowBytes, snapshot.Close), nil
+}
+
+// streamLive pages through the indices as they change, for a caller who may only search.
+func (h *hitScan) streamLive(ctx context.Context, rowBytes int) plan.Rows {
+	diag.Warn(ctx, "[%s] was read in pages without a point in time, which this user may not open: "+
+		"a document that was written meanwhile may be missed or counted twice", h.table.Pattern)
+	order := slices.Clone(h.body["sort"].([]any))
+	if order[0] == "_doc" {
+		order[0] = "_seq_no" // which merges and replicas leave alone
+	}
+	return prefetch(ctx, []pageSource{h.newPager(nil, dsl.Object{"sort": order}, true, rowBytes)}, false, func(context.Context) {})
 }
 
 func (h *hitScan) streamIn(ctx context.Context, snapshot *cluster.Snapshot, rowBytes int, release func(context.Context)) plan.Rows {

@@ -33,6 +33,10 @@ func Node(t testing.TB) Endpoint {
 	return Endpoint{URL: url}
 }
 
+// ClusterVariable lists the URLs of all nodes if Node is one of several. Proxies then
+// use them all, and indices get a replica.
+const ClusterVariable = "PPLPROXY_TEST_CLUSTER_NODES"
+
 // With returns the endpoint with one more header.
 func (e Endpoint) With(name, value string) Endpoint {
 	if e.Header = e.Header.Clone(); e.Header == nil {
@@ -128,8 +132,9 @@ func (e Endpoint) Load(t testing.TB, index string, shards int, mapping string, d
 	if mapping == "" {
 		mapping = "{}"
 	}
-	e.Must(t, http.MethodPut, "/"+index, map[string]any{
-		"settings": map[string]any{"number_of_shards": shards, "number_of_replicas": 0, "translog.durability": "async"},
+	replicas := min(len(os.Getenv(ClusterVariable)), 1)
+	e.Must(t, http.MethodPut, "/"+index+"?wait_for_active_shards=all", map[string]any{
+		"settings": map[string]any{"number_of_shards": shards, "number_of_replicas": replicas, "translog.durability": "async"},
 		"mappings": json.RawMessage(mapping),
 	})
 	var bulk bytes.Buffer

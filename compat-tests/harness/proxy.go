@@ -30,6 +30,9 @@ type Proxy struct {
 // text of its YAML file.
 func StartProxy(t testing.TB, upstream, config string, flags ...string) *Proxy {
 	t.Helper()
+	if nodes := os.Getenv(ClusterVariable); nodes != "" && upstream == Node(t).URL {
+		upstream = nodes
+	}
 	address, configFile := FreeAddress(t), filepath.Join(t.TempDir(), "config.yaml")
 	if err := os.WriteFile(configFile, []byte(config), 0o600); err != nil {
 		t.Fatal(err)

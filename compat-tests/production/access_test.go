@@ -5,6 +5,8 @@ import (
 	"crypto/sha256"
 	"crypto/tls"
 	"fmt"
+	"io"
+	"log"
 	"net/http"
 	"strings"
 	"testing"
@@ -47,6 +49,16 @@ func TestWhoseCredentials(t *testing.T) {
 	}
 }
 
+func TestTheGuardAgainstMaskingSparesPlainFields(t *testing.T) {
+	t.Parallel()
+	r := newRelay(t)
+	proxy := harness.StartProxy(t, r.URL, "cache.enabled: false")
+	wantRows(t, r.ask(proxy.As("ann", "x"), "source=~ | stats count() by key | stats count()"), "[[20]]")
+	if metric(t, proxy, `pplproxy_strategy_total{strategy="scan"}`) > 0 {
+		t.Error("the query fell back to a scan")
+	}
+}
+
 func TestIdentityHeaders(t *testing.T) {
 	t.Parallel()
 	r := newRelay(t)
@@ -67,6 +79,7 @@ func TestTLS(t *testing.T) {
 	r := unstartedRelay(t)
 	r.TLS = authority.Trusted(server.Pair)
 	r.TLS.ClientAuth = tls.RequireAndVerifyClientCert
+	r.Config.ErrorLog = log.New(io.Discard, "", 0) // failed handshakes are meant
 	r.StartTLS()
 	shows := fmt.Sprintf("connection.client_cert: %s\nconnection.client_key: %s\n", client.CertFile, client.KeyFile)
 	trusts, forAll := "connection.ca_cert: "+authority.CertFile+"\n", "connection.client_cert_for_callers: true\n"
@@ -144,7 +157,7 @@ func TestUserTextStaysText(t *testing.T) {
 		}
 	}
 	reply := r.ask(proxy.Endpoint, "source=~ | fields `a\r\nX-Extra: 1`", "unmapped_fields=load")
-	if reply.Header.Get("X-Extra") != "" || !strings.Contains(reply.Header.Get("Warning"), `\r\nX-Extra`) {
+	if reply.Header.Get("X-Extra") != "" || !strings.Contains(fmt.Sprint(reply.Header["Warning"]), `\r\nX-Extra`) {
 		t.Errorf("got %v %s", reply.Header, reply.Body)
 	}
 }

@@ -116,12 +116,27 @@ func TestALostPageOfAScroll(t *testing.T) {
 		if c.opensHandle() {
 			return c.refuse(http.StatusForbidden, "security_exception")
 		}
-		return c.URL.Path == "/_search/scroll" && !lost.Swap(true) && loseReply(c)
+		return strings.Contains(c.body, `"scroll":`) && !lost.Swap(true) && loseReply(c)
 	})
 	wantError(t, r.ask(proxy.Endpoint, scan), http.StatusBadGateway, "cannot be reached")
 	wantRows(t, r.ask(proxy.Endpoint, scan), scanned)
 	if open := r.node.Must(t, http.MethodGet, "/"+r.index+"/_stats/search", nil).Get("_all.total.search.scroll_current"); open.Raw != "0" {
 		t.Errorf("%s scrolls are open", open.Raw)
+	}
+}
+
+func TestACallerWhoMayOnlySearch(t *testing.T) {
+	t.Parallel()
+	r := newRelay(t)
+	proxy := harness.StartProxy(t, r.URL, cramped)
+	r.inject(func(c *call) bool {
+		return (c.opensHandle() || c.URL.Path == "/_search/scroll") && c.refuse(http.StatusForbidden, "security_exception")
+	})
+	for _, reading := range readings {
+		reply := r.ask(proxy.Endpoint, reading.query, reading.param)
+		if wantRows(t, reply, reading.rows); !strings.Contains(reply.Get("warnings").Raw, "without a point in time") {
+			t.Errorf("no warning in %s", reply.Body)
+		}
 	}
 }
 
@@ -131,9 +146,13 @@ func TestLastingFaults(t *testing.T) {
 	proxy := harness.StartProxy(t, r.URL, cramped)
 	defer r.watchLeaks(t, proxy)()
 
-	r.inject(func(c *call) bool { return inSnapshot(c) && c.refuse(http.StatusTooManyRequests, "rejected_execution_exception") })
+	r.inject(func(c *call) bool {
+		return inSnapshot(c) && c.refuse(http.StatusTooManyRequests, "rejected_execution_exception")
+	})
 	wantError(t, r.ask(proxy.Endpoint, scan), http.StatusTooManyRequests, "injected")
-	r.inject(func(c *call) bool { return c.isSearch() && c.refuse(http.StatusServiceUnavailable, "too_many_buckets_exception") })
+	r.inject(func(c *call) bool {
+		return c.isSearch() && c.refuse(http.StatusServiceUnavailable, "too_many_buckets_exception")
+	})
 	wantError(t, r.ask(proxy.Endpoint, scan), http.StatusBadRequest, "injected")
 
 	for _, reading := range readings {

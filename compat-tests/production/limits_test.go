@@ -53,7 +53,7 @@ func TestDefaultLimits(t *testing.T) {
 func TestMemoryBudget(t *testing.T) {
 	t.Parallel()
 	r := newRelay(t)
-	proxy := harness.StartProxy(t, r.URL, "limits.memory: 64KiB")
+	proxy := harness.StartProxy(t, r.URL, "limits.memory: 32KiB")
 	wide := "source=~ | eval wide = concat(key, '" + strings.Repeat("x", 4000) + "') | sort wide"
 	wantRows(t, r.ask(proxy.Endpoint, wide+" | streamstats count() as seen | stats max(seen), max(length(wide))"), "[[48,4003]]")
 	wantError(t, r.ask(proxy.Endpoint, wide), http.StatusBadRequest, "limits.memory")

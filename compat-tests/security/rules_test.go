@@ -1,6 +1,7 @@
 package security
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"strings"
@@ -41,16 +42,16 @@ func (s *secured) documentRules(t *testing.T) {
 	for query, rows := range map[string]string{
 		countPeople:                             "[[10]]",
 		"source=people | stats count() by team": `[[10,"red"]]`,
-		"source=people | where team != 'red' or id = 1 | stats count()":             "[[0]]",
-		"source=people | dedup team | fields team":                                  `[["red"]]`,
-		"source=people | sort - id | head 2 | fields id":                            "[[27],[24]]",
-		"source=people | streamstats count() as n | stats max(n)":                   "[[10]]",
-		"source=people | eventstats max(id) as top | stats min(top), count()":       "[[27,10]]",
-		"source=people | where abs(id) % 2 = 1 | stats count() by upper(team)":      `[[5,"RED"]]`,
-		"source=people | spath input=body n | where n = '1' | stats count()":        "[[5]]",
-		"source=people | stats count() by card | stats count()":                     "[[10]]",
-		"source=people | where id in [source=people | eval n = id + 1 | fields n]":  "[]",
-		"source=people | patterns team mode=aggregation | stats sum(pattern_count)": "[[10]]",
+		"source=people | where team != 'red' or id = 1 | stats count()":                     "[[0]]",
+		"source=people | dedup team | fields team":                                          `[["red"]]`,
+		"source=people | sort - id | head 2 | fields id":                                    "[[27],[24]]",
+		"source=people | streamstats count() as n | stats max(n)":                           "[[10]]",
+		"source=people | eventstats max(id) as top | stats min(top), count()":               "[[27,10]]",
+		"source=people | where abs(id) % 2 = 1 | eval t = upper(team) | stats count() by t": `[[5,"RED"]]`,
+		"source=people | spath input=body n | where n = '1' | stats count()":                "[[5]]",
+		"source=people | stats count() by card | stats count()":                             "[[10]]",
+		"source=people | where id in [source=people | eval n = id + 1 | fields n]":          "[]",
+		"source=people | patterns team mode=aggregation | stats sum(pattern_count)":         "[[10]]",
 	} {
 		expect(t, red, query, rows)
 	}
@@ -72,10 +73,17 @@ func (s *secured) fieldRules(t *testing.T) {
 
 func (s *secured) masking(t *testing.T) {
 	teller := s.user(t, "teller", fullRights, maskedCard)
+	for _, pipeline := range []string{
+		"stats count() by card | sort card", "dedup card | sort id | fields id", "sort card | head 9 | fields id", "stats min(card), max(card), dc(card)",
+		"eventstats count() as n by card | stats sum(n)",
+	} {
+		want := teller.PPL(t, "source=people | "+pipeline, "pushdown=false")
+		expect(t, teller, "source=people | "+pipeline, cmp.Or(want.Get("datarows").Raw, want.Body))
+	}
 	expect(t, teller, "source=people | stats count() by card | stats count()", "[[30]]")
 	withhold(t, teller, "4111-", "source=people", "source=people | stats count() by card", "source=people | stats min(card), max(card)",
 		"source=people | sort card | fields card", "source=people | dedup card | fields card", "source=people | top 3 card",
-		"source=people | stats count() by substring(card, 1, 6)", "source=people | stats values(card)",
+		"source=people | eval c = substring(card, 1, 6) | stats count() by c", "source=people | stats values(card)",
 		"source=people | patterns card method=brain mode=aggregation", "source=people | where cast(card as int) > 1",
 		"source=people | patterns card pattern='x' mode=aggregation")
 }

@@ -57,6 +57,12 @@ func Service() Caller {
 // ForwardsCredentials reports whether the cluster gets its callers' own credentials.
 func (c *Cluster) ForwardsCredentials() bool { return c.credentials == AsCaller }
 
+// KnowsUser reports whether the context's requests carry credentials, so that rules
+// of access may apply to them.
+func (c *Cluster) KnowsUser(ctx context.Context) bool {
+	return c.credentials == AsService || (c.ForwardsCredentials() && CallerOf(ctx).HasCredentials())
+}
+
 // authorize applies the cluster's credential rule to r, and returns its way to n.
 func (c *Cluster) authorize(r *http.Request, n *node) http.RoundTripper {
 	caller := CallerOf(r.Context())

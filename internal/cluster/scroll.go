@@ -19,6 +19,13 @@ type Scroll struct {
 	id      string
 }
 
+// MayScroll asks for a page of no scroll. A caller without the right could open a
+// real one, but neither turn its page nor close it.
+func (c *Cluster) MayScroll(ctx context.Context) bool {
+	_, err := c.Do(ctx, Request{Method: http.MethodPost, Path: Path("_search", "scroll"), Body: dsl.Object{"scroll_id": "none"}})
+	return !HasStatus(err, http.StatusForbidden)
+}
+
 // NewScroll sends nothing until the first Next. A filter_path must keep _scroll_id.
 func (c *Cluster) NewScroll(search Search) *Scroll { return &Scroll{cluster: c, search: search} }
 

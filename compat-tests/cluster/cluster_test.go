@@ -1,0 +1,119 @@
+// Package cluster tests two proxies before three real nodes with replicas.
+// `make test-cluster` runs it.
+package cluster
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"pplproxy/compat-tests/harness"
+)
+
+func startCluster(t *testing.T) (nodes []*harness.OwnNode, urls []string) {
+	if os.Getenv("PPLPROXY_TEST_CLUSTER") == "" {
+		t.Skip("PPLPROXY_TEST_CLUSTER is not set; run `make test-cluster`")
+	}
+	peers := []string{harness.FreeAddress(t), harness.FreeAddress(t), harness.FreeAddress(t)}
+	for i, peer := range peers {
+		node := harness.LaunchNode(t, harness.NodeOptions{Settings: []string{
+			"discovery.type=", fmt.Sprint("node.name=n", i), "cluster.initial_cluster_manager_nodes=n0,n1,n2",
+			"transport.port=" + peer[strings.IndexByte(peer, ':')+1:], "discovery.seed_hosts=" + strings.Join(peers, ","),
+		}})
+		nodes, urls = append(nodes, node), append(urls, node.URL)
+	}
+	for _, node := range nodes {
+		node.Await(t)
+	}
+	nodes[0].Must(t, http.MethodGet, "/_cluster/health?wait_for_nodes=3&timeout=5m", nil)
+	t.Setenv("PPLPROXY_TEST_NODE", urls[0])
+	t.Setenv(harness.ClusterVariable, strings.Join(urls, ","))
+	return nodes, urls
+}
+
+func TestCluster(t *testing.T) {
+	nodes, urls := startCluster(t)
+	t.Run("the script suite", func(t *testing.T) {
+		// It sends every query through two proxies, and compares their answers.
+		suite := exec.Command("go", "test", "-count=1", "-timeout=30m", "-run=^TestScripts$", "..")
+		if out, err := suite.CombinedOutput(); err != nil {
+			t.Errorf("%v\n%s", err, out)
+		}
+	})
+	t.Run("a node stops under load", func(t *testing.T) { stopUnderLoad(t, nodes, urls[0]) })
+}
+
+// answers are over the numbers below 3000, keyed by their remainder of 500.
+var answers = [][2]string{
+	{"stats count(), sum(n)", "[[3000,4498500]]"},
+	{"stats sum(n) as total by key | streamstats count() as seen | stats max(seen), sum(total)", "[[500,4498500]]"},
+	{"streamstats count() as seen | stats max(seen), sum(n)", "[[3000,4498500]]"},
+	{"sort - n | dedup key | stats count(), min(n)", "[[500,2500]]"},
+	{"where n >= 100 | sort n | head 2 | fields n", "[[100],[101]]"},
+}
+
+// load asks until stop is closed, and counts the right answers and the clear errors.
+type load struct {
+	right, failed atomic.Int64
+	stop          chan struct{}
+}
+
+func (l *load) ask(t *testing.T, proxy harness.Endpoint) {
+	for i := 0; ; i++ {
+		select {
+		case <-l.stop:
+			return
+		default:
+		}
+		pipeline, rows := answers[i%len(answers)][0], answers[i%len(answers)][1]
+		switch reply, err := proxy.Try(http.MethodPost, "/_plugins/_ppl", map[string]string{"query": "source=numbers | " + pipeline}); {
+		case err == nil && reply.Get("datarows").Raw == rows:
+			l.right.Add(1)
+		case err == nil && reply.Status != http.StatusOK && reply.Get("error.reason").Str != "":
+			l.failed.Add(1)
+			t.Logf("%d: %s", reply.Status, reply.Get("error.details").Str)
+		default:
+			t.Errorf("%s: got %.300s, %v; want %s", pipeline, reply.Body, err, rows)
+			return
+		}
+	}
+}
+
+func (l *load) awaitRight(t *testing.T, more int64) {
+	for target, deadline := l.right.Load()+more, time.Now().Add(5*time.Minute); l.right.Load() < target; time.Sleep(50 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("right answers have stopped")
+		}
+	}
+}
+
+func stopUnderLoad(t *testing.T, nodes []*harness.OwnNode, upstream string) {
+	var documents []string
+	for n := range 3000 {
+		documents = append(documents, fmt.Sprintf(`{"n": %d, "key": "k%d"}`, n, n%500))
+	}
+	nodes[0].Load(t, "numbers", 3, `{"properties": {"n": {"type": "long"}, "key": {"type": "keyword"}}}`, documents)
+	l := &load{stop: make(chan struct{})}
+	var clients sync.WaitGroup
+	defer func() {
+		close(l.stop)
+		clients.Wait()
+		t.Logf("%d right answers and %d clear errors", l.right.Load(), l.failed.Load())
+	}()
+	for range 2 {
+		proxy := harness.StartProxy(t, upstream, "page_size: 200")
+		for _, control := range []string{"no-cache", "no-cache", "no-cache", ""} {
+			clients.Go(func() { l.ask(t, proxy.With("Cache-Control", control)) })
+		}
+	}
+	l.awaitRight(t, 100)
+	nodes[1].Kill()
+	nodes[0].Must(t, http.MethodGet, "/_cluster/health?wait_for_nodes=2&timeout=5m", nil)
+	l.awaitRight(t, 200)
+}

@@ -1,0 +1,43 @@
+package pushdown
+
+import (
+	"context"
+
+	"github.com/tidwall/gjson"
+
+	"pplproxy/internal/cluster"
+	"pplproxy/internal/dsl"
+)
+
+// maskGuards returns the guard of a keyword's doc values, or false if it has tripped.
+// Field masking replaces the values and keeps the order of the hidden ones, so that
+// sorting, paging and looking a key up again all go wrong without an error.
+func (p *planner) maskGuards(s *search, path string) ([]guard, bool) {
+	shape := "masked:" + path
+	if !s.cluster.KnowsUser(p.ctx) {
+		return nil, true
+	}
+	return []guard{{shape: shape, maskable: path}}, p.allows(shape)
+}
+
+// isMasked takes a value of a keyword from each shard. One that does not find its
+// own document again is a mask.
+func (s *search) isMasked(ctx context.Context, path string) (bool, error) {
+	reply, err := s.cluster.Search(ctx, cluster.Search{Indices: s.table.Pattern, Body: dsl.Object{
+		"size": mostMaskSamples, "terminate_after": 1, "query": dsl.Exists(path), "_source": false, "docvalue_fields": []string{path},
+	}})
+	var samples []dsl.Object
+	for _, hit := range gjson.Get(reply, "hits.hits").ForEach {
+		samples = append(samples, dsl.All(
+			dsl.InIndices([]string{hit.Get("_index").Str}), dsl.Object{"ids": dsl.Object{"values": []string{hit.Get("_id").Str}}},
+			dsl.Not(dsl.Object{"term": dsl.Object{path: hit.Get("fields.*.0").Str}}),
+		))
+	}
+	if err != nil || len(samples) == 0 {
+		return false, err
+	}
+	return s.finds(ctx, dsl.Object{"size": 0, "terminate_after": 1, "query": dsl.Object{"bool": dsl.Object{"should": samples}}})
+}
+
+// mostMaskSamples bounds the shards that give a value each: rules differ by index.
+const mostMaskSamples = 100
