@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"pplproxy/internal/cluster"
+	"pplproxy/internal/diag"
 	"pplproxy/internal/dsl"
 )
 
@@ -97,14 +98,17 @@ func (p Prober) Probe(ctx context.Context, source Source) (*State, error) {
 	var settings, shards, stats, user string
 	var reads errgroup.Group
 	reads.Go(func() (err error) {
+		defer diag.Recover(&err)
 		settings, err = r.get(ctx, url.Values{"flat_settings": {"true"}}, "_settings")
 		return err
 	})
 	reads.Go(func() (err error) {
+		defer diag.Recover(&err)
 		user, err = r.user(ctx)
 		return err
 	})
 	reads.Go(func() (err error) {
+		defer diag.Recover(&err)
 		// The search comes first, since it makes an idle shard refresh.
 		if shards, err = r.touchShards(ctx); err == nil {
 			stats, err = r.stats(ctx)
@@ -256,6 +260,7 @@ func (r *probe) countDocuments(ctx context.Context) error {
 	searches.SetLimit(concurrentCountings)
 	for shard := range replies {
 		searches.Go(func() (err error) {
+			defer diag.Recover(&err)
 			replies[shard], err = r.Cluster.Search(ctx, cluster.Search{
 				Indices: r.Table.Pattern,
 				Query:   url.Values{"preference": {"_shards:" + strconv.Itoa(shard)}, "request_cache": {"true"}},

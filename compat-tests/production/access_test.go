@@ -139,7 +139,7 @@ func TestSigV4(t *testing.T) {
 func TestUserTextStaysText(t *testing.T) {
 	t.Parallel()
 	r := newRelay(t)
-	proxy := harness.StartProxy(t, r.URL, cramped)
+	proxy := harness.StartProxy(t, r.URL, "")
 	for _, name := range []string{"~/_doc/1", "../_cluster/health", "..", "~?q=x", "~#", "%2F_nodes", "_nodes", "~\r\nX-Extra: 1"} {
 		r.inject(nil)
 		if reply := r.ask(proxy.Endpoint, "source=`"+name+"`"); reply.Status != http.StatusNotFound && reply.Status != http.StatusBadRequest {

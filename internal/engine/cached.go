@@ -76,7 +76,9 @@ func (c *cachedQuery) bypass() string {
 	}
 	plans := []plan.Node{c.Plan.Root}
 	for _, guess := range c.Plan.Guesses {
-		plans = append(plans, guess.Witness)
+		if guess.Witness != nil {
+			plans = append(plans, guess.Witness)
+		}
 	}
 	if c.sources = cache.Sources(plans...); len(c.sources) == 0 {
 		return "fwd=bypass; detail=no-documents"
