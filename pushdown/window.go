@@ -109,15 +109,15 @@ func (w *windowed) annotated() plan.Node {
 	return stacked(w.window.Over(w.search.logical, stacked(w.search.logical, before)), after)
 }
 
-// withConstants is the whole plan for a window without keys whose measures are known.
-func (w *windowed) withConstants(env *function.Env, results value.Row) plan.Node {
-	known, constants := &plan.Extend{Input: w.search.logical}, map[*plan.Column]plan.Expr{}
+// withConstants puts steps on the rows of one group, whose measures are known.
+func (w *windowed) withConstants(env *function.Env, rows plan.Node, steps []plan.Node, results value.Row) plan.Node {
+	known, constants := &plan.Extend{Input: rows}, map[*plan.Column]plan.Expr{}
 	for i, m := range w.window.Measures {
 		constants[m.Column] = &plan.Literal{Value: results[i], Of: m.Column.Of}
 		known.Computed = append(known.Computed, plan.Assignment{Column: m.Column, Value: constants[m.Column]})
 	}
-	steps := make([]plan.Node, len(w.steps))
-	for i, step := range w.steps {
+	steps = slices.Clone(steps)
+	for i, step := range steps {
 		steps[i] = plan.MapOperands(step, func(e plan.Expr) plan.Expr { return foldCalls(env, plan.Substitute(e, constants)) })
 	}
 	return stacked(known, steps)

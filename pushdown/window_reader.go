@@ -23,6 +23,8 @@ func (r *windowReader) Explain(ctx context.Context) (plan.Reading, error) {
 	}
 	if len(r.window.Keys) == 0 {
 		reading.Why = "an aggregation gives constants, with which the rest is planned again and read from the same snapshot"
+	} else if r.binsWithinGroups() > 0 {
+		reading.Why = "an aggregation gives the groups; a few are then aggregated one by one, and otherwise the rows stream from the same snapshot"
 	}
 	var err error
 	reading.Then, err = r.planner.replan(ctx, r.annotated(), r.output)
@@ -51,22 +53,30 @@ func (r *windowReader) Open(ctx context.Context, run plan.Runner) (plan.Rows, er
 func (r *windowReader) read(ctx context.Context, run plan.Runner) (plan.Rows, error) {
 	cluster.NoteStrategy(ctx, "window")
 	if len(r.window.Keys) > 0 {
-		return r.start(ctx, run, r.annotated(), r.output)
+		whole, err := r.keyedPlan(ctx, run)
+		if err != nil {
+			return nil, err
+		}
+		return r.start(ctx, run, whole, r.output)
 	}
-	both := r.window.Over(r.search.logical, r.search.logical)
-	summary, err := r.start(ctx, run, both.Groups, both.Output)
+	summary, err := r.all(ctx, run, r.window.Over(r.search.logical, nil).Groups)
 	if err != nil {
 		return nil, err
 	}
-	var results value.Row
-	err = plan.Drain(ctx, summary, func(row value.Row) error {
-		results = row.Clone()
+	return r.start(ctx, run, r.withConstants(r.planner.Env, r.search.logical, r.steps, summary[0]), r.output)
+}
+
+// all reads a plan with few rows.
+func (r *windowReader) all(ctx context.Context, run plan.Runner, logical plan.Node) (all []value.Row, _ error) {
+	rows, err := r.start(ctx, run, logical, logical.Columns())
+	if err != nil {
+		return nil, err
+	}
+	err = plan.Drain(ctx, rows, func(row value.Row) error {
+		all = append(all, row.Clone())
 		return nil
 	})
-	if err != nil {
-		return nil, err
-	}
-	return r.start(ctx, run, r.withConstants(r.planner.Env, results), r.output)
+	return all, err
 }
 
 func (r *windowReader) start(ctx context.Context, run plan.Runner, logical plan.Node, columns []*plan.Column, without ...string) (plan.Rows, error) {

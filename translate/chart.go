@@ -52,6 +52,9 @@ func bindChart(b *binder, c *syntax.Chart) {
 	if len(keys) > 0 {
 		b.sortNullsLast(columns[:len(keys)]...)
 	}
+	if measure.Fn.Name == "avg" && measure.Args[0].Type() == value.Float {
+		b.assign(written.Name.Text, b.withFloatDigits(columns[len(keys)]))
+	}
 	if isRate {
 		span, _ := plan.AsCall(keys[0].Value, function.SpanName)
 		amount := b.call(c, "*", b.convert(columns[len(keys)], value.Double), plan.Constant(value.OfDouble(seconds)))
@@ -62,6 +65,11 @@ func bindChart(b *binder, c *syntax.Chart) {
 			b.scope.fields = append(b.scope.fields, field{name: split.Field.Name, column: columns[i], hidden: true})
 		}
 	}
+}
+
+// withFloatDigits keeps the digits that a float has: 55.3, not 55.29999923706055.
+func (b *binder) withFloatDigits(e plan.Expr) plan.Expr {
+	return b.convert(b.convert(b.convert(e, value.Float), value.String), value.Double)
 }
 
 func (b *binder) split(split syntax.Split) plan.Expr {

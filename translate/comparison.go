@@ -15,6 +15,9 @@ func init() {
 		if len(args) > 2 && mixesTextAndNumbers(args[1:]) {
 			b.failAt(c, diag.Type, "the values after %s mix strings and numbers", c.Name)
 		}
+		if c.Name == "in" && len(args) > 1 && args[0].Type().IsNumeric() && slices.ContainsFunc(args[1:], isTextButNoNumber) {
+			b.failAt(c, diag.Type, "In expression types are incompatible: %s is compared with text that is not a number", args[0].Type())
+		}
 		return b.compare(c, c.Name, args...)
 	}, "=", "<", "<=", ">", ">=", "in", "between")
 	registerSpecialForm(bindUnequal, "!=")
@@ -26,6 +29,15 @@ func init() {
 		}
 		return b.call(c, "not", b.exprs(c.Args)...)
 	}, "not")
+}
+
+func isTextButNoNumber(e plan.Expr) bool {
+	literal, ok := e.(*plan.Literal)
+	if !ok || literal.Value.Kind() != value.String {
+		return false
+	}
+	_, isNumber := value.AsNumber(literal.Value)
+	return !isNumber
 }
 
 // bindUnequal has the plugin's one exception to null logic: a boolean field that

@@ -32,11 +32,16 @@ func resolveRename(r *resolution, rename *syntax.Rename, after need) need {
 
 var metadataNames = []string{"_id", "_index", "_score", "_maxscore", "_sort", "_routing"}
 
+func (b *binder) refuseMetadataName(name syntax.Name, use string) {
+	if slices.Contains(metadataNames, name.Text) {
+		b.failAt(name, diag.Semantic, "Cannot use metadata field [%s] %s.", name.Text, use)
+	}
+}
+
 func bindRename(b *binder, r *syntax.Rename) {
 	for _, pair := range r.Pairs {
-		if slices.Contains(metadataNames, pair.To.Text) {
-			b.failAt(pair.To, diag.Semantic, "Cannot use metadata field [%s] in Rename command.", pair.To.Text)
-		} else if pair.From.Wildcard {
+		b.refuseMetadataName(pair.To, "in Rename command")
+		if pair.From.Wildcard {
 			b.renameMatching(pair)
 		} else if _, ok := b.lookup(pair.From.Name); ok {
 			b.rename(b.named(pair.From), pair.To.Text)

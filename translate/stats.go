@@ -16,6 +16,7 @@ func init() { register(bindStats) }
 
 func bindStats(b *binder, s *syntax.Stats) {
 	aggregate := &plan.Aggregate{Keys: b.groupKeys(s.By)}
+	b.binWithinGroups(aggregate.Keys)
 	for _, a := range s.Aggregates {
 		aggregate.Measures = append(aggregate.Measures, b.measure(a))
 	}
@@ -89,6 +90,7 @@ var percentileShortcut = regexp.MustCompile(`^p(?:erc)?(\d*\.?\d+)$`)
 
 // measure binds an aggregate as the user wrote it.
 func (b *binder) measure(a syntax.Aggregate) plan.Measure {
+	b.refuseMetadataName(a.Name, "as the alias")
 	name, args := a.Call.Name, slices.Clone(a.Call.Args)
 	if len(args) > 0 {
 		if eval, ok := args[0].(*syntax.Call); ok && eval.Name == "eval" && len(eval.Args) == 1 {

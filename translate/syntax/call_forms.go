@@ -31,7 +31,9 @@ func castArguments(p *parser) []Expr {
 
 func positionArguments(p *parser) []Expr {
 	sought := p.valueExpr()
-	p.expectOneOf("in")
+	if !p.accept(",") {
+		p.expectOneOf("in")
+	}
 	return []Expr{sought, p.expr()}
 }
 
