@@ -25,12 +25,12 @@ func (x indexed) like(pattern value.Value, ignoreCase bool) lookup {
 	var wildcard strings.Builder
 	exact := true
 	for _, r := range function.ParseLike(pattern.Text()) {
-		switch {
-		case r == function.LikeAnyRun:
+		switch r {
+		case function.LikeAnyRun:
 			wildcard.WriteByte('*')
-		case r == function.LikeAnyOne:
+		case function.LikeAnyOne:
 			wildcard.WriteByte('?')
-		case r == '*' || r == '?' || r == '\\':
+		case '*', '?', '\\':
 			wildcard.WriteString(`\` + string(r))
 		default:
 			// Versions differ on whether they fold the case of letters beyond ASCII.

@@ -90,7 +90,7 @@ func (p datePattern) parse(text string) (time.Time, bool) {
 // match backtracks over optional sections and the widths of numbers.
 func (p datePattern) match(text string, parts dateParts) (time.Time, bool) {
 	for i, step := range p {
-		ok := true
+		var ok bool
 		switch least, most := step.widths(); {
 		case step.letter == 0:
 			text, ok = strings.CutPrefix(text, step.literal)
