@@ -13,7 +13,7 @@ import (
 )
 
 // leastHeapLimit keeps a tiny budget from making the collector run without pause.
-const leastHeapLimit = 128 << 20
+const leastHeapLimit = 96 << 20
 
 func init() { features = append(features, feature{wire: wireLimits}) }
 
@@ -33,8 +33,12 @@ func wireLimits(_ context.Context, a *app) error {
 	regex.SetTimeLimit(c.RegexTime)
 	// Operators hold the budget, pages in flight half as much, and garbage a quarter.
 	pushdown.SetPageMemory(int64(c.Memory / 2))
+	heap := max(c.Memory/4*7, leastHeapLimit)
+	if a.config.Cache.Enabled {
+		heap += a.config.Cache.Size
+	}
 	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(int64(max(c.Memory/4*7, leastHeapLimit) + a.config.Cache.Size))
+		debug.SetMemoryLimit(int64(heap))
 	}
 	return nil
 }
