@@ -92,6 +92,8 @@ func (r *Reservation) take(bytes int64) bool {
 
 // Release returns all that is held. The reservation may grow again.
 func (r *Reservation) Release() {
-	r.pool.add(-r.held)
-	r.held = 0
+	if r.held != 0 {
+		r.pool.add(-r.held)
+		r.held = 0
+	}
 }

@@ -46,10 +46,27 @@ func openExtend(ctx context.Context, x *Execution, n *plan.Extend) (plan.Rows, e
 	if c.err != nil {
 		return nil, c.err
 	}
-	return x.reshape(ctx, n.Input, len(c.columns), func(out, row value.Row) error {
-		return computed.into(out[copy(out, row):], out)
+	memory := x.Pool.Reserve()
+	return x.reshapeWithin(ctx, memory, n.Input, len(c.columns), func(out, row value.Row) error {
+		cells := out[copy(out, row):]
+		for i, compute := range computed {
+			v, err := compute(out)
+			if size := v.Size(); err == nil && size >= largeValue {
+				err = memory.Need(size)
+			}
+			if cells[i] = v; err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 }
+
+// A batch is as a rule too small to count against the budget. These sizes are not.
+const (
+	largeValue = 16 << 10
+	largeBatch = 1 << 20
+)
 
 // project opens input with each row replaced by the values of exprs.
 func (x *Execution) project(ctx context.Context, input plan.Node, exprs []plan.Expr) (plan.Rows, error) {
@@ -63,8 +80,21 @@ func (x *Execution) project(ctx context.Context, input plan.Node, exprs []plan.E
 
 // reshape opens an operator that fills one new row of some width per input row.
 func (x *Execution) reshape(ctx context.Context, input plan.Node, width int, fill func(out, row value.Row) error) (plan.Rows, error) {
+	return x.reshapeWithin(ctx, x.Pool.Reserve(), input, width, fill)
+}
+
+// reshapeWithin is reshape that releases memory before each batch.
+func (x *Execution) reshapeWithin(ctx context.Context, memory *Reservation, input plan.Node, width int,
+	fill func(out, row value.Row) error,
+) (plan.Rows, error) {
 	var rows arena
-	return x.stream(ctx, input, func(batch []value.Row) ([]value.Row, error) {
+	reshaped, err := x.stream(ctx, input, func(batch []value.Row) ([]value.Row, error) {
+		memory.Release()
+		if size := int64(len(batch)*width) * value.Null.Size(); size >= largeBatch {
+			if err := memory.Need(size); err != nil {
+				return nil, err
+			}
+		}
 		rows.reset(len(batch), width)
 		for i, row := range batch {
 			batch[i] = rows.row(width)
@@ -74,4 +104,18 @@ func (x *Execution) reshape(ctx context.Context, input plan.Node, width int, fil
 		}
 		return batch, nil
 	})
+	if err != nil {
+		return nil, err
+	}
+	return &reserving{Rows: reshaped, memory: memory}, nil
+}
+
+type reserving struct {
+	plan.Rows
+	memory *Reservation
+}
+
+func (r *reserving) Close() {
+	r.Rows.Close()
+	r.memory.Release()
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"pplproxy/internal/cluster"
 	"pplproxy/internal/value"
 	"pplproxy/translate/plan"
 )
@@ -176,6 +177,7 @@ func (r *dedupReader) firstRows(ctx context.Context, size estimate) (plan.Node, 
 }
 
 func (r *dedupReader) stopEarly(ctx context.Context, run plan.Runner, size estimate) (plan.Rows, error) {
+	cluster.NoteStrategy(ctx, earlyStopStrategy)
 	first, err := r.firstRows(ctx, size)
 	if err != nil {
 		return nil, err
@@ -200,6 +202,7 @@ func (r *dedupReader) stopEarly(ctx context.Context, run plan.Runner, size estim
 
 // findWinners runs a strategy of several requests in one snapshot.
 func (r *dedupReader) findWinners(ctx context.Context, run plan.Runner, strategy string, size estimate) (plan.Rows, error) {
+	cluster.NoteStrategy(ctx, strategy)
 	var guards []guard
 	if strategy == collapseStrategy {
 		guards = r.keyGuards()

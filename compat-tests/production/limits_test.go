@@ -57,10 +57,14 @@ func TestMemoryBudget(t *testing.T) {
 	wide := "source=~ | eval wide = concat(key, '" + strings.Repeat("x", 4000) + "') | sort wide"
 	wantRows(t, r.ask(proxy.Endpoint, wide+" | streamstats count() as seen | stats max(seen), max(length(wide))"), "[[48,4003]]")
 	wantError(t, r.ask(proxy.Endpoint, wide), http.StatusBadRequest, "limits.memory")
-	// One value can double with every command.
-	doubling := "source=~ | head 1" + strings.Repeat("| eval key = concat(key, key)", 40)
-	if reply := r.ask(proxy.Endpoint, doubling+" | eval size = length(key) | fields size"); reply.Status != http.StatusBadRequest {
-		t.Errorf("got %d %.300s", reply.Status, reply.Body)
+	// A value can double with every command, in one row or in a whole batch.
+	doubled := func(times int) string {
+		return "source=~" + strings.Repeat("| eval key = concat(key, key)", times) + " | stats max(length(key))"
+	}
+	wantRows(t, r.ask(proxy.Endpoint, doubled(10), "pushdown=false"), "[[3072]]")
+	wantError(t, r.ask(proxy.Endpoint, doubled(20), "pushdown=false"), http.StatusBadRequest, "limits.memory")
+	if held := metric(t, proxy, "pplproxy_memory_reserved_bytes"); held != 0 {
+		t.Errorf("%v bytes are still held", held)
 	}
 }
 
