@@ -5,7 +5,7 @@ BENCH ?= .
 # How long `make fuzz` runs each target.
 FUZZTIME ?= 3m
 
-.PHONY: build run test test-2.19 test-clients test-security test-cluster fuzz bench lint
+.PHONY: build run test test-2.19 test-clients test-elasticsearch test-security test-cluster fuzz bench lint
 
 build:
 	go build -o bin/pplproxy ./cmd/pplproxy
@@ -31,6 +31,10 @@ test-cluster: build
 fuzz:
 	git grep -o '^func Fuzz[A-Za-z]*' -- '*_test.go' | while IFS=': ' read -r file _ name; do \
 		go test "./$$(dirname "$$file")" -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) || exit; done
+
+test-elasticsearch: build
+	scripts/test-elasticsearch.sh
+	scripts/with-node.sh go test -count=1 -tags clients ./compat-tests/esclient
 
 bench: build
 	OPENSEARCH_HEAP=4g scripts/with-node.sh go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 0 ./bench

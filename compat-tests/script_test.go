@@ -62,6 +62,9 @@ func (s *script) run(t *testing.T, d *datadriven.TestData) string {
 		if len(lines) > 0 && strings.HasPrefix(lines[0], "mapping ") {
 			mapping, lines = strings.TrimPrefix(lines[0], "mapping "), lines[1:]
 		}
+		if *onElasticsearch {
+			mapping = withCoreTypes(mapping)
+		}
 		s.node.Load(t, s.prefix+index, shards, mapping, lines)
 	case "http":
 		s.node.Must(t, d.CmdArgs[0].Key, s.expand(d.CmdArgs[1].String()), s.expand(d.Input))
@@ -90,6 +93,9 @@ func (s *script) query(t *testing.T, d *datadriven.TestData) string {
 			}
 			answer = got
 		}
+	}
+	if *onElasticsearch && withSortedMembers(answer) == withSortedMembers(d.Expected) {
+		return d.Expected
 	}
 	if d.HasArg("fires") || d.HasArg("skips") || d.HasArg("strategy") {
 		checkPushed(t, d, s.roomy.Explain(t, query, unmapped).Get("pplproxy"))

@@ -44,6 +44,7 @@ mapping	~b	the index is missing
 missing	~b	1
 `, 1)
 	check(c.new.URL, "~none", "", 2)
+	check(c.new.URL, "~a,~none", "", 2)
 	check("http://"+harness.FreeAddress(t), "~a", "", 2)
 	for _, node := range []harness.Endpoint{c.old, c.new} {
 		s.expect(node, "GET /~a/_stats/search", "", "_all.total.search.scroll_current", "0")

@@ -25,7 +25,6 @@ type Options struct {
 	Name string // empty for the upstream
 	URL  string // of one node, or of several with commas between
 	Connection
-	Library Library // nil for opensearch-go
 }
 
 // Cluster is one cluster. It is safe for concurrent use.
@@ -34,6 +33,8 @@ type Cluster struct {
 	credentials string
 	nodes       []*node
 	turn        atomic.Uint64
+
+	isElasticsearch atomic.Bool
 }
 
 // New connects lazily, so the cluster need not be up yet.
@@ -46,16 +47,13 @@ func New(options Options) (*Cluster, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connection to %s: %w", cmp.Or(options.Name, "the upstream"), err)
 	}
-	if options.Library == nil {
-		options.Library = openSearchLibrary
-	}
 	c := &Cluster{name: options.Name, credentials: cmp.Or(options.Credentials, AsCaller)}
 	for _, address := range addresses {
 		n := &node{host: address.Host}
-		if n.callers, err = options.Library(address, agentRestorer{callers}); err != nil {
+		if n.callers, err = c.library(address, agentRestorer{callers}); err != nil {
 			return nil, err
 		}
-		if n.service, err = options.Library(address, agentRestorer{service}); err != nil {
+		if n.service, err = c.library(address, agentRestorer{service}); err != nil {
 			return nil, err
 		}
 		c.nodes = append(c.nodes, n)

@@ -20,10 +20,6 @@ const (
 	checkTimeout  = 5 * time.Second
 )
 
-// Library wraps transport in a client library for the node at address. What it
-// returns must stream both ways and never retry.
-type Library func(address *url.URL, transport http.RoundTripper) (http.RoundTripper, error)
-
 type roundTripFunc func(*http.Request) (*http.Response, error)
 
 func (f roundTripFunc) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"net/http"
 
@@ -20,9 +19,9 @@ func (c *Cluster) Product(ctx context.Context) (Product, error) {
 	if err != nil {
 		return Product{}, err
 	}
-	flavour := gjson.Get(reply, "version.distribution").Str
-	if flavour == "" && gjson.Get(reply, "tagline").Str == "You Know, for Search" {
-		flavour = "elasticsearch"
+	product := Product{Flavour: "opensearch", Version: gjson.Get(reply, "version.number").Str}
+	if c.isElasticsearch.Load() {
+		product.Flavour = "elasticsearch"
 	}
-	return Product{Flavour: cmp.Or(flavour, "opensearch"), Version: gjson.Get(reply, "version.number").Str}, nil
+	return product, nil
 }

@@ -95,6 +95,9 @@ func (c *Cluster) OpenSnapshot(ctx context.Context, indices string) (*Snapshot, 
 	}
 	ctx, done := withGrace(ctx)
 	defer done()
+	if c.isElasticsearch.Load() {
+		return c.openElasticSnapshot(ctx, indices)
+	}
 	reply, err := c.Do(ctx, Request{
 		Method: http.MethodPost, Path: Path(indices, "_search", "point_in_time"),
 		Query: url.Values{"keep_alive": {snapshotKeepAlive}, "allow_partial_pit_creation": {"false"}},
@@ -124,6 +127,10 @@ func (s *Snapshot) Close(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), snapshotCloseTimeout)
 	defer cancel()
 	// If this fails, the handle expires by itself.
+	if s.cluster.isElasticsearch.Load() {
+		s.closeElastic(ctx)
+		return
+	}
 	_, _ = s.cluster.Do(ctx, Request{
 		Method: http.MethodDelete, Path: Path("_search", "point_in_time"), Body: dsl.Object{"pit_id": []string{s.id}},
 	})

@@ -64,6 +64,9 @@ func isFailure(r capture.Reply) bool {
 }
 
 func describeBoth(from, to capture.Reply) string {
+	if describe(from) == describe(to) {
+		return "both: " + describe(from)
+	}
 	return "from: " + describe(from) + "; to: " + describe(to)
 }
 

@@ -76,6 +76,9 @@ func (c *Check) Run(ctx context.Context) (Summary, error) {
 	if len(names) == 0 {
 		return Summary{}, fmt.Errorf("no index matches %q on either side", c.Pattern)
 	}
+	if err := c.checkNames(ctx); err != nil {
+		return Summary{}, err
+	}
 	summary := Summary{Indices: len(names), Found: map[Kind]int{}}
 	for _, name := range names {
 		report := func(kind Kind, id, detail string) {
@@ -97,6 +100,20 @@ func (c *Check) Run(ctx context.Context) (Summary, error) {
 		summary.Equal += equal
 	}
 	return summary, nil
+}
+
+// checkNames keeps a mistyped name in a list from passing as equal.
+func (c *Check) checkNames(ctx context.Context) error {
+	for name := range strings.SplitSeq(c.Pattern, ",") {
+		lacks := func(in *cluster.Cluster) bool {
+			_, err := in.Mappings(ctx, name)
+			return cluster.HasStatus(err, http.StatusNotFound)
+		}
+		if name != c.Pattern && !strings.HasPrefix(name, "-") && lacks(c.From) && lacks(c.To) {
+			return fmt.Errorf("no index is named %q on either side", name)
+		}
+	}
+	return nil
 }
 
 func bothSides(ctx context.Context, from, to func(context.Context) error) error {
