@@ -70,7 +70,7 @@ func (s *Server) Handler() http.Handler {
 	s.gate = newGate(s.Limits)
 	s.metrics = s.newMetrics()
 	s.Router.HandleFunc(healthPath, s.health).Methods(http.MethodGet, http.MethodHead)
-	s.Router.Handle(metricsPath, promhttp.HandlerFor(s.Metrics, promhttp.HandlerOpts{})).Methods(http.MethodGet)
+	s.Router.Handle(metricsPath, promhttp.HandlerFor(s.Metrics, promhttp.HandlerOpts{})).Methods(http.MethodGet, http.MethodHead)
 	s.routePPL()
 	s.routeSettings()
 	s.routeWorkbench()
@@ -86,7 +86,8 @@ const healthPath, metricsPath = "/_pplproxy/health", "/_pplproxy/metrics"
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	caller := s.Access.identify(r)
-	isOpen := r.Method == http.MethodGet && (r.URL.EscapedPath() == healthPath || r.URL.EscapedPath() == metricsPath)
+	isOpen := (r.Method == http.MethodGet || r.Method == http.MethodHead) &&
+		(r.URL.EscapedPath() == healthPath || r.URL.EscapedPath() == metricsPath)
 	if !isOpen && s.Engine.Clusters.Upstream().ForwardsCredentials() {
 		if err := checkForwardable(r, caller); err != nil {
 			WriteError(w, err)
