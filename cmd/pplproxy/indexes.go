@@ -1,0 +1,50 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"time"
+
+	"pplproxy/internal/engine"
+	"pplproxy/internal/secondary"
+)
+
+func init() { features = append(features, feature{layer: 5, wire: wireIndexes}) }
+
+var indexPrefix = regexp.MustCompile(`^[a-z0-9.][a-z0-9_.-]{0,99}$`)
+
+func wireIndexes(ctx context.Context, a *app) error {
+	c := a.config.Indexes.Secondary
+	switch {
+	case !indexPrefix.MatchString(c.Prefix):
+		return errors.New("indexes.prefix must be the start of an index name, in lower case and without wildcards")
+	case c.Interval <= 0 || c.Lease <= 0 || c.UnusedAfter <= 0 || c.AutoAfter <= 0:
+		return errors.New("indexes.interval, lease, unused_after and auto_after must be positive")
+	case c.MaxCandidates < 1 || c.MaxCandidates > 9000:
+		return errors.New("indexes.max_candidates must be from 1 to 9000")
+	}
+	m := secondary.New(a.engine.Clusters.Upstream(), a.service, secondary.Options{
+		Prefix: c.Prefix, Interval: c.Interval, Lease: c.Lease, DocumentsPerSecond: c.DocumentsPerSecond, MaxCandidates: c.MaxCandidates,
+		Auto: a.config.Indexes.Auto, SlowQuery: c.SlowQuery, UnusedAfter: c.UnusedAfter, AutoAfter: c.AutoAfter, AutoBudget: int64(c.AutoBudget),
+	})
+	a.engine.Rewriters = append(a.engine.Rewriters, m.Rewrite)
+	answer := a.engine.Answer
+	a.engine.Answer = func(ctx context.Context, q *engine.Query) (*engine.Result, error) {
+		started := time.Now()
+		result, err := answer(ctx, q)
+		if err == nil || errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			m.Observe(ctx, q, time.Since(started))
+		}
+		return result, err
+	}
+	a.server.RouteIndexes(m)
+	running, stop := context.WithCancel(ctx)
+	go m.Run(running)
+	a.atExit = append(a.atExit, func(ctx context.Context) error {
+		stop()
+		m.Resign(ctx)
+		return nil
+	})
+	return nil
+}

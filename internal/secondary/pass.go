@@ -1,0 +1,323 @@
+package secondary
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"pplproxy/internal/cluster"
+	"pplproxy/internal/dsl"
+	"pplproxy/internal/schema"
+	"pplproxy/internal/value"
+)
+
+const (
+	pageSize = 1000
+	// pagesPerPass, for each shard, bounds what a crash loses and how long other sources wait.
+	pagesPerPass = 50
+)
+
+var errSourceChanged = errors.New("the source was replaced, or lost a shard, while it was read")
+
+// unmappedTable reads every path as it is in _source.
+var unmappedTable = schema.Parse("", "", `{"any": {"mappings": {"dynamic": false}}}`)
+
+// pass takes one source from its checkpoints towards a snapshot of it.
+type pass struct {
+	*Manager
+	index    string
+	source   *source // a copy, which the pass advances
+	snapshot *cluster.Snapshot
+	decoder  *schema.Decoder
+	// feeds, derivers and the decoder's cells run parallel.
+	feeds    []*feed
+	derivers []deriver
+}
+
+// advance runs a pass if the source has changed, and reports whether more is left.
+func (m *Manager) advance(ctx context.Context, c *catalog, index string, state indexState) (behind bool, err error) {
+	src := c.Sources[index]
+	if src.History != state.history || src.hasReached(state.committed) {
+		return false, nil
+	}
+	p, err := m.newPass(c, index)
+	if err != nil {
+		return false, err
+	}
+	if err := p.start(ctx); err != nil {
+		return false, err
+	}
+	if p.snapshot, err = m.cluster.OpenSnapshot(ctx, index); err != nil {
+		return false, err
+	}
+	defer p.snapshot.Close(ctx)
+	if err := p.awaitCopies(ctx, state); err != nil {
+		return false, err
+	}
+	for shard, end := range state.committed {
+		reached, err := p.followShard(ctx, shard, end)
+		if err != nil {
+			return false, err
+		}
+		behind = behind || !reached
+	}
+	err = p.publish(ctx, !behind)
+	return behind && err == nil, err
+}
+
+func (s *source) hasReached(ends []int64) bool {
+	for _, f := range s.feeds() {
+		for shard, end := range ends {
+			if !f.Ready || f.Checkpoints[shard] < end {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func (f *feed) clone() *feed {
+	copied := *f
+	copied.Checkpoints = slices.Clone(f.Checkpoints)
+	return &copied
+}
+
+func (m *Manager) newPass(c *catalog, index string) (*pass, error) {
+	src, byStore := c.Sources[index], c.byStore()
+	p := &pass{Manager: m, index: index, source: &source{
+		History: src.History, Records: src.Records.clone(), Entries: map[string]*feed{}, Unswept: slices.Clone(src.Unswept),
+	}}
+	var fields []string
+	for store, f := range src.Entries {
+		derive, err := newDeriver(byStore[store].Spec)
+		if err != nil {
+			return nil, err
+		}
+		p.source.Entries[store] = f.clone()
+		p.feeds, p.derivers, fields = append(p.feeds, p.source.Entries[store]), append(p.derivers, derive), append(fields, byStore[store].field())
+	}
+	p.decoder = unmappedTable.NewDecoder(fields)
+	return p, nil
+}
+
+// start marks new feeds, and makes the committed operations searchable.
+func (p *pass) start(ctx context.Context) error {
+	var markers bulk
+	for _, f := range p.feeds {
+		if !f.Ready && slices.Max(f.Checkpoints) < 0 {
+			markers.mark(f)
+		}
+	}
+	if markers.Len() > 0 {
+		if err := p.checkFollowable(ctx, p.index, len(p.source.Unswept)); err != nil {
+			return err
+		}
+	}
+	if err := p.send(ctx, &markers); err != nil {
+		return err
+	}
+	return p.refresh(ctx, p.index)
+}
+
+// awaitCopies returns once every copy shows all that the snapshot may. An update
+// beyond the committed numbers hides the older version from this pass, which no
+// query may then still see.
+func (p *pass) awaitCopies(ctx context.Context, before indexState) error {
+	const patience, interval = 200, 25 * time.Millisecond
+	var heads []int64
+	for range patience {
+		states, err := p.states(ctx, p.index)
+		if err != nil {
+			return err
+		}
+		now := states[p.index]
+		if now.history != before.history || p.snapshot.Shards != len(now.heads) {
+			return errSourceChanged
+		}
+		if heads == nil {
+			heads = now.heads
+		}
+		if slices.Equal(heads, before.committed) {
+			return nil
+		}
+		if slices.EqualFunc(now.committed, heads, func(committed, head int64) bool { return committed >= head }) {
+			return p.refresh(ctx, p.index)
+		}
+		if err := sleep(ctx, interval); err != nil {
+			return err
+		}
+	}
+	return errors.New("the replicas of " + p.index + " do not catch up with its primaries")
+}
+
+// search reads one shard of the snapshot.
+func (p *pass) search(ctx context.Context, shard int, body dsl.Object) (gjson.Result, error) {
+	if p.snapshot.Shards > 1 {
+		body["slice"] = dsl.Object{"id": shard, "max": p.snapshot.Shards}
+	}
+	reply, err := p.cluster.Search(ctx, cluster.Search{In: p.snapshot, Body: body})
+	return gjson.Parse(reply), err
+}
+
+// change is the current version of a document.
+type change struct {
+	record
+	values value.Row
+	// isUpdate is set if the stores may hold an older version.
+	isUpdate bool
+}
+
+func (p *pass) followShard(ctx context.Context, shard int, end int64) (reached bool, err error) {
+	feeds, from := p.source.feeds(), end
+	for _, f := range feeds {
+		from = min(from, f.Checkpoints[shard])
+	}
+	// A narrow range keeps the sort cheap. It widens over numbers that no document has any more.
+	for width, pages := int64(pageSize), 0; from < end; pages++ {
+		if pages == pagesPerPass {
+			return false, nil
+		}
+		to := min(from+width, end)
+		changes, err := p.read(ctx, shard, from, to)
+		if err != nil {
+			return false, err
+		}
+		if len(changes) == pageSize {
+			to = changes[pageSize-1].SeqNo
+			width = to - from
+		} else {
+			width *= 2
+		}
+		if err := p.apply(ctx, shard, to, changes); err != nil {
+			return false, err
+		}
+		for _, f := range feeds {
+			f.Checkpoints[shard] = max(f.Checkpoints[shard], to)
+		}
+		from = to
+	}
+	if p.source.Unswept[shard] {
+		err = p.sweep(ctx, shard, end)
+		p.source.Unswept[shard] = false
+	}
+	return true, err
+}
+
+func (p *pass) read(ctx context.Context, shard int, from, to int64) (changes []change, err error) {
+	reply, err := p.search(ctx, shard, dsl.Object{
+		"query": dsl.Range("_seq_no", dsl.Object{"gt": from, "lte": to}), "sort": []string{"_seq_no"}, "size": pageSize,
+		"_source": p.decoder.SourcePaths(), "version": true, "track_total_hits": false,
+	})
+	for _, hit := range reply.Get("hits.hits").ForEach {
+		changes = append(changes, change{
+			record: record{Key: hit.Get("_id").Str, Index: p.index, Shard: shard, Routing: hit.Get("_routing").Str, SeqNo: hit.Get("sort.0").Int()},
+			values: p.decoder.Hit(hit), isUpdate: hit.Get("_version").Int() != 1,
+		})
+	}
+	return changes, err
+}
+
+// apply writes records before entries, so that a crash leaves no entry that a
+// sweep cannot find.
+func (p *pass) apply(ctx context.Context, shard int, to int64, changes []change) error {
+	if err := p.classify(ctx, shard, to, changes); err != nil {
+		return err
+	}
+	var records, entries bulk
+	for _, c := range changes {
+		if c.SeqNo > p.source.Records.Checkpoints[shard] {
+			records.put(p.source.Records, c.record, terms{})
+		}
+		for i, f := range p.feeds {
+			if c.SeqNo <= f.Checkpoints[shard] {
+				continue
+			}
+			if t := p.derivers[i](c.values[i]); !t.isEmpty() {
+				entries.put(f, record{Key: c.Key, Shard: shard, SeqNo: c.SeqNo}, t)
+			} else if c.isUpdate {
+				entries.remove(f, c.record)
+			}
+		}
+	}
+	if err := p.send(ctx, &records, &entries); err != nil {
+		return err
+	}
+	return p.throttle(ctx, len(changes))
+}
+
+// classify tells updates from inserts. Where every number belongs to the first
+// version of a document, all are inserts and nothing is looked up.
+func (p *pass) classify(ctx context.Context, shard int, to int64, changes []change) error {
+	recorded := p.source.Records.Checkpoints[shard]
+	changes = changes[sortedAfter(changes, recorded):]
+	if int64(len(changes)) < to-recorded {
+		p.source.Unswept[shard] = true // a delete takes a number and leaves no document
+	}
+	if len(changes) == 0 || (!p.source.Unswept[shard] && !slices.ContainsFunc(changes, func(c change) bool { return c.isUpdate })) {
+		return nil
+	}
+	ids := make([]string, len(changes))
+	for i, c := range changes {
+		ids[i] = p.source.Records.idOf(c.record)
+	}
+	reply, err := p.cluster.Do(ctx, cluster.Request{
+		Method: http.MethodPost, Path: cluster.Path(p.source.Records.Store, "_mget"), Query: url.Values{"_source": {"false"}}, Body: dsl.Object{"ids": ids},
+	})
+	for i, old := range gjson.Get(reply, "docs").Array() {
+		changes[i].isUpdate = old.Get("found").Type != gjson.False
+	}
+	return err
+}
+
+// sortedAfter returns the position of the first change beyond seqNo.
+func sortedAfter(changes []change, seqNo int64) int {
+	if i := slices.IndexFunc(changes, func(c change) bool { return c.SeqNo > seqNo }); i >= 0 {
+		return i
+	}
+	return len(changes)
+}
+
+func (p *pass) publish(ctx context.Context, caughtUp bool) error {
+	for _, f := range p.source.feeds() {
+		if err := p.refresh(ctx, f.Store); err != nil {
+			return err
+		}
+		f.Ready = f.Ready || caughtUp
+	}
+	return p.updateAsLeader(ctx, func(c *catalog) {
+		stored := c.Sources[p.index]
+		if stored == nil || stored.Records.ID != p.source.Records.ID {
+			return
+		}
+		stored.Records, stored.Unswept = p.source.Records, p.source.Unswept
+		for store, f := range stored.Entries {
+			if advanced := p.source.Entries[store]; advanced != nil && advanced.ID == f.ID {
+				stored.Entries[store] = advanced
+			}
+		}
+	})
+}
+
+// throttle pauses after work on some documents.
+func (m *Manager) throttle(ctx context.Context, documents int) error {
+	if m.DocumentsPerSecond > 0 {
+		if err := sleep(ctx, time.Duration(documents)*time.Second/time.Duration(m.DocumentsPerSecond)); err != nil {
+			return err
+		}
+	}
+	return m.keepLease(ctx)
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(d):
+		return nil
+	}
+}

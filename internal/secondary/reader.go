@@ -1,0 +1,184 @@
+package secondary
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"pplproxy/internal/cluster"
+	"pplproxy/internal/dsl"
+	"pplproxy/internal/engine"
+	"pplproxy/internal/schema"
+	"pplproxy/internal/value"
+	"pplproxy/translate/plan"
+)
+
+// reader runs a chain over only the candidates and the documents beyond the checkpoints.
+//
+// A query cannot name a shard, and shards' numbers differ. Reading all above the
+// lowest checkpoint would read much of the fuller shards. So the search assumes how
+// far each shard has come, and that is checked once its view is fixed, along with
+// the source being the one that was indexed.
+type reader struct {
+	*Manager
+	query      *engine.Query
+	name       string
+	definition *definition
+	logical    plan.Node
+	scan       *plan.Scan
+	covered    []*coverage
+}
+
+func (r *reader) String() string { return "SecondaryIndex(" + r.name + ")" }
+
+// slack is how many writes a shard may take during a search before that is repeated.
+const slack = 32
+
+// narrowed plans the chain with one more filter on its scan.
+func (r *reader) narrowed(ctx context.Context, filter dsl.Object) (plan.Node, error) {
+	text, err := json.Marshal(filter)
+	if err != nil {
+		return nil, err
+	}
+	candidate := plan.ScanField{Column: plan.NewColumn("candidate", value.Boolean), Path: schema.MatchPath(string(text))}
+	var replace func(plan.Node) plan.Node
+	replace = func(n plan.Node) plan.Node {
+		if n != plan.Node(r.scan) {
+			return plan.MapInputs(n, replace)
+		}
+		scan := *r.scan
+		scan.Fields = append(slices.Clip(scan.Fields), candidate)
+		return &plan.Filter{Input: &scan, Condition: candidate.Column}
+	}
+	return r.physical(ctx, replace(r.logical))
+}
+
+func (r *reader) physical(ctx context.Context, n plan.Node) (plan.Node, error) {
+	return r.query.Physical(context.WithValue(ctx, rewrittenKey{}, true), &plan.Project{Input: n, Keep: r.logical.Columns()})
+}
+
+// Explain implements plan.Reader. It shows no key, count or checkpoint, which would
+// tell of documents that the caller may not read.
+func (r *reader) Explain(ctx context.Context) (plan.Reading, error) {
+	then, err := r.narrowed(ctx, dsl.Object{"ids": dsl.Object{"values": []string{"<candidates and newer documents>"}}})
+	return plan.Reading{
+		Source: r.scan.Table.String(), Strategy: strategy, Fields: []string{}, Requests: []any{}, Then: then,
+		Why: fmt.Sprintf("the index %s leaves few candidates; they and the documents beyond its checkpoint are rechecked", r.name),
+	}, err
+}
+
+var errOverrun = errors.New("a shard took more writes than the search allowed for")
+
+// Open implements plan.Reader.
+func (r *reader) Open(ctx context.Context, run plan.Runner) (plan.Rows, error) {
+	cluster.NoteStrategy(ctx, strategy)
+	r.usage.noteUse(r.definition.Store)
+	covered := make([]coverage, len(r.covered))
+	for i, c := range r.covered {
+		covered[i] = *c
+		covered[i].reach = slices.Clone(c.Checkpoints)
+	}
+	rows, err := r.attempt(ctx, run, covered)
+	if errors.Is(err, errOverrun) {
+		rows, err = r.attempt(ctx, run, covered)
+	}
+	if errors.Is(err, errOverrun) {
+		for i, c := range covered {
+			covered[i].reach = slices.Repeat([]int64{math.MaxInt64}, len(c.reach))
+		}
+		rows, err = r.attempt(ctx, run, covered)
+	}
+	if err == nil || ctx.Err() != nil {
+		return rows, err
+	}
+	unindexed, err := r.physical(ctx, r.logical)
+	if err != nil {
+		return nil, err
+	}
+	return run(ctx, unindexed)
+}
+
+func (r *reader) attempt(ctx context.Context, run plan.Runner, covered []coverage) (plan.Rows, error) {
+	physical, err := r.narrowed(ctx, filterFor(covered))
+	if err != nil {
+		return nil, err
+	}
+	rows, err := run(ctx, physical)
+	if err != nil {
+		return nil, err
+	}
+	first, err := rows.Next(ctx) // a scan that has given rows keeps its view
+	if err == nil {
+		err = r.verify(ctx, covered)
+	}
+	if err != nil {
+		rows.Close()
+		return nil, err
+	}
+	return &resumed{Rows: rows, first: first}, nil
+}
+
+// filterFor matches all that may pass the chain, if no shard is beyond its reach.
+func filterFor(covered []coverage) dsl.Object {
+	var indices []string
+	var parts []dsl.Object
+	for _, c := range covered {
+		highest := slices.Max(c.Checkpoints)
+		wanted := []dsl.Object{dsl.Range("_seq_no", dsl.Object{"gt": highest})}
+		for shard, checkpoint := range c.Checkpoints {
+			if to := min(c.reach[shard], highest); to > checkpoint {
+				wanted = append(wanted, dsl.Range("_seq_no", dsl.Object{"gt": checkpoint, "lte": to}))
+			}
+		}
+		if len(c.candidates) > 0 {
+			wanted = append(wanted, dsl.Object{"ids": dsl.Object{"values": c.candidates}})
+		}
+		indices, parts = append(indices, c.index), append(parts, dsl.All(dsl.InIndices([]string{c.index}), dsl.Any(wanted...)))
+	}
+	return dsl.Any(append(parts, dsl.Not(dsl.InIndices(indices)))...)
+}
+
+// verify checks what the search assumed, and extends each reach for another attempt.
+func (r *reader) verify(ctx context.Context, covered []coverage) error {
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	pattern := r.definition.Source
+	if len(covered) == 1 {
+		pattern = covered[0].index
+	}
+	states, err := r.states(r.asService(ctx), pattern)
+	if err != nil {
+		return err
+	}
+	for _, c := range covered {
+		state, highest := states[c.index], slices.Max(c.Checkpoints)
+		if state.history != c.history {
+			return errSourceChanged
+		}
+		for shard, head := range state.heads {
+			if min(head, highest) > c.reach[shard] {
+				err = errOverrun
+			}
+			c.reach[shard] = head + (head - c.Checkpoints[shard]) + slack
+		}
+	}
+	return err
+}
+
+// resumed is rows whose first batch was taken already.
+type resumed struct {
+	plan.Rows
+	first []value.Row
+	begun bool
+}
+
+func (r *resumed) Next(ctx context.Context) ([]value.Row, error) {
+	if !r.begun || len(r.first) == 0 {
+		r.begun = true
+		return r.first, nil
+	}
+	return r.Rows.Next(ctx)
+}
