@@ -46,7 +46,7 @@ func (h *hitScan) streamLive(ctx context.Context, rowBytes int) plan.Rows {
 		"a document that was written meanwhile may be missed or counted twice", h.table.Pattern)
 	order := slices.Clone(h.body["sort"].([]any))
 	if order[0] == "_doc" {
-		order[0] = "_seq_no" // which merges and replicas leave alone
+		order[0] = bySeqNo("asc") // which merges and replicas leave alone
 	}
 	return prefetch(ctx, []pageSource{h.newPager(nil, dsl.Object{"sort": order}, true, rowBytes)}, false, func(context.Context) {})
 }

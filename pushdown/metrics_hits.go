@@ -89,7 +89,7 @@ func lastMetric(c *metricCall) metric {
 	if len(c.search.order) > 0 {
 		return nil
 	}
-	return c.overFirstRows(1, []any{dsl.Object{"_seq_no": "desc"}, dsl.Object{"_index": "desc"}})
+	return c.overFirstRows(1, []any{bySeqNo("desc"), byIndex("desc")})
 }
 
 func timedMetric(c *metricCall) metric {

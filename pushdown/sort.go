@@ -60,10 +60,20 @@ func (p *planner) sortClauses(s *search, keys []plan.SortKey) (clauses []any, gu
 		}
 		clauses, guards = append(clauses, clause), append(guards, more...)
 	}
-	if clauses = append(clauses, "_seq_no"); len(s.table.Indices) > 1 {
-		clauses = append(clauses, "_index")
+	if clauses = append(clauses, bySeqNo("asc")); len(s.table.Indices) > 1 {
+		clauses = append(clauses, byIndex("asc"))
 	}
 	return clauses, guards, true
+}
+
+// bySeqNo names a type, as an index that has no mapping yet lacks even this field.
+func bySeqNo(order string) dsl.Object {
+	return dsl.Object{"_seq_no": dsl.Object{"order": order, "unmapped_type": "long"}}
+}
+
+// byIndex orders by the name of the index, with a type for the same reason.
+func byIndex(order string) dsl.Object {
+	return dsl.Object{"_index": dsl.Object{"order": order, "unmapped_type": "keyword"}}
 }
 
 func (p *planner) sortClause(s *search, key plan.SortKey) (dsl.Object, []guard, bool) {

@@ -24,7 +24,7 @@ const (
 )
 
 // aWallTime takes text as it is, for the functions that answer null to a malformed one.
-var aWallTime = paramOf("timestamp", value.String, is(value.String), is(value.Date, value.Timestamp))
+var aWallTime = paramOf("timestamp", value.String, is(value.String, value.Date, value.Timestamp), is())
 
 var dateConstructorFunctions = []Function{
 	ofMoment("date", "The date of a string or a timestamp. Also written `date '2024-02-01'`.", aDate, value.Date, value.OfDate),
@@ -243,11 +243,15 @@ func (c zoneCache) convert(wall time.Time, fromName, toName string) value.Value 
 	return value.OfTimestamp(instant.Add(offsetAt(instant, to)))
 }
 
+func isTextWithoutTime(v value.Value) bool {
+	return v.Kind() == value.String && !strings.Contains(v.Text(), ":")
+}
+
 func prepareConvertZone(*Env, Site) (Eval, error) {
 	zones := zoneCache{}
 	return func(_ *Env, args []value.Value) (value.Value, error) {
 		wall, ok := value.Coerce(args[0], value.Timestamp)
-		if !ok {
+		if !ok || isTextWithoutTime(args[0]) {
 			return value.Null, nil
 		}
 		return zones.convert(wall.Time(), args[1].Text(), args[2].Text()), nil
@@ -263,7 +267,7 @@ func prepareDatetime(*Env, Site) (Eval, error) {
 		}
 		wall, ok := value.Coerce(value.OfString(text), value.Timestamp)
 		switch {
-		case !ok || (from != "Z" && !zoneOffset.MatchString(from)):
+		case !ok || isTextWithoutTime(args[0]) || (from != "Z" && !zoneOffset.MatchString(from)):
 			return value.Null, nil
 		case len(args) == 1:
 			return wall, nil
