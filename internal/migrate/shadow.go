@@ -21,6 +21,8 @@ import (
 const (
 	shadowQueue   = 32
 	shadowTimeout = time.Minute
+	// headStart lets the primary's reply leave before its shadow competes for a core.
+	headStart = 2 * time.Millisecond
 	// largestShadowed bounds the request and the reply that a waiting read holds.
 	largestShadowed = 4 << 20
 	// dropped counts the sampled reads that found the queue full, or were too large.
@@ -32,6 +34,7 @@ type shadowRead struct {
 	capture.Read
 	route  *Route
 	caller cluster.Caller
+	due    time.Time
 	// Both run off the request's path.
 	primary func() capture.Reply
 	repeat  func(context.Context) capture.Reply
@@ -54,6 +57,7 @@ func startShadows(ctx context.Context, workers int, file *capture.Writer) *shado
 			for {
 				select {
 				case read := <-s.queue:
+					time.Sleep(time.Until(read.due))
 					s.run(ctx, read)
 				case <-ctx.Done():
 					return
@@ -69,6 +73,7 @@ func isSampled(route *Route) bool {
 }
 
 func (s *shadows) offer(read shadowRead) {
+	read.due = time.Now().Add(headStart)
 	select {
 	case s.queue <- read:
 	default:
