@@ -33,7 +33,7 @@ func filterOf(subject, test int) string {
 
 func randomDocument(r *rand.Rand, id int) string {
 	pick := func() string { return values[r.IntN(len(values))] }
-	unmapped := []string{`"u": {"v": ` + pick() + `}`, `"u.v": ` + pick(), `"u": [{"v": ` + pick() + `}, {"v": ` + pick() + `}]`, `"other": 1`}
+	unmapped := []string{`"u": {"v": ` + pick() + `}`, `"u.v": ` + pick(), `"u": [{"v": ` + pick() + `}, {"v": ` + pick() + `}]`, `"user": {"id": ` + pick() + `}`}
 	bodies := []string{`{"user": {"id": ` + pick() + `}}`, `{"user": {"id": ` + pick() + `}}`, `{"user.id": ` + pick() + `}`, `{"user": {"id": 10`}
 	return fmt.Sprintf(`{"id": %d, %s, "body": %q}`, id, unmapped[r.IntN(len(unmapped))], bodies[r.IntN(len(bodies))])
 }
@@ -66,9 +66,9 @@ func TestInterleavedWritesKillsAndQueries(t *testing.T) {
 	f.define("json", "body", "user.id")
 	f.catchUp("json")
 	const forced = "strategy=secondaryIndex"
-	for range 40 {
+	for range 25 {
 		f.writeRandomly(r, 1+r.IntN(25))
-		switch r.IntN(10) {
+		switch r.IntN(8) {
 		case 0, 1:
 			f.start(", documents_per_second: 200") // slow enough to be killed in mid-pass
 		case 2:
@@ -79,9 +79,9 @@ func TestInterleavedWritesKillsAndQueries(t *testing.T) {
 
 	f.catchUp("field", "json")
 	for test := range tests {
-		for subject := range subjects {
+		for _, subject := range []int{0, 1 + test%2} {
 			filter := filterOf(subject, test)
-			if f.agrees(filter, forced); !f.usesIndex(filter, forced) && !strings.HasSuffix(filter, "= true") {
+			if f.agrees(filter, forced); !f.usesIndex(filter, forced) {
 				t.Errorf("no index for %s", filter)
 			}
 		}

@@ -79,7 +79,7 @@ func (c *chain) lookup(condition plan.Expr) (spec Spec, query dsl.Object, ok boo
 	var constants []value.Value
 	for _, arg := range args[1:] {
 		literal, ok := arg.(*plan.Literal)
-		if !ok {
+		if !ok || literal.Value.Kind() == value.Struct || literal.Value.Kind() == value.Array {
 			return spec, nil, false
 		}
 		constants = append(constants, literal.Value)
@@ -122,6 +122,10 @@ func (c *chain) resolve(e plan.Expr) plan.Expr {
 // specOf returns the index whose entries hold every value of e.
 func (c *chain) specOf(e plan.Expr) (Spec, bool) {
 	table := c.scan.Table
+	if either, ok := c.resolve(e).(*plan.Case); ok && len(either.Branches) == 1 {
+		spec, ok := c.specOf(either.Branches[0].Then)
+		return spec, ok && c.pathOf(either.Else) == spec.Path && table.Field(spec.Path) == nil
+	}
 	call, ok := c.resolve(e).(*plan.Call)
 	if !ok {
 		path := c.pathOf(e)
@@ -132,7 +136,7 @@ func (c *chain) specOf(e plan.Expr) (Spec, bool) {
 	}
 	input := c.pathOf(call.Args[0])
 	path, ok := call.Args[1].(*plan.Literal)
-	if !ok || path.Value.Kind() != value.String || input == "" || !isReadAsStored(table.Field(input)) {
+	if !ok || path.Value.Kind() != value.String || path.Value.Text() == "" || input == "" || !isReadAsStored(table.Field(input)) {
 		return Spec{}, false
 	}
 	return Spec{Source: table.Pattern, Input: input, Path: path.Value.Text()}, true

@@ -53,7 +53,7 @@ func (m *Manager) checkAgainstSource(ctx context.Context, s Spec) error {
 
 // sample reads a Spec's field in some documents, as ctx's caller.
 func (m *Manager) sample(ctx context.Context, s Spec, size int) (string, error) {
-	return m.cluster.Search(ctx, cluster.Search{Indices: s.Source, Body: dsl.Object{"size": size, "_source": []string{s.field()}, "track_total_hits": false}})
+	return m.cluster.Search(ctx, cluster.Search{Indices: s.Source, Body: dsl.Object{"size": size, "_source": s.fields(), "track_total_hits": false}})
 }
 
 // authorize notes a request in an index, as the caller. So the cluster decides who
@@ -142,9 +142,9 @@ func (m *Manager) showsPath(ctx context.Context, s Spec) bool {
 	const sampled = 200
 	reply, _ := m.sample(ctx, s, sampled)
 	derive, err := newDeriver(s)
-	decoder := unmappedTable.NewDecoder([]string{s.field()})
+	decoder := unmappedTable.NewDecoder(s.fields())
 	return err == nil && slices.ContainsFunc(gjson.Get(reply, "hits.hits").Array(), func(hit gjson.Result) bool {
-		t := derive(decoder.Hit(hit)[0])
+		t := derive(decoder.Hit(hit))
 		return !t.isEmpty()
 	})
 }

@@ -34,7 +34,7 @@ type pass struct {
 	source   *source // a copy, which the pass advances
 	snapshot *cluster.Snapshot
 	decoder  *schema.Decoder
-	// feeds, derivers and the decoder's cells run parallel.
+	// feeds, derivers and pairs of the decoder's cells run parallel.
 	feeds    []*feed
 	derivers []deriver
 }
@@ -99,7 +99,7 @@ func (m *Manager) newPass(c *catalog, index string) (*pass, error) {
 			return nil, err
 		}
 		p.source.Entries[store] = f.clone()
-		p.feeds, p.derivers, fields = append(p.feeds, p.source.Entries[store]), append(p.derivers, derive), append(fields, byStore[store].field())
+		p.feeds, p.derivers, fields = append(p.feeds, p.source.Entries[store]), append(p.derivers, derive), append(fields, byStore[store].fields()...)
 	}
 	p.decoder = unmappedTable.NewDecoder(fields)
 	return p, nil
@@ -237,7 +237,7 @@ func (p *pass) apply(ctx context.Context, shard int, to int64, changes []change)
 			if c.SeqNo <= f.Checkpoints[shard] {
 				continue
 			}
-			if t := p.derivers[i](c.values[i]); !t.isEmpty() {
+			if t := p.derivers[i](c.values[2*i:]); !t.isEmpty() {
 				entries.put(f, record{Key: c.Key, Shard: shard, SeqNo: c.SeqNo}, t)
 			} else if c.isUpdate {
 				entries.remove(f, c.record)

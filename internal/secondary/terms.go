@@ -19,13 +19,17 @@ type Spec struct {
 	Path  string `json:"path"`
 }
 
-// field is what must be read of a document.
+// field is where the values are in a document.
 func (s Spec) field() string {
 	if s.Input != "" {
 		return s.Input
 	}
 	return s.Path
 }
+
+// fields are what a deriver takes. After spath without a path, a name that the JSON
+// lacks is read as an unmapped field, so the entries hold that field's values too.
+func (s Spec) fields() []string { return []string{s.field(), s.Path} }
 
 // terms are a document's values in every form in which a comparison may take them.
 // Each form keeps the order of values but may merge neighbours, so a look-up with
@@ -54,7 +58,7 @@ func appendNew[T comparable](list []T, item T) []T {
 
 func (t *terms) add(v value.Value) {
 	switch kind := v.Kind(); {
-	case v.IsNull():
+	case v.IsNull(), kind == value.Struct: // no comparison with a scalar holds for these
 	case kind == value.Array:
 		for _, item := range v.Items() {
 			t.add(item)
@@ -96,7 +100,7 @@ func equalTo(constants []value.Value) (dsl.Object, bool) {
 func boundedBy(bound string, constant value.Value) (dsl.Object, bool) {
 	var t terms
 	t.add(constant)
-	if _, isTruth := value.Coerce(constant, value.Boolean); isTruth || t.Other || constant.Kind() == value.Array {
+	if _, isTruth := value.Coerce(constant, value.Boolean); isTruth || t.Other {
 		return nil, false
 	}
 	var queries []dsl.Object
@@ -112,14 +116,14 @@ func boundedBy(bound string, constant value.Value) (dsl.Object, bool) {
 // extractions are the functions behind spath with and without a path. One index serves both.
 var extractions = []string{function.JSONExtractName, function.JSONMemberName}
 
-// deriver turns the value of a Spec's field into terms.
-type deriver func(field value.Value) terms
+// deriver turns the values of a Spec's fields into terms.
+type deriver func(fields value.Row) terms
 
 // newDeriver uses the very functions that a query does.
 func newDeriver(s Spec) (deriver, error) {
 	if s.Input == "" {
-		return func(field value.Value) (t terms) {
-			t.add(field)
+		return func(fields value.Row) (t terms) {
+			t.add(fields[0])
 			return t
 		}, nil
 	}
@@ -136,9 +140,10 @@ func newDeriver(s Spec) (deriver, error) {
 			return nil, err
 		}
 	}
-	return func(field value.Value) (t terms) {
+	return func(fields value.Row) (t terms) {
+		t.add(fields[1])
 		for _, eval := range evals {
-			v, err := eval(env, []value.Value{field, path})
+			v, err := eval(env, []value.Value{fields[0], path})
 			t.add(v)
 			t.Other = t.Other || err != nil
 		}
