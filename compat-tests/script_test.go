@@ -36,7 +36,7 @@ func TestScripts(t *testing.T) {
 	roomy, cramped := harness.StartProxy(t, node.URL, ""), harness.StartProxy(t, node.URL, crampedConfig)
 	datadriven.Walk(t, "testdata", func(t *testing.T, path string) {
 		s := &script{node: node, prefix: node.Prefix(t)}
-		s.roomy, s.cramped = roomy.With("Cache-Control", "no-cache"), cramped.With("Cache-Control", "no-cache")
+		s.roomy, s.cramped = roomy.Endpoint, cramped.With("Cache-Control", "no-cache")
 		datadriven.RunTest(t, path, s.run)
 	})
 }

@@ -69,7 +69,7 @@ type cachedQuery struct {
 // bypass returns the status of a query that the cache leaves alone, or "".
 func (c *cachedQuery) bypass() string {
 	switch {
-	case c.Cache.NoCache || c.Request.Profile:
+	case c.Cache.NoCache || c.Profile:
 		return "fwd=request"
 	case c.Plan.Volatility == function.PerRow:
 		return "fwd=bypass; detail=random"

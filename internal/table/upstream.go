@@ -88,11 +88,9 @@ func (x *exchange) send(method, path string, query url.Values, body io.Reader) (
 		request.ContentLength = -1
 	}
 	defer func() {
-		// This is how the passthrough reports a response that broke off.
-		if fault := recover(); fault == http.ErrAbortHandler {
-			answer = errorReply(http.StatusInternalServerError, failureOf("exception", "the cluster's reply broke off"))
-		} else if fault != nil {
-			panic(fault)
+		// The passthrough panics when a response breaks off, and this may be a goroutine of its own.
+		if fault := recover(); fault != nil {
+			answer = errorReply(http.StatusInternalServerError, failureOf("exception", fmt.Sprint("no whole reply from the cluster: ", fault)))
 		}
 	}()
 	answer = &reply{status: http.StatusOK, header: http.Header{}}
