@@ -92,15 +92,16 @@ func BenchmarkSecondaryCatchUp(b *testing.B) {
 		x := newIndexed(s, index)
 		return bench.Side{Name: name, Run: func() bench.Answer {
 			var bulk strings.Builder
+			order := fmt.Sprint("changed", len(ids))
 			for i := range min(changes, len(ids)/2) {
 				fmt.Fprintf(&bulk, "{\"index\":{}}\n%[1]s\n{\"index\":{\"_id\":%[2]s}}\n%[1]s\n{\"delete\":{\"_id\":%[3]s}}\n",
-					`{"extra":{"order":"changed"}}`, ids[2*i].Raw, ids[2*i+1].Raw)
+					`{"extra":{"order":"`+order+`"}}`, ids[2*i].Raw, ids[2*i+1].Raw)
 			}
 			ids = ids[min(2*changes, len(ids)):]
 			s.Node.Must(b, http.MethodPost, "/"+index+"/_bulk", bulk.String())
 			x.catchUp(20 * time.Millisecond)
 			return func() []string {
-				return s.PPLAt(name, x.proxy.Endpoint, "source="+index+" | where extra.order = 'changed' | stats count()").Run()()
+				return s.PPLAt(name, x.proxy.Endpoint, "source="+index+" | where extra.order = '"+order+"' | stats count()").Run()()
 			}
 		}}
 	}
