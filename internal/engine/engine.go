@@ -155,10 +155,14 @@ func (q *Query) push(ctx context.Context, root plan.Node) (*pushdown.Plan, error
 			return nil, err
 		}
 	}
-	return pushdown.Push(ctx, root, pushdown.Options{
+	return pushdown.Push(ctx, root, q.pushOptions())
+}
+
+func (q *Query) pushOptions() pushdown.Options {
+	return pushdown.Options{
 		Clusters: q.engine.Clusters, Env: q.Env, PageSize: q.engine.PageSize,
 		Off: q.NoPushdown, Without: q.without(), Force: q.Force,
-	})
+	}
 }
 
 // Open starts a logical plan as a part of this query. It is a plan.Runner.

@@ -53,11 +53,12 @@ func (r *reader) narrowed(ctx context.Context, filter dsl.Object) (plan.Node, er
 		scan.Fields = append(slices.Clip(scan.Fields), candidate)
 		return &plan.Filter{Input: &scan, Condition: candidate.Column}
 	}
-	return r.physical(ctx, replace(r.logical))
+	lags := slices.ContainsFunc(r.covered, func(c *coverage) bool { _, ok := r.farBehind.Load(c.ID); return ok })
+	return r.physical(ctx, replace(r.logical), !lags && len(r.covered) == len(r.scan.Table.Indices))
 }
 
-func (r *reader) physical(ctx context.Context, n plan.Node) (plan.Node, error) {
-	return r.query.Physical(context.WithValue(ctx, rewrittenKey{}, true), &plan.Project{Input: n, Keep: r.logical.Columns()})
+func (r *reader) physical(ctx context.Context, n plan.Node, few bool) (plan.Node, error) {
+	return r.query.Physical(ctx, &plan.Project{Input: n, Keep: r.logical.Columns()}, few)
 }
 
 // Explain implements plan.Reader. It shows no key, count or checkpoint, which would
@@ -94,7 +95,7 @@ func (r *reader) Open(ctx context.Context, run plan.Runner) (plan.Rows, error) {
 	if err == nil || ctx.Err() != nil {
 		return rows, err
 	}
-	unindexed, err := r.physical(ctx, r.logical)
+	unindexed, err := r.physical(ctx, r.logical, false)
 	if err != nil {
 		return nil, err
 	}
@@ -158,11 +159,16 @@ func (r *reader) verify(ctx context.Context, covered []coverage) error {
 		if state.history != c.history {
 			return errSourceChanged
 		}
+		var lag int64
 		for shard, head := range state.heads {
+			lag += head - c.Checkpoints[shard]
 			if min(head, highest) > c.reach[shard] {
 				err = errOverrun
 			}
 			c.reach[shard] = head + (head - c.Checkpoints[shard]) + slack
+		}
+		if r.farBehind.Delete(c.ID); lag > pageSize {
+			r.farBehind.Store(c.ID, true)
 		}
 	}
 	return err

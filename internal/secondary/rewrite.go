@@ -26,14 +26,11 @@ const (
 	lookupTimeout = 5 * time.Second
 )
 
-// rewrittenKey marks a context in which the plan has been through Rewrite.
-type rewrittenKey struct{}
-
 // Rewrite is an engine rewriter. It looks up candidates at once, so every view of
 // the source that the plan opens is newer than the entries it was given.
 func (m *Manager) Rewrite(ctx context.Context, q *engine.Query, root plan.Node) (plan.Node, error) {
 	c := m.known.Load()
-	if len(c.Sources) == 0 || q.NoPushdown || q.Without[strategy] || ctx.Value(rewrittenKey{}) != nil {
+	if len(c.Sources) == 0 || q.NoPushdown || q.Without[strategy] {
 		return root, nil
 	}
 	var rewrite func(plan.Node) plan.Node

@@ -22,6 +22,7 @@ import (
 	"log/slog"
 	"net/http"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -53,6 +54,8 @@ type Manager struct {
 	known atomic.Pointer[catalog]
 	wake  chan struct{}
 	usage usage
+	// farBehind has the IDs of the feeds that the last query found to lag much.
+	farBehind sync.Map
 }
 
 // New returns a manager whose own requests run as service.
