@@ -87,7 +87,10 @@ func BenchmarkSecondaryCatchUp(b *testing.B) {
 	changing := func(name string, documents int) bench.Side {
 		const changes = 100 // each of inserts, updates and deletes
 		index := s.Node.Prefix(b) + "logs"
-		s.Ensure(bench.LogsIndex(index, documents))
+		// An asynchronous translog would hold back the global checkpoint until a timer fires.
+		logs := bench.LogsIndex(index, documents)
+		logs.Settings = strings.Replace(logs.Settings, `"async"`, `"request"`, 1)
+		s.Ensure(logs)
 		ids := s.Search(index, `{"size": 2000, "_source": false, "sort": ["session"]}`).Get("hits.hits.#._id").Array()
 		x := newIndexed(s, index)
 		return bench.Side{Name: name, Run: func() bench.Answer {

@@ -57,7 +57,7 @@ func (f *fixture) writeRandomly(r *rand.Rand, count int) {
 
 func TestInterleavedWritesKillsAndQueries(t *testing.T) {
 	f, r := setUp(t), rand.New(rand.NewPCG(10, 1))
-	f.node.Load(f, f.index, 3, mapping, nil)
+	f.load(f.index, 3, nil)
 	f.writeRandomly(r, 200)
 	f.start("")
 	f.define("field", "", "u.v")

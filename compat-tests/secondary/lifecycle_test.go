@@ -15,7 +15,7 @@ func (f *fixture) expect(filter, ids string) {
 
 func withIndex(t *testing.T, documents int) *fixture {
 	f := setUp(t)
-	f.node.Load(f, f.index, 2, mapping, numbered(documents, 0))
+	f.load(f.index, 2, numbered(documents, 0))
 	f.start("")
 	f.define("v", "", "v")
 	f.catchUp("v")
@@ -52,13 +52,13 @@ func TestSourcesAndStoresComeAndGo(t *testing.T) {
 	f := withIndex(t, 50)
 	f.freeze()
 	f.node.Must(f, http.MethodDelete, "/"+f.index, nil)
-	f.node.Load(f, f.index, 2, mapping, numbered(50, 10))
+	f.load(f.index, 2, numbered(50, 10))
 	f.expect("where v = 20", "[10]")
 	f.thaw()
 	f.catchUp("v")
 
 	f.freeze()
-	f.node.Load(f, f.index+"2", 1, mapping, numbered(30, 15))
+	f.load(f.index+"2", 1, numbered(30, 15))
 	f.expect("where v = 20", "[5,10]")
 	f.node.Must(f, http.MethodDelete, "/"+f.stores+"-entries-*?expand_wildcards=all", nil)
 	f.expect("where v = 20", "[5,10]")
@@ -82,7 +82,7 @@ func (f *fixture) ownIndices() string {
 
 func TestBadRequestsAndSuggestionsWriteNothing(t *testing.T) {
 	f := setUp(t)
-	f.node.Load(f, f.index, 1, mapping, numbered(20, 0))
+	f.load(f.index, 1, numbered(20, 0))
 	f.start(", slow_query: 1ns, auto_after: 1")
 	for _, c := range []struct{ name, members, mentions string }{
 		{"Upper", `"path": "v"`, "lower-case"}, {"a", `"input": "body"`, "needs a source and a path"}, {"a", `"paht": "v"`, "paht"},
@@ -115,8 +115,8 @@ func TestBadRequestsAndSuggestionsWriteNothing(t *testing.T) {
 
 func TestAutomaticIndices(t *testing.T) {
 	f := setUp(t)
-	f.node.Load(f, f.index, 1, mapping, numbered(20, 0))
-	f.node.Load(f, f.stores+"big", 1, mapping, numbered(8000, 0))
+	f.load(f.index, 1, numbered(20, 0))
+	f.load(f.stores+"big", 1, numbered(8000, 0))
 	f.start(", slow_query: 1ns, auto_after: 2, auto_budget: 1MB", "--auto-index")
 	for range 2 {
 		f.proxy.PPL(f, "source="+f.stores+"big | where v = 3")

@@ -128,9 +128,10 @@ func (p *pass) start(ctx context.Context) error {
 // beyond the committed numbers hides the older version from this pass, which no
 // query may then still see.
 func (p *pass) awaitCopies(ctx context.Context, before indexState) error {
-	const patience, interval = 200, 25 * time.Millisecond
+	// With an asynchronous translog, committing can take half a minute.
+	const patience, firstPause, longestPause = time.Minute, 10 * time.Millisecond, time.Second
 	var heads []int64
-	for range patience {
+	for pause, started := firstPause, time.Now(); time.Since(started) < patience; pause = min(2*pause, longestPause) {
 		states, err := p.states(ctx, p.index)
 		if err != nil {
 			return err
@@ -148,7 +149,7 @@ func (p *pass) awaitCopies(ctx context.Context, before indexState) error {
 		if slices.EqualFunc(now.committed, heads, func(committed, head int64) bool { return committed >= head }) {
 			return p.refresh(ctx, p.index)
 		}
-		if err := sleep(ctx, interval); err != nil {
+		if err := errors.Join(sleep(ctx, pause), p.keepLease(ctx)); err != nil {
 			return err
 		}
 	}
