@@ -131,4 +131,5 @@ func TestAutomaticIndices(t *testing.T) {
 	f.eventually("dropped only its own index", func() bool {
 		return f.proxy.Must(f, http.MethodGet, routes, nil).Get("indexes.#.name").Raw == `["manual"]`
 	})
+	f.catchUp("manual") // so that no index is being deleted while the test cleans up
 }
