@@ -153,11 +153,31 @@ func (r *dedupReader) Open(ctx context.Context, run plan.Runner) (plan.Rows, err
 			return rows, err
 		}
 	}
+	if r.reorders(size) {
+		if rows, err := r.findWinners(ctx, run, scanStrategy, size); !errors.Is(err, errInexact) {
+			return rows, err
+		}
+	}
 	scan, err := r.scan(ctx)
 	if err != nil {
 		return nil, err
 	}
 	return run(ctx, scan)
+}
+
+// mostReordered is the most rows that a scan puts in order in the coordinator.
+const mostReordered = 1_000_000
+
+// reorders reports whether a scan should read the rows as they are stored and sort
+// them here. The cluster is several times slower to fetch them in the table's order.
+func (r *dedupReader) reorders(size estimate) bool {
+	s := r.search
+	return r.wanted == 0 && len(s.order) == 0 && len(s.table.Indices) == 1 && size.docs > int64(r.planner.PageSize) && size.docs <= mostReordered
+}
+
+func (r *dedupReader) reordered(snapshot *cluster.Snapshot) plan.Node {
+	rows, place := r.planner.placedScan(r.search, snapshot, true)
+	return withInput(r.step, &plan.Sort{Input: rows, Keys: []plan.SortKey{{Value: place[0]}, {Value: place[2]}}})
 }
 
 // errNoShortcut says that the keys are too many, or arrays, so that only a scan will do.
@@ -213,9 +233,12 @@ func (r *dedupReader) findWinners(ctx context.Context, run plan.Runner, strategy
 			return nil, err
 		}
 		var winners plan.Node
-		if strategy == collapseStrategy {
+		switch strategy {
+		case collapseStrategy:
 			winners, err = r.collapse(ctx, snapshot)
-		} else {
+		case scanStrategy:
+			winners = r.reordered(snapshot)
+		default:
 			winners, err = r.amongCandidates(ctx, snapshot, r.finder(strategy, size))
 		}
 		var rows plan.Rows

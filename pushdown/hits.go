@@ -109,7 +109,9 @@ func (r *hitReader) Explain(context.Context) (plan.Reading, error) {
 		Why:      "if the first request does not return all rows, they are read in order from a snapshot",
 		Requests: append([]any{h.firstBody()}, h.guardRequests(nil)...),
 	}
-	if h.fitsOneRequest() {
+	if _, _, ok := r.newestEnd(h); ok {
+		reading.Why = "the rows fit one request, which on a large index is first tried on the newest documents alone"
+	} else if h.fitsOneRequest() {
 		reading.Why = "the rows fit one request"
 	} else if h.anyOrder {
 		reading.Why = "if the first request does not return all rows, they are read in any order from slices of a snapshot"
@@ -123,7 +125,14 @@ func (r *hitReader) Open(ctx context.Context, run plan.Runner) (plan.Rows, error
 	if s.limit == 0 {
 		return plan.RowsOf(nil), nil
 	}
-	return r.planner.guarded(ctx, run, s, nil, s.logical, s.stored, r.newScan().open)
+	return r.planner.guarded(ctx, run, s, nil, s.logical, s.stored, func(ctx context.Context) (plan.Rows, error) {
+		h := r.newScan()
+		if rows := r.newest(ctx, h); rows != nil {
+			cluster.NoteStrategy(ctx, scanStrategy)
+			return plan.RowsOf(rows), nil
+		}
+		return h.open(ctx)
+	})
 }
 
 func (h *hitScan) open(ctx context.Context) (plan.Rows, error) {

@@ -44,7 +44,7 @@ func TestImportsRunOneWay(t *testing.T) {
 	}
 	for line := range strings.Lines(string(listing)) {
 		paths := strings.Fields(line)
-		if importer := strings.TrimPrefix(paths[0], "pplproxy/"); importer != "bench" && !strings.HasPrefix(importer, "compat-tests") {
+		if importer := strings.TrimPrefix(paths[0], "pplproxy/"); !strings.HasPrefix(importer, "bench") && !strings.HasPrefix(importer, "compat-tests") {
 			checkImports(t, importer, paths[1:])
 		}
 	}
