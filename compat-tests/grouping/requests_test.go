@@ -99,7 +99,7 @@ func TestTheClusterDoesTheWork(t *testing.T) {
 		{"dedup colour", "composite, POST snapshot, composite, hits, DELETE snapshot"},
 		{"dedup colour", "POST snapshot, composite, hits, DELETE snapshot"},
 		{"sort - at | dedup host | fields id", "composite, POST snapshot, composite, hits, DELETE snapshot"},
-		{"sort - at | dedup host | head 10", "hits"},
+		{"sort - at | dedup host | head 10", "buckets, hits"}, // the first asks only for the extent of the times
 	} {
 		query := "source=" + index + " | " + c.query
 		got := proxy.PPL(t, query)
