@@ -66,7 +66,7 @@ type reducer struct {
 func (r reducer) run(ctx context.Context, pool *Pool, rows plan.Rows, each func(*corpus, pattern.Model) error) error {
 	sorted := pool.newSorter(byPrefix(r.keys + 1))
 	defer sorted.close()
-	if err := plan.Drain(ctx, rows, func(row value.Row) error { return forEachKey(r.splits, row, 0, sorted.add) }); err != nil {
+	if err := r.combine(ctx, rows, sorted); err != nil {
 		return err
 	}
 	method, err := patternMethod(r.method)
@@ -93,6 +93,44 @@ func (r reducer) run(ctx context.Context, pool *Pool, rows plan.Rows, each func(
 		c.memory.Release()
 	}
 	return err
+}
+
+// combine adds up what it can of the rows before they are sorted, since the parts
+// of a table mostly hold the same sequences.
+func (r reducer) combine(ctx context.Context, rows plan.Rows, sorted *sorter) error {
+	totals, memory := map[string]value.Row{}, sorted.memory.pool.Reserve()
+	defer memory.Release()
+	flush := func() error {
+		memory.Release()
+		for key, total := range totals {
+			if err := sorted.add(total); err != nil {
+				return err
+			}
+			delete(totals, key)
+		}
+		return nil
+	}
+	var key []byte
+	add := func(row value.Row) error {
+		key = appendRowKey(key[:0], row[:r.keys+1])
+		total, grown := totals[string(key)], int64(0)
+		if total == nil {
+			totals[string(key)], grown = row.Clone(), row.Size()+int64(len(key))
+		} else {
+			samples := &total[r.keys+samplesCell]
+			before := samples.Size()
+			addCounts(total[r.keys:], value.Row{value.Null, row[r.keys+countCell], row[r.keys+samplesCell].Clone()}, r.maxSamples)
+			grown = samples.Size() - before
+		}
+		if !memory.Grow(grown) {
+			return flush()
+		}
+		return nil
+	}
+	if err := plan.Drain(ctx, rows, func(row value.Row) error { return forEachKey(r.splits, row, 0, add) }); err != nil {
+		return err
+	}
+	return flush()
 }
 
 // merged adds up the adjacent rows of each sequence.
