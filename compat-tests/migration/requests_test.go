@@ -90,11 +90,13 @@ func (c clusters) reload(t *testing.T) {
 	s := c.scene(t, movedB)
 	s.load(c.old, "~b", `{"n":1}`)
 	s.load(c.new, "~b", `{"n":2}`)
-	for config, want := range map[string]string{
-		"":                                   "empty",
-		"routes: [{index: b, clustr: new}]":  `did you mean "routes.cluster"`,
-		"routes: [{index: b, cluster: nwe}]": `no cluster is named "nwe"`,
+	// The empty file comes first, before the proxy has had a look at the good one.
+	for _, bad := range [][2]string{
+		{"", "empty"},
+		{"routes: [{index: b, clustr: new}]", `did you mean "routes.cluster"`},
+		{"routes: [{index: b, cluster: nwe}]", `no cluster is named "nwe"`},
 	} {
+		config, want := bad[0], bad[1]
 		rewrite(t, s.proxy, config, "the old routes stay in force")
 		if got := s.proxy.Must(t, http.MethodGet, "/_pplproxy/routes", nil).Get("reload_error").Str; !strings.Contains(got, want) {
 			t.Errorf("%s: got %q, want %q", config, got, want)

@@ -15,7 +15,8 @@ const pollInterval = 250 * time.Millisecond
 // until ctx ends. load reads them from that file.
 func (r *Router) Watch(ctx context.Context, path string, signals <-chan os.Signal, load func() ([]Route, error)) {
 	// The first look reloads too, in case the file changed while the proxy started.
-	var loaded, seen []byte
+	loaded, _ := os.ReadFile(path)
+	seen, first := loaded, true
 	for ticks := time.Tick(pollInterval); ; {
 		asked := false
 		select {
@@ -28,7 +29,7 @@ func (r *Router) Watch(ctx context.Context, path string, signals <-chan os.Signa
 		content, _ := os.ReadFile(path) // load reports a failure
 		// Half a file may well be valid, so a change must last for two looks.
 		settled := bytes.Equal(content, seen)
-		if seen = content; !asked && (!settled || bytes.Equal(content, loaded)) {
+		if seen = content; !asked && (!settled || (!first && bytes.Equal(content, loaded))) {
 			continue
 		}
 		given, err := load()
@@ -44,9 +45,9 @@ func (r *Router) Watch(ctx context.Context, path string, signals <-chan os.Signa
 		if err != nil {
 			r.refusal.Store(new(err.Error()))
 			slog.Error("the old routes stay in force", "error", err.Error())
-		} else if loaded != nil || asked {
+		} else if asked || !bytes.Equal(content, loaded) {
 			slog.Info("routes reloaded", "routes", len(given))
 		}
-		loaded = content
+		loaded, first = content, false
 	}
 }
