@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"pplproxy/internal/engine"
+	"pplproxy/internal/rest"
 	"pplproxy/translate/plan"
 )
 
@@ -54,7 +55,7 @@ func (x *exchange) writeExplanation(ctx context.Context, q *engine.Query) error 
 		writeJSONBody(x.w, x.r, encodeJSON(body))
 		return nil
 	}
-	text, err := asYAML(filtered(x.r, encodeJSON(body)))
+	text, err := asYAML(rest.Filtered(x.r, encodeJSON(body)))
 	if err == nil {
 		writeBody(x.w, x.r, http.StatusOK, textLabel(x.r, "application/yaml"), text)
 	}

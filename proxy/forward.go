@@ -20,10 +20,10 @@ func (x *exchange) forward(ctx context.Context) bool {
 	}
 	r.URL.RawQuery = params.Encode()
 	answer := x.server.ask(r, x.body)
-	if answer.lacksPlugin() || ctx.Err() != nil {
+	if lacksPlugin(answer) || ctx.Err() != nil {
 		return false
 	}
-	answer.relay(x.w, x.r)
+	relay(x.w, x.r, answer)
 	return true
 }
 

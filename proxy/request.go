@@ -14,12 +14,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zlib"
 	"github.com/tidwall/gjson"
 
 	"pplproxy/internal/diag"
 	"pplproxy/internal/engine"
+	"pplproxy/internal/rest"
 )
 
 // pplRequest is a query with all that decides how it is answered.
@@ -42,15 +41,9 @@ var (
 
 // readBody returns a small request body, decompressed and without a byte-order mark.
 func (s *Server) readBody(r *http.Request) ([]byte, error) {
-	var reader io.Reader = r.Body
-	var err error
-	switch encoding := strings.ToLower(r.Header.Get("Content-Encoding")); encoding {
-	case "", "identity":
-	case "gzip", "x-gzip":
-		reader, err = gzip.NewReader(reader)
-	case "deflate":
-		reader, err = zlib.NewReader(reader)
-	default:
+	encoding := strings.ToLower(r.Header.Get("Content-Encoding"))
+	reader, err := rest.Decompress(encoding, r.Body)
+	if errors.Is(err, rest.ErrUnknownEncoding) {
 		return nil, diag.New(diag.Unsupported, "Content-Encoding %q is not supported", encoding).Hint("use gzip, or none")
 	}
 	var body []byte

@@ -9,11 +9,13 @@ import (
 	"strings"
 	"sync"
 
+	"pplproxy/internal/rest"
+
 	"github.com/klauspost/compress/gzip"
 )
 
 const (
-	jsonType = "application/json; charset=UTF-8"
+	jsonType = rest.JSONType
 	textType = "text/plain; charset=UTF-8"
 
 	smallestCompressed = 1 << 10
@@ -61,7 +63,7 @@ func textLabel(r *http.Request, mediaType string) string {
 
 // writeJSONBody answers 200, honouring filter_path and pretty.
 func writeJSONBody(w http.ResponseWriter, r *http.Request, body []byte) {
-	writeBody(w, r, http.StatusOK, jsonType, indented(r, filtered(r, body)))
+	writeBody(w, r, http.StatusOK, jsonType, indented(r, rest.Filtered(r, body)))
 }
 
 func indented(r *http.Request, body []byte) []byte {

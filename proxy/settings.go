@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/match"
 
 	"pplproxy/internal/diag"
+	"pplproxy/internal/rest"
 	"pplproxy/internal/settings"
 )
 
@@ -93,8 +94,8 @@ func (s *Server) updateSettings(w http.ResponseWriter, r *http.Request) error {
 	}
 	hasOwn := len(update.own.Persistent)+len(update.own.Transient) > 0 && gjson.ValidBytes(body)
 	answer := s.ask(r, body)
-	switch unknownThere := hasOwn && answer.status == http.StatusBadRequest && strings.Contains(answer.body.String(), "not recognized"); {
-	case answer.lacksPlugin():
+	switch unknownThere := hasOwn && answer.Status == http.StatusBadRequest && strings.Contains(answer.Body.String(), "not recognized"); {
+	case lacksPlugin(answer):
 		if err := update.checkWithoutPlugin(body); err != nil {
 			return err
 		}
@@ -105,8 +106,8 @@ func (s *Server) updateSettings(w http.ResponseWriter, r *http.Request) error {
 		answer = s.ask(r, encodeJSON(update.others))
 	}
 	result := object{}
-	if !hasOwn || !answer.decode(&result) {
-		answer.relay(w, r)
+	if !hasOwn || !answer.Decode(&result) {
+		relay(w, r, answer)
 		return nil
 	}
 	if err := s.Settings.Update(r.Context(), update.own); err != nil {
@@ -114,14 +115,12 @@ func (s *Server) updateSettings(w http.ResponseWriter, r *http.Request) error {
 	}
 	set := settings.Stored{}.With(update.own)
 	addSettings(r, result, map[string]map[string]string{"persistent": set.Persistent, "transient": set.Transient})
-	answer.amend(w, r, result)
+	amend(w, r, answer, result)
 	return nil
 }
 
-func acknowledged() *reply {
-	answer := &reply{status: http.StatusOK, header: http.Header{"Content-Type": {jsonType}}}
-	answer.body.WriteString(`{"acknowledged":true,"persistent":{},"transient":{}}`)
-	return answer
+func acknowledged() *rest.Reply {
+	return rest.JSONReply(http.StatusOK, `{"acknowledged":true,"persistent":{},"transient":{}}`)
 }
 
 // checkWithoutPlugin refuses a mistyped key. Keys of SQL and of other plugins are
@@ -153,11 +152,11 @@ func (s *Server) getSettings(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	result := object{}
-	if answer := s.ask(r, nil); answer.decode(&result) {
+	if answer := s.ask(r, nil); answer.Decode(&result) {
 		addSettings(r, result, scopes)
-		answer.amend(w, r, result)
+		amend(w, r, answer, result)
 	} else {
-		answer.relay(w, r)
+		relay(w, r, answer)
 	}
 }
 
@@ -165,14 +164,11 @@ func addSettings(r *http.Request, result object, scopes map[string]map[string]st
 	flat := flagOf(r, "flat_settings")
 	for scope, texts := range scopes {
 		for key, text := range texts {
-			parent, path := member(result, scope), []string{key}
+			path := []string{scope, key}
 			if !flat {
-				path = strings.Split(key, ".")
+				path = append(path[:1], strings.Split(key, ".")...)
 			}
-			for _, name := range path[:len(path)-1] {
-				parent = member(parent, name)
-			}
-			parent[path[len(path)-1]] = text
+			rest.Child(result, path[:len(path)-1]...)[path[len(path)-1]] = text
 		}
 	}
 }

@@ -1,6 +1,10 @@
 package proxy
 
-import "net/http"
+import (
+	"net/http"
+
+	"pplproxy/internal/rest"
+)
 
 func (s *Server) routeSniffing() {
 	if s.Advertise != "" {
@@ -12,8 +16,8 @@ func (s *Server) routeSniffing() {
 // nodes gives the proxy's address as every node's, so that a sniffing client stays.
 func (s *Server) nodes(w http.ResponseWriter, r *http.Request) {
 	answer, info, changed := s.ask(r, nil), object{}, false
-	if answer.decode(&info) {
-		for _, node := range member(info, "nodes") {
+	if answer.Decode(&info) {
+		for _, node := range rest.Child(info, "nodes") {
 			node, _ := node.(object)
 			if listener, ok := node["http"].(object); ok && listener["publish_address"] != nil {
 				listener["publish_address"], changed = s.Advertise, true
@@ -21,8 +25,8 @@ func (s *Server) nodes(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	if changed {
-		answer.amend(w, r, info)
+		amend(w, r, answer, info)
 	} else {
-		answer.relay(w, r)
+		relay(w, r, answer)
 	}
 }

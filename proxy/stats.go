@@ -55,8 +55,8 @@ func (s *stats) report(now time.Time) map[string]int {
 // showStats adds the proxy's counters to the plugin's, which has those of SQL.
 func (s *Server) showStats(w http.ResponseWriter, r *http.Request) {
 	counters := object{}
-	if reply := s.ask(r, nil); !reply.lacksPlugin() && !reply.decode(&counters) {
-		reply.relay(w, r)
+	if reply := s.ask(r, nil); !lacksPlugin(reply) && !reply.Decode(&counters) {
+		relay(w, r, reply)
 		return
 	}
 	for name, count := range s.stats.report(time.Now()) {

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"pplproxy/internal/rest"
+
 	"github.com/gorilla/mux"
 	"github.com/tidwall/match"
 )
@@ -105,11 +107,11 @@ func (s *Server) listTasks(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	listing := object{}
-	if answer := s.ask(r, nil); answer.decode(&listing) {
+	if answer := s.ask(r, nil); answer.Decode(&listing) {
 		s.tasks.act(r, selected, listing)
-		answer.amend(w, r, listing)
+		amend(w, r, answer, listing)
 	} else {
-		answer.relay(w, r)
+		relay(w, r, answer)
 	}
 }
 
@@ -120,8 +122,8 @@ func (s *Server) oneTask(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	// The cluster looks for the task, in vain, only for a caller who may ask.
-	if answer := s.ask(r, nil); answer.status != http.StatusOK && answer.status != http.StatusNotFound {
-		answer.relay(w, r)
+	if answer := s.ask(r, nil); answer.Status != http.StatusOK && answer.Status != http.StatusNotFound {
+		relay(w, r, answer)
 		return
 	}
 	body := object{}
@@ -146,11 +148,11 @@ func (t *tasks) act(r *http.Request, selected []*task, listing object) {
 			list, _ := listing["tasks"].([]any)
 			listing["tasks"] = append(list, described)
 		case "parents":
-			member(listing, "tasks")[t.id(each)] = described
+			rest.Child(listing, "tasks")[t.id(each)] = described
 		default:
-			node := member(member(listing, "nodes"), t.node)
+			node := rest.Child(listing, "nodes", t.node)
 			node["name"], node["roles"] = "pplproxy", []string{}
-			member(node, "tasks")[t.id(each)] = described
+			rest.Child(node, "tasks")[t.id(each)] = described
 		}
 	}
 }

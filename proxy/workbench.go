@@ -31,10 +31,10 @@ func (s *Server) routeWorkbench() {
 }
 
 func (s *Server) dataSources(w http.ResponseWriter, r *http.Request) {
-	if answer := s.ask(r, nil); answer.lacksPlugin() {
+	if answer := s.ask(r, nil); lacksPlugin(answer) {
 		WriteJSON(w, http.StatusOK, []any{})
 	} else {
-		answer.relay(w, r)
+		relay(w, r, answer)
 	}
 }
 
@@ -45,14 +45,14 @@ func (s *Server) plugins(w http.ResponseWriter, r *http.Request) {
 	answer, params := s.ask(r, nil), r.URL.Query()
 	var rows []object
 	switch {
-	case answer.status != http.StatusOK || params.Has("h") || params.Has("help") || strings.Contains(answer.body.String(), component):
-	case strings.HasPrefix(answer.header.Get("Content-Type"), "text/plain"):
-		answer.body.WriteString(name + " " + component + " " + pluginVersion + "\n")
-	case answer.decode(&rows):
-		answer.amend(w, r, append(rows, object{"name": name, "component": component, "version": pluginVersion}))
+	case answer.Status != http.StatusOK || params.Has("h") || params.Has("help") || strings.Contains(answer.Body.String(), component):
+	case strings.HasPrefix(answer.Headers.Get("Content-Type"), "text/plain"):
+		answer.Body.WriteString(name + " " + component + " " + pluginVersion + "\n")
+	case answer.Decode(&rows):
+		amend(w, r, answer, append(rows, object{"name": name, "component": component, "version": pluginVersion}))
 		return
 	}
-	answer.relay(w, r)
+	relay(w, r, answer)
 }
 
 // pluginVersion is the release of the plugin whose language the proxy speaks.
@@ -66,8 +66,8 @@ func (s *Server) sql(w http.ResponseWriter, r *http.Request) {
 		WriteError(w, err)
 		return
 	}
-	if answer := s.ask(r, body); !answer.lacksPlugin() {
-		answer.relay(w, r)
+	if answer := s.ask(r, body); !lacksPlugin(answer) {
+		relay(w, r, answer)
 		return
 	}
 	statement := showTables.FindStringSubmatch(gjson.GetBytes(body, "query").Str)

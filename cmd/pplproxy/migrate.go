@@ -46,7 +46,7 @@ func wireRoutes(ctx context.Context, a *app) (_ *migrate.Router, err error) {
 	c := a.config.Migration
 	options := migrate.Options{
 		Engine: a.engine, Passthrough: map[string]http.Handler{migrate.Upstream: a.server.Passthrough},
-		WriteError: proxy.WriteError, FilterPath: proxy.FilterPath, ShadowWorkers: c.Shadow.Concurrency,
+		WriteError: proxy.WriteError, ShadowWorkers: c.Shadow.Concurrency,
 	}
 	if err := addClusters(a.engine, c, options.Passthrough); err != nil {
 		return nil, err

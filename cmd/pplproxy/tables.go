@@ -4,13 +4,12 @@ import (
 	"context"
 
 	"pplproxy/internal/table"
-	"pplproxy/proxy"
 )
 
 func init() {
 	features = append(features, feature{layer: 20, wire: func(_ context.Context, a *app) error {
 		if len(a.config.Tables.Patterns) > 0 {
-			a.server.Passthrough = table.NewHandler(a.server.Passthrough, a.config.Tables.Patterns, proxy.FilterPath)
+			a.server.Passthrough = table.NewHandler(a.server.Passthrough, a.config.Tables.Patterns)
 		}
 		return nil
 	}})

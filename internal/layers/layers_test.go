@@ -12,7 +12,7 @@ import (
 // those below. A package that is not listed fails the test.
 var rows = [][]string{
 	{"internal/value", "internal/diag", "internal/settings", "internal/sample", "internal/textfile", "internal/otlp"},
-	{"painless", "internal/function", "internal/schema", "internal/dsl", "internal/regex", "internal/pattern", "internal/primarykey", "internal/jsondoc", "internal/grok"},
+	{"painless", "internal/function", "internal/schema", "internal/dsl", "internal/regex", "internal/pattern", "internal/primarykey", "internal/jsondoc", "internal/grok", "internal/rest"},
 	{"translate/plan", "internal/cluster"},
 	stages,
 	{"internal/engine"},

@@ -9,15 +9,18 @@ import (
 	"slices"
 	"strings"
 
+	"pplproxy/internal/rest"
+	"pplproxy/internal/value"
+
 	"github.com/tidwall/gjson"
 )
 
 var bulk = &batchAPI{list: "items", read: readBulk, failed: func(it item, status int, failure string) string {
 	id := "null"
 	if it.id != "" {
-		id = quote(it.id)
+		id = value.Quote(it.id)
 	}
-	return fmt.Sprintf(`{%q:{"_index":%s,"_id":%s,"status":%d,"error":%s}}`, it.action, quote(it.index), id, status, failure)
+	return fmt.Sprintf(`{%q:{"_index":%s,"_id":%s,"status":%d,"error":%s}}`, it.action, value.Quote(it.index), id, status, failure)
 }}
 
 var multiSearch = &batchAPI{list: "responses", read: readSearches, failed: func(_ item, status int, failure string) string {
@@ -27,7 +30,7 @@ var multiSearch = &batchAPI{list: "responses", read: readSearches, failed: func(
 var multiGet = &batchAPI{
 	list: "docs", read: readGets, start: `{"docs":[`, between: ",", end: "]}",
 	failed: func(it item, _ int, failure string) string {
-		return fmt.Sprintf(`{"_index":%s,"_id":%s,"error":%s}`, quote(it.index), quote(it.id), failure)
+		return fmt.Sprintf(`{"_index":%s,"_id":%s,"error":%s}`, value.Quote(it.index), value.Quote(it.id), failure)
 	},
 }
 
@@ -43,7 +46,7 @@ func (l *lines) next() (string, error) {
 	for l.number++; ; {
 		piece, err := l.ReadSlice('\n')
 		switch line.Write(piece); {
-		case line.Len() > longestBody:
+		case line.Len() > rest.LongestBody:
 			return "", fmt.Errorf("line %d is too long", l.number)
 		case err == io.EOF && strings.TrimSpace(line.String()) != "":
 			return "", errors.New(`it must be terminated by a newline [\n]`)
@@ -124,7 +127,7 @@ func readSearches(b *batch, body *bufio.Reader) error {
 }
 
 func readGets(b *batch, body *bufio.Reader) error {
-	text, err := io.ReadAll(io.LimitReader(body, longestBody))
+	text, err := io.ReadAll(io.LimitReader(body, rest.LongestBody))
 	if err != nil {
 		return err
 	} else if !gjson.ValidBytes(text) {
@@ -152,7 +155,7 @@ func readGets(b *batch, body *bufio.Reader) error {
 
 // withMember sets a member of an object, and drops its synonym.
 func withMember(object gjson.Result, name, text, synonym string) string {
-	members := []string{quote(name) + ":" + quote(text)}
+	members := []string{value.Quote(name) + ":" + value.Quote(text)}
 	for key, member := range object.ForEach {
 		if key.Str != name && key.Str != synonym {
 			members = append(members, key.Raw+":"+member.Raw)

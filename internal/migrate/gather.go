@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"pplproxy/internal/diag"
+	"pplproxy/internal/rest"
 )
 
 // isMergeable reports whether the replies of several clusters add up to one.
@@ -21,11 +22,11 @@ func (x *exchange) isMergeable() bool {
 
 // gather asks each cluster about its share. Any failure is the whole answer.
 func (x *exchange) gather(shares []*share) error {
-	body, whole := x.peekBody(longestBody)
+	body, whole := x.peekBody(rest.LongestBody)
 	if !whole {
 		return diag.New(diag.TooLarge, "the request's body is too long, or is not compressed as Content-Encoding says")
 	}
-	replies := make([]*reply, len(shares))
+	replies := make([]*rest.Reply, len(shares))
 	var asking sync.WaitGroup
 	for i, s := range shares {
 		asking.Go(func() {
@@ -36,9 +37,8 @@ func (x *exchange) gather(shares []*share) error {
 	var merged any
 	for _, answer := range replies {
 		var part any
-		decoder := json.NewDecoder(bytes.NewReader(answer.body.Bytes()))
-		if decoder.UseNumber(); answer.status != http.StatusOK || decoder.Decode(&part) != nil {
-			x.relay(answer, answer.body.Bytes())
+		if !answer.Decode(&part) {
+			x.relay(answer, answer.Body.Bytes())
 			return nil
 		}
 		merged = add(merged, part)

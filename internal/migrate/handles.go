@@ -2,9 +2,10 @@ package migrate
 
 import (
 	"bytes"
-	"maps"
 	"net/http"
 	"strings"
+
+	"pplproxy/internal/rest"
 
 	"github.com/tidwall/gjson"
 )
@@ -30,20 +31,18 @@ func (x *exchange) findHandle() {
 		x.Passthrough[Upstream].ServeHTTP(x.w, x.r)
 		return
 	}
-	var best *reply
+	var best *rest.Reply
 	for _, name := range x.names() {
 		answer := x.send(name, x.request(x.r.URL, bytes.NewReader(body), int64(len(body)), true))
-		if best == nil || answer.merit() > best.merit() {
+		if best == nil || merit(answer) > merit(best) {
 			best = answer
 		}
 		// Freeing goes to all: a request may hold the handles of several.
-		if best.merit() == owned && x.r.Method != http.MethodDelete {
+		if merit(best) == owned && x.r.Method != http.MethodDelete {
 			break
 		}
 	}
-	maps.Copy(x.w.Header(), best.header)
-	x.w.WriteHeader(best.status)
-	_, _ = x.w.Write(best.body.Bytes())
+	best.Send(x.w, best.Body.Bytes())
 }
 
 // How likely a reply is to be that of a handle's own cluster.
@@ -59,9 +58,9 @@ var strangers = []string{
 	"no handler found", "Cannot parse scroll id", "invalid id", "unknown node", "no_such_node",
 }
 
-func (p *reply) merit() int {
-	body := p.body.Bytes()
-	if p.status == http.StatusOK {
+func merit(p *rest.Reply) int {
+	body := p.Body.Bytes()
+	if p.Status == http.StatusOK {
 		if gjson.GetBytes(body, "_shards.failed").Int() > 0 || gjson.GetBytes(body, "pits.0.successful").Type == gjson.False ||
 			gjson.GetBytes(body, "node_failures").Exists() {
 			return refused

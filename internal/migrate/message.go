@@ -2,33 +2,15 @@ package migrate
 
 import (
 	"bytes"
-	"compress/gzip"
-	"compress/zlib"
 	"fmt"
 	"io"
-	"maps"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 
 	"pplproxy/internal/cluster"
+	"pplproxy/internal/rest"
 )
-
-// longestBody is a cluster's default limit for a request.
-const longestBody = 100 << 20
-
-func decompress(encoding string, body io.Reader) (io.Reader, error) {
-	switch strings.ToLower(encoding) {
-	case "", "identity":
-		return body, nil
-	case "gzip", "x-gzip":
-		return gzip.NewReader(body)
-	case "deflate":
-		return zlib.NewReader(body)
-	}
-	return nil, fmt.Errorf("unknown Content-Encoding %q", encoding)
-}
 
 // peekBody returns the plain body, and false if it is longer or unreadable. The
 // request can still be sent as it came.
@@ -39,7 +21,7 @@ func (x *exchange) peekBody(most int64) ([]byte, bool) {
 	var taken bytes.Buffer
 	original := x.r.Body
 	defer func() { x.r.Body = io.NopCloser(io.MultiReader(&taken, original)) }()
-	plain, err := decompress(x.r.Header.Get("Content-Encoding"), io.TeeReader(original, &taken))
+	plain, err := rest.Decompress(x.r.Header.Get("Content-Encoding"), io.TeeReader(original, &taken))
 	if err != nil {
 		return nil, false
 	}
@@ -67,37 +49,24 @@ func (x *exchange) request(address *url.URL, body io.Reader, length int64, relay
 	return r
 }
 
-// reply is a whole response.
-type reply struct {
-	status int
-	header http.Header
-	body   bytes.Buffer
+func (x *exchange) send(clusterName string, r *http.Request) *rest.Reply {
+	answer, err := rest.Record(x.Passthrough[clusterName], r)
+	if err != nil {
+		return x.errorReply(fmt.Errorf("%w (%s): %w", cluster.ErrUnreachable, clusterName, err))
+	}
+	return answer
 }
 
-func (p *reply) Header() http.Header            { return p.header }
-func (p *reply) WriteHeader(status int)         { p.status = status }
-func (p *reply) Write(data []byte) (int, error) { return p.body.Write(data) }
-
-func (x *exchange) send(clusterName string, r *http.Request) (answer *reply) {
-	answer = &reply{status: http.StatusOK, header: http.Header{}}
-	defer func() {
-		// That is how the passthrough reports a reply that broke off.
-		if fault := recover(); fault != nil {
-			answer = &reply{header: http.Header{}}
-			x.WriteError(answer, fmt.Errorf("%w (%s): %v", cluster.ErrUnreachable, clusterName, fault))
-		}
-	}()
-	x.Passthrough[clusterName].ServeHTTP(answer, r)
+func (x *exchange) errorReply(err error) *rest.Reply {
+	answer := rest.NewReply()
+	x.WriteError(answer, err)
 	return answer
 }
 
 // relay answers with the status and headers of a reply.
-func (x *exchange) relay(like *reply, body []byte) {
-	if like.status == http.StatusOK {
-		body = x.FilterPath(body, x.r.URL.Query().Get("filter_path"))
+func (x *exchange) relay(like *rest.Reply, body []byte) {
+	if like.Status == http.StatusOK {
+		body = rest.Filtered(x.r, body)
 	}
-	maps.Copy(x.w.Header(), like.header)
-	x.w.Header().Set("Content-Length", strconv.Itoa(len(body)))
-	x.w.WriteHeader(like.status)
-	_, _ = x.w.Write(body)
+	like.Send(x.w, body)
 }

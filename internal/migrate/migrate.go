@@ -26,8 +26,6 @@ type Options struct {
 	Passthrough map[string]http.Handler
 	// WriteError answers with an error.
 	WriteError func(http.ResponseWriter, error)
-	// FilterPath applies a filter_path parameter to a reply that was put together here.
-	FilterPath func(body []byte, filterPath string) []byte
 	// Capture, if not nil, stores shadowed reads.
 	Capture *capture.Writer
 	// ShadowWorkers is the most shadowed reads under way at once.

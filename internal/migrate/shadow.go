@@ -158,7 +158,7 @@ func replyOf(result *engine.Result, err error) capture.Reply {
 		} else if fault, ok := errors.AsType[*diag.Error](err); ok && fault.Code != diag.Overloaded {
 			status = http.StatusBadRequest
 		}
-		return capture.Reply{Status: status, Body: `{"error":` + quote(err.Error()) + `}`}
+		return capture.Reply{Status: status, Body: `{"error":` + value.Quote(err.Error()) + `}`}
 	}
 	var columns, rows, warnings []value.Value
 	for _, c := range result.Columns {
@@ -174,5 +174,3 @@ func replyOf(result *engine.Result, err error) capture.Reply {
 		{Name: "schema", Value: value.OfArray(columns)}, {Name: "datarows", Value: value.OfArray(rows)}, {Name: "warnings", Value: value.OfArray(warnings)},
 	})))}
 }
-
-func quote(text string) string { return string(value.AppendQuoted(nil, text)) }

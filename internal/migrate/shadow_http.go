@@ -10,6 +10,7 @@ import (
 
 	"pplproxy/internal/cluster"
 	"pplproxy/internal/migrate/capture"
+	"pplproxy/internal/rest"
 )
 
 // shadowOf returns a shadow route if all of routes have the same second cluster.
@@ -60,9 +61,9 @@ func (x *exchange) shadow(route *Route, body []byte, params string, answer *copy
 		Read: read, route: route, caller: cluster.CallerOf(x.r.Context()),
 		repeat: func(ctx context.Context) capture.Reply { return read.Send(ctx, second) },
 		primary: func() capture.Reply {
-			plain, err := decompress(encoding, bytes.NewReader(reply))
+			plain, err := rest.Decompress(encoding, bytes.NewReader(reply))
 			if err == nil {
-				reply, err = io.ReadAll(io.LimitReader(plain, longestBody))
+				reply, err = io.ReadAll(io.LimitReader(plain, rest.LongestBody))
 			}
 			if err != nil {
 				return capture.Reply{Body: err.Error()}

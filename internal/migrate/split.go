@@ -16,6 +16,7 @@ import (
 
 	"pplproxy/internal/diag"
 	"pplproxy/internal/migrate/capture"
+	"pplproxy/internal/rest"
 )
 
 // batchAPI is a request that holds many, each of which names its indices.
@@ -35,7 +36,7 @@ type item struct {
 	action, index, id string
 	// part answers the item. If nil, refusal does.
 	part    *part
-	refusal *reply
+	refusal *rest.Reply
 }
 
 // part is the request to one cluster. It streams while the caller's is read.
@@ -44,7 +45,7 @@ type part struct {
 	pipe    *io.PipeWriter
 	body    *bufio.Writer
 	items   int
-	answer  *reply
+	answer  *rest.Reply
 	entries []gjson.Result
 }
 
@@ -78,7 +79,7 @@ func (x *exchange) split(api *batchAPI) error {
 	if route := shadowOf(b.taken()); shadowed != nil && len(b.parts) == 1 && isSampled(route) {
 		params := x.r.URL.Query()
 		params.Del("filter_path")
-		x.shadow(route, shadowed, capture.ParamsOf(params), &copyingWriter{status: like.status, copied: body, tooLarge: len(body) > largestShadowed})
+		x.shadow(route, shadowed, capture.ParamsOf(params), &copyingWriter{status: like.Status, copied: body, tooLarge: len(body) > largestShadowed})
 	}
 	return nil
 }
@@ -86,7 +87,7 @@ func (x *exchange) split(api *batchAPI) error {
 // send leaves every cluster untouched if the body is malformed: a cluster acts
 // only on a request that has ended.
 func (b *batch) send() error {
-	plain, err := decompress(b.r.Header.Get("Content-Encoding"), b.r.Body)
+	plain, err := rest.Decompress(b.r.Header.Get("Content-Encoding"), b.r.Body)
 	if err == nil {
 		err = b.api.read(b, bufio.NewReaderSize(plain, 64<<10))
 	}
@@ -122,8 +123,7 @@ func (b *batch) locate(it item) *share {
 	} else if err == nil {
 		err = errSpans(it.index, shares)
 	}
-	it.refusal = &reply{header: http.Header{}}
-	b.WriteError(it.refusal, err)
+	it.refusal = b.errorReply(err)
 	b.items = append(b.items, it)
 	return nil
 }
@@ -166,21 +166,21 @@ func (b *batch) taken() (all routes) {
 
 // merge returns the reply to pass on the status and headers of, and the body. A
 // cluster's failure becomes that of its items, unless no cluster answered.
-func (b *batch) merge() (*reply, []byte) {
+func (b *batch) merge() (*rest.Reply, []byte) {
 	if len(b.parts) == 1 && b.parts[0].items == len(b.items) {
-		return b.parts[0].answer, b.parts[0].answer.body.Bytes()
+		return b.parts[0].answer, b.parts[0].answer.Body.Bytes()
 	}
-	var like *reply
+	var like *rest.Reply
 	took, failures := int64(0), false
 	for _, p := range b.parts {
-		text := p.answer.body.String()
-		if entries := gjson.Get(text, b.api.list).Array(); p.answer.status == http.StatusOK && len(entries) == p.items {
+		text := p.answer.Body.String()
+		if entries := gjson.Get(text, b.api.list).Array(); p.answer.Status == http.StatusOK && len(entries) == p.items {
 			like, p.entries = p.answer, entries
 			took, failures = max(took, gjson.Get(text, "took").Int()), failures || gjson.Get(text, "errors").Bool()
 		}
 	}
 	if like == nil && len(b.parts) > 0 {
-		return b.parts[0].answer, b.parts[0].answer.body.Bytes()
+		return b.parts[0].answer, b.parts[0].answer.Body.Bytes()
 	}
 	var list bytes.Buffer
 	for i, it := range b.items {
@@ -195,21 +195,13 @@ func (b *batch) merge() (*reply, []byte) {
 		if failures = true; it.part != nil {
 			it.refusal = it.part.answer
 		}
-		status, failure := it.refusal.failure()
-		list.WriteString(b.api.failed(it, status, failure))
+		status := it.refusal.Status
+		if status == http.StatusOK {
+			status = http.StatusBadGateway
+		}
+		list.WriteString(b.api.failed(it, status, it.refusal.Failure()))
 	}
 	head := map[string]string{"items": fmt.Sprintf(`"took":%d,"errors":%t,`, took, failures), "responses": fmt.Sprintf(`"took":%d,`, took)}
-	like = cmp.Or(like, &reply{status: http.StatusOK, header: http.Header{"Content-Type": {"application/json; charset=UTF-8"}}})
+	like = cmp.Or(like, rest.JSONReply(http.StatusOK, ""))
 	return like, fmt.Appendf(nil, `{%s%q:[%s]}`, head[b.api.list], b.api.list, list.Bytes())
-}
-
-// failure describes a reply as the error of an item.
-func (p *reply) failure() (status int, described string) {
-	if status = p.status; status == http.StatusOK {
-		status = http.StatusBadGateway
-	}
-	if failure := gjson.GetBytes(p.body.Bytes(), "error"); failure.IsObject() {
-		return status, failure.Raw
-	}
-	return status, `{"type":"exception","reason":` + quote(fmt.Sprintf("%.500s", p.body.Bytes())) + `}`
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"pplproxy/internal/cluster"
+	"pplproxy/internal/rest"
 )
 
 // heldRowBytes is how much of an aggregate table's rows is merged at a time.
@@ -35,7 +36,7 @@ type batch struct {
 	digest hash.Hash
 
 	// last is the cluster's latest reply, and broken its refusal of a whole request.
-	last, broken *reply
+	last, broken *rest.Reply
 	answered     bool
 	took         int64
 }
@@ -154,7 +155,7 @@ func (b *batch) sendGroups(groups []*group, token string) {
 type upstreamBulk struct {
 	pipe    *io.PipeWriter
 	writer  *bufio.Writer
-	answer  chan *reply
+	answer  chan *rest.Reply
 	actions [][]*item // the items that each action stands for
 }
 
@@ -173,7 +174,7 @@ func (b *batch) send(lines []byte, items ...*item) {
 
 func (x *exchange) startBulk() *upstreamBulk {
 	body, pipe := io.Pipe()
-	request := &upstreamBulk{pipe: pipe, writer: bufio.NewWriterSize(pipe, 64<<10), answer: make(chan *reply, 1)}
+	request := &upstreamBulk{pipe: pipe, writer: bufio.NewWriterSize(pipe, 64<<10), answer: make(chan *rest.Reply, 1)}
 	path, params := cluster.Path("_bulk"), x.params()
 	if x.index != "" {
 		path = cluster.Path(x.index, "_bulk")
@@ -194,8 +195,8 @@ func (b *batch) finishRequest() {
 	_ = request.pipe.CloseWithError(request.writer.Flush())
 	b.last = <-request.answer
 	waiting := request.actions
-	if b.last.status == http.StatusOK {
-		reply := gjson.Parse(b.last.body.String())
+	if b.last.Status == http.StatusOK {
+		reply := gjson.Parse(b.last.Body.String())
 		b.answered, b.took = true, b.took+reply.Get("took").Int()
 		for _, entry := range reply.Get("items").ForEach {
 			for _, outcome := range entry.ForEach {
@@ -207,8 +208,8 @@ func (b *batch) finishRequest() {
 		}
 	}
 	if len(waiting) > 0 {
-		if b.broken = b.last; b.last.status == http.StatusOK {
-			b.broken = errorReply(http.StatusInternalServerError, failureOf("exception", "the cluster's reply lacks items"))
+		if b.broken = b.last; b.last.Status == http.StatusOK {
+			b.broken = errorReply(http.StatusInternalServerError, rest.FailureOf("exception", "the cluster's reply lacks items"))
 		}
 		for _, items := range waiting {
 			failAll(items, b.broken)

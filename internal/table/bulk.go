@@ -17,6 +17,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"pplproxy/internal/cluster"
+	"pplproxy/internal/rest"
 )
 
 // bulk rewrites the actions that are for tables, and streams the rest on.
@@ -91,7 +92,7 @@ func readLine(body *bufio.Reader) (string, error) {
 		part, err := body.ReadSlice('\n')
 		line.Write(part)
 		switch {
-		case line.Len() > longestBody:
+		case line.Len() > rest.LongestBody:
 			return "", errTooLong
 		case err == io.EOF && strings.TrimSpace(line.String()) != "":
 			return "", errors.New(`the bulk request must be terminated by a newline [\n]`)
@@ -114,34 +115,34 @@ func parseAction(line string) (string, gjson.Result) {
 
 // reply lists the outcomes in the request's order. If the cluster took nothing,
 // its refusal stands for the whole request.
-func (b *batch) reply() *reply {
+func (b *batch) reply() *rest.Reply {
 	if b.broken != nil && !b.answered {
 		return b.broken
 	}
 	for _, found := range b.x.targets {
-		if found.err != nil && !b.answered && replyOf(found.err).status != http.StatusBadRequest {
+		if found.err != nil && !b.answered && replyOf(found.err).Status != http.StatusBadRequest {
 			return replyOf(found.err)
 		}
 	}
 	failed := slices.ContainsFunc(b.items, (*item).failed)
-	r := jsonReply(http.StatusOK, `{"took":`+strconv.FormatInt(b.took, 10)+`,"errors":`+strconv.FormatBool(failed)+`,"items":[`)
-	if b.last != nil && b.last.status == http.StatusOK {
-		r.header = b.last.header
+	r := rest.JSONReply(http.StatusOK, `{"took":`+strconv.FormatInt(b.took, 10)+`,"errors":`+strconv.FormatBool(failed)+`,"items":[`)
+	if b.last != nil && b.last.Status == http.StatusOK {
+		r.Headers = b.last.Headers
 	}
 	if len(b.items) > 0 {
-		r.body.Grow(len(b.items) * (len(b.items[0].result) + len(`{"create":},`) + 8))
+		r.Body.Grow(len(b.items) * (len(b.items[0].result) + len(`{"create":},`) + 8))
 	}
 	for i, it := range b.items {
 		if i > 0 {
-			r.body.WriteByte(',')
+			r.Body.WriteByte(',')
 		}
-		r.body.WriteString(`{"`)
-		r.body.WriteString(it.action)
-		r.body.WriteString(`":`)
-		r.body.WriteString(it.result)
-		r.body.WriteByte('}')
+		r.Body.WriteString(`{"`)
+		r.Body.WriteString(it.action)
+		r.Body.WriteString(`":`)
+		r.Body.WriteString(it.result)
+		r.Body.WriteByte('}')
 	}
-	r.body.WriteString("]}")
+	r.Body.WriteString("]}")
 	return r
 }
 
@@ -175,14 +176,14 @@ func (x *exchange) writeDocument() error {
 	} else if it.failed() {
 		return errorReply(it.status, gjson.Get(it.result, "error").Raw)
 	}
-	outcome := decodeObject([]byte(it.result))
+	outcome := rest.DecodeObject([]byte(it.result))
 	delete(outcome, "status")
-	answer := jsonReply(it.status, encode(outcome))
+	answer := rest.JSONReply(it.status, encode(outcome))
 	if b.last != nil {
-		answer.header = b.last.header
+		answer.Headers = b.last.Headers
 	}
 	if it.status == http.StatusCreated {
-		answer.header.Set("Location", cluster.Path(found.table.index, "_doc", it.id))
+		answer.Headers.Set("Location", cluster.Path(found.table.index, "_doc", it.id))
 	}
 	x.reply(answer)
 	return nil

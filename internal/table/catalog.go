@@ -73,7 +73,7 @@ func (x *exchange) aliases() []string {
 		return names
 	}
 	listing := x.send(http.MethodGet, cluster.Path(c.patterns, "_alias"), url.Values{"ignore_unavailable": {"true"}}, nil)
-	for _, index := range gjson.ParseBytes(listing.body.Bytes()).ForEach {
+	for _, index := range gjson.ParseBytes(listing.Body.Bytes()).ForEach {
 		for name := range index.Get("aliases").ForEach {
 			names = append(names, name.Str)
 		}
@@ -94,13 +94,13 @@ func (x *exchange) mappings(expression string) (map[string]gjson.Result, int, er
 		expression = "_all"
 	}
 	answer := x.send(http.MethodGet, cluster.Path(expression, "_mapping"), url.Values{"ignore_unavailable": {"true"}}, nil)
-	if answer.status == http.StatusNotFound {
+	if answer.Status == http.StatusNotFound {
 		return nil, 0, nil
-	} else if answer.status != http.StatusOK {
+	} else if answer.Status != http.StatusOK {
 		return nil, 0, answer
 	}
 	found, all := map[string]gjson.Result{}, 0
-	for name, index := range gjson.Parse(answer.body.String()).ForEach {
+	for name, index := range gjson.Parse(answer.Body.String()).ForEach {
 		if all++; x.catalog.matches(name.Str) && index.Get("mappings._meta."+primarykey.MetaKey).Exists() {
 			found[name.Str] = index.Get("mappings")
 		}
@@ -135,11 +135,11 @@ func (x *exchange) writtenTable(name string) (*table, error) {
 		return openTable(name, mappings)
 	}
 	listing := x.send(http.MethodGet, cluster.Path(name, "_alias"), nil, nil)
-	if listing.status != http.StatusOK {
+	if listing.Status != http.StatusOK {
 		return nil, listing
 	}
 	for index, mappings := range tables {
-		alias := listing.get(gjson.Escape(index) + ".aliases." + gjson.Escape(name))
+		alias := listing.Get(gjson.Escape(index) + ".aliases." + gjson.Escape(name))
 		if all > 1 && !alias.Get("is_write_index").Bool() {
 			continue
 		}

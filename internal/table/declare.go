@@ -12,6 +12,7 @@ import (
 
 	"pplproxy/internal/diag"
 	"pplproxy/internal/primarykey"
+	"pplproxy/internal/rest"
 )
 
 // The table properties.
@@ -42,7 +43,7 @@ func (x *exchange) create() error {
 	if err != nil {
 		return err
 	}
-	mappings := child(body, "mappings")
+	mappings := rest.Child(body, "mappings")
 	if err := cmp.Or(checkSettings(settings), reserve(mappings, declaration)); err != nil {
 		return err
 	}
@@ -145,7 +146,7 @@ func checkSettings(settings object) error {
 
 // reserve adds the declaration and the reserved fields to a new index's mappings.
 func reserve(mappings object, d *primarykey.Declaration) error {
-	source := child(mappings, "_source")
+	source := rest.Child(mappings, "_source")
 	if len(source) > 0 {
 		return fmt.Errorf("%s needs the whole _source, so the mapping cannot configure it", keyProperty)
 	}
@@ -153,8 +154,8 @@ func reserve(mappings object, d *primarykey.Declaration) error {
 		return fmt.Errorf("_routing cannot go with %s: %w", keyProperty, errRouting)
 	}
 	source["excludes"] = []string{primarykey.Marker}
-	child(mappings, "_meta")[primarykey.MetaKey] = d
-	properties := child(mappings, "properties")
+	rest.Child(mappings, "_meta")[primarykey.MetaKey] = d
+	properties := rest.Child(mappings, "properties")
 	properties[primarykey.Marker] = object{"type": "boolean", "doc_values": false}
 	if d.Engine == aggregate {
 		properties[primarykey.State] = object{"type": "object", "enabled": false}

@@ -14,6 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"pplproxy/internal/primarykey"
+	"pplproxy/internal/rest"
 )
 
 // What would break the key or go around the merge engine.
@@ -105,7 +106,7 @@ func (x *exchange) updateMapping() error {
 	if err != nil {
 		return err
 	}
-	meta := child(body, "_meta")
+	meta := rest.Child(body, "_meta")
 	given, declares := meta[primarykey.MetaKey]
 	switch {
 	case len(tables) == 0 && declares && all > 0:
@@ -115,7 +116,7 @@ func (x *exchange) updateMapping() error {
 	case all > 1:
 		return refusal(firstName(tables), errors.New("change its _meta in a request of its own"))
 	}
-	stored := decodeObject([]byte(tables[firstName(tables)].Get("_meta." + primarykey.MetaKey).Raw))
+	stored := rest.DecodeObject([]byte(tables[firstName(tables)].Get("_meta." + primarykey.MetaKey).Raw))
 	if declares && !reflect.DeepEqual(given, any(stored)) {
 		return fmt.Errorf("_meta.%s holds %s and the merge engine, which cannot be changed", primarykey.MetaKey, keyProperty)
 	}
@@ -130,8 +131,8 @@ func (x *exchange) showSettings() error {
 		return x.pass()
 	}
 	answer := x.send(http.MethodGet, x.r.URL.EscapedPath(), x.params(), nil)
-	indices := decodeObject(answer.body.Bytes())
-	if answer.status != http.StatusOK || indices == nil {
+	indices := rest.DecodeObject(answer.Body.Bytes())
+	if answer.Status != http.StatusOK || indices == nil {
 		return answer
 	}
 	wanted, params := newCatalog([]string{cmp.Or(x.id, "*")}), x.r.URL.Query()
@@ -144,12 +145,12 @@ func (x *exchange) showSettings() error {
 			switch {
 			case !wanted.matches(name) && !wanted.matches("index."+name):
 			case params.Has("flat_settings") && params.Get("flat_settings") != "false":
-				child(child(indices, index), "settings")["index."+name] = text
+				rest.Child(indices, index, "settings")["index."+name] = text
 			default:
-				child(child(child(child(indices, index), "settings"), "index"), "table")[strings.TrimPrefix(name, propertyPrefix)] = text
+				rest.Child(indices, index, "settings", "index", "table")[strings.TrimPrefix(name, propertyPrefix)] = text
 			}
 		}
 	}
-	x.reply(jsonReply(http.StatusOK, encode(indices)))
+	x.reply(rest.JSONReply(http.StatusOK, encode(indices)))
 	return nil
 }

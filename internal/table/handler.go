@@ -16,13 +16,11 @@ import (
 type Handler struct {
 	next    http.Handler
 	catalog *catalog
-	filter  func(body []byte, filterPath string) []byte
 }
 
-// NewHandler guards the indices that match patterns. filter applies a request's
-// filter_path to a reply that the handler had to read whole.
-func NewHandler(next http.Handler, patterns []string, filter func(body []byte, filterPath string) []byte) *Handler {
-	return &Handler{next: next, catalog: newCatalog(patterns), filter: filter}
+// NewHandler guards the indices that match patterns.
+func NewHandler(next http.Handler, patterns []string) *Handler {
+	return &Handler{next: next, catalog: newCatalog(patterns)}
 }
 
 // exchange is one request being handled.

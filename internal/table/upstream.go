@@ -2,79 +2,34 @@ package table
 
 import (
 	"bytes"
-	"compress/gzip"
-	"compress/zlib"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"net/http"
 	"net/url"
-	"strconv"
 
-	"github.com/tidwall/gjson"
-
+	"pplproxy/internal/rest"
 	"pplproxy/internal/value"
 )
 
-// longestBody is the cluster's default limit for a request.
-const longestBody = 100 << 20
-
-// reply is a whole response. As an error, it is what the caller should get.
-type reply struct {
-	status int
-	header http.Header
-	body   bytes.Buffer
-}
-
-func (r *reply) Header() http.Header         { return r.header }
-func (r *reply) Write(p []byte) (int, error) { return r.body.Write(p) }
-func (r *reply) Error() string               { return r.body.String() }
-
-func (r *reply) WriteHeader(status int) {
-	size, _ := strconv.Atoi(r.header.Get("Content-Length"))
-	r.status = status
-	r.body.Grow(min(max(size, 0), longestBody))
-}
-
-func (r *reply) get(path string) gjson.Result { return gjson.GetBytes(r.body.Bytes(), path) }
-
-// failure returns the reply's error as the object that a bulk item holds.
-func (r *reply) failure() string {
-	if described := r.get("error"); described.IsObject() {
-		return described.Raw
-	}
-	return failureOf("exception", r.body.String())
-}
-
-func failureOf(kind, reason string) string {
-	return `{"type":` + quote(kind) + `,"reason":` + quote(reason) + `}`
-}
-
-func quote(text string) string { return string(value.AppendQuoted(nil, text)) }
-
-func jsonReply(status int, body string) *reply {
-	r := &reply{status: status, header: http.Header{"Content-Type": {"application/json; charset=UTF-8"}}}
-	r.body.WriteString(body)
-	return r
-}
+func quote(text string) string { return value.Quote(text) }
 
 // errorReply has the cluster's own error shape.
-func errorReply(status int, failure string) *reply {
-	return jsonReply(status, fmt.Sprintf(`{"error":{"root_cause":[%s],%s,"status":%d}`, failure, failure[1:], status))
+func errorReply(status int, failure string) *rest.Reply {
+	return rest.JSONReply(status, fmt.Sprintf(`{"error":{"root_cause":[%s],%s,"status":%d}`, failure, failure[1:], status))
 }
 
 // replyOf takes any error that is not a reply for the caller's mistake.
-func replyOf(err error) *reply {
-	if r, ok := errors.AsType[*reply](err); ok {
+func replyOf(err error) *rest.Reply {
+	if r, ok := errors.AsType[*rest.Reply](err); ok {
 		return r
 	}
-	return errorReply(http.StatusBadRequest, failureOf("illegal_argument_exception", err.Error()))
+	return errorReply(http.StatusBadRequest, rest.FailureOf("illegal_argument_exception", err.Error()))
 }
 
 // send makes a request with the caller's headers, and reads all of the response.
-func (x *exchange) send(method, path string, query url.Values, body io.Reader) (answer *reply) {
+func (x *exchange) send(method, path string, query url.Values, body io.Reader) *rest.Reply {
 	request, err := http.NewRequestWithContext(x.r.Context(), method, path+"?"+query.Encode(), body)
 	if err != nil {
 		return replyOf(err)
@@ -87,14 +42,10 @@ func (x *exchange) send(method, path string, query url.Values, body io.Reader) (
 	if body != nil && request.ContentLength == 0 {
 		request.ContentLength = -1
 	}
-	defer func() {
-		// The passthrough panics when a response breaks off, and this may be a goroutine of its own.
-		if fault := recover(); fault != nil {
-			answer = errorReply(http.StatusInternalServerError, failureOf("exception", fmt.Sprint("no whole reply from the cluster: ", fault)))
-		}
-	}()
-	answer = &reply{status: http.StatusOK, header: http.Header{}}
-	x.next.ServeHTTP(answer, request)
+	answer, err := rest.Record(x.next, request)
+	if err != nil {
+		return errorReply(http.StatusInternalServerError, rest.FailureOf("exception", "no whole reply from the cluster: "+err.Error()))
+	}
 	return answer
 }
 
@@ -108,19 +59,16 @@ func (x *exchange) params() url.Values {
 	return params
 }
 
-func (x *exchange) reply(r *reply) {
-	body, params := r.body.Bytes(), x.r.URL.Query()
-	if paths := params.Get("filter_path"); paths != "" && r.status < http.StatusMultipleChoices {
-		body = x.filter(body, paths)
+func (x *exchange) reply(r *rest.Reply) {
+	body, params := r.Body.Bytes(), x.r.URL.Query()
+	if r.Status < http.StatusMultipleChoices {
+		body = rest.Filtered(x.r, body)
 	}
 	var indented bytes.Buffer
 	if params.Has("pretty") && params.Get("pretty") != "false" && json.Indent(&indented, body, "", "  ") == nil {
 		body = append(indented.Bytes(), '\n')
 	}
-	maps.Copy(x.w.Header(), r.header)
-	x.w.Header().Set("Content-Length", strconv.Itoa(len(body)))
-	x.w.WriteHeader(r.status)
-	_, _ = x.w.Write(body) // the client has gone
+	r.Send(x.w, body)
 }
 
 // forward sends the request on with another body.
@@ -133,14 +81,13 @@ func (x *exchange) forward(body any) error {
 	return nil
 }
 
+// decompress takes an encoding that it does not know for none, as the cluster does.
 func decompress(encoding string, body io.Reader) (io.Reader, error) {
-	switch encoding {
-	case "gzip", "x-gzip":
-		return gzip.NewReader(body)
-	case "deflate":
-		return zlib.NewReader(body)
+	plain, err := rest.Decompress(encoding, body)
+	if errors.Is(err, rest.ErrUnknownEncoding) {
+		return body, nil
 	}
-	return body, nil
+	return plain, err
 }
 
 // body reads the whole request, and leaves it in place to be passed on.
@@ -160,40 +107,19 @@ func (x *exchange) body() ([]byte, error) {
 var errTooLong = errors.New("the body is longer than 100 MiB")
 
 func readAtMost(from io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(from, longestBody+1))
-	if len(data) > longestBody {
-		return nil, errorReply(http.StatusRequestEntityTooLarge, failureOf("illegal_argument_exception", errTooLong.Error()))
+	data, err := io.ReadAll(io.LimitReader(from, rest.LongestBody+1))
+	if len(data) > rest.LongestBody {
+		return nil, errorReply(http.StatusRequestEntityTooLarge, rest.FailureOf("illegal_argument_exception", errTooLong.Error()))
 	}
 	return data, err
 }
 
-// object is a JSON object whose numbers keep their text.
-type object = map[string]any
+type object = rest.Object
 
 // bodyObject returns nil for a body that is no JSON object: the cluster judges it.
 func (x *exchange) bodyObject() (object, error) {
 	body, err := x.body()
-	return decodeObject(body), err
-}
-
-func decodeObject(data []byte) object {
-	var decoded object
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	if decoder.Decode(&decoded) != nil {
-		return nil
-	}
-	return decoded
-}
-
-// child returns the object under name, adding one if there is none.
-func child(parent object, name string) object {
-	found, ok := parent[name].(object)
-	if !ok {
-		found = object{}
-		parent[name] = found
-	}
-	return found
+	return rest.DecodeObject(body), err
 }
 
 // encode is for values that were decoded from JSON, and so cannot fail.

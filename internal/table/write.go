@@ -45,7 +45,7 @@ func (it *item) settle(status int, fields string) {
 
 func (it *item) fail(err error) {
 	r := replyOf(err)
-	it.settle(r.status, `"error":`+r.failure())
+	it.settle(r.Status, `"error":`+r.Failure())
 }
 
 // lose settles a row that the engine drops. To the writer that is a success.

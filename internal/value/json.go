@@ -106,3 +106,6 @@ func AppendQuoted(out []byte, s string) []byte {
 	}
 	return append(append(out, s[copied:]...), '"')
 }
+
+// Quote returns text as a JSON string.
+func Quote(text string) string { return string(AppendQuoted(nil, text)) }

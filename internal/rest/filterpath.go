@@ -1,4 +1,4 @@
-package proxy
+package rest
 
 import (
 	"net/http"
@@ -8,15 +8,10 @@ import (
 	"github.com/tidwall/match"
 )
 
-// filtered applies the request's filter_path to a JSON object, as a cluster does.
-func filtered(r *http.Request, body []byte) []byte {
-	return FilterPath(body, r.URL.Query().Get("filter_path"))
-}
-
-// FilterPath applies the value of a filter_path parameter to a JSON object.
-func FilterPath(body []byte, filterPath string) []byte {
+// Filtered applies the request's filter_path to a JSON object, as a cluster does.
+func Filtered(r *http.Request, body []byte) []byte {
 	var include, exclude [][]string
-	for path := range strings.SplitSeq(filterPath, ",") {
+	for path := range strings.SplitSeq(r.URL.Query().Get("filter_path"), ",") {
 		if path, excluded := strings.CutPrefix(strings.TrimSpace(path), "-"); excluded {
 			exclude = append(exclude, strings.Split(path, "."))
 		} else if path != "" {

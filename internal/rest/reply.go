@@ -1,0 +1,88 @@
+// Package rest holds the conventions of a cluster's REST API for the handlers that
+// stand in its way: replies held in memory, compressed bodies and filter_path.
+package rest
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"net/http"
+	"strconv"
+
+	"github.com/tidwall/gjson"
+
+	"pplproxy/internal/value"
+)
+
+// JSONType is the Content-Type of a cluster's JSON.
+const JSONType = "application/json; charset=UTF-8"
+
+// Reply is a whole response, held so that it can be read, amended or replaced. As an
+// error, it is what the caller should get.
+type Reply struct {
+	Status  int
+	Headers http.Header
+	Body    bytes.Buffer
+}
+
+// NewReply returns an empty success, to be written as any response is.
+func NewReply() *Reply { return &Reply{Status: http.StatusOK, Headers: http.Header{}} }
+
+// JSONReply returns a reply of the proxy's own.
+func JSONReply(status int, body string) *Reply {
+	r := &Reply{Status: status, Headers: http.Header{"Content-Type": {JSONType}}}
+	r.Body.WriteString(body)
+	return r
+}
+
+// Record returns a handler's reply. It fails if that breaks off, which a reverse proxy
+// reports with a panic.
+func Record(handler http.Handler, request *http.Request) (r *Reply, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			r, err = nil, fmt.Errorf("%v", cause)
+		}
+	}()
+	r = NewReply()
+	handler.ServeHTTP(r, request)
+	return r, nil
+}
+
+func (r *Reply) Header() http.Header         { return r.Headers }
+func (r *Reply) Write(p []byte) (int, error) { return r.Body.Write(p) }
+func (r *Reply) Error() string               { return r.Body.String() }
+
+func (r *Reply) WriteHeader(status int) {
+	size, _ := strconv.Atoi(r.Headers.Get("Content-Length"))
+	r.Status = status
+	r.Body.Grow(min(max(size, 0), LongestBody))
+}
+
+// Get returns what is at a gjson path of the body.
+func (r *Reply) Get(path string) gjson.Result { return gjson.GetBytes(r.Body.Bytes(), path) }
+
+// Decode reports whether the reply is a success in JSON that fits target.
+func (r *Reply) Decode(target any) bool {
+	return r.Status == http.StatusOK && decode(r.Body.Bytes(), target) == nil
+}
+
+// Failure returns the reply's error as the object that an item of a bulk holds.
+func (r *Reply) Failure() string {
+	if described := r.Get("error"); described.IsObject() {
+		return described.Raw
+	}
+	return FailureOf("exception", fmt.Sprintf("%.500s", r.Body.Bytes()))
+}
+
+// FailureOf returns an error object in the cluster's shape.
+func FailureOf(kind, reason string) string {
+	return `{"type":` + value.Quote(kind) + `,"reason":` + value.Quote(reason) + `}`
+}
+
+// Send answers with the reply's status and headers, and this body.
+func (r *Reply) Send(w http.ResponseWriter, body []byte) {
+	maps.Copy(w.Header(), r.Headers)
+	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	w.WriteHeader(r.Status)
+	_, _ = w.Write(body) // the client has gone
+}
