@@ -62,6 +62,10 @@ func TestWhatWouldBreakTheKeyIsRefused(t *testing.T) {
 	f.proxy.Must(t, http.MethodPut, path+"/_alias/"+f.prefix+"current", nil)
 	f.proxy.Must(t, http.MethodPut, path+"/_alias/"+f.prefix+"routed", `{"routing": "a"}`)
 	f.refused(http.MethodPost, path+"/_doc?routing=a", row, "routing")
+	f.refused(http.MethodPost, path+"/_doc?routing=_none", row, "routing")
+	if reply := f.proxy.Do(t, http.MethodPost, path+"/_bulk?pipeline=p", `{"index": {"pipeline": "_none"}}`+"\n"+row+"\n"); !strings.Contains(reply.Body, "[pipeline] is refused") {
+		t.Errorf("an action hides the request's pipeline: %s", reply.Body)
+	}
 	f.refused(http.MethodPost, "/"+f.prefix+"routed/_doc", row, "routing")
 	f.refused(http.MethodDelete, path+"/_doc/1?routing=a", "", "routing")
 	f.refused(http.MethodPost, path+"/_doc?pipeline=p", row, "pipeline")

@@ -133,3 +133,40 @@ func TestABulkLargerThanWhatIsMergedAtOnce(t *testing.T) {
 	f.write("created created"+strings.Repeat(" updated", len(rows)-2), rows...)
 	f.expect("sort id | fields n, ts", "[[1500,2998],[1500,2999]]")
 }
+
+func TestAggregateStopsGuessingThatKeysAreNew(t *testing.T) {
+	f := withTable(t, aggregate)
+	failedCreates := func() int64 {
+		return f.node.Must(t, http.MethodGet, "/"+f.index+"/_stats/indexing", nil).Get("_all.primaries.indexing.index_failed").Int()
+	}
+	f.write("created created", `{"id": 1, "n": 1, "last": "a"}`, `{"id": 2, "n": 1}`)
+	// The row that cannot be merged must wait for the second try of the one before it.
+	f.write("updated created updated", `{"id": 1, "n": 2, "last": "b"}`, `{"id": 3, "n": 1}`, `{"id": 1, "n": "4", "last": "c"}`)
+	wrongGuesses := failedCreates()
+	f.write("updated updated", `{"id": 2, "n": 2}`, `{"id": 3, "n": 2}`)
+	if after := failedCreates(); wrongGuesses != 1 || after != 1 {
+		t.Errorf("%d creates failed and then %d in all, want 1 and 1", wrongGuesses, after)
+	}
+	f.expect("sort id | fields n, last", `[[7,"c"],[3,null],[3,null]]`)
+}
+
+func TestARowThatTheClusterCannotParseFailsAlone(t *testing.T) {
+	nested := func(depth int) string {
+		return `{"id": 1, "note": ` + strings.Repeat("[", depth) + strings.Repeat("]", depth) + `}`
+	}
+	for _, engine := range []string{firstRow, aggregate} {
+		f := withTable(t, engine)
+		f.write("400 400 400 400 400 400 400 400 created", `{"id": 1, "id": 2}`, `{"id": 1, "n": 1, "n": 2}`, `{"id": 1, "o": [{"a": 1, "a": 2}]}`,
+			"{\"id\": 1, \"note\": \"\xff\"}", `{"id": 1, "\u005fpplproxy": true}`, `{"id": 1 /* a comment */}`,
+			`{"id": 1, "note": `+strings.Repeat("[", 8<<20), `{"id": 1, "ts": 1`+strings.Repeat("0", 2000)+`}`, `{"id": 3}`)
+		f.expect("fields id", "[[3]]")
+	}
+	withTable(t, aggregate).write("400 created", nested(1500), nested(3))
+}
+
+func TestANestedKeyHasOneValue(t *testing.T) {
+	f := setUp(t)
+	f.proxy.Must(t, http.MethodPut, "/"+f.index, `{"settings": {"table.primary-key": "a.b"}, "mappings": {"properties": {"a.b": {"type": "long"}}}}`)
+	f.write("created updated updated 400 400 400", `{"a": {"b": 1}}`, `{"a.b": 1}`, `{"a": [{"c": 2}], "a.b": 1}`,
+		`{"a.b": 1, "a": {"b": 2}}`, `{"a.b": 1, "a": [{"b": 2}]}`, `{"a": [{"b": 2}]}`)
+}

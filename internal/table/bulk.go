@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/tidwall/gjson"
 
@@ -46,7 +45,6 @@ func (b *batch) read(body *bufio.Reader) error {
 	// Shippers repeat one action line, so the last is remembered.
 	var previous string
 	var parsed item
-	var refused func() []string
 	for number := 1; b.broken == nil; number++ {
 		line, err := readLine(body)
 		if err == io.EOF && len(b.items) == 0 {
@@ -61,8 +59,10 @@ func (b *batch) read(body *bufio.Reader) error {
 		}
 		if line != previous {
 			action, options := parseAction(line)
-			previous, parsed = line, item{action: action, name: cmp.Or(options.Get("_index").Str, b.x.index), id: options.Get("_id").String()}
-			refused = sync.OnceValue(func() []string { return refusedAmong(params, options) })
+			previous, parsed = line, item{
+				action: action, name: cmp.Or(options.Get("_index").Str, b.x.index), id: options.Get("_id").String(),
+				refused: refusedAmong(action, options, params),
+			}
 		}
 		if parsed.action == "" {
 			return fmt.Errorf("malformed action on line %d: expected create, delete, index or update", number)
@@ -76,7 +76,7 @@ func (b *batch) read(body *bufio.Reader) error {
 			}
 			number++
 		}
-		b.add(new(parsed), line, row, refused)
+		b.add(new(parsed), line, row)
 	}
 	// What the cluster refused whole has ended the reading; the rest must not look accepted.
 	if _, err := body.Peek(1); err != io.EOF {
@@ -90,6 +90,9 @@ func readLine(body *bufio.Reader) (string, error) {
 	var line strings.Builder
 	for {
 		part, err := body.ReadSlice('\n')
+		if err == nil && line.Len() == 0 {
+			return string(part), nil
+		}
 		line.Write(part)
 		switch {
 		case line.Len() > rest.LongestBody:
@@ -103,11 +106,10 @@ func readLine(body *bufio.Reader) (string, error) {
 }
 
 func parseAction(line string) (string, gjson.Result) {
-	if gjson.Valid(line) {
-		for name, options := range gjson.Parse(line).ForEach {
-			if slices.Contains([]string{"index", "create", "update", "delete"}, name.Str) {
-				return name.Str, options
-			}
+	scanned, _ := scan(line, make(nodes, 0, 8))
+	for member := range scanned.children() {
+		if slices.Contains([]string{"index", "create", "update", "delete"}, member[0].name) {
+			return member[0].name, gjson.Parse(member[0].raw)
 		}
 	}
 	return "", gjson.Result{}
@@ -154,9 +156,12 @@ func (x *exchange) writeDocument() error {
 	} else if found.table == nil {
 		return x.pass()
 	}
-	refused := func() []string { return refusedAmong(x.r.URL.Query(), gjson.Result{}) }
+	it := &item{action: "index", name: x.index, table: found.table, id: x.id}
 	if x.r.Method == http.MethodDelete {
-		if err := (&item{action: "delete", table: found.table}).check(refused(), ""); err != nil {
+		it.action = "delete"
+	}
+	if it.refused = refusedAmong(it.action, gjson.Result{}, x.r.URL.Query()); it.action == "delete" {
+		if err := it.check(); err != nil {
 			return err
 		}
 		return x.pass()
@@ -169,8 +174,8 @@ func (x *exchange) writeDocument() error {
 	if err := json.Compact(&row, bytes.TrimPrefix(body, []byte("\uFEFF"))); err != nil {
 		return fmt.Errorf("the row is not JSON: %w", err)
 	}
-	b, it := x.newBatch(), &item{action: "index", name: x.index, id: x.id}
-	b.add(it, "", row.String(), refused)
+	b := x.newBatch()
+	b.add(it, "", row.String())
 	if b.flush(); b.broken != nil {
 		return b.broken
 	} else if it.failed() {

@@ -30,6 +30,10 @@ type catalog struct {
 	mu       sync.Mutex
 	listedAt time.Time
 	aliases  map[[sha256.Size]byte][]string // by caller: the aliases of matching indices
+
+	// revisited has the aggregate tables whose latest rows were often for stored keys.
+	// It only chooses between two ways to write the same row.
+	revisited sync.Map
 }
 
 func newCatalog(patterns []string) *catalog {
@@ -48,6 +52,33 @@ func (c *catalog) forgetAliases() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.listedAt = time.Time{}
+}
+
+func (c *catalog) expectsNewKeys(index string) bool {
+	_, revisited := c.revisited.Load(index)
+	return !revisited
+}
+
+// noteKeys learns from the rows that were alone with their key. A create that
+// fails costs about twice what one that succeeds saves.
+func (c *catalog) noteKeys(settled []*group) {
+	gains := map[string]int{}
+	for _, g := range settled {
+		switch it := g.items[0]; {
+		case len(g.items) > 1:
+		case it.status == http.StatusCreated:
+			gains[it.table.index]++
+		default:
+			gains[it.table.index] -= 2
+		}
+	}
+	for index, gain := range gains {
+		if gain < 0 {
+			c.revisited.Store(index, true)
+		} else {
+			c.revisited.Delete(index)
+		}
+	}
 }
 
 // inspects reports whether an index expression may stand for a table.

@@ -27,17 +27,27 @@ var (
 	errVersions = errors.New("the merge engine decides between versions")
 )
 
-// refusedOptions may not be given with a write, as a parameter or in a bulk action.
-var refusedOptions = map[string]error{
-	"routing": errRouting, "pipeline": errPipeline,
-	"version": errVersions, "version_type": errVersions, "if_seq_no": errVersions, "if_primary_term": errVersions,
+// refusedOption may not be given with a write, as a parameter or in a bulk action.
+type refusedOption struct {
+	name     string
+	why      error
+	onDelete bool
 }
 
-// refusedAmong lists the refused options that a request or one of its actions has.
-func refusedAmong(params url.Values, action gjson.Result) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(refusedOptions)), func(name string) bool {
-		return cmp.Or(action.Get(name).String(), params.Get(name), "_none") == "_none"
-	})
+var refusedOptions = []*refusedOption{
+	{"if_primary_term", errVersions, false}, {"if_seq_no", errVersions, false}, {"pipeline", errPipeline, false},
+	{"routing", errRouting, true}, {"version", errVersions, true}, {"version_type", errVersions, true},
+}
+
+// refusedAmong returns the first refused option that an action has, or its request.
+func refusedAmong(action string, options gjson.Result, params url.Values) *refusedOption {
+	for _, option := range refusedOptions {
+		given := func(text string) bool { return text != "" && (option.name != "pipeline" || text != "_none") }
+		if (option.onDelete || action != "delete") && (given(options.Get(option.name).String()) || given(params.Get(option.name))) {
+			return option
+		}
+	}
+	return nil
 }
 
 func refusal(index string, why error) error {

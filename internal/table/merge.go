@@ -1,157 +1,110 @@
 package table
 
 import (
-	"cmp"
+	_ "embed"
+	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"unicode/utf16"
 
 	"github.com/cockroachdb/apd/v3"
 	"github.com/tidwall/gjson"
 
-	"pplproxy/internal/schema"
+	"pplproxy/internal/primarykey"
 	"pplproxy/internal/value"
 )
 
-// columnRule is one function of the aggregate engine.
-type columnRule struct {
-	needs   string
-	accepts func(value.Type) bool
-}
+//go:embed merge.painless
+var mergeSource string
 
-var (
-	anyColumn     = columnRule{"anything", func(value.Type) bool { return true }}
-	orderedColumn = columnRule{"a number, a date or a string", func(t value.Type) bool {
-		return t.IsNumeric() || t.IsTemporal() || t == value.String
-	}}
-	columnRules = map[string]columnRule{
-		"sum":   {"a number", value.Type.IsNumeric},
-		"count": {"an integer", value.Type.IsInteger},
-		"avg":   {"a double or a float", func(t value.Type) bool { return t == value.Double || t == value.Float }},
-		"max":   orderedColumn, "min": orderedColumn, "first_value": anyColumn, "last_value": anyColumn,
-	}
-)
+// mergeScript is the source as a JSON string, without comments and most spaces.
+var mergeScript = quote(regexp.MustCompile(`\s*([=,;{}<>&|+])\s*`).ReplaceAllString(
+	strings.Join(strings.Fields(regexp.MustCompile(`//.*`).ReplaceAllString(mergeSource, "")), " "), "$1"))
 
 // change is what some rows do to one column. merge.painless applies it.
 type change struct {
-	column    string
-	operation string // a case of the script
-	raw       string // the JSON to store
-	total     *apd.Decimal
-	count     int64
-	rank      value.Value // what max and min compare
+	*column
+	raw   string // the JSON to store
+	total *apd.Decimal
+	count int64
+	rank  value.Value // what max and min compare
 }
 
 // delta is what some rows of one key do to the stored row.
 type delta []change
 
-// deltaOf reads one row. plain says that the cluster is sure to accept its values;
-// only then may later rows overwrite them unseen.
-func (t *table) deltaOf(row gjson.Result) (d delta, plain bool, err error) {
-	d, plain = make(delta, 0, len(t.schema.Fields)), true
-	for name, raw := range row.ForEach {
-		f, function := t.schema.Field(name.Str), t.Aggregates[name.Str]
-		if raw.Type == gjson.Null && function != "first_value" && function != "last_value" {
+// deltaOf reads one row into d's memory. plain says that the cluster is sure to
+// accept its values; only then may later rows overwrite them unseen.
+func (c *column) deltaOf(row nodes, d delta) (_ delta, plain bool, err error) {
+	d, plain = d[:0], true
+	c.objects++
+	place := 0
+	for member := range row.children() {
+		of, err := c.member(place, member[0].name)
+		if place++; err != nil {
+			return nil, false, err
+		}
+		if member[0].raw == "null" && of.function != "first_value" && of.function != "last_value" {
 			continue
 		}
-		c := change{column: name.Str, operation: cmp.Or(function, "last_value"), raw: raw.Raw, count: 1}
-		switch function {
-		case "count":
-			c.operation, c.total = "sum", apd.New(1, 0)
-		case "sum", "avg", "max", "min":
-			if err := c.read(f, raw); err != nil {
-				return nil, false, err
-			}
-			fallthrough
-		default:
-			plain = plain && t.surelyValid(name.Str, raw)
+		if d = append(d, change{column: of, raw: member[0].raw, count: 1}); of.function == "count" {
+			d[len(d)-1].total = apd.New(1, 0)
+			continue
 		}
-		d = append(d, c)
+		sure, err := of.inspect(member)
+		if err == nil && of.operation != "last_value" && of.operation != "first_value" {
+			err = d[len(d)-1].read()
+		}
+		if plain = plain && sure; err != nil {
+			return nil, false, err
+		}
 	}
 	return d, plain, nil
 }
 
-func (c *change) read(f *schema.Field, raw gjson.Result) error {
-	v, err := cell(f, raw)
+// read sets the total or the rank.
+func (c *change) read() error {
+	v, err := cell(c.field, c.raw)
 	if err != nil {
 		return err
 	}
 	if v.Kind() == value.Float { // the stored text has all its digits
-		v, _ = value.AsNumber(value.FromJSON(raw))
+		v, _ = value.AsNumber(value.FromJSON(gjson.Parse(c.raw)))
 		v = value.OfDouble(v.Double())
 	}
-	switch {
-	case c.operation == "max" || c.operation == "min":
+	switch c.operation {
+	case "max", "min":
 		if c.rank = v; v.Kind().IsTemporal() {
-			c.rank = value.OfLong(ordinal(f, v))
+			c.rank = value.OfLong(ordinal(c.field, v))
 		}
-	case v.Kind().IsInteger():
+	case "sum":
 		c.total = v.Decimal()
 	default:
-		if c.operation == "sum" {
-			c.operation = "decimal_sum"
-		}
 		c.total, err = new(apd.Decimal).SetFloat64(v.Double())
 	}
 	return err
 }
 
-func (t *table) surelyValid(path string, raw gjson.Result) bool {
-	const longestTerm = 32766
-	f := t.schema.Field(path)
-	switch {
-	case raw.Type == gjson.Null:
-		return true
-	case f == nil:
-		return raw.Type != gjson.JSON && t.schema.MayHold(path)
-	case f.Meta || f.AliasOf != "":
-		return false
-	case raw.IsObject():
-		valid := f.Mappings[0].Type == "object"
-		for name, member := range raw.ForEach {
-			valid = valid && t.surelyValid(path+"."+name.Str, member)
-		}
-		return valid
-	case raw.IsArray():
-		return !slices.ContainsFunc(raw.Array(), func(item gjson.Result) bool { return !t.surelyValid(path, item) })
-	}
-	switch f.Mappings[0].Type {
-	case "keyword", "text":
-		return len(raw.Raw) < longestTerm
-	case "boolean":
-		return raw.IsBool()
-	}
-	_, err := cell(f, raw)
-	switch f.Mappings[0].Type {
-	case "byte", "short", "integer", "long", "double":
-		return err == nil && raw.Type == gjson.Number
-	case "float":
-		return err == nil && raw.Type == gjson.Number && raw.Num < 3e38 && raw.Num > -3e38
-	case "date", "ip":
-		return err == nil
-	}
-	return false
-}
-
 // absorb adds a later row's delta.
 func (d delta) absorb(later delta) delta {
-	for i, next := range later {
+	for i := range later {
+		next := &later[i]
 		if i >= len(d) || d[i].column != next.column { // rows mostly have the same columns in the same order
 			i = slices.IndexFunc(d, func(c change) bool { return c.column == next.column })
 		}
 		if i < 0 {
-			d = append(d, next)
+			d = append(d, *next)
 			continue
 		}
 		switch c := &d[i]; {
 		case c.operation == "last_value":
-			*c = next
+			c.raw = next.raw
 		case c.total != nil:
-			sum := new(apd.Decimal)
-			_, _ = apd.BaseContext.Add(sum, c.total, next.total) // exact, and far inside its exponent range
-			c.total, c.count = sum, c.count+next.count
+			_, _ = apd.BaseContext.Add(c.total, c.total, next.total) // exact, and far inside its exponent range
+			c.count += next.count
 		case c.operation == "max" && compareRanks(next.rank, c.rank) > 0, c.operation == "min" && compareRanks(next.rank, c.rank) < 0:
-			*c = next
+			*c = *next
 		}
 	}
 	return d
@@ -172,10 +125,10 @@ func (d delta) appendJSON(out []byte) []byte {
 		if i > 0 {
 			out = append(out, ',')
 		}
-		out = append(value.AppendQuoted(append(value.AppendQuoted(append(out, '['), c.column), ','), c.operation), ',')
+		out = append(value.AppendQuoted(append(value.AppendQuoted(append(out, '['), c.name), ','), c.operation), ',')
 		switch {
 		case c.total != nil:
-			out = strconv.AppendInt(append(c.total.Append(append(out, '"'), 'f'), `",`...), c.count, 10)
+			out = c.appendTotal(out)
 		case !c.rank.IsNull():
 			out = value.AppendJSON(append(append(out, c.raw...), ','), c.rank)
 		default:
@@ -184,4 +137,42 @@ func (d delta) appendJSON(out []byte) []byte {
 		out = append(out, ']')
 	}
 	return append(out, ']')
+}
+
+func (c *change) appendTotal(out []byte) []byte {
+	return strconv.AppendInt(append(c.total.Append(append(out, '"'), 'f'), `",`...), c.count, 10)
+}
+
+// appendFirstRow appends what the script would store for one row of a new key.
+func (d delta) appendFirstRow(out []byte) []byte {
+	out = append(out, `{"`+primarykey.State+`":{`...)
+	start := len(out)
+	for _, c := range d {
+		if c.rank.IsNull() && (c.total == nil || c.operation == "sum") {
+			continue
+		}
+		if len(out) > start {
+			out = append(out, ',')
+		}
+		if out = append(value.AppendQuoted(out, ":"+c.name), ':'); c.total != nil {
+			out = append(c.appendTotal(append(out, '[')), ']')
+		} else {
+			out = value.AppendJSON(out, c.rank)
+		}
+	}
+	out = append(out, '}')
+	for _, c := range d {
+		switch out = append(value.AppendQuoted(append(out, ','), c.name), ':'); {
+		case c.total == nil:
+			out = append(out, c.raw...)
+		case c.operation == "sum":
+			out = c.total.Append(out, 'f')
+		case c.total.IsZero(): // the script has no negative zero
+			out = append(out, "0.0"...)
+		default:
+			number, _ := c.total.Float64() // it came from one
+			out = value.AppendJSON(out, value.OfDouble(number))
+		}
+	}
+	return append(out, markedEnd...)
 }

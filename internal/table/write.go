@@ -2,11 +2,9 @@ package table
 
 import (
 	"cmp"
-	_ "embed"
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -22,6 +20,8 @@ type item struct {
 	name   string // the index or alias that it is for
 	table  *table // nil for a plain index
 	id     string
+	// refused is an option of the action that a table cannot take, if it has one.
+	refused *refusedOption
 
 	// For the aggregate engine: the row, and its place among those of its key.
 	row     string
@@ -75,24 +75,20 @@ func (it *item) failed() bool {
 	return it.status >= http.StatusBadRequest && gjson.Get(it.result, "error").Exists()
 }
 
-// check refuses what would break the key, and gives a row its id.
-func (it *item) check(refused []string, row string) error {
-	for _, name := range refused {
-		if it.action != "delete" || name == "routing" || name == "version" || name == "version_type" {
-			return refusal(it.table.index, fmt.Errorf("[%s] is refused: %w", name, refusedOptions[name]))
-		}
-	}
+// check refuses an action that would break the key.
+func (it *item) check() error {
 	switch {
-	case it.action == "delete":
-		return nil
+	case it.refused != nil:
+		return refusal(it.table.index, fmt.Errorf("[%s] is refused: %w", it.refused.name, it.refused.why))
 	case it.action == "update":
 		return refusal(it.table.index, errUpdate)
-	case !strings.HasPrefix(row, "{") || !gjson.Valid(row):
-		return errors.New("the row is not a JSON object")
-	case strings.Contains(row, `"`+primarykey.Marker) && gjson.Get(row, primarykey.Marker+"*").Exists():
-		return fmt.Errorf("columns that start with %s are reserved", primarykey.Marker)
 	}
-	id, err := it.table.id(gjson.Parse(row))
+	return nil
+}
+
+// identify gives the item its row's id.
+func (it *item) identify(row nodes) error {
+	id, err := it.table.id(row)
 	if err == nil && it.id != "" && it.id != id {
 		return refusal(it.table.index, fmt.Errorf("this row's _id is [%s], not [%s]; leave _id out", id, it.id))
 	}
@@ -106,14 +102,14 @@ func (it *item) appendAction(out []byte, action string) []byte {
 }
 
 // appendRow appends the lines that write a whole row, or settles the item.
-func (it *item) appendRow(out []byte, row string) []byte {
+func (it *item) appendRow(out []byte, row nodes) []byte {
 	switch it.table.Engine {
 	case firstRow:
 		out = it.appendAction(out, "create")
 	case lastRow:
 		out = it.appendAction(out, "index")
 	case byVersion:
-		version, ok, err := it.table.externalVersion(gjson.Parse(row))
+		version, ok, err := it.table.externalVersion(row)
 		if err != nil {
 			it.fail(err)
 			return out
@@ -124,31 +120,8 @@ func (it *item) appendRow(out []byte, row string) []byte {
 		out = strconv.AppendInt(append(it.appendAction(out, "index"), `,"version_type":"external_gte","version":`...), version, 10)
 	}
 	// A row has a key, so it is never empty.
-	out = append(append(out, "}}\n"...), row[:len(row)-1]...)
-	return append(out, `,"`+primarykey.Marker+`":true}`+"\n"...)
+	return append(append(append(out, "}}\n"...), strings.TrimSuffix(row[0].raw, "}")...), markedEnd...)
 }
 
-//go:embed merge.painless
-var mergeSource string
-
-// mergeScript is the source as a JSON string, without comments and most spaces.
-var mergeScript = quote(regexp.MustCompile(`\s*([=,;{}<>&|+])\s*`).ReplaceAllString(
-	strings.Join(strings.Fields(regexp.MustCompile(`//.*`).ReplaceAllString(mergeSource, "")), " "), "$1"))
-
-// group is rows of one key of an aggregate table that go as one update.
-type group struct {
-	items []*item
-	delta delta // nil for a delete
-}
-
-// appendUpdate takes the token that stands for a request with an idempotency key.
-func (g *group) appendUpdate(out []byte, token string) []byte {
-	// Each conflict means that another writer got through, so retries end soon.
-	out = append(g.items[0].appendAction(out, "update"), `,"retry_on_conflict":100000}}`+"\n"...)
-	out = append(append(out, `{"scripted_upsert":true,"upsert":{},"script":{"source":`...), mergeScript...)
-	out = g.delta.appendJSON(append(out, `,"params":{"delta":`...))
-	if token != "" {
-		out = fmt.Appendf(out, `,"once":["%s",%d,%d]`, token, g.items[0].ordinal, g.items[len(g.items)-1].ordinal)
-	}
-	return append(out, "}}}\n"...)
-}
+// markedEnd ends the line of a row with the mark of a keyed write.
+const markedEnd = `,"` + primarykey.Marker + `":true}` + "\n"
