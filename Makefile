@@ -5,7 +5,7 @@ BENCH ?= .
 # How long `make fuzz` runs each target.
 FUZZTIME ?= 3m
 
-.PHONY: build run test test-2.19 test-clients test-elasticsearch test-security test-cluster fuzz bench lint
+.PHONY: build run test test-2.19 test-clients test-elasticsearch test-security test-cluster diff-plugin fuzz bench lint
 
 build:
 	go build -o bin/pplproxy ./cmd/pplproxy
@@ -27,6 +27,9 @@ test-security: build
 
 test-cluster: build
 	PPLPROXY_TEST_CLUSTER=1 go test -count=1 -v -timeout 40m ./compat-tests/cluster
+
+diff-plugin: build
+	scripts/with-node.sh go test -count=1 -v -p 1 -timeout 40m -run '^TestPluginOn' ./compat-tests ./compat-tests/property ./compat-tests/endpoint
 
 fuzz:
 	git grep -o '^func Fuzz[A-Za-z]*' -- '*_test.go' | while IFS=': ' read -r file _ name; do \

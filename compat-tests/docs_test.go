@@ -1,6 +1,7 @@
 package compat
 
 import (
+	"fmt"
 	"io/fs"
 	"net/http"
 	"os"
@@ -23,13 +24,26 @@ var (
 // TestDocExamples runs every ```ppl block of the manual on the sample indices.
 func TestDocExamples(t *testing.T) {
 	node := harness.Node(t)
+	proxy := harness.StartProxy(t, node.URL, "")
+	for _, example := range docExamples(t, node, 2) {
+		if reply := proxy.PPL(t, example.query); reply.Status != http.StatusOK {
+			t.Errorf("%s: %s\n%s", example.page, example.query, reply.Body)
+		}
+	}
+}
+
+type docExample struct{ page, query string }
+
+// docExamples loads the sample indices, and returns the manual's queries over them.
+func docExamples(t *testing.T, node harness.Endpoint, shards int) []docExample {
 	prefix := node.Prefix(t)
 	for _, index := range sample.Demo(prefix, 1_000) {
+		index.Settings = fmt.Sprintf(`{"number_of_shards": %d, "number_of_replicas": 0}`, shards)
 		if err := index.Load(node.URL); err != nil {
 			t.Fatal(err)
 		}
 	}
-	proxy, ran := harness.StartProxy(t, node.URL, ""), 0
+	var examples []docExample
 	err := filepath.WalkDir("..", func(path string, _ fs.DirEntry, err error) error {
 		if err != nil || filepath.Ext(path) != ".md" || strings.Contains(path, "node_modules") {
 			return err
@@ -37,17 +51,15 @@ func TestDocExamples(t *testing.T) {
 		page, err := os.ReadFile(path)
 		for _, block := range pplBlock.FindAllStringSubmatch(string(page), -1) {
 			for _, query := range splitQueries(block[1]) {
-				ran++
-				if reply := proxy.PPL(t, sampleIndex.ReplaceAllString(query, "${1}"+prefix+"${2}")); reply.Status != http.StatusOK {
-					t.Errorf("%s: %s\n%s", path, query, reply.Body)
-				}
+				examples = append(examples, docExample{path, sampleIndex.ReplaceAllString(query, "${1}"+prefix+"${2}")})
 			}
 		}
 		return err
 	})
-	if err != nil || ran == 0 {
-		t.Fatalf("ran %d examples: %v", ran, err)
+	if err != nil || len(examples) == 0 {
+		t.Fatalf("found %d examples: %v", len(examples), err)
 	}
+	return examples
 }
 
 func splitQueries(block string) []string {

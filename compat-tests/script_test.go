@@ -44,6 +44,7 @@ func TestScripts(t *testing.T) {
 type script struct {
 	node, roomy, cramped harness.Endpoint
 	prefix               string
+	oneShard             bool // whatever a load asks for
 }
 
 var scriptIndex = regexp.MustCompile(`(^|[\s=,"/\x60])~([a-z*])`)
@@ -64,6 +65,9 @@ func (s *script) run(t *testing.T, d *datadriven.TestData) string {
 		}
 		if *onElasticsearch {
 			mapping = withCoreTypes(mapping)
+		}
+		if s.oneShard {
+			shards = 1
 		}
 		s.node.Load(t, s.prefix+index, shards, mapping, lines)
 	case "http":

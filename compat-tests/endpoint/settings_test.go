@@ -1,6 +1,7 @@
 package endpoint
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -61,6 +62,33 @@ func TestSettings(t *testing.T) {
 
 	f.node.Must(t, "PUT", "/"+f.prefix+"settings/_doc/settings", `{"version": 2}`)
 	refused(t, proxy.Do(t, "PUT", settingsRoute, `{"transient": {"plugins.query.size_limit": 1}}`), 400, "format version 2")
+}
+
+func TestSettingsOfAClusterWithThePlugin(t *testing.T) {
+	f := newFixture(t)
+	var limit, refusals atomic.Int64
+	limit.Store(2)
+	upstream := f.interpose(t, func(w http.ResponseWriter, r *http.Request) bool {
+		if r.URL.Path != "/_cluster/settings" {
+			return false
+		}
+		if limit.Load() == 0 {
+			refusals.Add(1)
+			return forbid(w)
+		}
+		return answer(w, 200, fmt.Sprintf(`{"persistent": {"plugins.query.size_limit": "%d", "a.list": ["x"]}, "transient": {}}`, limit.Load()))
+	})
+	proxy := f.proxy(t, upstream, "settings_refresh: 20ms")
+	equal(t, "set before the proxy started", f.rowsThrough(t, proxy), 2)
+	limit.Store(3)
+	eventually(t, "the proxy follows", func() bool { return f.rowsThrough(t, proxy) == 3 })
+
+	limit.Store(0)
+	eventually(t, "a read is refused", func() bool { return refusals.Load() > 0 })
+	f.node.Must(t, "PUT", "/"+f.prefix+"settings/_doc/settings", `{"version": 1, "persistent": {"plugins.ppl.rex.max_match.limit": "1"}}`)
+	eventually(t, "the document is still read", func() bool { return proxy.PPL(t, f.query("| rex field=host '(?<x>.)' max_match=2")).Status == 400 })
+	equal(t, "the last known value stands", f.rowsThrough(t, proxy), 3)
+	equal(t, "refused reads", refusals.Load(), 1)
 }
 
 func TestSettingsNeedTheCallersRights(t *testing.T) {

@@ -24,7 +24,7 @@ func TestWorkbenchWithoutPlugin(t *testing.T) {
 	}
 }
 
-// No plugin can be had for the scratch node, so a stand-in shows what would reach it.
+// The scratch node has no plugin, so a stand-in shows what would reach it.
 func TestForwardingToThePlugin(t *testing.T) {
 	f := newFixture(t)
 	proxy := f.proxy(t, f.interpose(t, func(w http.ResponseWriter, r *http.Request) bool {

@@ -85,7 +85,7 @@ func (r *relay) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	c := &call{Request: request, body: string(body), w: w, relay: r}
 	r.mu.Lock()
 	fault := r.fault
-	if isBackground := request.URL.Path == "/" || strings.HasPrefix(request.URL.Path, "/.pplproxy"); isBackground {
+	if path := request.URL.Path; path == "/" || path == "/_cluster/settings" || strings.HasPrefix(path, "/.pplproxy") { // in the background
 		fault = nil
 	} else {
 		r.calls = append(r.calls, c)

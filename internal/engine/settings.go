@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"pplproxy/internal/cluster"
 	"pplproxy/internal/diag"
 	"pplproxy/internal/dsl"
@@ -24,7 +26,8 @@ const (
 )
 
 // SettingsStore keeps the plugin settings in one document of a cluster index, so
-// that all proxies share them. Queries use the copy that was last read.
+// that all proxies share them. Those that are set on a cluster with the plugin
+// override it. Queries use the copy that was last read.
 type SettingsStore struct {
 	cluster *cluster.Cluster
 	index   string
@@ -35,7 +38,9 @@ type SettingsStore struct {
 	updating sync.Mutex    // keeps this proxy's writes in order
 
 	mu      sync.Mutex
-	stored  settings.Stored
+	stored  settings.Stored    // in the document
+	adopted settings.Stored    // on the cluster
+	refused time.Time          // when the cluster last refused to show those
 	inForce *settings.Settings // nil before the first read
 	writes  int                // by this proxy, so that a slow read cannot undo one
 	watched bool               // the last background read worked
@@ -69,7 +74,7 @@ func (s *SettingsStore) watch(ctx context.Context) {
 		s.mu.Unlock()
 		start()
 		pause := s.refresh
-		if cluster.HasStatus(err, http.StatusUnauthorized) || cluster.HasStatus(err, http.StatusForbidden) {
+		if isRefusal(err) {
 			pause = refusedPause
 		}
 		select {
@@ -109,22 +114,58 @@ func (s *SettingsStore) Settings(ctx context.Context) (settings.Settings, error)
 func (s *SettingsStore) Stored() settings.Stored {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.stored
+	return s.stored.Under(s.adopted)
 }
 
 func (s *SettingsStore) load(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, settingsReadTimeout)
 	defer cancel()
 	s.mu.Lock()
-	writes := s.writes
+	writes, adopted, refused := s.writes, s.adopted, s.refused
 	s.mu.Unlock()
 	reply, err := s.read(ctx)
+	if err != nil {
+		return err
+	}
+	if time.Since(refused) >= refusedPause {
+		if onCluster, err := s.readCluster(ctx); err == nil {
+			adopted = onCluster
+		} else if isRefusal(err) {
+			refused = time.Now()
+		}
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err == nil && writes == s.writes {
-		s.stored, s.inForce = reply.Source.Stored, new(reply.Source.Settings())
+	if s.refused = refused; writes == s.writes {
+		s.use(reply.Source.Stored, adopted)
 	}
-	return err
+	return nil
+}
+
+func isRefusal(err error) bool {
+	return cluster.HasStatus(err, http.StatusUnauthorized) || cluster.HasStatus(err, http.StatusForbidden)
+}
+
+// use needs mu held.
+func (s *SettingsStore) use(stored, adopted settings.Stored) {
+	s.stored, s.adopted, s.inForce = stored, adopted, new(stored.Under(adopted).Settings())
+}
+
+// readCluster returns the plugin's keys among the cluster's own settings.
+func (s *SettingsStore) readCluster(ctx context.Context) (settings.Stored, error) {
+	body, err := s.cluster.Do(ctx, cluster.Request{
+		Method: http.MethodGet, Path: "/_cluster/settings", Query: url.Values{"flat_settings": {"true"}},
+	})
+	scope := func(name string) map[string]string {
+		texts := map[string]string{}
+		for key, text := range gjson.Get(body, name).ForEach {
+			if key, known := settings.Key(key.Str); known {
+				texts[key] = text.String()
+			}
+		}
+		return texts
+	}
+	return settings.Stored{Persistent: scope("persistent"), Transient: scope("transient")}, err
 }
 
 func (s *SettingsStore) path() string { return cluster.Path(s.index, "_doc", "settings") }
@@ -178,7 +219,8 @@ func (s *SettingsStore) update(ctx context.Context, change settings.Change) erro
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.stored, s.inForce, s.writes = after.Stored, new(after.Settings()), s.writes+1
+	s.use(after.Stored, s.adopted.With(change))
+	s.writes++
 	return nil
 }
 

@@ -164,6 +164,14 @@ func (stored Stored) Settings() Settings {
 	return s
 }
 
+// Under returns the settings with those of top in place of their own.
+func (stored Stored) Under(top Stored) Stored {
+	merged := stored.With(Change{})
+	maps.Copy(merged.Persistent, top.Persistent)
+	maps.Copy(merged.Transient, top.Transient)
+	return merged
+}
+
 // Change is an update of Stored. A nil value resets its key.
 type Change struct{ Persistent, Transient map[string]*string }
 
