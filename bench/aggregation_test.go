@@ -1,23 +1,19 @@
-package bench_test
+package bench
 
 import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"slices"
-	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/tidwall/gjson"
-
-	"pplproxy/bench"
 )
 
 const overFloor, floorSlack = 1.15, 2 * time.Millisecond
 
-func fromLogs(steps string) string { return "source=" + bench.Logs + " | " + steps }
+func fromLogs(steps string) string { return "source=" + Logs + " | " + steps }
 
 func bucketRows(path string, row func(bucket gjson.Result) []string) func(gjson.Result) []string {
 	return func(reply gjson.Result) (rows []string) {
@@ -38,12 +34,12 @@ func byTerms(field, metrics string) string {
 
 // besideNulls also searches for the documents that lack a key, which is cheaper
 // than a missing aggregation.
-func besideNulls(s *bench.Suite, side bench.Side, field string) bench.Side {
+func besideNulls(s *Suite, side Side, field string) Side {
 	run, body := side.Run, fmt.Sprintf(`{"size": 0, "query": {"bool": {"must_not": {"exists": {"field": %q}}}}}`, field)
-	side.Run = func() bench.Answer {
+	side.Run = func() Answer {
 		var nulls sync.WaitGroup
 		defer nulls.Wait()
-		nulls.Go(func() { _, _ = s.Node.Try(http.MethodPost, "/"+bench.Logs+"/_search", body) })
+		nulls.Go(func() { _, _ = s.Node.Try(http.MethodPost, "/"+Logs+"/_search", body) })
 		return run()
 	}
 	return side
@@ -55,9 +51,8 @@ func withNulls(field, metrics string) string {
 }
 
 func BenchmarkStats(b *testing.B) {
-	s := bench.Setup(b)
-	counted := func(g gjson.Result) []string { return []string{bench.Row(g.Get("doc_count"), g.Get("key"))} }
-	histogram := `{"g": {"date_histogram": {"field": "@timestamp", "fixed_interval": %q, "min_doc_count": 1}, "aggs": %s}}`
+	s := Setup(b)
+	counted := func(g gjson.Result) []string { return []string{Row(g.Get("doc_count"), g.Get("key"))} }
 	for _, c := range []struct {
 		steps, aggs string
 		row         func(gjson.Result) []string
@@ -65,16 +60,10 @@ func BenchmarkStats(b *testing.B) {
 		{"stats count() by service", byTerms("service", "{}"), counted},
 		{"stats count() by host", byTerms("host", "{}"), counted},
 		{"stats avg(took) by service", byTerms("service", `{"m": {"avg": {"field": "took"}}}`), func(g gjson.Result) []string {
-			return []string{bench.Row(g.Get("m.value"), g.Get("key"))}
+			return []string{Row(g.Get("m.value"), g.Get("key"))}
 		}},
-		{"stats count() by span(@timestamp, 1h)", fmt.Sprintf(histogram, "1h", "{}"), func(g gjson.Result) []string {
-			return []string{bench.Row(g.Get("doc_count"), bucketTime(g))}
-		}},
-		{"timechart span=1d count() by level", fmt.Sprintf(histogram, "1d", withNulls("level", "{}")), func(g gjson.Result) (rows []string) {
-			for _, level := range g.Get("g.buckets").ForEach {
-				rows = append(rows, bench.Row(bucketTime(g), level.Get("key"), level.Get("doc_count")))
-			}
-			return rows
+		{"stats count() by span(@timestamp, 1h)", byTime("@timestamp", "1h", "{}"), func(g gjson.Result) []string {
+			return []string{Row(g.Get("doc_count"), bucketTime(g))}
 		}},
 	} {
 		floor := s.Floor(`{"size": 0, "track_total_hits": false, "aggs": `+c.aggs+`}`, bucketRows("g", c.row))
@@ -90,8 +79,8 @@ const replayedPlugin = "plugin's requests, replayed"
 
 // pluginDedup pages through composite + top_hits, 10,000 buckets at a time, and
 // decodes the hits. Its winners are not pplproxy's, so it gives no answer.
-func pluginDedup(s *bench.Suite, key string, sort []any, fields ...string) bench.Side {
-	return bench.Side{Name: replayedPlugin, Slow: key == "session", Run: func() bench.Answer {
+func pluginDedup(s *Suite, key string, sort []any, fields ...string) Side {
+	return Side{Name: replayedPlugin, Slow: key == "session", Run: func() Answer {
 		hits := map[string]any{"size": 1, "_source": map[string]any{"includes": fields}}
 		if sort != nil {
 			hits["sort"] = sort
@@ -101,7 +90,7 @@ func pluginDedup(s *bench.Suite, key string, sort []any, fields ...string) bench
 			"g": map[string]any{"composite": composite, "aggs": map[string]any{"first": map[string]any{"top_hits": hits}}},
 		}}
 		for buckets := 10_000; buckets == 10_000; {
-			groups := gjson.Get(s.Node.Must(s.B, http.MethodPost, "/"+bench.Logs+"/_search", body).Body, "aggregations.g")
+			groups := gjson.Get(s.Node.Must(s.B, http.MethodPost, "/"+Logs+"/_search", body).Body, "aggregations.g")
 			buckets = 0
 			for _, bucket := range groups.Get("buckets").ForEach {
 				buckets++
@@ -113,57 +102,27 @@ func pluginDedup(s *bench.Suite, key string, sort []any, fields ...string) bench
 	}}
 }
 
-var dedupQueries = []string{
-	"dedup service | fields service, id, status",
-	"dedup host | fields host, id, status",
-	"sort - @timestamp | dedup host | fields host, id, status",
-	"dedup session | stats count() by level",
-	"sort - @timestamp | dedup host | head 10 | fields host, id, status",
-	"sort - took | dedup host | fields host, id, status",
-	"dedup 3 service | fields service, id, status",
-}
-
 // checked adds the coordinator's answer, against which the query's is checked.
-func checked(s *bench.Suite, steps string) bench.Side {
+func checked(s *Suite, steps string) Side {
 	answer := s.PPL(fromLogs(steps), "pushdown=false").Run()
-	return bench.Side{Name: "coordinator", Run: func() bench.Answer { return answer }}
+	return Side{Name: "coordinator", Run: func() Answer { return answer }}
 }
 
 func BenchmarkDedup(b *testing.B) {
-	s := bench.Setup(b)
+	s := Setup(b)
 	newest := []any{map[string]string{"@timestamp": "desc"}}
-	compare := func(work string, query, runs int, others ...bench.Side) *bench.Timings {
-		steps := dedupQueries[query]
-		return s.Compare(work, runs, append([]bench.Side{s.PPL(fromLogs(steps)), checked(s, steps)}, others...)...)
+	compare := func(work, steps string, runs int, others ...Side) *Timings {
+		return s.Compare(work, runs, append([]Side{s.PPL(fromLogs(steps)), checked(s, steps)}, others...)...)
 	}
-	compare("dedup, 100 keys", 0, 30, pluginDedup(s, "service", nil, "service", "id", "status"), s.Pull(bench.Logs, "service", "id", "status")).
+	const kept = " | fields host, id, status"
+	compare("dedup, 100 keys", "dedup service | fields service, id, status", 30,
+		pluginDedup(s, "service", nil, "service", "id", "status"), s.Pull(Logs, "service", "id", "status")).
 		Faster("pull", 50).AtMost(replayedPlugin, 1.5, 0)
-	compare("dedup, 10,000 keys", 1, 9, pluginDedup(s, "host", nil, "host", "id", "status")).Faster(replayedPlugin, 2)
-	compare("dedup, 10,000 keys, sorted", 2, 9, pluginDedup(s, "host", newest, "host", "id", "status")).Faster(replayedPlugin, 2)
-	compare("dedup over 300,000 keys, then stats", 3, 3, pluginDedup(s, "session", nil, "session", "level")).Faster(replayedPlugin, 5)
-	compare("sort - @timestamp | dedup host | head 10", 4, 9, pluginDedup(s, "host", newest, "host", "id", "status")).Faster(replayedPlugin, 20)
-}
-
-// BenchmarkCostModel forces each strategy that applies, and compares the chosen one with the best.
-func BenchmarkCostModel(b *testing.B) {
-	s := bench.Setup(b)
-	queries := append([]string{
-		"stats count() by service", "stats avg(took) by host", "stats count() by span(@timestamp, 1h)",
-		"top 10 session", "stats count() as n by session | stats max(n)",
-	}, dedupQueries...)
-	for _, steps := range queries {
-		query := fromLogs(steps)
-		sides, strategies := []bench.Side{s.PPL(query)}, []string{}
-		for _, strategy := range []string{"terms", "topTerms", "composite", "extremes", "collapse", "earlyStop", "scan"} {
-			if s.Proxy.Explain(b, query, "strategy="+strategy).Get("pplproxy.reads.0.strategy").Str == strategy {
-				side := s.PPLAt(strategy, s.Proxy.Endpoint, query, "strategy="+strategy)
-				side.Slow = strategy == "scan" || strings.Contains(steps, "session")
-				sides, strategies = append(sides, side), append(strategies, strategy)
-			}
-		}
-		timings := s.Compare("chosen strategy: "+steps, 7, sides...)
-		best := slices.MinFunc(strategies, func(a, b string) int { return int(timings.Median[a] - timings.Median[b]) })
-		b.Log(steps, timings.Median)
-		timings.AtMost(best, 1.3, 0)
-	}
+	compare("dedup, 10,000 keys", "dedup host"+kept, 15, pluginDedup(s, "host", nil, "host", "id", "status")).Faster(replayedPlugin, 2)
+	compare("dedup, 10,000 keys, sorted", "sort - @timestamp | dedup host"+kept, 15,
+		pluginDedup(s, "host", newest, "host", "id", "status")).Faster(replayedPlugin, 2)
+	compare("dedup over 300,000 keys, then stats", "dedup session | stats count() by level", 3,
+		pluginDedup(s, "session", nil, "session", "level")).Faster(replayedPlugin, 5)
+	compare("sort, dedup, head 10", "sort - @timestamp | dedup host | head 10"+kept, 9,
+		pluginDedup(s, "host", newest, "host", "id", "status")).Faster(replayedPlugin, 20)
 }

@@ -3,7 +3,6 @@ package bench
 import (
 	"fmt"
 	"testing"
-	"time"
 
 	"github.com/tidwall/gjson"
 )
@@ -14,22 +13,19 @@ func BenchmarkCharts(b *testing.B) {
 		hourly = `"date_histogram": {"field": "@timestamp", "fixed_interval": "1h", "min_doc_count": 1}`
 	)
 	s := Setup(b)
-	timeOf := func(bucket gjson.Result) string {
-		return time.UnixMilli(bucket.Get("key").Int()).UTC().Format(time.DateTime)
-	}
 	for _, c := range []struct {
 		work, query, aggregation string
 		rows                     func(bucket gjson.Result) []string
 	}{
 		{"timechart", "timechart span=1h count()", hourly, func(hour gjson.Result) []string {
-			return []string{Row(timeOf(hour), hour.Get("doc_count"))}
+			return []string{Row(bucketTime(hour), hour.Get("doc_count"))}
 		}},
 		{
 			"timechart by", "timechart span=1h count() by level",
 			hourly + `, "aggs": {"by": {"terms": {"field": "level", "size": 100, "missing": "NULL"}}}`,
 			func(hour gjson.Result) (rows []string) {
 				for _, level := range hour.Get("by.buckets").ForEach {
-					rows = append(rows, Row(timeOf(hour), level.Get("key"), level.Get("doc_count")))
+					rows = append(rows, Row(bucketTime(hour), level.Get("key"), level.Get("doc_count")))
 				}
 				return rows
 			},
@@ -44,13 +40,8 @@ func BenchmarkCharts(b *testing.B) {
 	} {
 		s.Compare(c.work, 30,
 			s.PPL("source="+Logs+" | "+c.query),
-			s.Floor(fmt.Sprintf(search, c.aggregation), func(reply gjson.Result) (rows []string) {
-				for _, bucket := range reply.Get("aggregations.g.buckets").ForEach {
-					rows = append(rows, c.rows(bucket)...)
-				}
-				return rows
-			}),
-		).AtMost("floor", 1.15, 2*time.Millisecond)
+			s.Floor(fmt.Sprintf(search, c.aggregation), bucketRows("g", c.rows)),
+		).AtMost("floor", overFloor, floorSlack)
 	}
 }
 

@@ -40,7 +40,7 @@ func (s *Suite) Compare(work string, runs int, sides ...Side) *Timings {
 			if answer == nil {
 				continue
 			}
-			got := slices.Sorted(slices.Values(answer()))
+			got := sorted(answer())
 			if want == nil {
 				want = got
 			}
@@ -57,6 +57,8 @@ func (s *Suite) Compare(work string, runs int, sides ...Side) *Timings {
 	}
 	return t
 }
+
+func sorted(rows []string) []string { return slices.Sorted(slices.Values(rows)) }
 
 // Ratio returns how many times faster than side the subject is.
 func (t *Timings) Ratio(side string) float64 {

@@ -1,13 +1,11 @@
-package bench_test
+package bench
 
 import (
 	"testing"
-
-	"pplproxy/bench"
 )
 
 func BenchmarkJoin(b *testing.B) {
-	s := bench.Setup(b)
+	s := Setup(b)
 	const join = "source=bench-logs | join host [source=bench-hosts | where rack = 'rack-07']"
 	for _, row := range []struct {
 		name, query string
@@ -18,6 +16,6 @@ func BenchmarkJoin(b *testing.B) {
 	} {
 		unpushed := s.PPLAt("pushdown off", s.Proxy.Endpoint, row.query, "pushdown=false")
 		unpushed.Slow = true
-		s.Compare(row.name, 10, s.PPL(row.query), s.Pull(bench.Logs, row.fields...), unpushed).Faster("pull", 10)
+		s.Compare(row.name, 10, s.PPL(row.query), s.Pull(Logs, row.fields...), unpushed).Faster("pull", 10)
 	}
 }

@@ -4,7 +4,7 @@
 // A group of rows is one Benchmark function in a _test.go file, run once:
 //
 //	func BenchmarkStats(b *testing.B) {
-//		s := bench.Setup(b)
+//		s := Setup(b)
 //		s.Compare("stats by", 30,
 //			s.PPL("source=bench-logs | stats count() by service"),
 //			s.Floor(body, rowsOfReply),
@@ -13,8 +13,9 @@
 //
 // A missed target is reported and fails nothing; a wrong answer fails. Variables:
 // BENCH_DOCS (500000) sizes the data, BENCH_LARGE=1 adds the rows on ten times
-// as much, BENCH_RUNS caps the runs per row, and BENCH_RESULTS names a file that
-// gets each row as a line of JSON.
+// as much, BENCH_RUNS caps the runs per row, BENCH_ROWS is a text that the rows of
+// Plugin and CostModel must hold, and BENCH_RESULTS names a file that gets each row
+// as a line of JSON.
 package bench
 
 import (
@@ -22,6 +23,7 @@ import (
 	"net/http"
 	"os"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -73,6 +75,9 @@ func (s *Suite) Large() string {
 	s.Ensure(LogsIndex("bench-large", 10*s.Docs))
 	return "bench-large"
 }
+
+// Wants reports whether BENCH_ROWS lets a row run.
+func (s *Suite) Wants(work string) bool { return strings.Contains(work, os.Getenv("BENCH_ROWS")) }
 
 // Settings returns index settings with the node's caches off.
 func Settings(shards int) string {

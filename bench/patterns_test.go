@@ -64,10 +64,9 @@ func BenchmarkPatterns(b *testing.B) {
 	s.Compare("automatic patterns, aggregated", 5, s.PPL(patternsQuery(Logs, "auto")), pull).Faster("pull", 1.5)
 
 	// Labels may group a few lines otherwise than aggregation mode, so only the times compare.
-	aggregated := s.PPL(brain)
 	s.Compare("Dashboards' count of Brain labels", 5,
 		s.PPL("source="+Logs+" | patterns message method=brain mode=label | stats count() as n, take(message, 1) by patterns_field | sort - n"),
-		Side{Name: "aggregation mode", Run: func() Answer { aggregated.Run(); return nil }},
+		s.PPLAt("aggregation mode", s.Proxy.Endpoint, brain).Unchecked(),
 	).AtMost("aggregation mode", 1.1, 0)
 }
 

@@ -1,24 +1,22 @@
-package bench_test
+package bench
 
 import (
 	"testing"
 	"time"
 
 	"github.com/tidwall/gjson"
-
-	"pplproxy/bench"
 )
 
 func hitIDs(reply gjson.Result) []string {
 	var rows []string
 	for _, hit := range reply.Get("hits.hits").ForEach {
-		rows = append(rows, bench.Row(hit.Get("_source.id"), hit.Get("_source.host")))
+		rows = append(rows, Row(hit.Get("_source.id"), hit.Get("_source.host")))
 	}
 	return rows
 }
 
 func BenchmarkFilterAndHead(b *testing.B) {
-	s := bench.Setup(b)
+	s := Setup(b)
 	const (
 		filter = "source=bench-logs | where level = 'error' and status >= 500"
 		search = `{"size": 10, "track_total_hits": false, "_source": ["id", "host"], "query": {"bool": {"filter": [
@@ -31,17 +29,17 @@ func BenchmarkFilterAndHead(b *testing.B) {
 }
 
 func BenchmarkScan(b *testing.B) {
-	s := bench.Setup(b)
+	s := Setup(b)
 	const query = "source=bench-logs | stats sum(bytes) as total by service | fields service, total"
-	pull := bench.Side{Name: "pull", Run: func() bench.Answer {
+	pull := Side{Name: "pull", Run: func() Answer {
 		totals := map[string]int64{}
-		s.Scan(bench.Logs, []string{"service", "bytes"}, func(source gjson.Result) {
+		s.Scan(Logs, []string{"service", "bytes"}, func(source gjson.Result) {
 			totals[source.Get("service").Str] += source.Get("bytes").Int()
 		})
 		return func() []string {
 			var rows []string
 			for service, total := range totals {
-				rows = append(rows, bench.Row(service, total))
+				rows = append(rows, Row(service, total))
 			}
 			return rows
 		}

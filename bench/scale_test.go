@@ -1,15 +1,13 @@
-package bench_test
+package bench
 
 import (
 	"fmt"
 	"testing"
-
-	"pplproxy/bench"
 )
 
 // BenchmarkScale runs queries on ten times the data, each through a fresh proxy.
 func BenchmarkScale(b *testing.B) {
-	s := bench.Setup(b)
+	s := Setup(b)
 	large := s.Large()
 	for _, c := range []struct {
 		steps   string
@@ -21,7 +19,7 @@ func BenchmarkScale(b *testing.B) {
 	} {
 		var memory [2]float64
 		var seconds [2]float64
-		for i, index := range []string{bench.Logs, large} {
+		for i, index := range []string{Logs, large} {
 			proxy := s.StartProxy(s.Node.URL, "")
 			seconds[i] = s.Compare(c.steps, 3, s.PPLAt("pplproxy", proxy.Endpoint, "source="+index+" | "+c.steps)).Median["pplproxy"].Seconds()
 			memory[i] = s.PeakMemory(proxy)

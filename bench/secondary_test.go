@@ -1,4 +1,4 @@
-package bench_test
+package bench
 
 import (
 	"fmt"
@@ -10,7 +10,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"pplproxy/bench"
 	"pplproxy/compat-tests/harness"
 )
 
@@ -18,11 +17,11 @@ const oneOrder = " | where extra.order = 'o123' | fields id"
 
 // indexed is a proxy with a secondary index on extra.order of one source.
 type indexed struct {
-	*bench.Suite
+	*Suite
 	proxy *harness.Proxy
 }
 
-func newIndexed(s *bench.Suite, source string) indexed {
+func newIndexed(s *Suite, source string) indexed {
 	config := fmt.Sprintf("indexes: {prefix: %sown, interval: 20ms, documents_per_second: 0}", s.Node.Prefix(s.B))
 	x := indexed{s, s.StartProxy(s.Node.URL, config)}
 	x.proxy.Must(s.B, http.MethodPut, "/_pplproxy/indexes/orders", map[string]string{"source": source, "path": "extra.order"})
@@ -42,7 +41,7 @@ func (x indexed) catchUp(interval time.Duration) {
 }
 
 // resting builds an index, and returns a proxy that uses it and looks for changes at the usual pace.
-func resting(s *bench.Suite, source string) harness.Endpoint {
+func resting(s *Suite, source string) harness.Endpoint {
 	x := newIndexed(s, source)
 	x.proxy.Kill()
 	config, err := os.ReadFile(x.proxy.ConfigFile)
@@ -55,45 +54,45 @@ func resting(s *bench.Suite, source string) harness.Endpoint {
 }
 
 func BenchmarkSecondaryIndex(b *testing.B) {
-	s := bench.Setup(b)
-	script := s.PPLAt("the script", s.Proxy.Endpoint, "source="+bench.Logs+oneOrder)
+	s := Setup(b)
+	script := s.PPLAt("the script", s.Proxy.Endpoint, "source="+Logs+oneOrder)
 	script.Slow = true
-	pull := bench.Side{Name: "pull", Slow: true, Run: func() bench.Answer {
+	pull := Side{Name: "pull", Slow: true, Run: func() Answer {
 		var ids []string
-		s.Scan(bench.Logs, []string{"id", "extra.order"}, func(source gjson.Result) {
+		s.Scan(Logs, []string{"id", "extra.order"}, func(source gjson.Result) {
 			if source.Get("extra.order").Str == "o123" {
-				ids = append(ids, bench.Row(source.Get("id")))
+				ids = append(ids, Row(source.Get("id")))
 			}
 		})
 		return func() []string { return ids }
 	}}
-	s.Compare("selective unmapped filter, secondary index", 30, s.PPLAt("pplproxy", resting(s, bench.Logs), "source="+bench.Logs+oneOrder), pull, script).
+	s.Compare("selective unmapped filter, secondary index", 30, s.PPLAt("pplproxy", resting(s, Logs), "source="+Logs+oneOrder), pull, script).
 		Faster("pull", 100).Faster("the script", 30)
 }
 
 func BenchmarkSecondaryIndexScale(b *testing.B) {
-	s := bench.Setup(b)
+	s := Setup(b)
 	large := s.Large()
 	s.Compare("ten times the data: secondary index", 30,
 		s.PPLAt("pplproxy", resting(s, large), "source="+large+oneOrder),
-		s.PPLAt("a tenth of the data", resting(s, bench.Logs), "source="+bench.Logs+oneOrder),
+		s.PPLAt("a tenth of the data", resting(s, Logs), "source="+Logs+oneOrder),
 	).AtMost("a tenth of the data", 2, 0)
 }
 
 // BenchmarkSecondaryCatchUp times the same changes to two sources, from the write
 // until the lag is gone.
 func BenchmarkSecondaryCatchUp(b *testing.B) {
-	s := bench.Setup(b)
-	changing := func(name string, documents int) bench.Side {
+	s := Setup(b)
+	changing := func(name string, documents int) Side {
 		const changes = 100 // each of inserts, updates and deletes
 		index := s.Node.Prefix(b) + "logs"
 		// An asynchronous translog would hold back the global checkpoint until a timer fires.
-		logs := bench.LogsIndex(index, documents)
+		logs := LogsIndex(index, documents)
 		logs.Settings = strings.Replace(logs.Settings, `"async"`, `"request"`, 1)
 		s.Ensure(logs)
 		ids := s.Search(index, `{"size": 2000, "_source": false, "sort": ["session"]}`).Get("hits.hits.#._id").Array()
 		x := newIndexed(s, index)
-		return bench.Side{Name: name, Run: func() bench.Answer {
+		return Side{Name: name, Run: func() Answer {
 			var bulk strings.Builder
 			order := fmt.Sprint("changed", len(ids))
 			for i := range min(changes, len(ids)/2) {

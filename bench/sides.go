@@ -26,6 +26,16 @@ type Side struct {
 	Slow bool
 }
 
+// Unchecked returns the side as a yardstick, whose answer is not compared.
+func (side Side) Unchecked() Side {
+	run := side.Run
+	side.Run = func() Answer {
+		run()
+		return nil
+	}
+	return side
+}
+
 // Row prints cells so that all sides agree: fractions to nine digits, and null as "".
 func Row(cells ...any) string {
 	texts := make([]string, len(cells))
@@ -38,7 +48,8 @@ func Row(cells ...any) string {
 		if f, ok := cell.(float64); ok && f == float64(int64(f)) {
 			cell = int64(f)
 		} else if ok {
-			cell = strconv.FormatFloat(f, 'g', 9, 64)
+			// The nudge keeps a mean that ends in an exact 5 from rounding both ways.
+			cell = strconv.FormatFloat(f*(1+3e-12), 'g', 9, 64)
 		}
 		texts[i] = fmt.Sprint(cell)
 	}
@@ -58,18 +69,19 @@ func (s *Suite) PPLAt(name string, proxy harness.Endpoint, query string, params 
 		if reply.Status != http.StatusOK {
 			s.B.Fatalf("%s: HTTP %d: %.1000s", query, reply.Status, reply.Body)
 		}
-		return func() []string {
-			var rows []string
-			for _, row := range reply.Get("datarows").ForEach {
-				var cells []any
-				for _, cell := range row.ForEach {
-					cells = append(cells, cell)
-				}
-				rows = append(rows, Row(cells...))
-			}
-			return rows
-		}
+		return func() []string { return rowsOf(reply) }
 	}}
+}
+
+func rowsOf(reply harness.Reply) (rows []string) {
+	for _, row := range reply.Get("datarows").ForEach {
+		var cells []any
+		for _, cell := range row.ForEach {
+			cells = append(cells, cell)
+		}
+		rows = append(rows, Row(cells...))
+	}
+	return rows
 }
 
 // Search sends one search to the node. body is JSON text or something to marshal.

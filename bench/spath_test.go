@@ -1,4 +1,4 @@
-package bench_test
+package bench
 
 import (
 	"fmt"
@@ -6,22 +6,20 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
-
-	"pplproxy/bench"
 )
 
 // pulled is the side "pull" with the answer worked out from each value of one field.
-func pulled(s *bench.Suite, field string, keyOf func(gjson.Result) (string, bool), bytes *int64) bench.Side {
-	return bench.Side{Name: "pull", Slow: true, Run: func() bench.Answer {
+func pulled(s *Suite, field string, keyOf func(gjson.Result) (string, bool), bytes *int64) Side {
+	return Side{Name: "pull", Slow: true, Run: func() Answer {
 		counts := map[string]int{}
-		*bytes = s.Scan(bench.Logs, []string{field}, func(source gjson.Result) {
+		*bytes = s.Scan(Logs, []string{field}, func(source gjson.Result) {
 			if key, ok := keyOf(source.Get(field)); ok {
 				counts[key]++
 			}
 		})
 		return func() (rows []string) {
 			for key, count := range counts {
-				rows = append(rows, bench.Row(count, key))
+				rows = append(rows, Row(count, key))
 			}
 			return rows
 		}
@@ -29,7 +27,7 @@ func pulled(s *bench.Suite, field string, keyOf func(gjson.Result) (string, bool
 }
 
 func BenchmarkSpath(b *testing.B) {
-	s := bench.Setup(b)
+	s := Setup(b)
 	var pullBytes int64
 	oneUser := func(body gjson.Result) (string, bool) {
 		return gjson.Get(body.Str, "user.plan").Str, gjson.Get(body.Str, "user.id").Str == "u1234"
@@ -60,12 +58,12 @@ func BenchmarkSpath(b *testing.B) {
 	// Any ten matches are right, so the answer shows only what they have in common.
 	s.Compare("unmapped filter with head 10", 30,
 		s.PPL("source=bench-logs | where extra.zone = 'zone-7' | head 10 | fields extra.zone"),
-		s.Pull(bench.Logs, "extra.zone"),
+		s.Pull(Logs, "extra.zone"),
 	).Faster("pull", 100)
 }
 
 func BenchmarkRexDedup(b *testing.B) {
-	s := bench.Setup(b)
+	s := Setup(b)
 	const query = `source=bench-logs | rex field=host "host-(?<rack>\d\d)" | dedup rack | fields rack`
 	const floor = `{"size": 0, "aggs": {"racks": {
 		"composite": {"size": 10000, "sources": [{"rack": {"terms": {"script":
@@ -77,6 +75,6 @@ func BenchmarkRexDedup(b *testing.B) {
 		}
 		return rows
 	}
-	s.Compare("rex + dedup, 100 keys", 10, s.PPL(query), s.Floor(floor, racks), s.Pull(bench.Logs, "host")).
+	s.Compare("rex + dedup, 100 keys", 10, s.PPL(query), s.Floor(floor, racks), s.Pull(Logs, "host")).
 		AtMost("floor", 1.5, 2*time.Millisecond).Faster("pull", 5)
 }

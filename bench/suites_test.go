@@ -1,4 +1,4 @@
-package bench_test
+package bench
 
 import (
 	"fmt"
@@ -10,7 +10,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"pplproxy/bench"
 	"pplproxy/internal/sample"
 )
 
@@ -20,15 +19,32 @@ type shape struct {
 	rows                func(reply gjson.Result) []string
 }
 
-func compareShapes(b *testing.B, suite string, index sample.Index, shapes []shape) {
-	s := bench.Setup(b)
-	index.Settings, index.Count = bench.Settings(2), s.Docs
-	s.Ensure(index)
-	for _, c := range shapes {
-		floor := s.Request("floor", index.Name, "{"+c.search+"}", c.rows)
-		s.Compare(suite+": "+c.name, 30, s.PPL("source="+index.Name+" "+c.steps), floor).AtMost("floor", overFloor, floorSlack)
+// shapes are the queries of a public benchmark, and an index for them.
+type shapes struct {
+	name  string
+	index sample.Index
+	all   []shape
+}
+
+func (w shapes) load(s *Suite) {
+	w.index.Settings, w.index.Count = Settings(2), s.Docs
+	s.Ensure(w.index)
+}
+
+func (w shapes) workload(c shape) workload {
+	return workload{w.name + ": " + c.name, "source=" + w.index.Name + " " + c.steps}
+}
+
+func (w shapes) compare(s *Suite) {
+	w.load(s)
+	for _, c := range w.all {
+		floor := s.Request("floor", w.index.Name, "{"+c.search+"}", c.rows)
+		s.Compare(w.workload(c).name, 30, s.PPL(w.workload(c).query), floor).AtMost("floor", overFloor, floorSlack)
 	}
 }
+
+func BenchmarkBig5(b *testing.B)       { big5().compare(Setup(b)) }
+func BenchmarkClickBench(b *testing.B) { clickBench().compare(Setup(b)) }
 
 // hitFields reads some fields of each hit.
 func hitFields(fields ...string) func(gjson.Result) []string {
@@ -38,7 +54,7 @@ func hitFields(fields ...string) func(gjson.Result) []string {
 			for _, field := range fields {
 				cells = append(cells, hit.Get("_source."+field))
 			}
-			rows = append(rows, bench.Row(cells...))
+			rows = append(rows, Row(cells...))
 		}
 		return rows
 	}
@@ -54,7 +70,7 @@ func groups(cells ...string) func(gjson.Result) []string {
 			for _, path := range cells {
 				row = append(row, level.Get(path))
 			}
-			return []string{bench.Row(append(row, keys...)...)}
+			return []string{Row(append(row, keys...)...)}
 		}
 		for _, bucket := range level.Get("g.buckets").ForEach {
 			var key any = bucket.Get("key")
@@ -69,7 +85,7 @@ func groups(cells ...string) func(gjson.Result) []string {
 }
 
 func totalHits(reply gjson.Result) []string {
-	return []string{bench.Row(reply.Get("hits.total.value"))}
+	return []string{Row(reply.Get("hits.total.value"))}
 }
 
 func aggregating(query, aggs string) string {
@@ -93,9 +109,9 @@ func skewed(r *rand.Rand, n int) int {
 	return int(float64(n) * r.Float64() * r.Float64() * r.Float64())
 }
 
-// BenchmarkBig5 has the query shapes of OpenSearch Benchmark's Big5 workload, on
+// big5 has the query shapes of OpenSearch Benchmark's Big5 workload, on
 // generated documents with the fields that they read.
-func BenchmarkBig5(b *testing.B) {
+func big5() shapes {
 	processes := []string{"kernel", "sshd", "systemd", "cron", "journal", "udev"}
 	words := strings.Fields("amber birch cedar delta ember fjord grove harbor island juniper kelp lagoon meadow north orchard pine quarry river summit tundra")
 	index := sample.Index{
@@ -109,7 +125,7 @@ func BenchmarkBig5(b *testing.B) {
 			word := func() string { return words[skewed(r, len(words))] }
 			return fmt.Appendf(out, `{"@timestamp":%q,"event":{"id":"e%07d"},"process":{"name":%q},"cloud":{"region":"region-%d"},`+
 				`"aws":{"cloudwatch":{"log_stream":"stream-%d"}},"metrics":{"size":%d,"tmin":%d},"message":"%s %s %s %s %s"}`,
-				bench.Start.Add(time.Duration(i)*time.Second).Format(time.RFC3339), i, processes[r.IntN(len(processes))], r.IntN(25),
+				Start.Add(time.Duration(i)*time.Second).Format(time.RFC3339), i, processes[r.IntN(len(processes))], r.IntN(25),
 				skewed(r, 2000), 100+r.IntN(3000), r.IntN(4), word(), word(), word(), word(), word())
 		},
 	}
@@ -120,7 +136,7 @@ func BenchmarkBig5(b *testing.B) {
 		id       = "| head 10 | fields event.id"
 	)
 	ids, counts := hitFields("event.id"), groups("doc_count")
-	compareShapes(b, "Big5", index, []shape{
+	return shapes{"Big5", index, []shape{
 		{"sort by time, descending", "| sort - @timestamp " + id, firstTen(everything, newest, "event.id"), ids},
 		{"sort by time, ascending", "| sort @timestamp " + id, firstTen(everything, `"@timestamp"`, "event.id"), ids},
 		{"term, sorted", "| where process.name = 'kernel' | sort - @timestamp " + id, firstTen(`{"term": {"process.name": "kernel"}}`, newest, "event.id"), ids},
@@ -139,12 +155,12 @@ func BenchmarkBig5(b *testing.B) {
 			aggregating(everything, byTime("@timestamp", "1d", `{"t": {"min": {"field": "metrics.tmin"}}, "s": {"stats": {"field": "metrics.size"}}}`)),
 			groups("t.value", "s.avg", "s.max")},
 		{"distinct count", "| stats dc(cloud.region)", aggregating(everything, `{"n": {"cardinality": {"field": "cloud.region"}}}`), groups("n.value")},
-	})
+	}}
 }
 
-// BenchmarkClickBench has query shapes of ClickBench, on generated page views with
+// clickBench has query shapes of ClickBench, on generated page views with
 // the columns that they read.
-func BenchmarkClickBench(b *testing.B) {
+func clickBench() shapes {
 	index := sample.Index{
 		Name: "bench-hits",
 		Mapping: `{"properties": {"EventTime": {"type": "date"}, "WatchID": {"type": "long"}, "UserID": {"type": "long"}, "CounterID": {"type": "integer"},
@@ -157,7 +173,7 @@ func BenchmarkClickBench(b *testing.B) {
 			}
 			return fmt.Appendf(out, `{"EventTime":%q,"WatchID":%d,"UserID":%d,"CounterID":%d,"RegionID":%d,"AdvEngineID":%d,"ResolutionWidth":%d,`+
 				`"IsRefresh":%d,"SearchPhrase":%q,"URL":"https://site%d.example/page/%d"}`,
-				bench.Start.Add(time.Duration(i)*time.Second).Format(time.RFC3339), i, 1_000_000+skewed(r, 100_000), skewed(r, 100), skewed(r, 200),
+				Start.Add(time.Duration(i)*time.Second).Format(time.RFC3339), i, 1_000_000+skewed(r, 100_000), skewed(r, 100), skewed(r, 200),
 				max(0, r.IntN(200)-180), 800+r.IntN(1200), r.IntN(10)/9, phrase, skewed(r, 50), skewed(r, 400))
 		},
 	}
@@ -171,7 +187,7 @@ func BenchmarkClickBench(b *testing.B) {
 		return fmt.Sprintf(`{"g": {"terms": {"field": %[1]q, "size": 10, "shard_size": 200000}, "aggs": %[2]s}, "nulls": {"missing": {"field": %[1]q}}}`, field, inner)
 	}
 	counts := groups("doc_count")
-	compareShapes(b, "ClickBench", index, []shape{
+	return shapes{"ClickBench", index, []shape{
 		{"count", "| stats count()", count(everything), totalHits},
 		{"filtered count", "| where AdvEngineID != 0 | stats count()", count(advertised), totalHits},
 		{"like", "| where like(URL, '%site12.%') | stats count()", count(`{"wildcard": {"URL": {"value": "*site12.*", "case_insensitive": true}}}`), totalHits},
@@ -190,5 +206,5 @@ func BenchmarkClickBench(b *testing.B) {
 			firstTen(searched, `"EventTime"`, "SearchPhrase"), hitFields("SearchPhrase")},
 		{"views per hour of a counter", "| where CounterID = 2 | stats count() by span(EventTime, 1h)",
 			aggregating(`{"term": {"CounterID": 2}}`, byTime("EventTime", "1h", "{}")), counts},
-	})
+	}}
 }

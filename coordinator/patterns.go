@@ -62,7 +62,7 @@ func namePatterns(n *plan.Patterns, c *corpus, model pattern.Model, named *sorte
 			name = model.Pattern(sequence.Text())
 		}
 		if total := totals[name]; total != nil {
-			addCounts(total[len(c.keys):], row, n.MaxSamples)
+			addCounts(total[len(c.keys):], row, n.MaxSamples, asItIs)
 			return nil
 		}
 		total := append(slices.Clip(c.keys), value.OfString(name), row[countCell], row[samplesCell])

@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"pplproxy/internal/pattern"
@@ -78,7 +79,7 @@ func (r reducer) run(ctx context.Context, pool *Pool, rows plan.Rows, each func(
 	for row != nil && err == nil {
 		c := &corpus{ctx: ctx, keys: row[:r.keys], rows: pool.newRowBuffer(), memory: pool.Reserve()}
 		for err == nil && row != nil && byPrefix(r.keys)(c.keys, row) == 0 {
-			if err = c.rows.add(row[r.keys:]); err == nil {
+			if err = c.rows.adopt(row[r.keys:]); err == nil {
 				row, err = next()
 			}
 		}
@@ -102,11 +103,12 @@ func (r reducer) combine(ctx context.Context, rows plan.Rows, sorted *sorter) er
 	defer memory.Release()
 	flush := func() error {
 		memory.Release()
-		for key, total := range totals {
-			if err := sorted.add(total); err != nil {
+		distinct := slices.SortedFunc(maps.Values(totals), sorted.compare) // far faster than the sorter's stable sort
+		clear(totals)
+		for _, total := range distinct {
+			if err := sorted.adopt(total); err != nil {
 				return err
 			}
-			delete(totals, key)
 		}
 		return nil
 	}
@@ -117,10 +119,7 @@ func (r reducer) combine(ctx context.Context, rows plan.Rows, sorted *sorter) er
 		if total == nil {
 			totals[string(key)], grown = row.Clone(), row.Size()+int64(len(key))
 		} else {
-			samples := &total[r.keys+samplesCell]
-			before := samples.Size()
-			addCounts(total[r.keys:], value.Row{value.Null, row[r.keys+countCell], row[r.keys+samplesCell].Clone()}, r.maxSamples)
-			grown = samples.Size() - before
+			grown = addCounts(total[r.keys:], row[r.keys:], r.maxSamples, value.Value.Clone)
 		}
 		if !memory.Grow(grown) {
 			return flush()
@@ -143,24 +142,40 @@ func (r reducer) merged(next cursor) cursor {
 			return nil, err
 		}
 		for ahead, err = next(); ahead != nil && same(row, ahead) == 0; ahead, err = next() {
-			addCounts(row[r.keys:], ahead[r.keys:], r.maxSamples)
+			addCounts(row[r.keys:], ahead[r.keys:], r.maxSamples, asItIs)
 		}
 		return row, err
 	}
 }
 
-// addCounts adds the count of more to total, and keeps the first of their samples.
-func addCounts(total, more value.Row, maxSamples int) {
+func asItIs[T any](v T) T { return v }
+
+// addCounts adds the count of more to total, and keeps the first of their samples,
+// each of more's through own. It returns the bytes that total gains.
+func addCounts(total, more value.Row, maxSamples int, own func(value.Value) value.Value) (grown int64) {
 	total[countCell] = value.OfLong(total[countCell].Long() + more[countCell].Long())
 	if maxSamples == 0 {
-		return
+		return 0
 	}
-	inRowOrder := func(a, b value.Value) int { return slices.CompareFunc(a.Items()[1:], b.Items()[1:], value.Compare) }
+	before := func(a, b value.Value) bool {
+		return slices.CompareFunc(a.Items()[1:], b.Items()[1:], value.Compare) < 0
+	}
 	kept, offered := total[samplesCell].Items(), more[samplesCell].Items()
-	if len(offered) == 0 || (len(kept) >= maxSamples && inRowOrder(kept[len(kept)-1], offered[0]) < 0) {
-		return
+	if len(offered) == 0 || (len(kept) >= maxSamples && !before(offered[0], kept[len(kept)-1])) {
+		return 0
 	}
-	samples := slices.Concat(kept, offered)
-	slices.SortFunc(samples, inRowOrder)
-	total[samplesCell] = value.OfArray(slices.Delete(samples, min(len(samples), maxSamples), len(samples)))
+	samples := make([]value.Value, min(len(kept)+len(offered), maxSamples))
+	for i := range samples {
+		if len(kept) == 0 || (len(offered) > 0 && before(offered[0], kept[0])) {
+			samples[i], offered = own(offered[0]), offered[1:]
+			grown += samples[i].Size()
+		} else {
+			samples[i], kept = kept[0], kept[1:]
+		}
+	}
+	total[samplesCell] = value.OfArray(samples)
+	for _, dropped := range kept {
+		grown -= dropped.Size()
+	}
+	return grown
 }

@@ -130,6 +130,7 @@ type sequenceCounter struct {
 	table      map[string]*sequenceCount
 	rows       int64
 	ready      []value.Row
+	batch      []value.Row
 	ended      bool
 }
 
@@ -152,15 +153,15 @@ func (x *Execution) countSequences(ctx context.Context, n *plan.Sequences, keep 
 }
 
 func (c *sequenceCounter) Next(ctx context.Context) ([]value.Row, error) {
+	clear(c.batch) // the reduce has its copies by now
 	if len(c.ready) == 0 && !c.ended {
 		if err := c.fill(ctx); err != nil {
 			return nil, err
 		}
 	}
 	size := min(len(c.ready), plan.BatchSize)
-	batch := c.ready[:size:size]
-	c.ready = c.ready[size:]
-	return batch, nil
+	c.batch, c.ready = c.ready[:size:size], c.ready[size:]
+	return c.batch, nil
 }
 
 func (c *sequenceCounter) fill(ctx context.Context) error {

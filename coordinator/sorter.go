@@ -40,7 +40,12 @@ func (s *sorter) add(row value.Row) error {
 	if s.cutoff != nil && s.compare(row, s.cutoff) >= 0 {
 		return nil
 	}
-	s.held = append(s.held, row.Clone())
+	return s.adopt(row.Clone())
+}
+
+// adopt keeps row itself, which must share no memory with a page.
+func (s *sorter) adopt(row value.Row) error {
+	s.held = append(s.held, row)
 	if size := row.Size(); !s.memory.Grow(size) {
 		if s.unreserved += size; s.memory.held+s.unreserved >= min(shortestRun, s.memory.pool.SpillAfter) {
 			return s.spill()

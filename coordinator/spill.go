@@ -109,10 +109,15 @@ type rowBuffer struct {
 func (p *Pool) newRowBuffer() *rowBuffer { return &rowBuffer{memory: p.Reserve()} }
 
 // add keeps a clone of row.
-func (b *rowBuffer) add(row value.Row) (err error) {
+func (b *rowBuffer) add(row value.Row) error { return b.keep(row, value.Row.Clone) }
+
+// adopt keeps row itself, which must share no memory with a page.
+func (b *rowBuffer) adopt(row value.Row) error { return b.keep(row, asItIs) }
+
+func (b *rowBuffer) keep(row value.Row, own func(value.Row) value.Row) (err error) {
 	if b.disk == nil {
 		if b.memory.Grow(row.Size()) {
-			b.held = append(b.held, row.Clone())
+			b.held = append(b.held, own(row))
 			return nil
 		}
 		if b.disk, err = b.memory.pool.newSpillFile(); err != nil {

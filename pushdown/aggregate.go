@@ -38,7 +38,7 @@ func aggregateIntoSearch(p *planner, n *plan.Aggregate) plan.Node {
 	if s.limited() {
 		return p.decline(n, "it follows a limit")
 	}
-	a := &aggregation{search: s, step: n, metrics: newMetricSet(p, s)}
+	a := &aggregation{search: s, step: n, metrics: newMetricSet(p, s, len(n.Keys) > 0)}
 	for _, key := range n.Keys {
 		bucketed, ok := p.bucketKey(s, s.inline(key.Value))
 		if !ok {

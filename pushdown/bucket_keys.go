@@ -44,6 +44,9 @@ func (k bucketKey) isField() bool   { return k.kind == "terms" && k.path != "" }
 func (k bucketKey) isScript() bool  { return k.kind == "terms" && k.path == "" }
 func (k bucketKey) isFilters() bool { return k.kind == "filters" }
 
+// mayBeMissing reports whether the key's buckets can leave documents out.
+func (k bucketKey) mayBeMissing() bool { return k.nullable && k.path != "" }
+
 // aggregation returns the key's aggregation with more options.
 func (k bucketKey) aggregation(more dsl.Object) dsl.Object {
 	maps.Copy(more, k.options)

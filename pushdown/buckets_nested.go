@@ -23,36 +23,40 @@ const (
 
 var errOverflow = errors.New("the groups do not fit one reply")
 
-// nestedBodies asks for all groups at once. The documents that lack the first key
-// get a search of their own, which unlike a missing aggregation costs nothing
-// for the documents that have it.
+// nestedBodies asks for all groups at once. The documents that lack a key get a
+// search of their own, which unlike a missing aggregation costs nothing for the
+// documents that have them all.
 func (r *bucketReader) nestedBodies(strategy string, size estimate) []dsl.Object {
 	query := r.search.query()
 	if len(r.keys) == 0 {
 		return []dsl.Object{aggregationBody(query, r.metrics.aggs)}
 	}
-	first, below := r.keys[0], r.level(1)
-	buckets := r.buckets(first, below)
+	groups := r.level(0, false)
 	if strategy == topTermsStrategy {
-		buckets = holding(first.aggregation(dsl.Object{
+		groups["groups"] = holding(r.keys[0].aggregation(dsl.Object{
 			"size": r.wanted, "shard_size": r.mostShardTerms(size), "order": []dsl.Object{{"_count": r.byCount}, {"_key": "asc"}},
-		}), below)
+		}), r.metrics.aggs)
 	}
-	bodies := []dsl.Object{aggregationBody(query, dsl.Object{"groups": buckets})}
-	if first.nullable && first.path != "" {
-		bodies = append(bodies, aggregationBody(dsl.All(query, first.empty), below))
+	var lacking []dsl.Object
+	for _, key := range r.keys {
+		if key.mayBeMissing() {
+			lacking = append(lacking, key.empty)
+		}
 	}
-	return bodies
+	if len(lacking) == 0 {
+		return []dsl.Object{aggregationBody(query, groups)}
+	}
+	return []dsl.Object{aggregationBody(query, groups), aggregationBody(dsl.All(query, dsl.Any(lacking...)), r.level(0, true))}
 }
 
 // level returns the aggregations inside a bucket of the first depth keys.
-func (r *bucketReader) level(depth int) dsl.Object {
+func (r *bucketReader) level(depth int, withNulls bool) dsl.Object {
 	if depth == len(r.keys) {
 		return r.metrics.aggs
 	}
-	key, below := r.keys[depth], r.level(depth+1)
+	key, below := r.keys[depth], r.level(depth+1, withNulls)
 	aggs := dsl.Object{"groups": r.buckets(key, below)}
-	if key.nullable && key.path != "" {
+	if withNulls && key.mayBeMissing() {
 		aggs["nulls"] = holding(dsl.Object{"missing": dsl.Object{"field": key.path}}, below)
 	}
 	return aggs
@@ -92,11 +96,10 @@ func (r *bucketReader) readNested(ctx context.Context, run plan.Runner, strategy
 		return nil, err
 	}
 	walk := &bucketWalk{keys: r.keys, top: strategy == topTermsStrategy}
-	all := rootBucket(replies[0])
-	if len(replies) > 1 {
-		walk.descend(rootBucket(replies[1]), []gjson.Result{{}})
+	for _, reply := range replies {
+		walk.descend(rootBucket(reply), nil)
 	}
-	if walk.descend(all, nil); walk.overflowed {
+	if walk.overflowed {
 		return nil, errOverflow
 	}
 	if strategy == termsStrategy {
@@ -104,7 +107,7 @@ func (r *bucketReader) readNested(ctx context.Context, run plan.Runner, strategy
 		size.groups = int64(len(walk.groups))
 		r.grouping(ctx).remember(size)
 	}
-	rows, err := r.rows(ctx, run, walk.groups, all.docs)
+	rows, err := r.rows(ctx, run, walk.groups, rootBucket(replies[0]).docs)
 	if err != nil {
 		return nil, err
 	}
@@ -134,12 +137,11 @@ func (w *bucketWalk) descend(b bucket, keys []gjson.Result) {
 		return
 	}
 	key, buckets := w.keys[len(keys)], b.Get("groups")
-	if key.nullable && len(keys) > 0 {
-		nulls := b.Get("nulls")
+	if nulls := b.Get("nulls"); nulls.Exists() {
 		w.descend(bucket{nulls, nulls.Get("doc_count").Int()}, append(keys, gjson.Result{}))
 	}
 	if w.top {
-		w.overflowed = buckets.Get("doc_count_error_upper_bound").Int() != 0
+		w.overflowed = w.overflowed || buckets.Get("doc_count_error_upper_bound").Int() != 0
 	} else if key.kind == "terms" && buckets.Get("sum_other_doc_count").Int() != 0 {
 		w.overflowed = true
 	}

@@ -65,12 +65,16 @@ func (s *search) openSnapshot(ctx context.Context) (*cluster.Snapshot, error) {
 // that smaller or no buckets would avoid is errInexact.
 func (s *search) aggregate(ctx context.Context, in *cluster.Snapshot, body dsl.Object) (gjson.Result, error) {
 	reply, err := s.cluster.Search(ctx, cluster.Search{Indices: s.table.Pattern, In: cmp.Or(in, s.snapshot), Body: body})
+	return gjson.Parse(reply), inexactIfTooLarge(err)
+}
+
+func inexactIfTooLarge(err error) error {
 	if failure, ok := errors.AsType[*cluster.Error](err); ok {
 		for _, limit := range []string{"too_many_buckets_exception", "max_inner_result_window", "max_result_window", "too_many_clauses", "too_many_nested_clauses"} {
 			if strings.Contains(failure.Body, limit) {
-				return gjson.Result{}, errInexact
+				return errInexact
 			}
 		}
 	}
-	return gjson.Parse(reply), err
+	return err
 }

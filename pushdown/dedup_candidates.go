@@ -131,14 +131,14 @@ func (r *dedupReader) extremesFinder(size estimate) finder {
 }
 
 // find pages through the buckets, and returns their marks by index.
-func (r *dedupReader) find(ctx context.Context, snapshot *cluster.Snapshot, f finder) (map[string][]int64, error) {
+func (r *dedupReader) find(ctx context.Context, snapshot *cluster.Snapshot, f finder) (map[string][]int64, estimate, error) {
 	marks := map[string][]int64{}
 	var size estimate
 	var marked, groups, grouped int64
 	for more := true; more; {
 		reply, err := r.search.aggregate(ctx, snapshot, f.body)
 		if err != nil {
-			return nil, err
+			return nil, size, err
 		}
 		buckets, before := reply.Get("aggregations.groups"), groups
 		for _, bucket := range buckets.Get("buckets").ForEach {
@@ -158,20 +158,23 @@ func (r *dedupReader) find(ctx context.Context, snapshot *cluster.Snapshot, f fi
 		}
 		r.grouping(ctx).remember(size)
 		if size.multiValued || marked > mostCandidates || (left && !more) || (more && r.givesUp(size, f.pageSize)) {
-			return nil, errNoShortcut
+			return nil, size, errNoShortcut
 		}
 	}
-	return marks, nil
+	return marks, size, nil
 }
 
 // amongCandidates returns a dedup over just the rows that may win.
 func (r *dedupReader) amongCandidates(ctx context.Context, snapshot *cluster.Snapshot, f finder) (plan.Node, error) {
-	marks, err := r.find(ctx, snapshot, f)
+	marks, size, err := r.find(ctx, snapshot, f)
 	if err != nil {
 		return nil, err
 	}
 	candidates := r.unkeyed()
 	all := slices.Concat(slices.Collect(maps.Values(marks))...)
+	if r.collapsesMarked(size) {
+		return r.collapseMarked(ctx, snapshot, all, size.groups)
+	}
 	if len(marks) > mostNamedIndices || (len(all) > 0 && len(r.search.table.Indices) == 1) {
 		marks = map[string][]int64{"": all}
 	}

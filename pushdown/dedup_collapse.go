@@ -49,10 +49,8 @@ func (r *dedupReader) collapse(ctx context.Context, snapshot *cluster.Snapshot) 
 	var keys []json.RawMessage
 	for range 2 {
 		reply, err := r.search.aggregate(ctx, snapshot, body)
-		if failure, ok := errors.AsType[*cluster.Error](err); ok && strings.Contains(failure.Body, "failed to collapse") {
-			return nil, errNoShortcut
-		} else if err != nil {
-			return nil, err
+		if err != nil {
+			return nil, collapseFailure(err)
 		}
 		if reply.Get("aggregations.values.value").Int() > reply.Get("hits.total.value").Int() {
 			return nil, errNoShortcut
@@ -69,4 +67,30 @@ func (r *dedupReader) collapse(ctx context.Context, snapshot *cluster.Snapshot) 
 		delete(body, "aggs")
 	}
 	return nil, errInexact
+}
+
+// collapsesMarked reports whether to collapse the documents that _seq_no marks. Each
+// number is in every shard, and those in the wrong one are then not fetched.
+func (r *dedupReader) collapsesMarked(size estimate) bool {
+	return r.collapses() && r.planner.allows(collapseStrategy) && len(r.search.order) == 0 && len(r.unkeyed()) == 0 &&
+		size.shards > 1 && size.groups > int64(r.planner.PageSize)/10 && size.groups <= int64(r.planner.PageSize)
+}
+
+func (r *dedupReader) collapseMarked(ctx context.Context, snapshot *cluster.Snapshot, marks []int64, keys int64) (plan.Node, error) {
+	h := (&hitReader{planner: r.planner, search: r.search}).newScan()
+	page, _, err := h.fetch(ctx, snapshot, h.bodyWith(dsl.Object{
+		"query": dsl.All(r.keyedQuery(), markedBy("_seq_no", marks)), "size": keys, "collapse": dsl.Object{"field": r.keys[0].path},
+	}))
+	if err != nil {
+		return nil, collapseFailure(inexactIfTooLarge(err))
+	}
+	return &plan.Extend{Input: &plan.Values{Output: r.search.stored, Rows: page.Rows}, Computed: r.search.computed}, nil
+}
+
+// collapseFailure recognises the refusal of a key that holds arrays.
+func collapseFailure(err error) error {
+	if failure, ok := errors.AsType[*cluster.Error](err); ok && strings.Contains(failure.Body, "failed to collapse") {
+		return errNoShortcut
+	}
+	return err
 }

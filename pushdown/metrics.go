@@ -43,11 +43,16 @@ type metricSet struct {
 	digests map[string]*digest
 	picks   []pick
 
-	names map[string]string // of each aggregation, by its parent and body
+	grouped   bool
+	names     map[string]string   // of each aggregation, by its parent and body
+	summaries map[string]*summary // by their paths
 }
 
-func newMetricSet(p *planner, s *search) *metricSet {
-	return &metricSet{planner: p, search: s, aggs: dsl.Object{}, names: map[string]string{}, digests: map[string]*digest{}}
+func newMetricSet(p *planner, s *search, grouped bool) *metricSet {
+	return &metricSet{
+		planner: p, search: s, grouped: grouped,
+		aggs: dsl.Object{}, names: map[string]string{}, digests: map[string]*digest{}, summaries: map[string]*summary{},
+	}
 }
 
 // metricCall is one measure on its way to a metric. Its arguments are inlined.
@@ -108,15 +113,19 @@ func (c *metricCall) add(kind string, options ...dsl.Object) string {
 	for _, some := range options {
 		maps.Copy(merged, some)
 	}
+	return c.addBody(dsl.Object{kind: merged})
+}
+
+func (c *metricCall) addBody(body dsl.Object) string {
 	if len(c.filters) == 0 {
-		return c.name(c.aggs, "", dsl.Object{kind: merged})
+		return c.name(c.aggs, "", body)
 	}
 	parent := c.filter()
 	filter := c.aggs[parent].(dsl.Object)
 	if filter["aggs"] == nil {
 		filter["aggs"] = dsl.Object{}
 	}
-	return parent + "." + c.name(filter["aggs"].(dsl.Object), parent, dsl.Object{kind: merged})
+	return parent + "." + c.name(filter["aggs"].(dsl.Object), parent, body)
 }
 
 func (c *metricCall) filter() string {

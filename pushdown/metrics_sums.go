@@ -91,19 +91,19 @@ func (c *metricCall) count(e plan.Expr) metric {
 	if branches := c.byBranch(e, (*metricCall).count); branches != nil {
 		return branches
 	}
-	source, ok := c.numbers(e)
-	if !ok {
-		var key bucketKey
-		key, _, ok = c.planner.storedKey(c.search, e)
-		if !ok && e.Type() == value.String {
-			key, ok = c.planner.scriptedKey(c.search, e)
-		}
-		source, c.guards = key.options, append(c.guards, key.guards...)
+	if source, ok := c.numbers(e); ok {
+		count := c.statistic("value_count", source)
+		return func(b bucket) (value.Value, bool) { return value.OfLong(count(b).Int()), true }
+	}
+	key, _, ok := c.planner.storedKey(c.search, e)
+	if !ok && e.Type() == value.String {
+		key, ok = c.planner.scriptedKey(c.search, e)
 	}
 	if !ok {
 		return nil
 	}
-	path := c.add("value_count", source) + ".value"
+	c.guards = append(c.guards, key.guards...)
+	path := c.add("value_count", key.options) + ".value"
 	return func(b bucket) (value.Value, bool) { return value.OfLong(b.Get(path).Int()), true }
 }
 
@@ -135,9 +135,9 @@ func (c *metricCall) sum(e plan.Expr) metric {
 		return nil
 	}
 	if !e.Type().IsInteger() {
-		path := c.add("sum", source) + ".value"
+		sum := c.statistic("sum", source)
 		return func(b bucket) (value.Value, bool) {
-			total := b.Get(path)
+			total := sum(b)
 			return value.OfDouble(total.Num), total.Type == gjson.Number
 		}
 	}
@@ -167,7 +167,7 @@ func (c *metricCall) shiftedSum(e plan.Expr) metric {
 // wholeSum adds up whole numbers, each shifted by a constant and then of type t.
 // The cluster adds doubles, which is exact while no partial sum can reach 2^53.
 func (c *metricCall) wholeSum(source dsl.Object, shift float64, t value.Type) metric {
-	path := c.add("stats", source)
+	path := c.summarise("stats", source).path
 	return func(b bucket) (value.Value, bool) {
 		stats := b.Get(path)
 		n, least, most, sum := stats.Get("count").Num, stats.Get("min").Num, stats.Get("max").Num, stats.Get("sum").Num
@@ -183,11 +183,11 @@ func averageMetric(c *metricCall) metric {
 		return nil
 	}
 	if c.args[0].Type() == value.Long {
-		return longAverage(c.add("stats", source))
+		return longAverage(c.summarise("stats", source).path)
 	}
-	path := c.add("avg", source) + ".value"
+	average := c.statistic("avg", source)
 	return func(b bucket) (value.Value, bool) {
-		mean := b.Get(path)
+		mean := average(b)
 		if mean.Type == gjson.Null {
 			return value.Null, true
 		}

@@ -30,10 +30,17 @@ func extremeMetric(c *metricCall) metric {
 	if !ok {
 		return extremeTermMetric(c)
 	}
-	kind, member := extremeAggregation(name, c.search.field(e))
-	path := c.add(kind, source) + "." + member
+	var extreme func(bucket) gjson.Result
+	switch kind, _ := extremeAggregation(name, c.search.field(e)); {
+	case kind == "stats" || (c.grouped && e.Type().IsNumeric()):
+		c.summarise(kind, source)
+		extreme = c.statistic(name, source)
+	default: // without groups, the cluster reads it off the ends of its index
+		path := c.add(kind, source) + ".value"
+		extreme = func(b bucket) gjson.Result { return b.Get(path) }
+	}
 	return func(b bucket) (value.Value, bool) {
-		found := b.Get(path)
+		found := extreme(b)
 		v := value.OfDouble(found.Num)
 		switch {
 		case found.Type == gjson.Null:

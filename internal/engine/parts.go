@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 
@@ -43,7 +42,12 @@ type freshPart struct {
 	key           cache.Key
 	source, index string
 	token         cache.Token
-	rows          []value.Row
+	sizedRows
+}
+
+type sizedRows struct {
+	rows  []value.Row
+	bytes int64
 }
 
 // substitute replaces each step that splits by a merge of its parts' rows.
@@ -92,11 +96,7 @@ func (p *parts) gather(ctx context.Context, split *cache.Split) ([]value.Row, er
 	reads.SetLimit(concurrentParts)
 	for i, index := range indices {
 		reads.Go(func() (err error) {
-			defer func() {
-				if cause := recover(); cause != nil {
-					err = fmt.Errorf("panic in a part: %v", cause)
-				}
-			}()
+			defer diag.Recover(&err)
 			rowsOf := func(n plan.Node) (found []value.Row, err error) {
 				found, reused[i], err = p.rowsOf(ctx, n, split.Table.String(), index)
 				return found, err
@@ -124,31 +124,31 @@ func (p *parts) rowsOf(ctx context.Context, n plan.Node, source, index string) (
 	part := freshPart{key: cache.KeyOf(string(p.context), index, plan.Fingerprint(n)), source: source, index: index}
 	part.token, _ = p.states[source].TokenOf(index)
 	stored, _ := p.store.Get(part.key, part.token, 0)
-	if rows, reused = stored.([]value.Row); !reused {
-		if rows, err = p.read(ctx, n); p.giveUpScripts(err) {
-			rows, err = p.read(ctx, n)
+	if part.sizedRows, reused = stored.(sizedRows); !reused {
+		if part.sizedRows, err = p.read(ctx, n); p.giveUpScripts(err) {
+			part.sizedRows, err = p.read(ctx, n)
 		}
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if part.rows = rows; !reused && err == nil {
+	if !reused && err == nil {
 		p.fresh = append(p.fresh, part)
 	}
-	if p.bytes += sizeOf(rows); err == nil && p.bytes > p.store.Size()/2 {
+	if p.bytes += part.bytes; err == nil && p.bytes > p.store.Size()/2 {
 		err = errNotSplit
 	}
-	return rows, reused, err
+	return part.rows, reused, err
 }
 
-func (p *parts) read(ctx context.Context, n plan.Node) ([]value.Row, error) {
+func (p *parts) read(ctx context.Context, n plan.Node) (part sizedRows, err error) {
 	ctx, warnings := diag.WithWarnings(ctx)
 	opened, err := p.Open(ctx, n)
 	if err != nil {
-		return nil, err
+		return part, err
 	}
-	rows, bytes := []value.Row{}, int64(0)
 	err = plan.Drain(ctx, opened, func(row value.Row) error {
-		if rows, bytes = append(rows, row.Clone()), bytes+row.Size(); len(rows) > mostPartRows || !p.store.Fits(bytes) {
+		part = sizedRows{rows: append(part.rows, row.Clone()), bytes: part.bytes + row.Size()}
+		if len(part.rows) > mostPartRows || !p.store.Fits(part.bytes) {
 			return errNotSplit
 		}
 		return nil
@@ -156,7 +156,7 @@ func (p *parts) read(ctx context.Context, n plan.Node) ([]value.Row, error) {
 	if err == nil && len(warnings.List()) > 0 {
 		err = errNotSplit // the whole step will raise them where the caller sees them
 	}
-	return rows, err
+	return part, err
 }
 
 // keep stores the parts whose index is still as it was.
@@ -164,7 +164,7 @@ func (p *parts) keep(after map[string]*cache.State) {
 	for _, part := range p.fresh {
 		if state := after[part.source]; state != nil {
 			if token, _ := state.TokenOf(part.index); token == part.token {
-				p.store.Put(part.key, token, p.started, part.rows, sizeOf(part.rows))
+				p.store.Put(part.key, token, p.started, part.sizedRows, part.bytes)
 			}
 		}
 	}

@@ -1,7 +1,6 @@
 package pattern
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 )
@@ -26,26 +25,39 @@ type root struct {
 	frequency    int64
 }
 
+// tokenCount is the number of lines that have some token at some position.
+type tokenCount struct{ lines int64 }
+
+// spread is the distinct tokens at one position of a group, up to what matters.
+type spread struct {
+	variety int
+	last    *tokenCount
+}
+
 type groupToken struct {
-	root root
-	placedToken
+	spread *spread
+	token  *tokenCount
 }
 
 type brainModel struct {
-	corpus    Corpus
-	tuning    Tuning
-	frequency map[placedToken]int64
-	// variety is the distinct tokens per position of a group, up to what matters.
-	variety map[root][]int
-	labels  *matcher
+	corpus Corpus
+	tuning Tuning
+	counts map[placedToken]*tokenCount
+	groups map[root][]spread
+	labels *matcher
 
-	tokens              []string // of the sequence last measured
-	frequencies, sorted []int64
+	// These are of the sequence last split.
+	sequence string
+	tokens   []string
+	counted  []*tokenCount
+
+	sorted []int64
+	text   []byte
 }
 
 // Learn implements TwoPass.
 func (brain) Learn(corpus Corpus, tuning Tuning) (Model, error) {
-	m := &brainModel{corpus: corpus, tuning: tuning, frequency: map[placedToken]int64{}, variety: map[root][]int{}}
+	m := &brainModel{corpus: corpus, tuning: tuning, counts: map[placedToken]*tokenCount{}, groups: map[root][]spread{}}
 	if err := corpus.Each(m.countTokens); err != nil {
 		return nil, err
 	}
@@ -53,17 +65,34 @@ func (brain) Learn(corpus Corpus, tuning Tuning) (Model, error) {
 	return m, corpus.Each(func(sequence string, _ int64) error { return m.countVariety(sequence, seen) })
 }
 
-func (m *brainModel) split(sequence string) []string {
-	m.tokens = slices.AppendSeq(m.tokens[:0], strings.SplitSeq(sequence, " "))
-	return m.tokens
+// split sets tokens and counted. Sequences come sorted, so most of their leading
+// tokens are those of the one before, and need no look-up.
+func (m *brainModel) split(sequence string) {
+	common := 0
+	for most := min(len(sequence), len(m.sequence)); common < most && sequence[common] == m.sequence[common]; {
+		common++
+	}
+	common = strings.LastIndexByte(sequence[:common], ' ') + 1
+	kept := strings.Count(sequence[:common], " ")
+	m.sequence, m.tokens, m.counted = sequence, m.tokens[:kept], m.counted[:kept]
+	for token := range strings.SplitSeq(sequence[common:], " ") {
+		key := placedToken{len(m.tokens), token}
+		count := m.counts[key]
+		if count == nil {
+			count = &tokenCount{}
+			m.counts[key] = count
+		}
+		m.tokens, m.counted = append(m.tokens, token), append(m.counted, count)
+	}
 }
 
 func (m *brainModel) countTokens(sequence string, lines int64) error {
-	known := len(m.frequency)
-	for position, token := range m.split(sequence) {
-		m.frequency[placedToken{position, token}] += lines
+	known := len(m.counts)
+	m.split(sequence)
+	for _, count := range m.counted {
+		count.lines += lines
 	}
-	if added := len(m.frequency) - known; added > 0 {
+	if added := len(m.counts) - known; added > 0 {
 		return m.corpus.Reserve(int64(added*entrySize + len(sequence)))
 	}
 	return nil
@@ -71,29 +100,31 @@ func (m *brainModel) countTokens(sequence string, lines int64) error {
 
 func (m *brainModel) countVariety(sequence string, seen map[groupToken]bool) error {
 	r, known := m.measure(sequence), len(seen)
-	variety := m.variety[r]
-	if variety == nil {
-		variety = make([]int, r.length)
-		m.variety[r] = variety
+	group := m.groups[r]
+	if group == nil {
+		group = make([]spread, r.length)
+		m.groups[r] = group
 	}
-	for position, token := range m.tokens {
-		key := groupToken{r, placedToken{position, token}}
-		if variety[position] < max(m.tuning.VariableCount, 2) && !seen[key] {
+	for position, token := range m.counted {
+		at := &group[position]
+		if key := (groupToken{at, token}); at.last != token && at.variety < max(m.tuning.VariableCount, 2) && !seen[key] {
 			seen[key] = true
-			variety[position]++
+			at.variety++
 		}
+		at.last = token
 	}
 	return m.corpus.Reserve(int64(len(seen)-known) * entrySize)
 }
 
-// measure sets tokens and frequencies, and returns the sequence's root.
+// measure splits a sequence and returns its root.
 func (m *brainModel) measure(sequence string) root {
-	m.frequencies = m.frequencies[:0]
-	for position, token := range m.split(sequence) {
-		m.frequencies = append(m.frequencies, m.frequency[placedToken{position, token}])
+	m.split(sequence)
+	m.sorted = m.sorted[:0]
+	for _, count := range m.counted {
+		m.sorted = append(m.sorted, count.lines)
 	}
-	m.sorted = append(m.sorted[:0], m.frequencies...)
-	slices.SortFunc(m.sorted, func(a, b int64) int { return cmp.Compare(b, a) })
+	slices.Sort(m.sorted)
+	slices.Reverse(m.sorted)
 	threshold := float32(m.sorted[0]) * m.tuning.FrequencyShare
 	if float32(m.sorted[0]) <= threshold {
 		threshold = -1 // none qualifies, so all do
@@ -113,13 +144,16 @@ func (m *brainModel) measure(sequence string) root {
 // Pattern implements Model.
 func (m *brainModel) Pattern(sequence string) string {
 	r := m.measure(sequence)
-	for position, variety := range m.variety[r] {
-		frequency := m.frequencies[position]
+	group, text := m.groups[r], m.text[:0]
+	for position, token := range m.tokens {
+		frequency, variety := m.counted[position].lines, group[position].variety
 		if (frequency > r.frequency && variety > 1) || (frequency < r.frequency && variety >= m.tuning.VariableCount) {
-			m.tokens[position] = Variable
+			token = Variable
 		}
+		text = append(append(text, token...), ' ')
 	}
-	pattern := strings.Join(m.tokens, " ")
+	m.text = text
+	pattern := string(text[:len(text)-1])
 	for strings.Contains(pattern, Variable+Variable) {
 		pattern = strings.ReplaceAll(pattern, Variable+Variable, Variable)
 	}
@@ -140,5 +174,5 @@ func (m *brainModel) Label(sequence string) (string, error) {
 		m.labels = labels
 	}
 	own := m.Pattern(sequence)
-	return m.labels.closest(m.split(sequence), own), nil
+	return m.labels.closest(m.tokens, own), nil
 }

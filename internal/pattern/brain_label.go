@@ -13,6 +13,7 @@ type matcher struct {
 	patterns map[string]*candidate
 	holders  map[sizedToken][]*candidate
 	lists    [][]*candidate
+	tokens   []string
 }
 
 type candidate struct {
@@ -67,13 +68,13 @@ func (c *candidate) shared(tokens []string) int {
 	return shared
 }
 
-// closest may change tokens.
-func (m *matcher) closest(tokens []string, own string) string {
+func (m *matcher) closest(line []string, own string) string {
 	best := m.patterns[own]
 	if best == nil {
 		return own
 	}
-	m.lists = m.lists[:0]
+	m.lists, m.tokens = m.lists[:0], append(m.tokens[:0], line...)
+	tokens := m.tokens
 	for position := range tokens {
 		tokens[position] = m.comparable(tokens[position], " in a line")
 		m.lists = append(m.lists, m.holders[sizedToken{len(tokens), placedToken{position, tokens[position]}}])
