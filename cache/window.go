@@ -91,7 +91,7 @@ func (w *window) extent(column *plan.Column) value.Row {
 	var rows []value.Row
 	rows, w.err = w.rowsOf(&plan.Aggregate{
 		Input:    &plan.Scan{Table: w.scan.Table, Fields: w.scan.Fields[i : i+1]},
-		Measures: []plan.Measure{plan.NewMeasure("min", column.Of, nil, column), plan.NewMeasure("max", column.Of, nil, column)},
+		Measures: []plan.Measure{plan.NewMeasure("min", nil, column), plan.NewMeasure("max", nil, column)},
 	})
 	if w.err == nil {
 		w.extents[column] = rows[0]

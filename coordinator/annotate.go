@@ -49,7 +49,7 @@ func openAnnotate(ctx context.Context, x *Execution, n *plan.Annotate) (plan.Row
 		a.close()
 		return nil, err
 	}
-	return &closing{Rows: rows, also: a.close}, nil
+	return plan.OnClose(rows, a.close), nil
 }
 
 // leastValues compiles keys, reducing a multi-valued one to its least value.

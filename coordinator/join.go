@@ -73,22 +73,6 @@ func (r *releases) all() {
 	}
 }
 
-// clonesOf reads rows one by one.
-func clonesOf(ctx context.Context, rows plan.Rows) cursor {
-	var batch []value.Row
-	ended := false
-	return func() (row value.Row, err error) {
-		if len(batch) == 0 && !ended {
-			batch, err = rows.Next(ctx)
-		}
-		if ended = err != nil || len(batch) == 0; ended {
-			return nil, err
-		}
-		row, batch = batch[0].Clone(), batch[1:]
-		return row, nil
-	}
-}
-
 // build reads the right side into an index or, if that grows too large, onto disk.
 func (j *join) build(ctx context.Context, x *Execution, right plan.Node, held *releases) (*keyIndex, *mergeJoin, error) {
 	index, memory := &keyIndex{}, x.Pool.Reserve()

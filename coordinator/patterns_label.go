@@ -80,7 +80,7 @@ func openLabels(ctx context.Context, x *Execution, n *plan.Labels) (_ plan.Rows,
 	} else if rows, err = x.Open(ctx, n.Input); err != nil {
 		return nil, err
 	}
-	return &labelledRows{Rows: &streamed{Rows: rows, step: table.appender(masker, len(n.Columns()))}, release: release}, nil
+	return plan.OnClose(&streamed{Rows: rows, step: table.appender(masker, len(n.Columns()))}, release), nil
 }
 
 func (t *labelTable) appender(masker *lineMasker, width int) func([]value.Row) ([]value.Row, error) {
@@ -104,13 +104,3 @@ func (t *labelTable) appender(masker *lineMasker, width int) func([]value.Row) (
 }
 
 var errUnseenLine = errors.New("patterns met a line in its second pass that the first did not count")
-
-type labelledRows struct {
-	plan.Rows
-	release func()
-}
-
-func (l *labelledRows) Close() {
-	l.Rows.Close()
-	l.release()
-}

@@ -107,15 +107,5 @@ func (x *Execution) reshapeWithin(ctx context.Context, memory *Reservation, inpu
 	if err != nil {
 		return nil, err
 	}
-	return &reserving{Rows: reshaped, memory: memory}, nil
-}
-
-type reserving struct {
-	plan.Rows
-	memory *Reservation
-}
-
-func (r *reserving) Close() {
-	r.Rows.Close()
-	r.memory.Release()
+	return plan.OnClose(reshaped, memory.Release), nil
 }

@@ -35,16 +35,6 @@ func (x *Execution) sortTop(ctx context.Context, n *plan.Sort, top int) (plan.Ro
 	return batched(withoutPrefix(len(keys), s.sorted()), s.close), nil
 }
 
-func withoutPrefix(n int, next cursor) cursor {
-	return func() (value.Row, error) {
-		row, err := next()
-		if row == nil {
-			return nil, err
-		}
-		return row[n:], nil
-	}
-}
-
 // sortKeys compiles keys, reducing a multi-valued one to the value it sorts by.
 func (c *compiler) sortKeys(keys []plan.SortKey) evaluators {
 	compiled := make(evaluators, len(keys))

@@ -50,22 +50,12 @@ func (x *Execution) withSubqueries(ctx context.Context, n plan.Node) (plan.Rows,
 		s.release()
 		return nil, err
 	}
-	return &subqueryRows{Rows: rows, subqueries: s}, nil
+	return plan.OnClose(rows, s.release), nil
 }
 
 func (s *subqueries) release() {
 	s.held.Release()
 	s.remembered.Release()
-}
-
-type subqueryRows struct {
-	plan.Rows
-	subqueries *subqueries
-}
-
-func (r *subqueryRows) Close() {
-	r.Rows.Close()
-	r.subqueries.release()
 }
 
 func compileSubquery(c *compiler, e *plan.Subquery) evaluator {

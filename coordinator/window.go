@@ -34,16 +34,5 @@ func openWindow(ctx context.Context, x *Execution, n *plan.Window) (plan.Rows, e
 		kept.buffer.close()
 		return nil, err
 	}
-	return &closing{Rows: rows, also: kept.buffer.close}, nil
-}
-
-// closing is rows that hold on to something more.
-type closing struct {
-	plan.Rows
-	also func()
-}
-
-func (c *closing) Close() {
-	c.Rows.Close()
-	c.also()
+	return plan.OnClose(rows, kept.buffer.close), nil
 }

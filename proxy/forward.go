@@ -34,9 +34,9 @@ var qualifiedSource = regexp.MustCompile("(?i)\\b(?:(?:source|index)\\s*=|descri
 // forwardFailed forwards a query that could not be prepared because it needs the
 // plugin. For any other it returns err.
 func (x *exchange) forwardFailed(ctx context.Context, err error) error {
-	if source := qualifiedSource.FindStringSubmatch(x.Text); source != nil && !hasCode(err, diag.NeedsPlugin) {
+	if source := qualifiedSource.FindStringSubmatch(x.Text); source != nil && !diag.HasCode(err, diag.NeedsPlugin) {
 		// Only the cluster can tell a data source from an index with a dot in its name.
-		if (source[3] != "" || strings.HasPrefix(source[2], "information_schema.")) && !hasCode(err, diag.Unsupported) {
+		if (source[3] != "" || strings.HasPrefix(source[2], "information_schema.")) && !diag.HasCode(err, diag.Unsupported) {
 			err = diag.New(diag.NeedsPlugin, "%s is read as a data source, such as Prometheus or Spark", source[1])
 		} else if x.server.mayBeDataSource(ctx, source[1], err) && x.forward(ctx) {
 			return nil
@@ -54,7 +54,7 @@ func (x *exchange) forwardFailed(ctx context.Context, err error) error {
 }
 
 func (s *Server) mayBeDataSource(ctx context.Context, name string, failure error) bool {
-	unreadable := hasCode(failure, diag.IndexNotFound) ||
+	unreadable := diag.HasCode(failure, diag.IndexNotFound) ||
 		cluster.HasStatus(failure, http.StatusNotFound) || cluster.HasStatus(failure, http.StatusForbidden)
 	if !unreadable {
 		return false

@@ -171,8 +171,3 @@ func addWarnings(header http.Header, name string, warnings []string) {
 		header.Add(name, "299 pplproxy "+strconv.QuoteToASCII(warning))
 	}
 }
-
-func hasCode(err error, code diag.Code) bool {
-	fault, ok := errors.AsType[*diag.Error](err)
-	return ok && fault.Code == code
-}

@@ -9,8 +9,6 @@ import (
 	"pplproxy/translate/plan"
 )
 
-type object = map[string]any
-
 func millis(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
 
 // profile is what goes beside the rows of a profiled query.

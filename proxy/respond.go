@@ -22,6 +22,8 @@ const (
 	largestKeptBuffer  = 16 << 20
 )
 
+type object = rest.Object
+
 // WriteJSON answers with a JSON body.
 func WriteJSON(w http.ResponseWriter, status int, body any) {
 	w.Header().Set("Content-Type", jsonType)

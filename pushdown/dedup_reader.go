@@ -249,6 +249,6 @@ func (r *dedupReader) findWinners(ctx context.Context, run plan.Runner, strategy
 			snapshot.Close(ctx)
 			return nil, err
 		}
-		return &releasing{Rows: rows, release: func() { snapshot.Close(ctx) }}, nil
+		return plan.OnClose(rows, func() { snapshot.Close(ctx) }), nil
 	})
 }

@@ -110,11 +110,7 @@ func (p *planner) sink(n plan.Node, condition plan.Expr, relevanceOnly bool) (pl
 func (p *planner) sinkIntoArms(n *plan.Union, condition plan.Expr, relevanceOnly bool) (plan.Node, fit) {
 	union, least, most := &plan.Union{Output: n.Output}, taken, untaken
 	for _, arm := range n.Arms {
-		values := map[*plan.Column]plan.Expr{}
-		for i, column := range n.Output {
-			values[column] = arm.Values[i]
-		}
-		input, how := p.sink(arm.Input, plan.Substitute(condition, values), relevanceOnly)
+		input, how := p.sink(arm.Input, plan.Substitute(condition, n.Definitions(arm)), relevanceOnly)
 		union.Arms = append(union.Arms, plan.Arm{Input: input, Values: arm.Values})
 		least, most = min(least, how), max(most, how)
 	}

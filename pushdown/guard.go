@@ -83,7 +83,7 @@ func (p *planner) guarded(ctx context.Context, run plan.Runner, s *search, extra
 	}
 	failure := errors.Join(failures...)
 	if err == nil && failure == nil && len(without) == 0 {
-		return &releasing{Rows: rows, release: cancel}, nil
+		return plan.OnClose(rows, cancel), nil
 	}
 	if err == nil {
 		rows.Close()
@@ -121,15 +121,4 @@ func isTooExpensive(err error) bool {
 	refusal, ok := errors.AsType[*cluster.Error](err)
 	signs := []string{"allow_expensive_queries", "too_complex_to_determinize", "too_many_clauses", "too_many_nested_clauses"}
 	return ok && slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(refusal.Body, sign) })
-}
-
-// releasing does something more when its rows are closed.
-type releasing struct {
-	plan.Rows
-	release func()
-}
-
-func (r *releasing) Close() {
-	r.Rows.Close()
-	r.release()
 }

@@ -82,7 +82,7 @@ func (x indexed) keywordGuards() ([]guard, bool) {
 	}
 	shape := "wholeKeywords:" + x.Keyword
 	lacking, exact := x.lackingKeyword()
-	if !x.planner.allows(shape) || (!exact && (x.field.NestedIn != "" || !x.planner.allows("script"))) {
+	if !x.planner.allows(shape) || (!exact && (x.field.NestedIn != "" || !x.planner.allows(ScriptShape))) {
 		return nil, false
 	}
 	if !exact {

@@ -6,12 +6,6 @@ import (
 	"pplproxy/translate/plan"
 )
 
-// orderFreeAggregates give the same result, up to float rounding, for rows in any order.
-var orderFreeAggregates = []string{
-	"count", "sum", "avg", "min", "max", "distinct_count", "values",
-	"var_samp", "var_pop", "stddev_samp", "stddev_pop",
-}
-
 // relaxOrder marks the searches whose row order cannot show in the result, which
 // may then be read in parallel. A node that it does not know depends on order.
 func (p *planner) relaxOrder(n plan.Node, orderShows bool) plan.Node {
@@ -23,7 +17,8 @@ func (p *planner) relaxOrder(n plan.Node, orderShows bool) plan.Node {
 	case *plan.Filter, *plan.Extend, *plan.Project, *plan.Union, *plan.Join:
 	case *plan.Aggregate:
 		orderShows = slices.ContainsFunc(n.Measures, func(m plan.Measure) bool {
-			return !slices.Contains(orderFreeAggregates, m.Fn.Name)
+			// Which values a capped list keeps depends on the order.
+			return !m.Fn.AnyOrder || (m.Fn.Name == "values" && p.Env.Settings.ValuesLimit > 0)
 		})
 	case unfinished:
 		return n

@@ -48,5 +48,5 @@ func owningSnapshot(ctx context.Context, snapshot *cluster.Snapshot, open func()
 		snapshot.Close(ctx)
 		return nil, err
 	}
-	return &releasing{Rows: rows, release: func() { snapshot.Close(ctx) }}, nil
+	return plan.OnClose(rows, func() { snapshot.Close(ctx) }), nil
 }

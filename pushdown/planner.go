@@ -119,12 +119,8 @@ func (p *planner) replan(ctx context.Context, logical plan.Node, columns []*plan
 }
 
 func (p *planner) rewrite(n plan.Node) plan.Node {
-	n = plan.MapInputs(plan.MapOperands(n, p.planSubqueries), p.rewrite)
+	n = plan.MapInputs(plan.MapSubqueries(n, p.plan), p.rewrite)
 	return p.applyRules(n)
-}
-
-func (p *planner) planSubqueries(e plan.Expr) plan.Expr {
-	return plan.MapInputs(plan.MapOperands(e, p.planSubqueries), p.plan)
 }
 
 // applyRules applies the first rule that takes n. A rule that builds new nodes

@@ -6,7 +6,6 @@ import (
 
 	"pplproxy/internal/cluster"
 	"pplproxy/internal/dsl"
-	"pplproxy/internal/function"
 	"pplproxy/internal/schema"
 	"pplproxy/translate/plan"
 )
@@ -64,7 +63,7 @@ func scanToSearch(p *planner, scan *plan.Scan) plan.Node {
 // random gives the same value wherever it is inlined.
 func extendIntoSearch(_ *planner, n *plan.Extend) plan.Node {
 	s, ok := n.Input.(*search)
-	if !ok || slices.ContainsFunc(plan.Operands(n), func(e plan.Expr) bool { return plan.Volatility(e) == function.PerRow }) {
+	if !ok || slices.ContainsFunc(plan.Operands(n), plan.IsRandom) {
 		return nil
 	}
 	s = s.absorb(n)
@@ -82,9 +81,7 @@ func (s *search) absorb(step plan.Node) *search {
 }
 
 // under returns step, a node whose input is s, as a logical plan.
-func (s *search) under(step plan.Node) plan.Node {
-	return plan.MapInputs(step, func(plan.Node) plan.Node { return s.logical })
-}
+func (s *search) under(step plan.Node) plan.Node { return withInput(step, s.logical) }
 
 // maxInlinedSize stops evals that each use the one before twice from exploding.
 const maxInlinedSize = 512

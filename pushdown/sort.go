@@ -47,7 +47,7 @@ func beneath(n plan.Node, apply func(plan.Node) plan.Node) plan.Node {
 	if below == nil {
 		return nil
 	}
-	return plan.MapInputs(n, func(plan.Node) plan.Node { return below })
+	return withInput(n, below)
 }
 
 // sortClauses orders hits by inlined keys, then in the table's own order. The

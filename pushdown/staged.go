@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"pplproxy/internal/cluster"
-	"pplproxy/internal/function"
 	"pplproxy/internal/value"
 	"pplproxy/translate/plan"
 )
@@ -152,7 +151,7 @@ func (s *stager) settle(e plan.Expr) plan.Expr {
 	if !hasFixedSubquery(e) {
 		return e
 	}
-	if e.Type() != value.Lambda && len(plan.FreeColumns(e)) == 0 && plan.Volatility(e) != function.PerRow {
+	if e.Type() != value.Lambda && len(plan.FreeColumns(e)) == 0 && !plan.IsRandom(e) {
 		return s.constant(e)
 	}
 	e = plan.MapOperands(e, s.settle)
@@ -165,7 +164,7 @@ func (s *stager) settle(e plan.Expr) plan.Expr {
 }
 
 func (s *stager) constant(e plan.Expr) plan.Expr {
-	result := plan.Assignment{Column: plan.NewColumn("value", e.Type()), Value: e}
+	result := plan.Assign("value", e)
 	once := &plan.Extend{Input: &plan.Values{Rows: []value.Row{{}}}, Computed: []plan.Assignment{result}}
 	values, err := s.read(once, smallSideFirst)
 	switch {

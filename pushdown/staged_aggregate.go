@@ -51,7 +51,7 @@ func (s *stager) isSingleValued(n plan.Node, e plan.Expr) bool {
 		return false
 	}
 	counts, ok := s.small(&plan.Aggregate{
-		Input: plan.Filtered(n, plan.Predicate("isnotnull", e)), Measures: []plan.Measure{measureOf("count"), measureOf("count", e)},
+		Input: plan.Filtered(n, plan.Predicate("isnotnull", e)), Measures: []plan.Measure{plan.NewMeasure("count", nil), plan.NewMeasure("count", nil, e)},
 	})
 	return ok && value.Equal(counts.Rows[0][0], counts.Rows[0][1])
 }
@@ -65,7 +65,7 @@ type splitAggregate struct {
 }
 
 func (a *splitAggregate) groupBy(e plan.Expr) *plan.Column {
-	key := plan.Assignment{Column: plan.NewColumn("key", e.Type()), Value: e}
+	key := plan.Assign("key", e)
 	a.partial.Keys = append(a.partial.Keys, key)
 	return key.Column
 }
@@ -73,7 +73,7 @@ func (a *splitAggregate) groupBy(e plan.Expr) *plan.Column {
 func (a *splitAggregate) keys(keys []plan.Assignment) bool {
 	for _, key := range keys {
 		if a.large.ReadBy(key.Value) {
-			if !a.large.Covers(key.Value) || plan.Volatility(key.Value) == function.PerRow {
+			if !a.large.Covers(key.Value) || plan.IsRandom(key.Value) {
 				return false
 			}
 			key.Value = a.groupBy(key.Value)
@@ -103,13 +103,12 @@ func (a *splitAggregate) measures(measures []plan.Measure) bool {
 
 func (a *splitAggregate) measure(m plan.Measure) (plan.Expr, bool) {
 	partial := func(name string) plan.Expr {
-		part := measureOf(name, m.Args...)
-		part.Where = m.Where
+		part := plan.NewMeasure(name, m.Where, m.Args...)
 		a.partial.Measures = append(a.partial.Measures, part)
 		return part.Column
 	}
 	merged := func(name string, e plan.Expr) plan.Expr {
-		merge := measureOf(name, e)
+		merge := plan.NewMeasure(name, nil, e)
 		a.merged.Measures = append(a.merged.Measures, merge)
 		return merge.Column
 	}
@@ -126,11 +125,4 @@ func (a *splitAggregate) measure(m plan.Measure) (plan.Expr, bool) {
 		return &plan.Call{Fn: function.Named("/"), Args: []plan.Expr{merged("sum", weighted), merged("sum", count)}, Of: value.Double}, true
 	}
 	return nil, false
-}
-
-// measureOf calls an aggregate whose argument types are known to fit.
-func measureOf(name string, args ...plan.Expr) plan.Measure {
-	fn, _ := function.LookupAggregate(name)
-	_, result, _ := fn.Sig.Resolve(plan.SiteOf(args, value.Undefined).Types)
-	return plan.Measure{Column: plan.NewColumn(name, result), Fn: fn, Args: args}
 }

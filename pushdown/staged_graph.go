@@ -58,7 +58,7 @@ func (s *stager) graph(n *plan.GraphLookup) plan.Node {
 func withValues(n plan.Node, exprs ...plan.Expr) *plan.Extend {
 	extend := &plan.Extend{Input: n}
 	for _, e := range exprs {
-		extend.Computed = append(extend.Computed, plan.Assignment{Column: plan.NewColumn("key", e.Type()), Value: e})
+		extend.Computed = append(extend.Computed, plan.Assign("key", e))
 	}
 	return extend
 }

@@ -38,7 +38,7 @@ func windowIntoAggregation(p *planner, n *plan.Window) plan.Node {
 	if !ok {
 		return nil
 	}
-	if slices.ContainsFunc(plan.Operands(n), func(e plan.Expr) bool { return plan.Volatility(e) == function.PerRow }) {
+	if slices.ContainsFunc(plan.Operands(n), plan.IsRandom) {
 		return p.decline(n, "it reads a random value")
 	}
 	trial, pushed := *p, false

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"pplproxy/internal/function"
 	"pplproxy/internal/value"
 	"pplproxy/translate/plan"
 )
@@ -75,8 +74,7 @@ func (r *windowReader) keyedPlan(ctx context.Context, run plan.Runner) (plan.Nod
 // fewDisjointGroups returns the keys and measures of each group, or nothing if there
 // are too many or if a multi-valued key puts a row into several.
 func (r *windowReader) fewDisjointGroups(ctx context.Context, run plan.Runner) ([]value.Row, error) {
-	countRows, _ := function.LookupAggregate("count")
-	count := plan.Measure{Column: plan.NewColumn("rows", value.Long), Fn: countRows}
+	count := plan.NewMeasure("count", nil)
 	counted := *r.window
 	counted.Measures = append(slices.Clip(counted.Measures), count)
 	groups, err := r.all(ctx, run, &plan.Limit{Input: counted.Over(r.search.logical, nil).Groups, Count: mostGroupReads + 1})

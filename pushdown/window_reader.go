@@ -47,7 +47,7 @@ func (r *windowReader) Open(ctx context.Context, run plan.Runner) (plan.Rows, er
 		return nil, err
 	}
 	pinned := &pinnedRows{Rows: rows, snapshot: snapshot, indices: indices}
-	return &releasing{Rows: pinned, release: func() { snapshot.Close(ctx) }}, nil
+	return plan.OnClose(pinned, func() { snapshot.Close(ctx) }), nil
 }
 
 func (r *windowReader) read(ctx context.Context, run plan.Runner) (plan.Rows, error) {

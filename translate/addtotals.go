@@ -55,8 +55,8 @@ func (b *binder) columnTotals(t *syntax.AddTotals, summed []field) {
 // appendEmptyRow returns the column that marks the new row, and what each column has become.
 func (b *binder) appendEmptyRow() (marker *plan.Column, renamed map[*plan.Column]*plan.Column) {
 	marker, renamed = plan.NewColumn("appended", value.Boolean), map[*plan.Column]*plan.Column{}
-	rows := plan.Arm{Input: b.node, Values: []plan.Expr{plan.Constant(value.OfBool(false))}}
-	empty := plan.Arm{Input: &plan.Values{Rows: []value.Row{{}}}, Values: []plan.Expr{plan.Constant(value.OfBool(true))}}
+	rows := plan.Arm{Input: b.node, Values: []plan.Expr{boolConstant(false)}}
+	empty := plan.Arm{Input: &plan.Values{Rows: []value.Row{{}}}, Values: []plan.Expr{boolConstant(true)}}
 	output := []*plan.Column{marker}
 	for _, column := range b.node.Columns() {
 		renamed[column] = plan.NewColumn(column.Name, column.Of)

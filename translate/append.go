@@ -40,19 +40,6 @@ func (r *resolution) each(sources []*syntax.Source, after need) need {
 	return after
 }
 
-// sameKind widens, but as the plugin does it refuses to mix whole numbers with fractions.
-func sameKind(a, b value.Type) (value.Type, bool) {
-	t, ok := value.Widen(a, b)
-	return t, ok && (!a.IsNumeric() || !b.IsNumeric() || a.IsInteger() == b.IsInteger())
-}
-
-func orText(a, b value.Type) (value.Type, bool) {
-	if t, ok := value.Widen(a, b); ok {
-		return t, true
-	}
-	return value.String, true
-}
-
 func bindAppend(b *binder, a *syntax.Append) {
 	if appended := b.appended(a); appended != nil {
 		b.unite(a, []*binder{b.fork(), appended}, sameKind)
@@ -104,7 +91,7 @@ func bindAppendCol(b *binder, a *syntax.AppendCol) {
 	beside := b.source(b.origin)
 	beside.origin = b.origin
 	beside.pipeline(a.Pipeline)
-	present := beside.compute("present", plan.Constant(value.OfBool(true)))
+	present := beside.compute("present", boolConstant(true))
 	b.node = &plan.Zip{Left: b.node, Right: beside.node}
 	for _, theirs := range beside.scope.visible() {
 		i := indexOf(b.scope.fields, theirs.name)
@@ -132,7 +119,7 @@ func (b *binder) sources(sources []*syntax.Source) []*binder {
 func bindMultisearch(b *binder, m *syntax.Multisearch) {
 	b.unite(m, b.sources(m.Sources), sameKind)
 	if f, ok := b.scope.find("@timestamp"); ok && !f.hidden {
-		b.node = &plan.Sort{Input: b.node, Keys: []plan.SortKey{{Value: f.column, Descending: true}}}
+		b.sortBy(plan.SortKey{Value: f.column, Descending: true})
 	}
 }
 

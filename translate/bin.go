@@ -60,7 +60,7 @@ func (b *binder) binned(at *syntax.FieldRef, e plan.Expr, options *syntax.Binnin
 	label, width := "$bin_label", plan.Expr(nil)
 	switch {
 	case options.LogBase != 0:
-		return b.call(at, "$bin_log", e, plan.Constant(value.OfDouble(options.LogFactor)), plan.Constant(value.OfDouble(options.LogBase)))
+		return b.call(at, "$bin_log", e, doubleConstant(options.LogFactor), doubleConstant(options.LogBase))
 	case options.Width != nil:
 		width = plan.Constant(b.width(&syntax.Width{Span: options.Width.Span, Amount: options.Width.Amount}))
 	case options.MinWidth != nil:

@@ -20,7 +20,7 @@ var secondsPer = map[string]float64{"per_second": 1, "per_minute": 60, "per_hour
 func bindChart(b *binder, c *syntax.Chart) {
 	keys := make([]plan.Assignment, len(c.Splits))
 	for i, split := range c.Splits {
-		keys[i] = groupKey(split.Name.Text, b.split(split))
+		keys[i] = plan.Assign(split.Name.Text, b.split(split))
 	}
 	written, call := c.Aggregate, *c.Aggregate.Call
 	seconds, isRate := secondsPer[call.Name]
@@ -57,7 +57,7 @@ func bindChart(b *binder, c *syntax.Chart) {
 	}
 	if isRate {
 		span, _ := plan.AsCall(keys[0].Value, function.SpanName)
-		amount := b.call(c, "*", b.convert(columns[len(keys)], value.Double), plan.Constant(value.OfDouble(seconds)))
+		amount := b.call(c, "*", b.convert(columns[len(keys)], value.Double), doubleConstant(seconds))
 		b.assign(written.Name.Text, b.call(c, "/", amount, b.call(c, "$bin_seconds", columns[0], span[1])))
 	}
 	for i, split := range c.Splits {
@@ -110,7 +110,7 @@ func (b *binder) limitSeries(c *syntax.Chart, aggregate string) {
 	label := ifElse(isNull, textConstant(c.Null), ifElse(kept, series, textConstant(c.Other)))
 	merged := nullOverNulls(b.aggregate(c, measured.Name, mergingAggregate(aggregate, measured.Of), measured))
 	b.node = &plan.Aggregate{
-		Input: b.node, Keys: []plan.Assignment{groupKey(row.Name, row), groupKey(columns[1].Name, label)}, Measures: []plan.Measure{merged},
+		Input: b.node, Keys: []plan.Assignment{plan.Assign(row.Name, row), plan.Assign(columns[1].Name, label)}, Measures: []plan.Measure{merged},
 	}
 }
 

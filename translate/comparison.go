@@ -97,7 +97,7 @@ func (b *binder) literalLike(at syntax.Expr, e plan.Expr, other value.Type) plan
 	}
 	switch {
 	case v.IsNull():
-		return &plan.Literal{Of: other}
+		return nullOf(other)
 	case v.Kind() == value.Decimal && (other == value.Float || other == value.Double),
 		v.Kind() == value.Date && other == value.Timestamp:
 		v, _ = value.Coerce(v, other)

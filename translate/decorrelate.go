@@ -14,7 +14,7 @@ func arrange(n plan.Node) plan.Node { return decorrelate(plan.SinkFilters(n)) }
 func decorrelate(n plan.Node) plan.Node {
 	filter, ok := n.(*plan.Filter)
 	if !ok || !plan.HasSubquery(filter) {
-		return plan.MapInputs(plan.MapOperands(n, arrangeSubqueries), decorrelate)
+		return plan.MapInputs(plan.MapSubqueries(n, arrangeSubquery), decorrelate)
 	}
 	withSubquery, plain := plan.Partition(plan.Conjuncts(filter.Condition), func(e plan.Expr) bool { return plan.HasSubquery(e) })
 	n = plan.Filtered(decorrelate(filter.Input), plain...)
@@ -22,7 +22,7 @@ func decorrelate(n plan.Node) plan.Node {
 		if join, ok := asJoin(condition); ok {
 			join.Left, n = n, join
 		} else {
-			n = plan.Filtered(n, arrangeSubqueries(condition))
+			n = plan.Filtered(n, plan.MapSubqueriesIn(condition, arrangeSubquery))
 		}
 	}
 	return n
@@ -46,16 +46,14 @@ func asJoin(condition plan.Expr) (*plan.Join, bool) {
 	if !ok || len(on) == 0 {
 		return nil, false
 	}
-	return &plan.Join{Kind: kind, Right: arrange(fixed), On: arrangeSubqueries(plan.And(on...))}, true
+	return &plan.Join{Kind: kind, Right: arrange(fixed), On: plan.MapSubqueriesIn(plan.And(on...), arrangeSubquery)}, true
 }
 
-func arrangeSubqueries(e plan.Expr) plan.Expr {
-	return plan.MapInputs(plan.MapOperands(e, arrangeSubqueries), func(rows plan.Node) plan.Node {
-		if len(plan.FreeColumns(rows)) == 0 {
-			return arrange(rows)
-		}
-		return holdFixedParts(plan.SinkFilters(rows))
-	})
+func arrangeSubquery(rows plan.Node) plan.Node {
+	if len(plan.FreeColumns(rows)) == 0 {
+		return arrange(rows)
+	}
+	return holdFixedParts(plan.SinkFilters(rows))
 }
 
 // holdFixedParts makes the parts of a correlated plan that read no outer row run
@@ -63,10 +61,10 @@ func arrangeSubqueries(e plan.Expr) plan.Expr {
 func holdFixedParts(n plan.Node) plan.Node {
 	fixed, correlated, ok := splitCorrelated(n)
 	if !ok {
-		return plan.MapInputs(plan.MapOperands(n, arrangeSubqueries), holdFixedParts)
+		return plan.MapInputs(plan.MapSubqueries(n, arrangeSubquery), holdFixedParts)
 	}
 	for i, condition := range correlated {
-		correlated[i] = arrangeSubqueries(condition)
+		correlated[i] = plan.MapSubqueriesIn(condition, arrangeSubquery)
 	}
 	held := &plan.Indexed{Input: arrange(fixed), Keys: plan.KeysOf(plan.And(correlated...), fixed.Columns())}
 	return plan.Filtered(held, correlated...)

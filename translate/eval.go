@@ -1,8 +1,20 @@
 package translate
 
-import "pplproxy/translate/syntax"
+import (
+	"slices"
 
-func init() { register(bindEval) }
+	"pplproxy/translate/syntax"
+)
+
+func init() {
+	register(bindEval)
+	registerResolver(func(r *resolution, e *syntax.Eval, after need) need {
+		for _, assignment := range slices.Backward(e.Assignments) {
+			after = r.through(assignment, after)
+		}
+		return after
+	})
+}
 
 func bindEval(b *binder, e *syntax.Eval) {
 	for _, assignment := range e.Assignments {

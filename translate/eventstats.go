@@ -29,15 +29,6 @@ func (b *binder) windowMeasures(aggregates []syntax.Aggregate) []plan.Measure {
 	return measures
 }
 
-// nullOverNulls makes a sum null, not 0, where it has no value to add: outside
-// stats the plugin follows SQL.
-func nullOverNulls(m plan.Measure) plan.Measure {
-	if m.Fn.Name == "sum" && m.Where == nil && len(m.Args) == 1 {
-		m.Where = plan.Predicate("isnotnull", m.Args[0])
-	}
-	return m
-}
-
 // showMeasures names the measures. Unless null keys form groups, they are null where a key is.
 func (b *binder) showMeasures(measures []plan.Measure, keys []plan.Expr, bucketNullable *bool) {
 	var present []plan.Expr

@@ -65,7 +65,7 @@ func (b *binder) condition(e syntax.Expr) plan.Expr {
 	if _, ok := bound.(*plan.Call); ok && bound.Type() == value.Boolean {
 		return bound
 	}
-	return b.call(e, "=", bound, plan.Constant(value.OfBool(true)))
+	return b.call(e, "=", bound, boolConstant(true))
 }
 
 func bindCall(b *binder, call *syntax.Call) plan.Expr {

@@ -8,7 +8,10 @@ import (
 	"pplproxy/translate/syntax"
 )
 
-func init() { register(bindFields) }
+func init() {
+	register(bindFields)
+	registerResolver(resolveFields)
+}
 
 func bindFields(b *binder, f *syntax.Fields) {
 	if f.Remove {
@@ -82,4 +85,13 @@ func (b *binder) keepFields(refs []*syntax.FieldRef) {
 		}
 	}
 	b.scope.fields = chosen
+}
+
+func resolveFields(r *resolution, f *syntax.Fields, after need) need {
+	if f.Remove {
+		return r.through(f, after)
+	}
+	r.closing[f] = true
+	listed := needOf(f.Fields...)
+	return listed.plus(need{Names: slices.DeleteFunc(slices.Clone(after.Names), func(name string) bool { return !listed.covers(name) })})
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"pplproxy/internal/diag"
+	"pplproxy/internal/jsondoc"
 	"pplproxy/internal/value"
 	"pplproxy/translate/plan"
 	"pplproxy/translate/syntax"
@@ -79,7 +80,7 @@ func (b *binder) collection(f *syntax.Foreach) (items plan.Expr, itemType value.
 	} else if numbers {
 		itemType = value.Double
 	}
-	return b.call(f, "$json_items", b.convert(items, value.String), plan.Constant(value.OfBool(itemType == value.Double))), itemType
+	return b.call(f, "$json_items", b.convert(items, value.String), boolConstant(itemType == value.Double)), itemType
 }
 
 // jsonItemKinds tells what can be known of the items of a JSON array before any row is read.
@@ -91,7 +92,7 @@ func jsonItemKinds(array plan.Expr) (numbers, others bool) {
 	for _, arg := range args {
 		note(arg.Type())
 	}
-	if literal, ok := array.(*plan.Literal); ok {
+	if literal, ok := array.(*plan.Literal); ok && jsondoc.Valid(literal.Value.Text()) {
 		for item := range value.FromJSON(gjson.Parse(literal.Value.Text())).Elements() {
 			note(item.Kind())
 		}

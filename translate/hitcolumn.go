@@ -110,11 +110,6 @@ func (h hitColumn) addToArms(union *plan.Union, fields []plan.Expr) (plan.Node, 
 	return added, column
 }
 
-func isNullLiteral(e plan.Expr) bool {
-	literal, ok := e.(*plan.Literal)
-	return ok && literal.Value.IsNull()
-}
-
 // showDatesAsWritten has the result show the fractions of a millisecond in a date
 // field. The query itself sees milliseconds, as the index does, so that filters
 // and sorts mean the same in the cluster and in the coordinator.

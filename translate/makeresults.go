@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"pplproxy/internal/diag"
+	"pplproxy/internal/jsondoc"
 	"pplproxy/internal/value"
 	"pplproxy/translate/plan"
 	"pplproxy/translate/syntax"
@@ -126,7 +127,7 @@ func csvRow(record []string, columns []*plan.Column) (value.Row, error) {
 
 func jsonValues(data string) (*plan.Values, error) {
 	objects := gjson.Parse(data).Array()
-	if !gjson.Valid(data) || !gjson.Parse(data).IsArray() || slices.ContainsFunc(objects, func(r gjson.Result) bool { return !r.IsObject() }) {
+	if !jsondoc.Valid(data) || !gjson.Parse(data).IsArray() || slices.ContainsFunc(objects, func(r gjson.Result) bool { return !r.IsObject() }) {
 		return nil, errors.New("JSON data must be an array of objects")
 	}
 	table, places := &plan.Values{}, map[string]int{}
@@ -160,8 +161,6 @@ func widenByJSON(column, seen value.Type) value.Type {
 	case value.Struct, value.Array:
 		seen = value.String
 	}
-	if widened, ok := value.Widen(column, seen); ok {
-		return widened
-	}
-	return value.String
+	widened, _ := orText(column, seen)
+	return widened
 }

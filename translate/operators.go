@@ -42,7 +42,7 @@ func bindContains(b *binder, call *syntax.Call) plan.Expr {
 		b.failAt(call.Args[1], diag.Semantic, "the right side of contains must be a string literal")
 		return plan.Constant(value.Null)
 	}
-	return b.call(call, "ilike", args[0], plan.Constant(value.OfString("%"+likeEscaper.Replace(literal.Value.Text())+"%")))
+	return b.call(call, "ilike", args[0], textConstant("%"+likeEscaper.Replace(literal.Value.Text())+"%"))
 }
 
 func bindDivision(b *binder, call *syntax.Call) plan.Expr {
@@ -58,7 +58,7 @@ func mayBeWhole(e plan.Expr) bool { return e.Type().IsInteger() || e.Type() == v
 func bindScalarSum(b *binder, call *syntax.Call) plan.Expr {
 	total := b.addUp(call, b.exprs(call.Args))
 	if call.Name == "avg" {
-		return b.call(call, "/", total, plan.Constant(value.OfDouble(float64(len(call.Args)))))
+		return b.call(call, "/", total, doubleConstant(float64(len(call.Args))))
 	}
 	return total
 }
@@ -69,7 +69,7 @@ func (b *binder) addUp(at syntax.Expr, terms []plan.Expr) plan.Expr {
 		return b.call(at, "+", b.addUp(at, terms[:half]), b.addUp(at, terms[half:]))
 	}
 	if t := terms[0].Type(); t == value.String || t == value.Dynamic {
-		return b.call(at, "*", terms[0], plan.Constant(value.OfInt(1))) // + would join text
+		return b.call(at, "*", terms[0], intConstant(1)) // + would join text
 	}
 	return terms[0]
 }

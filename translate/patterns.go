@@ -68,7 +68,7 @@ func (b *binder) checkPatterns(c *patternsCall) {
 }
 
 func (b *binder) streamingPattern(c *patternsCall) plan.Expr {
-	return b.call(c.Line, function.PatternOf, c.line, plan.Constant(value.OfString(c.method)), plan.Constant(value.OfString(c.Expression.Text)))
+	return b.call(c.Line, function.PatternOf, c.line, textConstant(c.method), textConstant(c.Expression.Text))
 }
 
 func (c *patternsCall) partition() []plan.Expr { return plan.Operands(&plan.Extend{Computed: c.keys}) }
@@ -131,7 +131,7 @@ func (b *binder) aggregateStreaming(c *patternsCall) (found, count, samples *pla
 	if c.maxSamples == 0 {
 		return found, counted.Column, b.compute("sample_logs", plan.Constant(value.OfArray(nil)))
 	}
-	taken := b.aggregate(c.Line, "sample_logs", "take", c.line, plan.Constant(value.OfInt(c.maxSamples)))
+	taken := b.aggregate(c.Line, "sample_logs", "take", c.line, intConstant(c.maxSamples))
 	aggregate.Measures = append(aggregate.Measures, taken)
 	return found, counted.Column, taken.Column
 }

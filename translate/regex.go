@@ -1,6 +1,11 @@
 package translate
 
-import "pplproxy/translate/syntax"
+import (
+	"pplproxy/internal/diag"
+	"pplproxy/internal/value"
+	"pplproxy/translate/plan"
+	"pplproxy/translate/syntax"
+)
 
 func init() { register(bindRegex) }
 
@@ -10,4 +15,12 @@ func bindRegex(b *binder, r *syntax.Regex) {
 		matches = b.call(r, "not", matches)
 	}
 	b.filter(matches)
+}
+
+// stringInput checks that a command which works on text is given text.
+func (b *binder) stringInput(at syntax.Expr, command string, e plan.Expr) plan.Expr {
+	if t := e.Type(); t != value.String && t != value.Dynamic && t != value.Undefined {
+		b.failAt(at, diag.Type, "%s requires a field of string type, but got %s", command, t)
+	}
+	return b.convert(e, value.String)
 }

@@ -54,7 +54,7 @@ func bindRelevance(b *binder, call *syntax.Call) plan.Expr {
 		}
 	}
 	if oneField && isNullLiteral(fields[0]) {
-		return plan.Constant(value.OfBool(false))
+		return boolConstant(false)
 	}
 	return b.matches(call, call.Name, fields, func(paths []string) dsl.Object {
 		if oneField {
@@ -116,7 +116,7 @@ func (b *binder) matches(at syntax.Expr, what string, fields []plan.Expr, build 
 	if !ok {
 		b.fail(diag.At(at.Where(), diag.Semantic, "%s searches the index, so it needs indexed fields and rows that are still documents", what).
 			Hint("use it before the command that computes the field or groups the rows, or use like or regexp"))
-		return plan.Constant(value.OfBool(false))
+		return boolConstant(false)
 	}
 	return column
 }

@@ -36,21 +36,6 @@ func closesSchema[C syntax.Command]() {
 	})
 }
 
-func init() {
-	closesSchema[*syntax.Stats]()
-	closesSchema[*syntax.Top]()
-	registerResolver(resolveFields)
-	registerResolver(func(r *resolution, e *syntax.Eval, after need) need {
-		for _, assignment := range slices.Backward(e.Assignments) {
-			after = r.through(assignment, after)
-		}
-		return after
-	})
-	registerResolver(func(r *resolution, s *syntax.Search, after need) need {
-		return r.source(s.Source, r.through(s, after))
-	})
-}
-
 func newResolution() *resolution {
 	return &resolution{after: map[syntax.Command]need{}, sources: map[*syntax.Source]need{}, closing: map[syntax.Command]bool{}}
 }
@@ -150,13 +135,4 @@ func (u *uses) addNode(node any) bool {
 		return false
 	}
 	return true
-}
-
-func resolveFields(r *resolution, f *syntax.Fields, after need) need {
-	if f.Remove {
-		return r.through(f, after)
-	}
-	r.closing[f] = true
-	listed := needOf(f.Fields...)
-	return listed.plus(need{Names: slices.DeleteFunc(slices.Clone(after.Names), func(name string) bool { return !listed.covers(name) })})
 }

@@ -17,6 +17,8 @@ func TestResolutionFindsWhatEachSourceMustSupply(t *testing.T) {
 		"source=l | join left=x right=y on x.a = y.b r | fields c, y.d": "l: a c; r: b c d",
 		"source=l | lookup r k as j replace v as w | fields w, z":       "l: j z; r: k v",
 		"source=l | append [source=r | eval a = b] | fields a":          "l: a; r: b",
+		"source=idx | top a by b":                                       "idx: a b",
+		"source=idx | rare a by b":                                      "idx: a b",
 		"source=idx | where a > 1":                                      "idx: a *",
 		"source=idx | eval a = a + 1, b = a, c = b | fields c":          "idx: a",
 		"source=idx | stats sum(a) as b, sum(b) by c | sort d":          "idx: a b c",

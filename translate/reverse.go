@@ -21,7 +21,7 @@ func bindReverse(b *binder, r *syntax.Reverse) {
 		for i := range keys {
 			keys[i].Descending = !keys[i].Descending
 		}
-		b.node = &plan.Sort{Input: b.node, Keys: keys}
+		b.sortBy(keys...)
 	case *plan.Running:
 		b.sortBy(plan.SortKey{Value: b.rowNumber(r), Descending: true})
 	default:
@@ -30,8 +30,6 @@ func bindReverse(b *binder, r *syntax.Reverse) {
 		}
 	}
 }
-
-func (b *binder) sortBy(keys ...plan.SortKey) { b.node = &plan.Sort{Input: b.node, Keys: keys} }
 
 // orderingStep finds the step that gave the rows of n their order: a sort, or a
 // streamstats with groups. It is nil if there is none.

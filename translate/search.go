@@ -15,7 +15,10 @@ import (
 	"pplproxy/translate/syntax"
 )
 
-func init() { register(bindSearch) }
+func init() {
+	register(bindSearch)
+	registerResolver(func(r *resolution, s *syntax.Search, after need) need { return r.source(s.Source, r.through(s, after)) })
+}
 
 func bindSearch(b *binder, s *syntax.Search) {
 	from := b.source(s.Source)
@@ -54,11 +57,11 @@ func (b *binder) searchCondition(e syntax.Expr, underNot bool) plan.Expr {
 	case term.Operator == "earliest" || term.Operator == "latest":
 		operator, bound := b.timeBound(term)
 		if !known {
-			return plan.Constant(value.OfBool(false))
+			return boolConstant(false)
 		}
 		condition = b.compare(term, operator, field.column, bound)
 	case !known:
-		return plan.Constant(value.OfBool(false))
+		return boolConstant(false)
 	case b.isSearchable(field, term):
 		return b.matches(term, "a search term", []plan.Expr{field.column}, func(paths []string) dsl.Object { return fieldQuery(paths[0], term) })
 	default:
@@ -92,11 +95,11 @@ func (b *binder) searchComparison(field plan.Expr, term *syntax.SearchTerm) plan
 	var condition plan.Expr
 	for _, text := range term.Values {
 		var one plan.Expr
-		switch literal := plan.Constant(value.OfString(text)); {
+		switch literal := textConstant(text); {
 		case !isEquality:
 			one = b.compare(term, term.Operator, field, literal)
 		case strings.ContainsAny(text, "*?"):
-			one = b.call(term, "like", field, plan.Constant(value.OfString(wildcardsToLike.Replace(text))))
+			one = b.call(term, "like", field, textConstant(wildcardsToLike.Replace(text)))
 		default:
 			one = b.compare(term, "=", field, literal)
 		}
@@ -123,72 +126,11 @@ func (b *binder) timeBound(term *syntax.SearchTerm) (operator string, bound plan
 		instant := time.UnixMicro(int64(math.Round(seconds.Double() * 1e6)))
 		return operator, plan.Constant(value.OfTimestamp(instant))
 	}
-	bound = b.call(term, function.RelativeTimeName, plan.Constant(value.OfString(text)))
+	bound = b.call(term, function.RelativeTimeName, textConstant(text))
 	literal, folded := bound.(*plan.Literal)
 	if isAbsolute := text != "" && unicode.IsDigit(rune(text[0])); folded && b.err == nil && isAbsolute && operator == "<=" && !strings.Contains(text, ".") {
 		// An end written in whole seconds includes all of that second.
 		return "<", plan.Constant(value.OfTimestamp(literal.Value.Time().Add(time.Second)))
 	}
 	return operator, bound
-}
-
-func queryString(text string) dsl.Object {
-	return dsl.Object{"query_string": dsl.Object{"query": text}}
-}
-
-// fieldQuery leaves it to the cluster to read the value as the field's type.
-func fieldQuery(path string, term *syntax.SearchTerm) dsl.Object {
-	field := escapeSyntax(path, luceneSyntax+` \*?`) + ":"
-	bound := `"` + escapeSyntax(term.Values[0], `"\`) + `"`
-	switch term.Operator {
-	case ">":
-		return queryString(field + "{" + bound + " TO *]")
-	case ">=":
-		return queryString(field + "[" + bound + " TO *]")
-	case "<":
-		return queryString(field + "[* TO " + bound + "}")
-	case "<=":
-		return queryString(field + "[* TO " + bound + "]")
-	}
-	texts := make([]string, len(term.Values))
-	for i, text := range term.Values {
-		texts[i] = searchText(text)
-	}
-	equal := queryString(field + "(" + strings.Join(texts, " OR ") + ")")
-	if term.Operator == "!=" {
-		return dsl.All(dsl.Exists(path), dsl.Not(equal))
-	}
-	return equal
-}
-
-// luceneSyntax lacks the wildcards and the backslash, which keep their meaning.
-const luceneSyntax = `+-&|!(){}[]^"~:/`
-
-// searchText writes a value in the cluster's query language: as a phrase if it
-// could not be one term.
-func searchText(text string) string {
-	if backslashes := len(text) - len(strings.TrimRight(text, `\`)); backslashes%2 == 1 {
-		text += `\`
-	}
-	escaped := escapeSyntax(text, luceneSyntax)
-	if text == "" || strings.ContainsFunc(text, unicode.IsSpace) || text == "AND" || text == "OR" || text == "NOT" ||
-		text[0] == '<' || text[0] == '>' {
-		return `"` + escaped + `"`
-	}
-	return escaped
-}
-
-// escapeSyntax leaves alone what the user has escaped, unless special has the backslash.
-func escapeSyntax(text, special string) string {
-	var escaped strings.Builder
-	afterBackslash := false
-	for _, r := range text {
-		isSpecial := !afterBackslash && strings.ContainsRune(special, r)
-		if isSpecial {
-			escaped.WriteByte('\\')
-		}
-		escaped.WriteRune(r)
-		afterBackslash = r == '\\' && !isSpecial && !afterBackslash
-	}
-	return escaped.String()
 }

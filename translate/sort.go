@@ -11,8 +11,7 @@ func init() { register(bindSort) }
 var sortCasts = map[string]value.Type{"str": value.String, "num": value.Double, "ip": value.IP}
 
 func bindSort(b *binder, s *syntax.Sort) {
-	keys := b.sortKeys(s.Keys)
-	b.node = &plan.Sort{Input: b.node, Keys: keys}
+	b.sortBy(b.sortKeys(s.Keys)...)
 	if s.Count > 0 {
 		b.node = &plan.Limit{Input: b.node, Count: s.Count}
 	}

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"pplproxy/internal/function"
-	"pplproxy/internal/value"
 	"pplproxy/translate/plan"
 	"pplproxy/translate/syntax"
 )
@@ -23,7 +22,7 @@ func bindSpath(b *binder, s *syntax.Spath) {
 	flattened := b.compute(output, b.call(s.Input, function.JSONFlattenName, input))
 	b.scope.set(output, flattened)
 	member := func(name string) plan.Expr {
-		return b.call(s.Input, function.JSONMemberName, input, plan.Constant(value.OfString(name)))
+		return b.call(s.Input, function.JSONMemberName, input, textConstant(name))
 	}
 	qualifiers := b.scope.fields[indexOf(b.scope.fields, output)].qualifiers
 	for _, name := range b.after.unqualified(qualifiers...).Names {

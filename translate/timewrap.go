@@ -25,14 +25,14 @@ func bindTimewrap(b *binder, t *syntax.Timewrap) {
 	_, latest := b.extent(t, when)
 	before := b.compute("before", b.call(t, "$wrap_periods", when, latest, reference, period))
 	b.sortBy(plan.SortKey{Value: before, Descending: true})
-	name := b.compute("series", b.call(t, "$wrap_name", textConstant(measured.name), before, period, plan.Constant(value.OfBool(t.ShortNames))))
+	name := b.compute("series", b.call(t, "$wrap_name", textConstant(measured.name), before, period, boolConstant(t.ShortNames)))
 	all := b.aggregate(t, "all", "$rows", name)
 	all.Where = plan.Predicate("=", b.rowNumber(t, name), intConstant(1))
 	b.node = &plan.Window{Input: b.node, Measures: []plan.Measure{all}}
 
-	pivot := &plan.Aggregate{Input: b.node, Keys: []plan.Assignment{groupKey(fields[0].name, b.call(t, "$wrap_time", when, latest, period))}}
+	pivot := &plan.Aggregate{Input: b.node, Keys: []plan.Assignment{plan.Assign(fields[0].name, b.call(t, "$wrap_time", when, latest, period))}}
 	for _, split := range fields[1 : len(fields)-1] {
-		pivot.Keys = append(pivot.Keys, groupKey(split.name, split.column))
+		pivot.Keys = append(pivot.Keys, plan.Assign(split.name, split.column))
 	}
 	pivot.Measures = []plan.Measure{
 		b.aggregate(t, "all", "$firstrow", all.Column), b.aggregate(t, "names", "$rows", name), b.aggregate(t, "values", "$rows", measured.column),

@@ -11,6 +11,8 @@ import (
 func init() {
 	register(func(b *binder, t *syntax.Top) { b.frequencies((*syntax.Frequencies)(t), true) })
 	register(func(b *binder, r *syntax.Rare) { b.frequencies((*syntax.Frequencies)(r), false) })
+	closesSchema[*syntax.Top]()
+	closesSchema[*syntax.Rare]()
 }
 
 // frequencies counts each combination, sorts by count, and keeps the first of
@@ -22,7 +24,7 @@ func (b *binder) frequencies(f *syntax.Frequencies, mostFirst bool) {
 			b.fail(diag.At(ref.Span, diag.Semantic, "the count would hide the field %q", ref.Name).
 				Hint("give it another name with countfield='name'"))
 		}
-		keys = append(keys, groupKey(ref.Name, b.field(ref)))
+		keys = append(keys, plan.Assign(ref.Name, b.field(ref)))
 	}
 	count := b.aggregate(f, f.CountField.Text, "count")
 	counts := b.unnest(&plan.Aggregate{Keys: keys, Measures: []plan.Measure{count}})

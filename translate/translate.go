@@ -2,16 +2,10 @@
 //
 // A command is one file, which registers its binder. Naming is the scope's
 // business, not the plan's: fields and rename add no node, and columns that
-// nothing reads are pruned afterwards. Start reading at binder.
+// nothing reads are pruned afterwards. Start reading at binder.go.
 package translate
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
-	"reflect"
-
-	"pplproxy/internal/diag"
 	"pplproxy/internal/function"
 	"pplproxy/internal/schema"
 	"pplproxy/internal/value"
@@ -58,122 +52,3 @@ func Bind(pipeline *syntax.Pipeline, options Options) (*plan.Query, error) {
 	query.Root, query.Guesses = root, b.guessesIn(root)
 	return query, nil
 }
-
-// binding is shared by the binders of one query. It keeps the first error;
-// after that, look-ups return placeholders, so binders need no error checks.
-type binding struct {
-	Options
-	err error
-	// volatility is the highest of any call, including those folded to literals.
-	volatility function.Volatility
-	// guarded counts the conditional branches around the expression being bound.
-	guarded int
-
-	resolved *resolution
-	tables   map[string][]*schema.Table
-	needs    []plan.Need
-	// guesses names the columns that are read without a mapping to vouch for them.
-	guesses map[*plan.Column]string
-}
-
-// binder holds one pipeline as bound so far.
-type binder struct {
-	*binding
-	node  plan.Node
-	scope scope
-	// outer is the enclosing pipeline of a subquery, whose fields it may read.
-	outer *binder
-	// locals are the lambda parameters in force, innermost last.
-	locals []*plan.Column
-	// after is what the commands after the current one need.
-	after need
-	// origin is the source that the pipeline starts with, if it has one.
-	origin *syntax.Source
-	// inCoalesce makes unknown names null.
-	inCoalesce bool
-}
-
-var commandBinders = map[reflect.Type]func(*binder, syntax.Command){}
-
-func register[C syntax.Command](bind func(*binder, C)) {
-	commandBinders[reflect.TypeFor[C]()] = func(b *binder, c syntax.Command) { bind(b, c.(C)) }
-}
-
-func (b *binder) pipeline(pipeline *syntax.Pipeline) {
-	b.origin = cmp.Or(originOf(pipeline), b.origin)
-	for _, command := range pipeline.Commands {
-		if b.err != nil {
-			return
-		}
-		bind, ok := commandBinders[reflect.TypeOf(command)]
-		if !ok {
-			b.fail(fmt.Errorf("no binder for %T", command))
-			return
-		}
-		before := b.scope
-		b.after = b.resolved.after[command]
-		bind(b, command)
-		b.scope.noteRemovals(before, command, b.resolved.closing[command])
-	}
-}
-
-// subsearch binds an independent pipeline.
-func (b *binder) subsearch(pipeline *syntax.Pipeline) *binder {
-	sub := b.empty()
-	sub.pipeline(pipeline)
-	return sub
-}
-
-// empty returns a binder with no rows and no fields, beside this one.
-func (b *binder) empty() *binder {
-	return &binder{binding: b.binding, outer: b.outer, node: &plan.Values{}}
-}
-
-// fork returns a binder that goes on from here without affecting this one.
-func (b *binder) fork() *binder {
-	forked := *b
-	return &forked
-}
-
-func (b *binding) fail(err error) {
-	if b.err == nil {
-		b.err = err
-	}
-}
-
-func (b *binding) failAt(at syntax.Expr, code diag.Code, format string, args ...any) {
-	b.fail(diag.At(at.Where(), code, format, args...))
-}
-
-// failNear gives an error from a lower layer a position, if it has none.
-func (b *binding) failNear(at syntax.Expr, err error) {
-	if fault, ok := errors.AsType[*diag.Error](err); ok && fault.Span == (diag.Span{}) {
-		placed := *fault
-		placed.Span = at.Where()
-		err = &placed
-	}
-	b.fail(err)
-}
-
-// filter keeps the rows for which condition is true.
-func (b *binder) filter(condition plan.Expr) {
-	b.node = &plan.Filter{Input: b.node, Condition: condition}
-}
-
-// compute returns a column that holds e, without naming it in the scope.
-func (b *binder) compute(name string, e plan.Expr) *plan.Column {
-	if column, ok := e.(*plan.Column); ok && (b.outer == nil || plan.SetOf(b.node.Columns())[column]) {
-		return column
-	}
-	computed := plan.Assignment{Column: plan.NewColumn(name, e.Type()), Value: e}
-	extend := &plan.Extend{Input: b.node}
-	if previous, ok := b.node.(*plan.Extend); ok {
-		*extend = *previous
-	}
-	extend.Computed = append(extend.Computed[:len(extend.Computed):len(extend.Computed)], computed)
-	b.node = extend
-	return computed.Column
-}
-
-// assign makes name stand for e, as eval does.
-func (b *binder) assign(name string, e plan.Expr) { b.scope.set(name, b.compute(name, e)) }

@@ -4,7 +4,6 @@ import (
 	"strconv"
 
 	"pplproxy/internal/diag"
-	"pplproxy/internal/function"
 	"pplproxy/internal/value"
 	"pplproxy/translate/plan"
 	"pplproxy/translate/syntax"
@@ -40,9 +39,4 @@ func bindTranspose(b *binder, t *syntax.Transpose) {
 		add("row "+strconv.Itoa(i+1), slot(values, i, value.String))
 	}
 	b.node, b.scope = cells, scopeOf(cells.Columns()[len(b.node.Columns()):]...)
-}
-
-// slot reads an item, whose type is known, from a tuple.
-func slot(tuple plan.Expr, index int, of value.Type) plan.Expr {
-	return &plan.Call{Fn: function.Named("$slot"), Args: []plan.Expr{tuple, intConstant(index)}, Of: of}
 }

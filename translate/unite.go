@@ -34,7 +34,7 @@ func (b *binder) unite(at syntax.Expr, parts []*binder, rule typeRule) {
 		f := b.unitedField(at, namesakes, rule)
 		add(f, func(part int) plan.Expr {
 			if namesakes[part].column == nil {
-				return &plan.Literal{Of: f.column.Of}
+				return nullOf(f.column.Of)
 			}
 			return widened(namesakes[part].column, f.column.Of)
 		})
@@ -100,4 +100,17 @@ func (b *binder) unitedField(at syntax.Expr, namesakes []field, rule typeRule) f
 	}
 	united.column = plan.NewColumn(united.name, t)
 	return united
+}
+
+// sameKind widens, but as the plugin does it refuses to mix whole numbers with fractions.
+func sameKind(a, b value.Type) (value.Type, bool) {
+	t, ok := value.Widen(a, b)
+	return t, ok && (!a.IsNumeric() || !b.IsNumeric() || a.IsInteger() == b.IsInteger())
+}
+
+func orText(a, b value.Type) (value.Type, bool) {
+	if t, ok := value.Widen(a, b); ok {
+		return t, true
+	}
+	return value.String, true
 }

@@ -21,7 +21,7 @@ func bindXYSeries(b *binder, x *syntax.XYSeries) {
 		b.failAt(x.Series, diag.Type, "xyseries y-name-field must be a scalar type, got: %s", t)
 	}
 	key := b.named(x.X)
-	pivot := &plan.Aggregate{Keys: []plan.Assignment{groupKey(key.name, key.column)}}
+	pivot := &plan.Aggregate{Keys: []plan.Assignment{plan.Assign(key.name, key.column)}}
 	taken := map[string]bool{key.name: true}
 	for _, data := range x.Data {
 		for i, pivoted := range x.Values {

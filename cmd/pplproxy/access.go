@@ -15,8 +15,6 @@ import (
 	"pplproxy/proxy"
 )
 
-func init() { features = append(features, feature{wire: wireAccess}) }
-
 func wireAccess(_ context.Context, a *app) error {
 	c := a.config.Access
 	a.server.Access = proxy.Access{CredentialHeaders: c.CredentialHeaders, IdentityHeaders: c.IdentityHeaders}
@@ -40,7 +38,7 @@ func listen(c *config.Config) (net.Listener, error) {
 	}
 	listener, err := net.Listen("tcp", c.Listen)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w; choose another address with --listen", err)
 	}
 	isOpen := !listener.Addr().(*net.TCPAddr).IP.IsLoopback() && c.Access.TLS.ClientCA == ""
 	if isOpen && c.Access.Connection.Credentials == cluster.AsService {

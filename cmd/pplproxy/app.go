@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"github.com/spf13/pflag"
 
@@ -11,29 +10,29 @@ import (
 	"pplproxy/internal/cluster"
 	"pplproxy/internal/config"
 	"pplproxy/internal/engine"
+	"pplproxy/internal/migrate"
+	"pplproxy/internal/table"
 	"pplproxy/proxy"
 )
 
-// app is a running proxy's parts, for features to wire themselves into.
+// app is a running proxy's parts.
 type app struct {
 	config *config.Config
 	flags  *pflag.FlagSet // to load the config again
 	engine *engine.Engine
 	server *proxy.Server
-	// service is who background work runs as.
-	service cluster.Caller
+	router *migrate.Router
 	// atExit runs once requests have drained.
 	atExit []func(context.Context) error
 }
 
-// feature wires one optional part. Its ctx ends at shutdown. Features are wired
-// by rising layer, so a higher layer wraps the lower ones.
-type feature struct {
-	layer int
-	wire  func(ctx context.Context, a *app) error
+// wiring builds an app, with a context that ends at shutdown. A later step wraps the
+// earlier ones: tables look at a write before it is routed, and shadowing compares
+// cached answers too.
+var wiring = []func(context.Context, *app) error{
+	wireAccess, wireClients, wireLimits, wireOperations,
+	wireIndexes, wireRoutes, wireCache, wireTables, wireShadows, wireElasticsearchClients, wireSettings,
 }
-
-var features []feature
 
 func newApp(ctx context.Context, c *config.Config, flags *pflag.FlagSet) (*app, error) {
 	upstream, err := cluster.New(cluster.Options{URL: c.Upstream, Connection: c.Access.Connection})
@@ -43,14 +42,27 @@ func newApp(ctx context.Context, c *config.Config, flags *pflag.FlagSet) (*app, 
 	pool := &coordinator.Pool{
 		Budget: int64(c.Limits.Memory), SpillAfter: int64(cmp.Or(c.Limits.SpillAfter, c.Limits.Memory/4)), SpillDir: c.Limits.SpillDir,
 	}
-	a := &app{config: c, flags: flags, service: cluster.Service(), engine: engine.New(cluster.Set{"": upstream}, pool)}
+	a := &app{config: c, flags: flags, engine: engine.New(cluster.Set{"": upstream}, pool)}
 	a.engine.PageSize = c.PageSize
 	a.server = proxy.NewServer(a.engine)
-	slices.SortStableFunc(features, func(a, b feature) int { return cmp.Compare(a.layer, b.layer) })
-	for _, f := range features {
-		if err := f.wire(ctx, a); err != nil {
+	for _, wire := range wiring {
+		if err := wire(ctx, a); err != nil {
 			return nil, err
 		}
 	}
 	return a, nil
+}
+
+func wireCache(_ context.Context, a *app) error {
+	if !a.config.Cache.Enabled || a.config.Cache.Size == 0 {
+		return nil
+	}
+	return a.engine.UseCache(int64(a.config.Cache.Size))
+}
+
+func wireTables(_ context.Context, a *app) error {
+	if len(a.config.Tables.Patterns) > 0 {
+		a.server.Passthrough = table.NewHandler(a.server.Passthrough, a.config.Tables.Patterns)
+	}
+	return nil
 }

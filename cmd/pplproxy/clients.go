@@ -10,13 +10,6 @@ import (
 	"pplproxy/internal/engine"
 )
 
-// settingsLayer is above every feature that decides who the service caller is.
-const settingsLayer = 1000
-
-func init() {
-	features = append(features, feature{wire: wireClients}, feature{layer: settingsLayer, wire: wireSettings})
-}
-
 func wireClients(_ context.Context, a *app) error {
 	if address := a.config.Clients.Advertise; address != "" {
 		host, port, err := net.SplitHostPort(address)
@@ -33,7 +26,7 @@ func wireSettings(ctx context.Context, a *app) error {
 	if c.SettingsIndex == "" || c.SettingsRefresh <= 0 {
 		return errors.New("settings_index must not be empty, and settings_refresh must be above 0")
 	}
-	store := engine.WatchSettings(cluster.WithCaller(ctx, a.service), a.engine.Clusters.Upstream(), c.SettingsIndex, c.SettingsRefresh)
+	store := engine.WatchSettings(cluster.WithCaller(ctx, cluster.Service()), a.engine.Clusters.Upstream(), c.SettingsIndex, c.SettingsRefresh)
 	a.engine.Settings, a.server.Settings = store.Settings, store
 	return nil
 }

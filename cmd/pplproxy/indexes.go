@@ -10,8 +10,6 @@ import (
 	"pplproxy/internal/secondary"
 )
 
-func init() { features = append(features, feature{layer: 5, wire: wireIndexes}) }
-
 var indexPrefix = regexp.MustCompile(`^[a-z0-9.][a-z0-9_.-]{0,99}$`)
 
 func wireIndexes(ctx context.Context, a *app) error {
@@ -24,7 +22,7 @@ func wireIndexes(ctx context.Context, a *app) error {
 	case c.MaxCandidates < 1 || c.MaxCandidates > 9000:
 		return errors.New("indexes.max_candidates must be from 1 to 9000")
 	}
-	m := secondary.New(a.engine.Clusters.Upstream(), a.service, secondary.Options{
+	m := secondary.New(a.engine.Clusters.Upstream(), secondary.Options{
 		Prefix: c.Prefix, Interval: c.Interval, Lease: c.Lease, DocumentsPerSecond: c.DocumentsPerSecond, MaxCandidates: c.MaxCandidates,
 		Auto: a.config.Indexes.Auto, SlowQuery: c.SlowQuery, UnusedAfter: c.UnusedAfter, AutoAfter: c.AutoAfter, AutoBudget: int64(c.AutoBudget),
 	})

@@ -15,8 +15,6 @@ import (
 // leastHeapLimit keeps a tiny budget from making the collector run without pause.
 const leastHeapLimit = 96 << 20
 
-func init() { features = append(features, feature{wire: wireLimits}) }
-
 func wireLimits(_ context.Context, a *app) error {
 	c := a.config.Limits
 	if err := c.Check(); err != nil {

@@ -21,47 +21,40 @@ import (
 	"pplproxy/proxy"
 )
 
-// Routes lie below tables and all else that looks at an index. Shadowing lies above
-// the cache, so that a cached answer is compared too.
-const routesLayer, aboveCacheLayer = 5, 500
-
-func init() {
-	var router *migrate.Router
-	features = append(features,
-		feature{layer: routesLayer, wire: func(ctx context.Context, a *app) (err error) {
-			router, err = wireRoutes(ctx, a)
-			return err
-		}},
-		feature{layer: aboveCacheLayer, wire: func(_ context.Context, a *app) error {
-			a.engine.Answer = router.ShadowQueries(a.engine.Answer)
-			if a.config.Migration.ElasticsearchClients {
-				a.server.Passthrough = migrate.AsElasticsearch(a.server.Passthrough)
-				a.server.Router.Use(migrate.AsElasticsearch)
-			}
-			return nil
-		}})
+func wireShadows(_ context.Context, a *app) error {
+	a.engine.Answer = a.router.ShadowQueries(a.engine.Answer)
+	return nil
 }
 
-func wireRoutes(ctx context.Context, a *app) (_ *migrate.Router, err error) {
+func wireElasticsearchClients(_ context.Context, a *app) error {
+	if a.config.Migration.ElasticsearchClients {
+		a.server.Passthrough = migrate.AsElasticsearch(a.server.Passthrough)
+		a.server.Router.Use(migrate.AsElasticsearch)
+	}
+	return nil
+}
+
+func wireRoutes(ctx context.Context, a *app) (err error) {
 	c := a.config.Migration
 	options := migrate.Options{
 		Engine: a.engine, Passthrough: map[string]http.Handler{migrate.Upstream: a.server.Passthrough},
 		WriteError: proxy.WriteError, ShadowWorkers: c.Shadow.Concurrency,
 	}
 	if err := addClusters(a.engine, c, options.Passthrough); err != nil {
-		return nil, err
+		return err
 	}
 	if c.Shadow.Concurrency < 1 {
-		return nil, errors.New("shadow.concurrency must be at least 1")
+		return errors.New("shadow.concurrency must be at least 1")
 	}
 	if c.Shadow.Capture != "" {
 		if options.Capture, err = capture.Open(c.Shadow.Capture, int64(c.Shadow.CaptureSize)); err != nil {
-			return nil, fmt.Errorf("shadow.capture: %w", err)
+			return fmt.Errorf("shadow.capture: %w", err)
 		}
 	}
 	router := migrate.NewRouter(ctx, options)
+	a.router = router
 	if err := router.SetRoutes(c.Routes); err != nil {
-		return nil, err
+		return err
 	}
 	a.server.Router.HandleFunc("/_pplproxy/routes", func(w http.ResponseWriter, r *http.Request) {
 		if status, err := router.Status(r.Context()); err != nil {
@@ -71,7 +64,7 @@ func wireRoutes(ctx context.Context, a *app) (_ *migrate.Router, err error) {
 		}
 	}).Methods(http.MethodGet)
 	if len(a.engine.Clusters) == 1 {
-		return router, nil
+		return nil
 	}
 	a.server.Passthrough, a.server.Queries = router, append(a.server.Queries, router.PinRoutes)
 	a.engine.Tables, a.engine.Rewriters = router.Tables, append(a.engine.Rewriters, migrate.AggregateEachCluster)
@@ -86,7 +79,7 @@ func wireRoutes(ctx context.Context, a *app) (_ *migrate.Router, err error) {
 			return reloaded.Migration.Routes, nil
 		})
 	}
-	return router, nil
+	return nil
 }
 
 var clusterName = regexp.MustCompile(`^[A-Za-z0-9][\w-]*$`)

@@ -13,8 +13,6 @@ import (
 	"pplproxy/internal/otlp"
 )
 
-func init() { features = append(features, feature{wire: wireOperations}) }
-
 func wireOperations(ctx context.Context, a *app) error {
 	a.server.SlowQuery = a.config.Operations.Log.SlowQuery
 	c := a.config.Operations.Traces

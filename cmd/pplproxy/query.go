@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -17,6 +16,7 @@ import (
 	"golang.org/x/term"
 
 	"pplproxy/internal/cli"
+	"pplproxy/internal/cluster"
 	"pplproxy/internal/textfile"
 )
 
@@ -117,17 +117,12 @@ func (f *queryFlags) client() (*cli.Client, error) {
 	if parsed, err := url.Parse(address); err != nil || parsed.Host == "" {
 		return nil, errors.New("--url must look like http://127.0.0.1:9201")
 	}
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	if f.caCert != "" {
-		pem, err := os.ReadFile(f.caCert)
-		if err != nil {
-			return nil, err
-		}
-		transport.TLSClientConfig = &tls.Config{RootCAs: x509.NewCertPool()}
-		if !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("%s holds no PEM certificate", f.caCert)
-		}
+	authorities, err := cluster.ReadAuthorities(f.caCert)
+	if err != nil {
+		return nil, err
 	}
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.TLSClientConfig = &tls.Config{RootCAs: authorities}
 	header, err := f.header()
 	return &cli.Client{URL: address, Header: header, HTTP: &http.Client{Transport: transport}}, err
 }

@@ -26,7 +26,17 @@ const (
 )
 
 func init() {
-	command := &cobra.Command{Use: "serve --upstream URL", Short: "Run the proxy", Args: cobra.NoArgs, RunE: serve}
+	command := &cobra.Command{
+		Use:   "serve --upstream URL",
+		Short: "Run the proxy",
+		Long: `Run the proxy: answer PPL, and pass every other request to the upstream.
+
+Limits, the cache, TLS, credentials and routes are set in the config file or as PPLPROXY_* variables;
+docs/configuration.md lists the keys.`,
+		Example: `  pplproxy serve --upstream http://localhost:9200`,
+		Args:    cobra.NoArgs,
+		RunE:    serve,
+	}
 	config.AddFlags(command.Flags())
 	root.AddCommand(command)
 }
@@ -49,7 +59,7 @@ func serve(command *cobra.Command, _ []string) error {
 	defer restoreSignals()
 	listener, err := listen(c)
 	if err != nil {
-		return fmt.Errorf("listen: %w", err)
+		return err
 	}
 	slog.Info("listening", "address", listener.Addr().String(), "tls", c.Access.TLS.Cert != "", "version", root.Version)
 	server := &http.Server{

@@ -35,6 +35,9 @@ func connectSide(flag, variable string, address *string, caFile string) (*cluste
 	if *address == "" {
 		*address = os.Getenv(variable)
 	}
+	if *address == "" {
+		return nil, fmt.Errorf("give --%s URL, or set %s", flag, variable)
+	}
 	c, err := cluster.New(cluster.Options{Name: withoutCredentials(*address), URL: *address, Connection: cluster.Connection{CACert: caFile}})
 	if err != nil {
 		return nil, fmt.Errorf("--%s: %w", flag, err)

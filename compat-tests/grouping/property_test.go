@@ -1,20 +1,13 @@
 package grouping
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
-	"math"
 	"math/rand/v2"
 	"net/http"
-	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
-	"time"
-
-	"github.com/tidwall/gjson"
 
 	"pplproxy/compat-tests/harness"
 )
@@ -95,18 +88,14 @@ func dedupQuery(r *rand.Rand) string {
 }
 
 // TestPushdownKeepsAnswers compares every strategy with the coordinator, rows in
-// order. GROUPING_SEED and GROUPING_QUERIES explore further.
+// order. PROPERTY_SEED and PROPERTY_QUERIES choose other and more queries.
 func TestPushdownKeepsAnswers(t *testing.T) {
-	seed, _ := strconv.ParseUint(os.Getenv("GROUPING_SEED"), 10, 64)
-	count, _ := strconv.Atoi(os.Getenv("GROUPING_QUERIES"))
+	seed, count := harness.Exploration(0, 100)
 	r, node := rand.New(rand.NewPCG(seed, 1)), harness.Node(t)
 	prefix := node.Prefix(t)
 	load(t, node, r, prefix+"a", 3, 50)
 	load(t, node, r, prefix+"b", 1, 15, "n", "ok", "addr", "day", "d", "note", "times")
-	roomy := harness.StartProxy(t, node.URL, "").With("Cache-Control", "no-cache")
-	cramped := harness.StartProxy(t, node.URL, "page_size: 7\nlimits: {spill_after: 1}\n").With("Cache-Control", "no-cache")
-	roomy.Client = &http.Client{Timeout: time.Minute}
-	cramped.Client = roomy.Client
+	sides := harness.StartSides(t, node, 7)
 	for _, kind := range []struct {
 		generate   func(*rand.Rand) string
 		strategies []string
@@ -114,30 +103,19 @@ func TestPushdownKeepsAnswers(t *testing.T) {
 		{statsQuery, []string{"", "terms", "topTerms"}},
 		{dedupQuery, []string{"", "composite", "extremes", "collapse", "earlyStop"}},
 	} {
-		for range cmp.Or(count, 100) {
+		for range count {
 			query := fmt.Sprintf("source=%s%s %s %s %s", prefix, pick(r, "a", "a", "*"), pick(r, filters...), evals, kind.generate(r))
-			want := roomy.PPL(t, query, "pushdown=false")
+			want := sides.Roomy.PPL(t, query, "pushdown=false")
 			if want.Status != http.StatusOK {
 				t.Fatalf("%s: %s", query, want.Body)
 			}
 			for _, strategy := range kind.strategies {
-				proxy := pick(r, roomy, cramped)
-				if got := proxy.PPL(t, query, "strategy="+strategy); !same(got.Get("datarows"), want.Get("datarows")) {
-					t.Errorf("%s\nstrategy %q, cramped %t, gives\n%.600s\nwant\n%.600s", strings.Replace(query, evals, "...", 1),
-						strategy, proxy.URL == cramped.URL, cmp.Or(got.Get("datarows").Raw, got.Body), want.Get("datarows").Raw)
+				proxy := pick(r, sides.Roomy, sides.Cramped)
+				if found := harness.Difference(proxy.PPL(t, query, "strategy="+strategy), want, true); found != "" {
+					t.Errorf("%s\ndiffers (strategy %q, tiny pages: %t) %s", strings.Replace(query, evals, "...", 1), strategy, proxy.URL == sides.Cramped.URL, found)
 					break
 				}
 			}
 		}
 	}
-}
-
-func same(got, want gjson.Result) bool {
-	if want.IsArray() {
-		return got.IsArray() && slices.EqualFunc(got.Array(), want.Array(), same)
-	}
-	if got.Type == gjson.Number && want.Type == gjson.Number && strings.ContainsAny(want.Raw, ".E") {
-		return math.Abs(got.Num-want.Num) <= 1e-11*max(math.Abs(want.Num), 1)
-	}
-	return got.Raw == want.Raw
 }

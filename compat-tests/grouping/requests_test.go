@@ -106,8 +106,8 @@ func TestTheClusterDoesTheWork(t *testing.T) {
 		if searches := x.taken(); searches != c.searches {
 			t.Errorf("%s sent %s, want %s", c.query, searches, c.searches)
 		}
-		if want := reference.PPL(t, query, "pushdown=false"); !same(got.Get("datarows"), want.Get("datarows")) {
-			t.Errorf("%s gives %.300s, want %.300s", c.query, got.Body, want.Body)
+		if found := harness.Difference(got, reference.PPL(t, query, "pushdown=false"), true); found != "" {
+			t.Errorf("%s differs: %s", c.query, found)
 		}
 	}
 }

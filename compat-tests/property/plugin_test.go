@@ -12,7 +12,8 @@ import (
 // TestPluginOnGeneratedQueries lists, for each query, its shortest beginning that the
 // official plugin answers otherwise.
 func TestPluginOnGeneratedQueries(t *testing.T) {
-	peers, seed := harness.StartPeers(t), setting("PROPERTY_SEED", 1)
+	peers := harness.StartPeers(t)
+	seed, count := harness.Exploration(1, 300)
 	defer func(all []field) { fields = all }(fields)
 	fields = comparableFields()
 	index, r := peers.Plugin.Prefix(t)+"plain", rand.New(rand.NewPCG(seed, 0))
@@ -22,7 +23,7 @@ func TestPluginOnGeneratedQueries(t *testing.T) {
 	}
 	// One shard gives both sides one row order.
 	peers.Plugin.Load(t, index, 1, mapping(false), documents)
-	for i := range setting("PROPERTY_QUERIES", 300) {
+	for i := range count {
 		for _, q := range generate(rand.New(rand.NewPCG(seed, i+1)), index) {
 			if !peers.Compare(t, q.text) {
 				break

@@ -3,6 +3,7 @@
 package diag
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"unicode/utf8"
@@ -72,3 +73,9 @@ func (e *Error) Suggest(name string, candidates []string) *Error {
 }
 
 func (e *Error) Error() string { return e.Message }
+
+// HasCode reports whether err is an *Error with that code.
+func HasCode(err error, code Code) bool {
+	fault, ok := errors.AsType[*Error](err)
+	return ok && fault.Code == code
+}

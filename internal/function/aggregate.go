@@ -26,8 +26,8 @@ type Aggregate struct {
 	Sig     Signature
 	// Prepare checks a call site and returns the maker of its accumulators.
 	Prepare func(env *Env, site Site) (func() Accumulator, error)
-	// Ordered is set where the result depends on the order of the rows.
-	Ordered bool
+	// AnyOrder is set where rows in any order give the same result, up to float rounding.
+	AnyOrder bool
 }
 
 func (a *Aggregate) String() string { return a.Name }

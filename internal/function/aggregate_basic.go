@@ -15,7 +15,7 @@ var averagedTime = paramOf("timestamp", value.Timestamp, value.Type.IsTemporal, 
 var basicAggregates = []Aggregate{
 	{
 		Name: "count", Aliases: []string{"c"}, Doc: "The number of rows, or of the argument's values.",
-		Sig: takes().optional(anything).returns(value.Long),
+		Sig: takes().optional(anything).returns(value.Long), AnyOrder: true,
 		Prepare: accumulate(func(site Site) Accumulator {
 			return &counter{once: len(site.Types) > 0 && (site.Types[0] == value.String || site.Types[0] == value.IP)}
 		}),
@@ -27,12 +27,12 @@ var basicAggregates = []Aggregate{
 				return value.Long, true
 			}
 			return max(args[0], value.Double), true
-		}),
+		}), AnyOrder: true,
 		Prepare: accumulate(func(site Site) Accumulator { return &summer{result: site.Result} }),
 	},
 	{
 		Name: "avg", Doc: "The mean of numbers, or of dates and times to the millisecond.",
-		Sig: oneOf(takes(aNumber).returns(value.Double), takes(averagedTime).returnsFirst()),
+		Sig: oneOf(takes(aNumber).returns(value.Double), takes(averagedTime).returnsFirst()), AnyOrder: true,
 		Prepare: accumulate(func(site Site) Accumulator {
 			if site.Result.IsTemporal() {
 				return &timeAverager{result: site.Result}
@@ -41,11 +41,11 @@ var basicAggregates = []Aggregate{
 		}),
 	},
 	{
-		Name: "min", Doc: "The smallest value.", Sig: takes(aScalar).returnsFirst(),
+		Name: "min", Doc: "The smallest value.", Sig: takes(aScalar).returnsFirst(), AnyOrder: true,
 		Prepare: accumulate(func(Site) Accumulator { return &extreme{sign: -1} }),
 	},
 	{
-		Name: "max", Doc: "The largest value.", Sig: takes(aScalar).returnsFirst(),
+		Name: "max", Doc: "The largest value.", Sig: takes(aScalar).returnsFirst(), AnyOrder: true,
 		Prepare: accumulate(func(Site) Accumulator { return &extreme{sign: 1} }),
 	},
 }

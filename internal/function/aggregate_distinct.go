@@ -16,13 +16,13 @@ func init() { registerAggregates(distinctAggregates) }
 var distinctAggregates = []Aggregate{
 	{
 		Name: "distinct_count", Aliases: []string{"dc", "distinct_count_approx"},
-		Doc:     "The number of distinct values. Approximate when there are many.",
-		Sig:     takes(anything).returns(value.Long),
+		Doc: "The number of distinct values. Approximate when there are many.",
+		Sig: takes(anything).returns(value.Long), AnyOrder: true,
 		Prepare: accumulate(func(Site) Accumulator { return &distinctCounter{hashes: map[uint64]struct{}{}} }),
 	},
 	{
 		Name: "values", Doc: "The distinct values as text, sorted; at most plugins.ppl.values.max.limit of them.",
-		Sig: takes(anything).returns(value.Array),
+		Sig: takes(anything).returns(value.Array), AnyOrder: true,
 		Prepare: func(env *Env, _ Site) (func() Accumulator, error) {
 			return func() Accumulator { return &textSet{limit: env.Settings.ValuesLimit, texts: map[string]struct{}{}} }, nil
 		},

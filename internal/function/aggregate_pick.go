@@ -16,26 +16,26 @@ const takenValues = 10
 
 var pickingAggregates = []Aggregate{
 	{
-		Name: "first", Doc: "The first value that is not null.", Sig: takes(anything).returnsFirst(), Ordered: true,
+		Name: "first", Doc: "The first value that is not null.", Sig: takes(anything).returnsFirst(),
 		Prepare: accumulate(func(Site) Accumulator { return &endPicker{} }),
 	},
 	{
-		Name: "last", Doc: "The last value that is not null.", Sig: takes(anything).returnsFirst(), Ordered: true,
+		Name: "last", Doc: "The last value that is not null.", Sig: takes(anything).returnsFirst(),
 		Prepare: accumulate(func(Site) Accumulator { return &endPicker{last: true} }),
 	},
 	{
 		Name: "earliest", Doc: "The value in the row with the earliest time, which is @timestamp unless given.",
-		Sig: takes(anything, aScalar).returnsFirst(), Ordered: true,
+		Sig:     takes(anything, aScalar).returnsFirst(),
 		Prepare: accumulate(func(Site) Accumulator { return &timePicker{sign: -1} }),
 	},
 	{
 		Name: "latest", Doc: "The value in the row with the latest time, which is @timestamp unless given.",
-		Sig: takes(anything, aScalar).returnsFirst(), Ordered: true,
+		Sig:     takes(anything, aScalar).returnsFirst(),
 		Prepare: accumulate(func(Site) Accumulator { return &timePicker{sign: 1} }),
 	},
 	{
 		Name: "take", Doc: "The first values that are not null: 10, or as many as given.",
-		Sig: takes(anything).optional(anInteger).returns(value.Array), Ordered: true,
+		Sig: takes(anything).optional(anInteger).returns(value.Array),
 		Prepare: func(_ *Env, site Site) (func() Accumulator, error) {
 			size, err := TakeSize(site)
 			return func() Accumulator { return &collector{limit: size, show: asIndexed, sawRow: true} }, err
@@ -43,7 +43,7 @@ var pickingAggregates = []Aggregate{
 	},
 	{
 		Name: "list", Doc: "The first 100 values as text, with duplicates.",
-		Sig: takes(anything).returns(value.Array), Ordered: true,
+		Sig: takes(anything).returns(value.Array),
 		Prepare: accumulate(func(Site) Accumulator {
 			return &collector{limit: ListSize, show: func(v value.Value) value.Value { return value.OfString(v.Text()) }}
 		}),

@@ -32,7 +32,7 @@ var spreadAggregates = []Aggregate{
 
 func spreadAggregate(name, doc string) Aggregate {
 	return Aggregate{
-		Name: name, Doc: doc, Sig: takes(aNumber).returns(value.Double),
+		Name: name, Doc: doc, Sig: takes(aNumber).returns(value.Double), AnyOrder: true,
 		Prepare: accumulate(func(Site) Accumulator { return &spread{name: name} }),
 	}
 }

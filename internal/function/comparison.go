@@ -48,16 +48,16 @@ func comparison(name, doc string, holds func(order int) bool) Function {
 
 func allComparable(args []value.Type) (value.Type, bool) {
 	for _, t := range args[1:] {
-		if _, ok := ComparedAs(args[0], t); !ok {
+		if _, ok := comparedAs(args[0], t); !ok {
 			return value.Undefined, false
 		}
 	}
 	return value.Boolean, true
 }
 
-// ComparedAs returns the type in which values of types a and b are compared.
+// comparedAs returns the type in which values of types a and b are compared.
 // Text takes the other side's type.
-func ComparedAs(a, b value.Type) (value.Type, bool) {
+func comparedAs(a, b value.Type) (value.Type, bool) {
 	if common, ok := value.Widen(a, b); ok {
 		return common, true
 	}

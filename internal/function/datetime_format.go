@@ -194,8 +194,8 @@ func formatByLetters(t time.Time, format string) string {
 	return string(out)
 }
 
-// Strftime writes t, in UTC, by POSIX specifiers. An unknown one stays as it is.
-func Strftime(t time.Time, format string) string {
+// strftime writes t, in UTC, by POSIX specifiers. An unknown one stays as it is.
+func strftime(t time.Time, format string) string {
 	const longestName = len(":::z")
 	out := make([]byte, 0, 32)
 	for {
@@ -227,5 +227,5 @@ func formatUnixTime(_ *Env, args []value.Value) (value.Value, error) {
 			return value.Null, nil
 		}
 	}
-	return value.OfString(Strftime(t, args[1].Text())), nil
+	return value.OfString(strftime(t, args[1].Text())), nil
 }

@@ -28,9 +28,9 @@ var (
 	}()
 )
 
-// ResolveRelativeTime reads now, an absolute time, or steps from now: offsets
+// resolveRelativeTime reads now, an absolute time, or steps from now: offsets
 // such as -3d, and snaps such as @h or @w1 back to the start of a unit or weekday.
-func ResolveRelativeTime(text string, now time.Time) (time.Time, error) {
+func resolveRelativeTime(text string, now time.Time) (time.Time, error) {
 	if absolute, ok := value.ParseTemporal(text); ok && absolute.Kind() != value.Time {
 		return absolute.Time(), nil
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"pplproxy/internal/diag"
+	"pplproxy/internal/jsondoc"
 	"pplproxy/internal/value"
 )
 
@@ -30,8 +31,8 @@ var foldFunctions = []Function{
 					if err != nil {
 						return value.Null, err
 					}
-					if next.Size() > maxFoldedBytes {
-						return value.Null, diag.New(diag.LimitExceeded, "foreach builds a value of more than %d bytes", maxFoldedBytes)
+					if next.Size() > maxValueBytes {
+						return value.Null, diag.New(diag.LimitExceeded, "foreach builds a value of more than %d bytes", maxValueBytes)
 					}
 					state := &params[2+step[0].Long()]
 					if state.Kind() == value.Int && next.Kind() == value.Long && value.Fits(value.Int, next.Long()) {
@@ -48,7 +49,7 @@ var foldFunctions = []Function{
 		Name: "$json_items", Sig: takes(aString, aBoolean).returns(value.Array),
 		Eval: func(_ *Env, args []value.Value) (value.Value, error) {
 			array, as := gjson.Parse(args[0].Text()), value.String
-			if !array.IsArray() || !gjson.Valid(array.Raw) {
+			if !array.IsArray() || !jsondoc.Valid(array.Raw) {
 				return value.Null, nil
 			}
 			if args[1].IsTrue() {
@@ -63,6 +64,3 @@ var foldFunctions = []Function{
 		},
 	},
 }
-
-// maxFoldedBytes stops a state that doubles with each item.
-const maxFoldedBytes = 16 << 20

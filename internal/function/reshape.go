@@ -57,22 +57,22 @@ var reshapeFunctions = []Function{
 var reshapeAggregates = []Aggregate{
 	{
 		// $rows is an array with the value of each row, nulls included.
-		Name: "$rows", Sig: takes(anything).returns(value.Array), Ordered: true,
+		Name: "$rows", Sig: takes(anything).returns(value.Array),
 		Prepare: accumulate(func(Site) Accumulator { return &gatherer{} }),
 	},
 	{
 		// $elements is an array of all values, or null if there is none.
-		Name: "$elements", Sig: takes(anything).returns(value.Array), Ordered: true,
+		Name: "$elements", Sig: takes(anything).returns(value.Array),
 		Prepare: accumulate(func(Site) Accumulator { return &gatherer{flatten: true} }),
 	},
 	{
 		// $firstrow is the value in the first row, even if it is null.
-		Name: "$firstrow", Sig: takes(anything).returnsFirst(), Ordered: true,
+		Name: "$firstrow", Sig: takes(anything).returnsFirst(),
 		Prepare: accumulate(func(Site) Accumulator { return &firstRow{} }),
 	},
 	{
 		// $wma is the mean in which the nth value has the weight n.
-		Name: "$wma", Sig: takes(aNumber).returns(value.Double), Ordered: true,
+		Name: "$wma", Sig: takes(aNumber).returns(value.Double),
 		Prepare: accumulate(func(Site) Accumulator { return &weightedMean{} }),
 	},
 }

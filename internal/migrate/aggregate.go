@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"pplproxy/internal/engine"
-	"pplproxy/internal/function"
 	"pplproxy/translate/plan"
 )
 
@@ -52,7 +51,7 @@ func splitAggregates(n plan.Node) plan.Node {
 
 // unionBelow looks through the steps that see one row at a time and may be repeated.
 func unionBelow(n plan.Node) *plan.Union {
-	if slices.ContainsFunc(plan.Operands(n), func(e plan.Expr) bool { return plan.HasSubquery(e) || plan.Volatility(e) == function.PerRow }) {
+	if slices.ContainsFunc(plan.Operands(n), func(e plan.Expr) bool { return plan.HasSubquery(e) || plan.IsRandom(e) }) {
 		return nil
 	}
 	switch input := plan.Inputs(n)[0].(type) {

@@ -3,7 +3,6 @@ package migrate
 import (
 	"cmp"
 	"context"
-	"errors"
 	"net/http"
 	"slices"
 	"strings"
@@ -77,7 +76,7 @@ func (r *Router) Tables(ctx context.Context, patterns []string) ([]*schema.Table
 // table returns nil if the terms are patterns that match nothing.
 func (r *Router) table(ctx context.Context, clusterName string, terms []string) (*schema.Table, error) {
 	table, err := r.Engine.Table(ctx, engineName(clusterName), strings.Join(terms, ","))
-	if fault, ok := errors.AsType[*diag.Error](err); ok && fault.Code == diag.IndexNotFound {
+	if diag.HasCode(err, diag.IndexNotFound) {
 		return nil, nil
 	}
 	return table, err

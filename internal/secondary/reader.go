@@ -119,7 +119,7 @@ func (r *reader) attempt(ctx context.Context, run plan.Runner, covered []coverag
 		rows.Close()
 		return nil, err
 	}
-	return &resumed{Rows: rows, first: first}, nil
+	return plan.Resume(first, rows), nil
 }
 
 // filterFor matches all that may pass the chain, if no shard is beyond its reach.
@@ -172,19 +172,4 @@ func (r *reader) verify(ctx context.Context, covered []coverage) error {
 		}
 	}
 	return err
-}
-
-// resumed is rows whose first batch was taken already.
-type resumed struct {
-	plan.Rows
-	first []value.Row
-	begun bool
-}
-
-func (r *resumed) Next(ctx context.Context) ([]value.Row, error) {
-	if !r.begun || len(r.first) == 0 {
-		r.begun = true
-		return r.first, nil
-	}
-	return r.Rows.Next(ctx)
 }

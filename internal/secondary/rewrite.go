@@ -34,12 +34,10 @@ func (m *Manager) Rewrite(ctx context.Context, q *engine.Query, root plan.Node) 
 		return root, nil
 	}
 	var rewrite func(plan.Node) plan.Node
-	var inSubqueries func(plan.Expr) plan.Expr
-	inSubqueries = func(e plan.Expr) plan.Expr { return plan.MapInputs(plan.MapOperands(e, inSubqueries), rewrite) }
 	rewrite = func(n plan.Node) plan.Node {
 		filters := chainAt(n)
 		if filters == nil {
-			return plan.MapInputs(plan.MapOperands(n, inSubqueries), rewrite)
+			return plan.MapInputs(plan.MapSubqueries(n, rewrite), rewrite)
 		}
 		if len(plan.FreeColumns(n)) > 0 || m.cluster.IsPinned(ctx, filters.scan.Table.Pattern) {
 			return n

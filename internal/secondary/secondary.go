@@ -47,7 +47,6 @@ type Options struct {
 type Manager struct {
 	Options
 	cluster *cluster.Cluster
-	service cluster.Caller
 	id      string // as holder of the lease
 
 	// known is the catalog as last read. Queries may use it however old it is.
@@ -58,9 +57,9 @@ type Manager struct {
 	farBehind sync.Map
 }
 
-// New returns a manager whose own requests run as service.
-func New(c *cluster.Cluster, service cluster.Caller, options Options) *Manager {
-	m := &Manager{Options: options, cluster: c, service: service, id: randomID(), wake: make(chan struct{}, 1)}
+// New returns a manager whose own requests run as the service identity.
+func New(c *cluster.Cluster, options Options) *Manager {
+	m := &Manager{Options: options, cluster: c, id: randomID(), wake: make(chan struct{}, 1)}
 	m.known.Store(newCatalog())
 	return m
 }
@@ -69,7 +68,7 @@ func randomID() string { return strings.ToLower(rand.Text()[:12]) }
 
 func (m *Manager) asService(ctx context.Context) context.Context {
 	// A query's choice of routing or copies is about its source alone.
-	detached, cancel := context.WithCancel(cluster.WithCaller(context.Background(), m.service))
+	detached, cancel := context.WithCancel(cluster.WithCaller(context.Background(), cluster.Service()))
 	context.AfterFunc(ctx, cancel)
 	return detached
 }

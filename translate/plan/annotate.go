@@ -17,7 +17,7 @@ type Annotate struct {
 func (n *Window) Over(grouped, rows Node) *Annotate {
 	summary := &Aggregate{Input: grouped, Measures: n.Measures}
 	for _, key := range n.Keys {
-		summary.Keys = append(summary.Keys, Assignment{Column: NewColumn(Describe(key), key.Type()), Value: key})
+		summary.Keys = append(summary.Keys, Assign(Describe(key), key))
 	}
 	columns := summary.Columns()
 	return &Annotate{Input: rows, Keys: n.Keys, Groups: summary, GroupKeys: Exprs(columns[:len(n.Keys)]), Output: columns[len(n.Keys):]}

@@ -99,26 +99,6 @@ func AsCall(e Expr, name string) ([]Expr, bool) {
 	return nil, false
 }
 
-// Conjuncts splits a condition at its ands.
-func Conjuncts(e Expr) []Expr {
-	if args, ok := AsCall(e, "and"); ok {
-		return append(Conjuncts(args[0]), Conjuncts(args[1])...)
-	}
-	return []Expr{e}
-}
-
-// And joins conditions. With none it is true.
-func And(conditions ...Expr) Expr {
-	if len(conditions) == 0 {
-		return Constant(value.OfBool(true))
-	}
-	all := conditions[0]
-	for _, condition := range conditions[1:] {
-		all = Predicate("and", all, condition)
-	}
-	return all
-}
-
 // Volatility returns the highest volatility of the functions in e.
 func Volatility(e Expr) function.Volatility {
 	highest := function.Immutable
@@ -129,6 +109,9 @@ func Volatility(e Expr) function.Volatility {
 	})
 	return highest
 }
+
+// IsRandom reports whether e may differ from call to call.
+func IsRandom(e Expr) bool { return Volatility(e) == function.PerRow }
 
 // Exprs returns columns as the expressions that read them.
 func Exprs(columns []*Column) []Expr {

@@ -87,6 +87,11 @@ type Assignment struct {
 	Value  Expr
 }
 
+// Assign defines a new column that holds e.
+func Assign(name string, e Expr) Assignment {
+	return Assignment{Column: NewColumn(name, e.Type()), Value: e}
+}
+
 func assigned(assignments []Assignment) []*Column {
 	columns := make([]*Column, len(assignments))
 	for i, a := range assignments {
@@ -144,6 +149,13 @@ type Measure struct {
 	Fn     *function.Aggregate
 	Args   []Expr
 	Where  Expr // if not nil, only rows for which it is true are added
+}
+
+// NewMeasure calls an aggregate function whose argument types are known to fit.
+func NewMeasure(name string, where Expr, args ...Expr) Measure {
+	fn, _ := function.LookupAggregate(name)
+	_, result, _ := fn.Sig.Resolve(SiteOf(args, value.Undefined).Types)
+	return Measure{Column: NewColumn(name, result), Fn: fn, Args: args, Where: where}
 }
 
 // Aggregate yields a row per group, keys before measures, in ascending key order

@@ -36,7 +36,7 @@ func NewSequences(input Node, keys []Expr, line Expr, method string, maxSamples 
 		Sequence: NewColumn("sequence", value.String), Count: NewColumn("lines", value.Long), Samples: NewColumn("samples", value.Array),
 	}
 	for _, key := range keys {
-		n.Keys = append(n.Keys, Assignment{Column: NewColumn(Describe(key), key.Type()), Value: key})
+		n.Keys = append(n.Keys, Assign(Describe(key), key))
 	}
 	return n
 }
@@ -122,8 +122,5 @@ func (n *Labels) Narrow(needed ColumnSet) Node {
 	if needed[n.Label] {
 		return n
 	}
-	if narrower, ok := n.Input.(Narrower); ok {
-		return narrower.Narrow(needed)
-	}
-	return n.Input
+	return narrow(n.Input, needed)
 }

@@ -15,9 +15,6 @@
 package plan
 
 import (
-	"context"
-
-	"pplproxy/internal/function"
 	"pplproxy/internal/value"
 )
 
@@ -39,70 +36,3 @@ func NewColumn(name string, t value.Type) *Column { return &Column{Name: name, O
 
 // Type implements Expr.
 func (c *Column) Type() value.Type { return c.Of }
-
-// Query is a whole plan with the names of its result.
-type Query struct {
-	Root    Node // has one column per output
-	Outputs []Output
-	// Volatility is the highest of any function in the query's text. Root may not
-	// show it, since a call such as now() becomes a literal.
-	Volatility function.Volatility
-	Needs      []Need
-	Guesses    []Guess
-}
-
-// Output is one column of a result.
-type Output struct {
-	Name string
-	Type value.Type
-	// Spread marks a struct whose members become result columns of their own, for
-	// names that only the data can tell.
-	Spread bool
-	// InOrder keeps the order of those members, which are otherwise sorted by name.
-	InOrder bool
-}
-
-// Rows is a running node.
-type Rows interface {
-	// Next returns the next batch, which is empty only at the end. The caller may
-	// reorder or shorten the batch but not change its rows, and must clone what it
-	// keeps beyond the next call.
-	Next(ctx context.Context) ([]value.Row, error)
-	// Close releases everything. It is called once, at any point.
-	Close()
-}
-
-// Runner starts a plan that is ready for the coordinator.
-type Runner func(ctx context.Context, n Node) (Rows, error)
-
-// Drain calls each on every row, and closes rows.
-func Drain(ctx context.Context, rows Rows, each func(value.Row) error) error {
-	defer rows.Close()
-	for {
-		batch, err := rows.Next(ctx)
-		if err != nil || len(batch) == 0 {
-			return err
-		}
-		for _, row := range batch {
-			if err := each(row); err != nil {
-				return err
-			}
-		}
-	}
-}
-
-// RowsOf serves rows that are already in memory.
-func RowsOf(rows []value.Row) Rows { return &heldRows{rows: rows} }
-
-// BatchSize is the number of rows in a batch that an operator builds itself.
-const BatchSize = 1024
-
-type heldRows struct{ rows, batch []value.Row }
-
-func (h *heldRows) Next(ctx context.Context) ([]value.Row, error) {
-	n := min(len(h.rows), BatchSize)
-	h.batch, h.rows = append(h.batch[:0], h.rows[:n]...), h.rows[n:]
-	return h.batch, ctx.Err()
-}
-
-func (*heldRows) Close() {}

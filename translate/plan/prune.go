@@ -5,34 +5,6 @@ import (
 	"slices"
 )
 
-// ColumnSet is a set of columns.
-type ColumnSet map[*Column]bool
-
-// SetOf returns the set of columns.
-func SetOf(columns []*Column) ColumnSet {
-	set := make(ColumnSet, len(columns))
-	for _, column := range columns {
-		set[column] = true
-	}
-	return set
-}
-
-// AddReads adds the columns that the expressions read.
-func (s ColumnSet) AddReads(exprs ...Expr) {
-	for _, e := range exprs {
-		Visit(e, func(e Expr) {
-			if column, ok := e.(*Column); ok {
-				s[column] = true
-			}
-		})
-	}
-}
-
-// Among returns those of columns that are in the set.
-func (s ColumnSet) Among(columns []*Column) []*Column {
-	return slices.DeleteFunc(slices.Clone(columns), func(c *Column) bool { return !s[c] })
-}
-
 // Narrower is a node that can stop producing columns that nobody reads.
 type Narrower interface {
 	// Narrow returns a node with at least the needed ones of its columns. It
@@ -44,10 +16,7 @@ type Narrower interface {
 func Prune(root Node) Node { return prune(root, SetOf(root.Columns())) }
 
 func prune(n Node, needed ColumnSet) Node {
-	if narrower, ok := n.(Narrower); ok {
-		n = narrower.Narrow(needed)
-	}
-	n = MapOperands(n, pruneSubqueries)
+	n = MapSubqueries(narrow(n, needed), Prune)
 	below := ColumnSet{}
 	if _, ok := n.(*Aggregate); !ok {
 		maps.Copy(below, needed)
@@ -55,8 +24,6 @@ func prune(n Node, needed ColumnSet) Node {
 	below.AddReads(Operands(n)...)
 	return MapInputs(n, func(input Node) Node { return prune(input, below) })
 }
-
-func pruneSubqueries(e Expr) Expr { return MapInputs(MapOperands(e, pruneSubqueries), Prune) }
 
 // Narrow implements Narrower.
 func (n *Scan) Narrow(needed ColumnSet) Node {
@@ -76,10 +43,7 @@ func (n *Extend) Narrow(needed ColumnSet) Node {
 	if len(computed) > 0 {
 		return &Extend{Input: n.Input, Computed: computed}
 	}
-	if narrower, ok := n.Input.(Narrower); ok {
-		return narrower.Narrow(needed)
-	}
-	return n.Input
+	return narrow(n.Input, needed)
 }
 
 // NeededAssignments returns the assignments that needed depends on, and adds to
@@ -116,4 +80,11 @@ func (n *Union) Narrow(needed ColumnSet) Node {
 		narrowed.Arms = append(narrowed.Arms, kept)
 	}
 	return narrowed
+}
+
+func narrow(n Node, needed ColumnSet) Node {
+	if narrower, ok := n.(Narrower); ok {
+		return narrower.Narrow(needed)
+	}
+	return n
 }

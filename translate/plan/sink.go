@@ -2,33 +2,11 @@ package plan
 
 import (
 	"slices"
-
-	"pplproxy/internal/function"
 )
 
 // SinkFilters moves conditions down through joins and unions, to the inputs that
 // they are about. The rows and their order stay the same.
 func SinkFilters(n Node) Node { return sink(n, nil) }
-
-// Filtered keeps the rows of n for which all conditions are true.
-func Filtered(n Node, conditions ...Expr) Node {
-	if len(conditions) == 0 {
-		return n
-	}
-	return &Filter{Input: n, Condition: And(conditions...)}
-}
-
-// Partition splits conditions into those that pass a test, and the others.
-func Partition(conditions []Expr, test func(Expr) bool) (passed, failed []Expr) {
-	for _, condition := range conditions {
-		if test(condition) {
-			passed = append(passed, condition)
-		} else {
-			failed = append(failed, condition)
-		}
-	}
-	return passed, failed
-}
 
 // combines reports whether a filter on n could reach a join or a union.
 func combines(n Node) bool {
@@ -50,7 +28,7 @@ func sink(n Node, above []Expr) Node {
 		case *Union:
 			return sinkIntoUnion(n, above)
 		case *Filter:
-			if Volatility(n.Condition) != function.PerRow {
+			if !IsRandom(n.Condition) {
 				return sink(n.Input, append(Conjuncts(n.Condition), above...))
 			}
 		case *Extend:
@@ -70,7 +48,7 @@ func sinkIntoJoin(n *Join, above []Expr) Node {
 	}
 	var toLeft, toRight, on, stay []Expr
 	for _, condition := range Conjuncts(n.On) {
-		switch movable := Volatility(condition) != function.PerRow && len(FreeColumns(condition)) > 0; {
+		switch movable := !IsRandom(condition) && len(FreeColumns(condition)) > 0; {
 		case movable && left.Covers(condition) && !kind.KeepsLeft():
 			toLeft = append(toLeft, condition)
 		case movable && right.Covers(condition) && !kind.KeepsRight():

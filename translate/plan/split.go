@@ -17,19 +17,18 @@ func SplitAggregate(n *Aggregate) (part *Aggregate, merge func(parts Node) Node)
 	add := func(m Measure, mergeBy string) *Column {
 		part.Measures = append(part.Measures, m)
 		// A part with no rows has a null sum, which must not become the 0 of only nulls.
-		merged.Measures = append(merged.Measures, NewMeasure(mergeBy, m.Column.Of, Predicate("isnotnull", m.Column), m.Column))
+		merged.Measures = append(merged.Measures, NewMeasure(mergeBy, Predicate("isnotnull", m.Column), m.Column))
 		return merged.Measures[len(merged.Measures)-1].Column
 	}
 	for _, m := range n.Measures {
 		var result Expr
 		switch name := m.Fn.Name; {
 		case name == "count" || name == "sum":
-			result = add(NewMeasure(name, m.Column.Of, m.Where, m.Args...), "sum")
+			result = add(NewMeasure(name, m.Where, m.Args...), "sum")
 		case name == "min" || name == "max":
-			result = add(NewMeasure(name, m.Column.Of, m.Where, m.Args...), name)
+			result = add(NewMeasure(name, m.Where, m.Args...), name)
 		case name == "avg" && m.Args[0].Type().IsNumeric():
-			_, total, _ := NewMeasure("sum", 0, nil).Fn.Sig.Resolve([]value.Type{m.Args[0].Type()})
-			sum, count := add(NewMeasure("sum", total, m.Where, m.Args...), "sum"), add(NewMeasure("count", value.Long, m.Where, m.Args...), "sum")
+			sum, count := add(NewMeasure("sum", m.Where, m.Args...), "sum"), add(NewMeasure("count", m.Where, m.Args...), "sum")
 			result = &Call{Fn: function.Named("/"), Args: []Expr{&Convert{Value: sum, To: value.Double}, count}, Of: value.Double}
 		default:
 			return nil, nil
@@ -40,10 +39,4 @@ func SplitAggregate(n *Aggregate) (part *Aggregate, merge func(parts Node) Node)
 		merged.Input, finish.Input = parts, &merged
 		return &Project{Input: &finish, Keep: n.Columns()}
 	}
-}
-
-// NewMeasure calls an aggregate function whose argument types are known to fit.
-func NewMeasure(name string, of value.Type, where Expr, args ...Expr) Measure {
-	fn, _ := function.LookupAggregate(name)
-	return Measure{Column: NewColumn(name, of), Fn: fn, Args: args, Where: where}
 }

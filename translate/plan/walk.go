@@ -18,6 +18,17 @@ func MapInputs[T any](of T, replace func(Node) Node) T { return mapSlots(of, rep
 // What has no operands, such as a column, is returned as it is.
 func MapOperands[T any](of T, replace func(Expr) Expr) T { return mapSlots(of, replace) }
 
+// MapSubqueries returns a copy of a node with the plan of each subquery in its
+// expressions replaced.
+func MapSubqueries(n Node, replace func(Node) Node) Node {
+	return MapOperands(n, func(e Expr) Expr { return MapSubqueriesIn(e, replace) })
+}
+
+// MapSubqueriesIn is MapSubqueries for one expression.
+func MapSubqueriesIn(e Expr, replace func(Node) Node) Expr {
+	return MapInputs(MapOperands(e, func(operand Expr) Expr { return MapSubqueriesIn(operand, replace) }), replace)
+}
+
 // Visit calls each on e and all below it, including the expressions of subqueries.
 func Visit(e Expr, each func(Expr)) {
 	each(e)

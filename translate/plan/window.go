@@ -67,10 +67,3 @@ func withMeasures(input Node, measures []Measure) []*Column {
 func neededMeasures(measures []Measure, needed ColumnSet) []Measure {
 	return slices.DeleteFunc(slices.Clone(measures), func(m Measure) bool { return !needed[m.Column] })
 }
-
-func narrow(n Node, needed ColumnSet) Node {
-	if narrower, ok := n.(Narrower); ok {
-		return narrower.Narrow(needed)
-	}
-	return n
-}

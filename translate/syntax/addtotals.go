@@ -26,11 +26,3 @@ func (p *parser) totals(t *AddTotals, options optionSet) Command {
 	t.Span = p.commandSpan()
 	return t
 }
-
-// textOrName reads an option's value, quoted or not.
-func (p *parser) textOrName() string {
-	if p.atString() {
-		return p.text()
-	}
-	return p.name().Text
-}

@@ -82,19 +82,16 @@ func parseTimechart(p *parser) Command {
 	row := Split{Field: &FieldRef{Span: at, Name: "@timestamp"}}
 	row.Width = &Width{Span: at, Amount: value.OfInt(1), Unit: "m"}
 	options["span"] = into(&row.Width, p.width)
-	options["timefield"] = func() {
-		start, name := p.pos, p.textOrName()
-		row.Field = &FieldRef{Span: p.spanFrom(start), Name: name}
-	}
+	options["timefield"] = into(&row.Field, p.fieldOrString)
 	p.options(options)
 	c.Aggregate = p.aggregate()
 	var columns []Split
 	if p.acceptWord("by") {
 		field := p.field()
-		columns = []Split{{Field: field, Name: Name{Span: field.Span, Text: field.Name}}}
+		columns = []Split{{Field: field, Name: field.name()}}
 	}
 	p.options(options)
-	row.Name = Name{Span: row.Field.Span, Text: row.Field.Name}
+	row.Name = row.Field.name()
 	c.Splits = append([]Split{row}, columns...)
 	c.Span = p.commandSpan()
 	return c

@@ -15,7 +15,8 @@ func parseFieldFormat(p *parser) Command {
 }
 
 func (p *parser) dottedConcatenation() Expr {
-	start, parts := p.pos, []Expr{p.expr()}
+	start := p.pos
+	parts := []Expr{p.expr()}
 	for p.accept(".") {
 		parts = append(parts, p.expr())
 	}

@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"cmp"
 	"strings"
 
 	"pplproxy/internal/diag"
@@ -61,11 +62,7 @@ func (p *parser) join(written string) Command {
 	if written != "" && option != "" && written != option {
 		p.fail(diag.At(p.commandSpan(), diag.Semantic, "the join type is ambiguous: %s before join, and type=%s", written, option))
 	}
-	for _, j.Type = range []string{written, option, "inner"} {
-		if j.Type != "" {
-			break
-		}
-	}
+	j.Type = cmp.Or(written, option, "inner")
 	if _, ok := p.acceptOneOf("on", "where"); ok {
 		j.On = p.expr()
 	} else {

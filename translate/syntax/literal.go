@@ -25,6 +25,12 @@ func (p *parser) text() string {
 	return text
 }
 
+// textLiteral is text with its position.
+func (p *parser) textLiteral() *Literal {
+	quoted := p.quotedName()
+	return &Literal{Span: quoted.Span, Value: value.OfString(quoted.Text)}
+}
+
 // unquote decodes the quoted text that s starts with. A quote is escaped by
 // doubling or by a backslash. Other backslashes stay, for regexes.
 func (p *parser) unquote(s string) (text string, length int) {

@@ -50,10 +50,11 @@ func (p *parser) name() Name {
 }
 
 // field reads the name of a field to read.
-func (p *parser) field() *FieldRef {
-	name := p.name()
-	return &FieldRef{Span: name.Span, Name: name.Text}
-}
+func (p *parser) field() *FieldRef { return p.name().ref() }
+
+func (n Name) ref() *FieldRef { return &FieldRef{Span: n.Span, Name: n.Text} }
+
+func (f *FieldRef) name() Name { return Name{Span: f.Span, Text: f.Name} }
 
 // fieldPattern reads a field name that may hold wildcards.
 func (p *parser) fieldPattern() *FieldRef {
@@ -74,17 +75,32 @@ func (p *parser) fieldList(item func() *FieldRef, stopAt ...string) []*FieldRef 
 	return fields
 }
 
+// quotedName reads a quoted string with its position.
+func (p *parser) quotedName() Name {
+	start := p.pos
+	text := p.text()
+	return Name{Span: p.spanFrom(start), Text: text}
+}
+
+// nameOrString reads a name, which may also be written as a string.
+func (p *parser) nameOrString() Name {
+	if p.atString() {
+		return p.quotedName()
+	}
+	return p.name()
+}
+
+func (p *parser) fieldOrString() *FieldRef { return p.nameOrString().ref() }
+
+// textOrName reads an option's value, quoted or not.
+func (p *parser) textOrName() string { return p.nameOrString().Text }
+
 // alias reads an optional `as name`. Its Text is empty if there is none.
 func (p *parser) alias() Name {
 	if !p.acceptWord("as") {
 		return Name{}
 	}
-	if p.atString() {
-		start := p.pos
-		text := p.text()
-		return Name{Span: p.spanFrom(start), Text: text}
-	}
-	return p.name()
+	return p.nameOrString()
 }
 
 // commaSeparated reads one or more items.

@@ -58,3 +58,12 @@ func (p *parser) count() int {
 	p.advance(length)
 	return int(n)
 }
+
+func (p *parser) positiveCount(what string) int {
+	start := p.pos
+	n := p.count()
+	if n == 0 {
+		p.failAt(p.spanFrom(start), "%s must be above zero", what)
+	}
+	return n
+}

@@ -26,12 +26,12 @@ type Patterns struct {
 func parsePatterns(p *parser) Command {
 	c := &Patterns{NewField: Name{Text: "patterns_field"}}
 	options := optionSet{
-		"method": func() { c.Method = p.wordOrString(); c.Method.Text = strings.ToLower(c.Method.Text) },
+		"method": func() { c.Method = p.nameOrString(); c.Method.Text = strings.ToLower(c.Method.Text) },
 		"mode":   func() { c.Mode = p.expectOneOf("label", "aggregation") },
 		// The plugin's batch size. Here all lines are one batch.
 		"buffer_limit":                   func() { p.count() },
 		"pattern":                        into(&c.Expression, p.quotedName),
-		"new_field":                      into(&c.NewField, p.wordOrString),
+		"new_field":                      into(&c.NewField, p.nameOrString),
 		"max_sample_count":               intoOptional(&c.MaxSamples, p.count),
 		"show_numbered_token":            intoOptional(&c.Numbered, p.boolean),
 		"variable_count_threshold":       intoOptional(&c.VariableCount, p.count),
@@ -51,19 +51,6 @@ func parsePatterns(p *parser) Command {
 	p.options(options)
 	c.Span = p.commandSpan()
 	return c
-}
-
-func (p *parser) quotedName() Name {
-	start := p.pos
-	text := p.text()
-	return Name{Span: p.spanFrom(start), Text: text}
-}
-
-func (p *parser) wordOrString() Name {
-	if p.atString() {
-		return p.quotedName()
-	}
-	return p.name()
 }
 
 func (p *parser) frequencyShare() float32 {

@@ -23,7 +23,7 @@ func parseRename(p *parser) Command {
 		} else {
 			p.expectOneOf("as")
 			to := p.fieldPattern()
-			pair.To = Name{Span: to.Span, Text: to.Name}
+			pair.To = to.name()
 		}
 		r.Pairs = append(r.Pairs, pair)
 	}

@@ -23,7 +23,7 @@ type Spath struct {
 func parseSpath(p *parser) Command {
 	s := &Spath{}
 	options := optionSet{
-		"input": into(&s.Input, p.spathInput), "output": into(&s.Output, p.spathName), "path": into(&s.Path, p.jsonPath),
+		"input": into(&s.Input, p.fieldOrString), "output": into(&s.Output, p.nameOrString), "path": into(&s.Path, p.jsonPath),
 	}
 	if p.options(options); s.Path == nil && !p.atCommandEnd() {
 		s.Path = p.jsonPath()
@@ -37,22 +37,9 @@ func parseSpath(p *parser) Command {
 	case s.Path != nil:
 		s.Output = Name{Span: s.Path.Span, Text: s.Path.Value.Text()}
 	default:
-		s.Output, s.Bare = Name{Span: s.Input.Span, Text: s.Input.Name}, true
+		s.Output, s.Bare = s.Input.name(), true
 	}
 	return s
-}
-
-func (p *parser) spathName() Name {
-	if start := p.pos; p.atString() {
-		text := p.text()
-		return Name{Span: p.spanFrom(start), Text: text}
-	}
-	return p.name()
-}
-
-func (p *parser) spathInput() *FieldRef {
-	name := p.spathName()
-	return &FieldRef{Span: name.Span, Name: name.Text}
 }
 
 // jsonPath reads a quoted path, or a bare one like a.b{0}.c{}.

@@ -91,7 +91,7 @@ func (p *parser) groupKey() GroupKey {
 	start := p.pos
 	if !p.try(func() bool { return p.acceptWord("span") && p.accept("(") }) {
 		field := p.field()
-		return GroupKey{Field: field, Name: Name{Span: field.Span, Text: field.Name}}
+		return GroupKey{Field: field, Name: field.name()}
 	}
 	key := GroupKey{Field: &FieldRef{Span: p.spanFrom(start), Name: "@timestamp"}}
 	if p.atName() {

@@ -30,7 +30,7 @@ func (p *parser) frequencies() Frequencies {
 		"limit":      into(&f.Count, p.count),
 		"showcount":  into(&f.ShowCount, p.boolean),
 		"usenull":    intoOptional(&f.UseNull, p.boolean),
-		"countfield": into(&f.CountField, p.countField),
+		"countfield": into(&f.CountField, p.nameOrString),
 	}
 	p.options(options)
 	f.Fields = p.fieldList(p.field, "by")
@@ -40,12 +40,4 @@ func (p *parser) frequencies() Frequencies {
 	p.options(options)
 	f.Span = p.commandSpan()
 	return f
-}
-
-func (p *parser) countField() Name {
-	if start := p.pos; p.atString() {
-		text := p.text()
-		return Name{Span: p.spanFrom(start), Text: text}
-	}
-	return p.name()
 }

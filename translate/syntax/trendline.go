@@ -44,11 +44,3 @@ func (p *parser) trend() Trend {
 	}
 	return t
 }
-
-func (p *parser) positiveCount(what string) int {
-	start, n := p.pos, p.count()
-	if n == 0 {
-		p.failAt(p.spanFrom(start), "%s must be above zero", what)
-	}
-	return n
-}

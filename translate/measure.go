@@ -1,0 +1,67 @@
+package translate
+
+import (
+	"regexp"
+	"slices"
+
+	"pplproxy/internal/diag"
+	"pplproxy/internal/function"
+	"pplproxy/internal/value"
+	"pplproxy/translate/plan"
+	"pplproxy/translate/syntax"
+)
+
+var percentileShortcut = regexp.MustCompile(`^p(?:erc)?(\d*\.?\d+)$`)
+
+// measure binds an aggregate as the user wrote it.
+func (b *binder) measure(a syntax.Aggregate) plan.Measure {
+	b.refuseMetadataName(a.Name, "as the alias")
+	name, args := a.Call.Name, slices.Clone(a.Call.Args)
+	if len(args) > 0 {
+		if eval, ok := args[0].(*syntax.Call); ok && eval.Name == "eval" && len(eval.Args) == 1 {
+			if args[0] = eval.Args[0]; len(args) == 1 && (name == "count" || name == "c") {
+				count := b.aggregate(a.Call, a.Name.Text, name)
+				count.Where = b.condition(args[0])
+				return count
+			}
+		}
+	}
+	if len(args) == 1 {
+		if match := percentileShortcut.FindStringSubmatch(name); match != nil {
+			percent, _ := value.ParseNumber(match[1])
+			name, args = "percentile", append(args, &syntax.Literal{Value: percent})
+		} else if name == "earliest" || name == "latest" {
+			args = append(args, &syntax.FieldRef{Span: a.Call.Span, Name: "@timestamp"})
+		}
+	}
+	m := b.aggregate(a.Call, a.Name.Text, name, b.exprs(args)...)
+	if m.Fn.Name == "count" && len(m.Args) == 1 && b.isNestedField(m.Args[0]) {
+		m.Args[0] = b.convert(m.Args[0], value.Dynamic) // equal strings of different objects all count
+	}
+	return m
+}
+
+// aggregate checks a call against the table, and names its result column.
+func (b *binder) aggregate(at syntax.Expr, as, name string, args ...plan.Expr) plan.Measure {
+	fn, ok := function.LookupAggregate(name)
+	if !ok {
+		b.fail(diag.At(at.Where(), diag.Syntax, "unknown aggregate %q", name).Suggest(name, function.AggregateNames()))
+		return plan.Measure{Column: &plan.Column{Name: as}, Fn: &function.Aggregate{}}
+	}
+	site := b.resolve(at, name, fn.Sig, args)
+	if b.err == nil {
+		if _, err := fn.Prepare(b.Env, site); err != nil {
+			b.failNear(at, err)
+		}
+	}
+	return plan.Measure{Column: plan.NewColumn(as, site.Result), Fn: fn, Args: args}
+}
+
+// nullOverNulls makes a sum null, not 0, where it has no value to add: outside
+// stats the plugin follows SQL.
+func nullOverNulls(m plan.Measure) plan.Measure {
+	if m.Fn.Name == "sum" && m.Where == nil && len(m.Args) == 1 {
+		m.Where = plan.Predicate("isnotnull", m.Args[0])
+	}
+	return m
+}
