@@ -1,33 +1,40 @@
 package bench
 
 import (
+	"fmt"
 	"net/http"
+	"strings"
 	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"pplproxy/compat-tests/harness"
 )
 
 // BenchmarkTables writes 20,000 logs in bulks of 2,000 into a fresh index per run.
 func BenchmarkTables(b *testing.B) {
-	const rows, bulkSize = 20_000, 2_000
+	const rows, bulkSize, runs = 20_000, 2_000, 9
 	s := Setup(b)
 	prefix := s.Node.Prefix(b)
 	proxy := s.StartProxy(s.Node.URL, "", "--tables", prefix+"table*")
-	var bulks []string
 	logs := LogsIndex("", rows)
-	for from := 0; from < rows; from += bulkSize {
-		var bulk []byte
-		for i := from; i < from+bulkSize; i++ {
-			bulk = append(logs.Append(append(bulk, `{"index":{}}`+"\n"...), i), '\n')
+	bulksOf := func(lines func(row string) string) (bulks []string) {
+		for from := 0; from < rows; from += bulkSize {
+			var bulk strings.Builder
+			for i := from; i < from+bulkSize; i++ {
+				bulk.WriteString(lines(string(logs.Append(nil, i))))
+			}
+			bulks = append(bulks, bulk.String())
 		}
-		bulks = append(bulks, string(bulk))
+		return bulks
 	}
-	side := func(name, properties string) Side {
-		to, index := s.Node, "/"+prefix+"plain"
-		if properties != "" {
-			to, index = proxy.Endpoint, "/"+prefix+"table"
-		}
+	plain := bulksOf(func(row string) string { return `{"index":{}}` + "\n" + row + "\n" })
+	// side creates its index through the proxy, and sends its bulks to the given server.
+	side := func(name string, to harness.Endpoint, index, properties string, bulks []string) Side {
+		index = "/" + prefix + index
 		create := func() {
-			to.Do(b, http.MethodDelete, index, nil)
-			to.Must(b, http.MethodPut, index, `{"settings": {"number_of_shards": 2, "number_of_replicas": 0`+properties+`}, "mappings": `+logs.Mapping+`}`)
+			proxy.Do(b, http.MethodDelete, index, nil)
+			proxy.Must(b, http.MethodPut, index, `{"settings": {"number_of_shards": 2, "number_of_replicas": 0`+properties+`}, "mappings": `+logs.Mapping+`}`)
 		}
 		create()
 		return Side{Name: name, Run: func() Answer {
@@ -49,9 +56,20 @@ func BenchmarkTables(b *testing.B) {
 		{"first_row", "session", `"first_row"`, 0.85},
 		{"version", "session", `"version", "table.merge-engine.version.column": "@timestamp"`, 0.85},
 		{"aggregate, unique keys", "session", sum, 0.5},
+		{"aggregate, 10,000 keys", "host", sum, 0.5}, // most rows need the script, and few merge in the proxy
 		{"aggregate, 100 hot keys", "service", sum, 3},
 	} {
-		table := side("pplproxy", `, "table.primary-key": "`+c.key+`", "table.merge-engine": `+c.engine)
-		s.Compare("bulk into a table: "+c.work, 5, table, side("plain bulk", "")).Faster("plain bulk", c.target)
+		properties := `, "table.primary-key": "` + c.key + `", "table.merge-engine": ` + c.engine
+		sides := []Side{side("pplproxy", proxy.Endpoint, "table", properties, plain), side("plain bulk", s.Node, "plain", "", plain)}
+		if c.work != "first_row" {
+			s.Compare("bulk into a table: "+c.work, runs, sides...).Faster("plain bulk", c.target)
+			continue
+		}
+		// The floor sends the proxy's own requests, made beforehand: what is left is the node's cost for keyed, marked rows.
+		marked := bulksOf(func(row string) string {
+			return fmt.Sprintf(`{"create":{"_id":%s}}`+"\n"+`%s,"_pplproxy":true}`+"\n", gjson.Get(row, c.key).Raw, row[:len(row)-1])
+		})
+		sides = append(sides, side("floor", s.Node, "table-floor", properties, marked))
+		s.Compare("bulk into a table: "+c.work, runs, sides...).Faster("plain bulk", c.target).AtMost("floor", 1.15, 0)
 	}
 }

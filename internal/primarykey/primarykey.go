@@ -64,9 +64,9 @@ var escaper = strings.NewReplacer("%", "%25", "|", "%7C", ",", "%2C")
 // ID returns the _id of a key: its escaped texts, joined by bars. What the cluster
 // would refuse or trim is hashed.
 func ID(key []value.Value) string {
-	texts := make([]string, len(key))
-	for i, part := range key {
-		texts[i] = escaper.Replace(part.Text())
+	texts := make([]string, 0, 4)
+	for _, part := range key {
+		texts = append(texts, escaper.Replace(part.Text()))
 	}
 	id := strings.Join(texts, "|")
 	if id == "" || len(id) > longestID || id != strings.TrimSpace(id) || strings.HasPrefix(id, hashedPrefix) {

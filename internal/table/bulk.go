@@ -46,7 +46,7 @@ func (b *batch) read(body *bufio.Reader) error {
 	var previous string
 	var parsed item
 	for number := 1; b.broken == nil; number++ {
-		line, err := readLine(body)
+		line, err := readLine(body, previous)
 		if err == io.EOF && len(b.items) == 0 {
 			return errors.New("the bulk request has no actions")
 		} else if err == io.EOF {
@@ -69,7 +69,7 @@ func (b *batch) read(body *bufio.Reader) error {
 		}
 		var row string
 		if parsed.action != "delete" {
-			if row, err = readLine(body); err == io.EOF {
+			if row, err = readLine(body, ""); err == io.EOF {
 				return fmt.Errorf("the action on line %d has no document", number)
 			} else if err != nil {
 				return err
@@ -85,12 +85,16 @@ func (b *batch) read(body *bufio.Reader) error {
 	return nil
 }
 
-// readLine returns a line with its newline, and io.EOF only at a line's start.
-func readLine(body *bufio.Reader) (string, error) {
+// readLine returns a line with its newline, and io.EOF only at a line's start. It
+// need not copy a line that is as expected.
+func readLine(body *bufio.Reader, expected string) (string, error) {
 	var line strings.Builder
 	for {
 		part, err := body.ReadSlice('\n')
 		if err == nil && line.Len() == 0 {
+			if string(part) == expected {
+				return expected, nil
+			}
 			return string(part), nil
 		}
 		line.Write(part)

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"net/netip"
+	"strings"
 
 	"pplproxy/internal/schema"
 	"pplproxy/internal/value"
@@ -141,7 +143,10 @@ func (c *column) accepts(raw string) bool {
 	case "byte", "short", "integer", "long", "double", "float":
 		v, err := cell(c.field, raw)
 		return err == nil && raw[0] != '"' && (c.kind != "float" || math.Abs(v.Double()) < 3e38)
-	case "date", "ip":
+	case "ip":
+		address, err := netip.ParseAddr(strings.Trim(raw, `"`))
+		return err == nil && address.Zone() == ""
+	case "date":
 		_, err := cell(c.field, raw)
 		return err == nil
 	}

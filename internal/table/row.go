@@ -57,12 +57,19 @@ func find(in nodes, path string) (raw string, count int) {
 
 // cell reads one value of a mapped column, exactly or not at all.
 func cell(f *schema.Field, raw string) (value.Value, error) {
-	if raw == "null" {
+	// The usual cases need no decoder.
+	switch {
+	case raw == "null":
 		return value.Null, nil
-	}
-	if f.Type.IsInteger() && raw[0] >= '0' && raw[0] <= '9' { // the usual case, without the decoder
+	case f.Type == value.String && raw[0] == '"' && !strings.Contains(raw, `\`):
+		return value.OfString(raw[1 : len(raw)-1]), nil
+	case f.Type.IsInteger() && raw[0] >= '0' && raw[0] <= '9':
 		if n, err := strconv.ParseInt(raw, 10, 64); err == nil && value.Fits(f.Type, n) {
 			return value.OfLong(n), nil
+		}
+	case f.Type == value.Double && raw[0] >= '0' && raw[0] <= '9':
+		if number, err := strconv.ParseFloat(raw, 64); err == nil {
+			return value.OfDouble(number), nil
 		}
 	}
 	if raw[0] != '{' && raw[0] != '[' {
