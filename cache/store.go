@@ -103,11 +103,16 @@ func (s *Store) Get(key Key, token Token, maxStale time.Duration) (content any, 
 func (s *Store) Put(key Key, token Token, asOf time.Time, content any, bytes int64) bool {
 	e := &entry{key: key, token: token, content: content}
 	e.validated.Store(asOf.UnixNano())
-	if !s.Fits(bytes) || !s.entries.SetWithTTL(string(key), e, bytes+entryOverhead, token.Lifetime) {
+	if !s.Fits(bytes) {
 		return false
 	}
+	// ristretto makes room only for a new key, however much an old one's cost has grown.
+	s.entries.Del(string(key))
+	s.entries.SetWithTTL(string(key), e, bytes+entryOverhead, token.Lifetime)
 	s.entries.Wait() // so that the next request finds it
-	return true
+	// A set that was queued may still be refused.
+	_, kept := s.entries.GetTTL(string(key))
+	return kept
 }
 
 // noteLifetime is how long a lesson about what not to try is kept.

@@ -98,3 +98,23 @@ func TestElasticsearchPagesInAPointInTime(t *testing.T) {
 		t.Errorf("verify: %v: %s", err, output)
 	}
 }
+
+func TestElasticsearchKeywordsThatDifferFromTheirMapping(t *testing.T) {
+	if !*onElasticsearch {
+		t.Skip("run make test-elasticsearch")
+	}
+	node := harness.Node(t)
+	const keyword = `"properties": {"k": {"type": "keyword"}}`
+	for _, definition := range []string{
+		`{"settings": {"mapping.ignore_above": 3}, "mappings": {` + keyword + `}}`,
+		`{"mappings": {"runtime": {"k": {"type": "long"}}, ` + keyword + `}}`,
+	} {
+		index := node.Prefix(t) + "v1.keys"
+		node.Must(t, http.MethodPut, "/"+index, definition)
+		node.Must(t, http.MethodPost, "/"+index+"/_bulk?refresh", "{\"index\":{}}\n{\"k\":\"a\"}\n{\"index\":{}}\n{\"k\":\"long\"}\n")
+		reply := harness.StartProxy(t, node.URL, "").PPL(t, "source="+index+" | stats count() by k")
+		if reply.Get("datarows").Raw != `[[1,"a"],[1,"long"]]` {
+			t.Errorf("%s: %s", definition, reply.Body)
+		}
+	}
+}

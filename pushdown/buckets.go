@@ -169,6 +169,9 @@ func (r *bucketReader) read(ctx context.Context, run plan.Runner) (plan.Rows, er
 
 // rows decodes groups, of a search that matched some documents in all.
 func (r *bucketReader) rows(ctx context.Context, run plan.Runner, groups []group, docs int64) ([]value.Row, error) {
+	if err := r.checkCounts(ctx, groups, docs); err != nil {
+		return nil, err
+	}
 	width := len(r.keys) + len(r.metrics.read)
 	rows, cells := make([]value.Row, len(groups)), make(value.Row, len(groups)*width)
 	for i := range groups {

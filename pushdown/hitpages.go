@@ -18,8 +18,6 @@ type pager struct {
 	*hitScan
 	in   *cluster.Snapshot
 	part dsl.Object // the members of the body that select the part and the page
-	// ties is set if the part has several shards, whose hits may sort the same.
-	ties bool
 
 	size, most int
 	read       int
@@ -27,8 +25,8 @@ type pager struct {
 	trial      sourceTrial
 }
 
-func (h *hitScan) newPager(snapshot *cluster.Snapshot, part dsl.Object, ties bool, rowBytes int) pageSource {
-	p := &pager{hitScan: h, in: snapshot, part: part, ties: ties, most: h.window}
+func (h *hitScan) newPager(snapshot *cluster.Snapshot, part dsl.Object, rowBytes int) pageSource {
+	p := &pager{hitScan: h, in: snapshot, part: part, most: h.window}
 	// What reads rows in order may need only a few, so its pages start small.
 	if p.size = p.fitting(rowBytes); !h.anyOrder && !h.limited() {
 		p.size = min(p.size, probeSize)
@@ -41,7 +39,7 @@ func (h *hitScan) newPager(snapshot *cluster.Snapshot, part dsl.Object, ties boo
 func (p *pager) fitting(rowBytes int) int { return max(min(p.most, pageBytes()/rowBytes), 1) }
 
 func (p *pager) next(ctx context.Context) (schema.Page, error) {
-	for least := 1; !p.ended; {
+	for least := 2; !p.ended; {
 		size := p.trial.pageSize(p.size)
 		if p.limited() {
 			size = min(size, p.wanted-p.read)
@@ -64,10 +62,7 @@ func (p *pager) next(ctx context.Context) (schema.Page, error) {
 		if p.size = min(p.fitting(rowBytes), 4*p.size); p.many {
 			p.size = p.fitting(rowBytes)
 		}
-		if p.ties {
-			page = withoutLastTie(page)
-		}
-		if len(page.Rows) > 0 {
+		if page = withoutLastTie(page); len(page.Rows) > 0 {
 			p.read, p.part["search_after"] = p.read+len(page.Rows), json.RawMessage(page.Sorts[len(page.Sorts)-1])
 			return page, nil
 		}
@@ -77,8 +72,8 @@ func (p *pager) next(ctx context.Context) (schema.Page, error) {
 }
 
 // withoutLastTie leaves to the next page the hits that sort like the last one.
-// search_after would skip the other shards' hits among them, and not every
-// version has a sort key that tells shards apart.
+// search_after would skip the rest of them, and no sort key is unique in every version:
+// shards share values of _doc and _seq_no, and a shrunk shard repeats the latter.
 func withoutLastTie(page schema.Page) schema.Page {
 	n := len(page.Sorts) - 1
 	for n > 0 && page.Sorts[n-1] == page.Sorts[n] {

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"sync/atomic"
 
 	"pplproxy/internal/cluster"
 	"pplproxy/internal/dsl"
@@ -37,6 +38,9 @@ type hitScan struct {
 	params  url.Values
 	// window is the most hits in one reply, and wanted those needed in all, or -1.
 	window, wanted int
+	unsliced       bool
+	// respelled is set once a page shows that only whole documents have the true values.
+	respelled atomic.Bool
 }
 
 // storedPaths names the stored columns, for explain.
@@ -63,7 +67,7 @@ func (s *search) newDecoder() *schema.Decoder {
 
 func (r *hitReader) newScan() *hitScan {
 	s := r.search
-	h := &hitScan{search: s, decoder: s.newDecoder(), window: r.planner.PageSize, wanted: -1}
+	h := &hitScan{search: s, decoder: s.newDecoder(), window: r.planner.PageSize, wanted: -1, unsliced: r.planner.Without[SlicesShape]}
 	if s.limited() {
 		h.wanted = s.offset + s.limit
 	}
@@ -170,11 +174,19 @@ func (h *hitScan) open(ctx context.Context) (plan.Rows, error) {
 
 // fetch sends one search, and also returns the size of its reply.
 func (h *hitScan) fetch(ctx context.Context, in *cluster.Snapshot, body dsl.Object) (schema.Page, int, error) {
+	_, filtered := body["_source"].([]string)
+	if filtered && h.respelled.Load() {
+		body["_source"], filtered = true, false
+	}
 	reply, err := h.cluster.Search(ctx, h.request(in, body))
 	if err != nil {
 		return schema.Page{}, 0, err
 	}
 	page, err := h.decoder.Page(reply)
+	if filtered && page.Respelled {
+		h.respelled.Store(true)
+		return h.fetch(ctx, in, body)
+	}
 	return page, len(reply), err
 }
 

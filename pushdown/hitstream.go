@@ -20,6 +20,9 @@ import (
 // mostParts bounds the requests in flight, and so the pages in memory, of one scan.
 const mostParts = 8
 
+// SlicesShape names the reading of an index's shards at the same time.
+const SlicesShape = "slices"
+
 // stream reads a search that needs several pages.
 func (h *hitScan) stream(ctx context.Context, rowBytes int) (plan.Rows, error) {
 	if h.snapshot != nil {
@@ -30,7 +33,7 @@ func (h *hitScan) stream(ctx context.Context, rowBytes int) (plan.Rows, error) {
 		return h.streamLive(ctx, rowBytes), nil
 	}
 	if _, refused := errors.AsType[*cluster.Error](err); refused {
-		// The caller lacks the right, too many are open, or the indices are remote.
+		// The caller lacks the right, or too many are open.
 		source, release := h.scrolled(rowBytes)
 		return prefetch(ctx, []pageSource{source}, false, release), nil
 	}
@@ -48,15 +51,13 @@ func (h *hitScan) streamLive(ctx context.Context, rowBytes int) plan.Rows {
 	if order[0] == "_doc" {
 		order[0] = bySeqNo("asc") // which merges and replicas leave alone
 	}
-	return prefetch(ctx, []pageSource{h.newPager(nil, dsl.Object{"sort": order}, true, rowBytes)}, false, func(context.Context) {})
+	return prefetch(ctx, []pageSource{h.newPager(nil, dsl.Object{"sort": order}, rowBytes)}, false, func(context.Context) {})
 }
 
 func (h *hitScan) streamIn(ctx context.Context, snapshot *cluster.Snapshot, rowBytes int, release func(context.Context)) plan.Rows {
-	parts := h.parts(snapshot.Shards)
-	ties := snapshot.Shards > max(len(parts), len(h.table.Indices))
 	var sources []pageSource
-	for _, part := range parts {
-		sources = append(sources, h.newPager(snapshot, part, ties, rowBytes))
+	for _, part := range h.parts(snapshot.Shards) {
+		sources = append(sources, h.newPager(snapshot, part, rowBytes))
 	}
 	return prefetch(ctx, sources, !h.anyOrder, release)
 }
@@ -67,7 +68,7 @@ func (h *hitScan) parts(shards int) []dsl.Object {
 	var parts []dsl.Object
 	indices := h.table.Indices
 	switch mergeable := !h.limited() && len(h.order) == 0 && shards <= mostParts; {
-	case len(indices) == 1 && shards > 1 && (h.anyOrder || mergeable):
+	case len(indices) == 1 && shards > 1 && !h.unsliced && (h.anyOrder || mergeable):
 		count := min(shards, mostParts)
 		for id := range count {
 			parts = append(parts, dsl.Object{"slice": dsl.Object{"id": id, "max": count}})

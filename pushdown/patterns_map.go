@@ -80,7 +80,7 @@ func (s *search) sourcePath(e plan.Expr, fitting func(value.Type) bool) (string,
 	if !ok || f == nil {
 		return path, ok
 	}
-	differs := func(m schema.Mapping) bool { return m.ValueType() != f.Type || m.Rewritten }
+	differs := func(m schema.Mapping) bool { return m.ValueType() != f.Type || m.Rewritten || m.Inferred }
 	return path, fitting(f.Type) && !f.Meta && f.AliasOf == "" && !slices.ContainsFunc(f.Mappings, differs)
 }
 

@@ -65,7 +65,7 @@ func (r *placedHits) Open(ctx context.Context, _ plan.Runner) (plan.Rows, error)
 	}
 	lanes := make([][]pageSource, min(len(parts), mostParts))
 	for i, part := range parts {
-		source := h.newPager(r.snapshot, part, !sliced && shards > len(indices), guessedRowBytes)
+		source := h.newPager(r.snapshot, part, guessedRowBytes)
 		if !h.anyOrder {
 			source = placed(source, indices, i)
 		}
@@ -118,7 +118,9 @@ func placed(source pageSource, indices []string, part int) pageSource {
 		width := len(page.Rows[0]) + 3
 		cells := make(value.Row, 0, width*len(page.Rows))
 		for i, row := range page.Rows {
-			number, index, _ := strings.Cut(strings.Trim(page.Sorts[i], "[]"), ",")
+			// An index's name has no comma. Elasticsearch adds a sort value of its own.
+			number, rest, _ := strings.Cut(strings.Trim(page.Sorts[i], "[]"), ",")
+			index, _, _ := strings.Cut(rest, ",")
 			if len(indices) == 1 { // the values are _doc and _seq_no
 				number, index = index, indices[0]
 			} else {

@@ -133,6 +133,9 @@ func (c *scriptCompiler) column(column *plan.Column) painless.Term {
 	if c.readsSource = true; f == nil {
 		return c.Source(path)
 	}
+	if f.IsInferred() {
+		return c.Decline("%s, whose mapping is on a remote cluster", path)
+	}
 	return c.Stored(cmp.Or(f.Mappings[0].Source, path), f.Type)
 }
 

@@ -39,14 +39,39 @@ func startCluster(t *testing.T) (nodes []*harness.OwnNode, urls []string) {
 
 func TestCluster(t *testing.T) {
 	nodes, urls := startCluster(t)
-	t.Run("the script suite", func(t *testing.T) {
-		// It sends every query through two proxies, and compares their answers.
-		suite := exec.Command("go", "test", "-count=1", "-timeout=30m", "-run=^TestScripts$", "..")
-		if out, err := suite.CombinedOutput(); err != nil {
-			t.Errorf("%v\n%s", err, out)
-		}
-	})
+	// The scripts send every query through two proxies, and compare their answers.
+	t.Run("the script suite", func(t *testing.T) { runSuite(t, "-run=^TestScripts$", "..") })
+	t.Run("the cache", func(t *testing.T) { runSuite(t, "../cache") })
+	t.Run("secondary indices", func(t *testing.T) { runSuite(t, "../secondary") })
+	t.Run("segment replication", func(t *testing.T) { cacheFollowsLateReplicas(t, nodes[0].Endpoint) })
 	t.Run("a node stops under load", func(t *testing.T) { stopUnderLoad(t, nodes, urls[0]) })
+}
+
+func runSuite(t *testing.T, args ...string) {
+	suite := exec.Command("go", append([]string{"test", "-count=1", "-timeout=30m"}, args...)...)
+	if out, err := suite.CombinedOutput(); err != nil {
+		t.Errorf("%v\n%s", err, out)
+	}
+}
+
+// These replicas show a write some time after the refresh. An answer that was cached
+// meanwhile must not outlive that.
+func cacheFollowsLateReplicas(t *testing.T, node harness.Endpoint) {
+	node.Must(t, http.MethodPut, "/copied?wait_for_active_shards=all", `{"settings": {"number_of_replicas": 2, "replication.type": "SEGMENT"}}`)
+	proxy := harness.StartProxy(t, node.URL, "")
+	for written := int64(1); written <= 5; written++ {
+		node.Must(t, http.MethodPost, "/copied/_doc?refresh", `{"n": 1}`)
+		for caller := range 6 { // each reads its own choice of copies
+			for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
+				reply := proxy.With("Cookie", fmt.Sprint("caller=", caller)).PPL(t, "source=copied | stats count()")
+				if reply.Get("datarows.0.0").Int() == written && strings.HasSuffix(reply.Header.Get("Cache-Status"), "hit") {
+					break
+				} else if time.Now().After(deadline) {
+					t.Fatalf("after %d writes: %s, %s", written, reply.Header.Get("Cache-Status"), reply.Body)
+				}
+			}
+		}
+	}
 }
 
 // answers are over the numbers below 3000, keyed by their remainder of 500.

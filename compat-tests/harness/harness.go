@@ -37,6 +37,9 @@ func Node(t testing.TB) Endpoint {
 // use them all, and indices get a replica.
 const ClusterVariable = "PPLPROXY_TEST_CLUSTER_NODES"
 
+// Replicas is the number of replicas that a test's index should have.
+func Replicas() int { return min(len(os.Getenv(ClusterVariable)), 1) }
+
 // With returns the endpoint with one more header.
 func (e Endpoint) With(name, value string) Endpoint {
 	if e.Header = e.Header.Clone(); e.Header == nil {
@@ -132,9 +135,8 @@ func (e Endpoint) Load(t testing.TB, index string, shards int, mapping string, d
 	if mapping == "" {
 		mapping = "{}"
 	}
-	replicas := min(len(os.Getenv(ClusterVariable)), 1)
 	e.Must(t, http.MethodPut, "/"+index+"?wait_for_active_shards=all", map[string]any{
-		"settings": map[string]any{"number_of_shards": shards, "number_of_replicas": replicas, "translog.durability": "async"},
+		"settings": map[string]any{"number_of_shards": shards, "number_of_replicas": Replicas(), "translog.durability": "async"},
 		"mappings": json.RawMessage(mapping),
 	})
 	var bulk bytes.Buffer
@@ -145,4 +147,19 @@ func (e Endpoint) Load(t testing.TB, index string, shards int, mapping string, d
 	if len(documents) > 0 {
 		e.Must(t, http.MethodPost, "/"+index+"/_bulk?refresh=true", bulk.String())
 	}
+}
+
+// Resize makes a writable copy of an index, which takes no more writes itself. how is
+// _shrink, _split or _clone.
+func (e Endpoint) Resize(t testing.TB, how, from, to string, shards int) {
+	t.Helper()
+	const settled = "?wait_for_status=green&wait_for_no_relocating_shards=true&timeout=5m"
+	const node, blocked = "index.routing.allocation.require._id", "index.blocks.write"
+	id := e.Must(t, http.MethodGet, "/_nodes/_local/os", nil).Get("nodes.@keys.0").Str
+	e.Must(t, http.MethodPut, "/"+from+"/_settings", map[string]any{node: id, blocked: true, "number_of_replicas": 0})
+	e.Must(t, http.MethodGet, "/_cluster/health/"+from+settled, nil)
+	e.Must(t, http.MethodPost, "/"+from+"/"+how+"/"+to, map[string]any{
+		"settings": map[string]any{node: nil, blocked: nil, "index.number_of_shards": shards, "index.number_of_replicas": Replicas()},
+	})
+	e.Must(t, http.MethodGet, "/_cluster/health/"+to+settled, nil)
 }

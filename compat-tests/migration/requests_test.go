@@ -48,6 +48,9 @@ func (c clusters) batches(t *testing.T) {
 {"n":5}
 `
 	s.expect(at, "POST /~a/_bulk", mixed+"{\"index\":\n", "status", "400")
+	for _, api := range []string{"_bulk", "_msearch", "_mget"} { // too deep for a parser that recurses
+		s.expect(at, "POST /~a/"+api, strings.Repeat("[", 20<<20)+"\n{}\n", "status", "400")
+	}
 	s.expect(at, "GET /~*/_count", "", "count", "0")
 	s.expect(at, "POST /~a/_bulk?refresh=true", mixed, "[errors,items.#.*._id,items.#.*.status]", `[true,["1","2","3","4","5"],[201,201,404,404,201]]`)
 	s.expect(c.old, "GET /~*/_search?sort=n", "", "hits.hits.#._id", `["1","5"]`)

@@ -2,6 +2,7 @@ package secondary
 
 import (
 	"net/http"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -73,6 +74,36 @@ func TestSourcesAndStoresComeAndGo(t *testing.T) {
 	f.proxy.Must(f, http.MethodDelete, routes+"v", nil)
 	f.expect("where v = 20", "[5]")
 	f.eventually("deleted its stores", func() bool { return f.ownIndices() == "catalog requests" })
+}
+
+// A shrunk shard repeats sequence numbers, and a split one has gaps in them.
+func TestResizedSources(t *testing.T) {
+	const documents = 2500
+	f := setUp(t)
+	f.load(f.index, 3, numbered(documents, 0))
+	f.start("")
+	f.define("v", "", "v")
+	f.catchUp("v")
+	for i, step := range []struct {
+		how    string
+		shards int
+	}{{"_shrink", 1}, {"_clone", 1}, {"_split", 2}} {
+		// The copy takes the name of its source, which the frozen entries are still about.
+		f.freeze()
+		f.node.Resize(f, step.how, f.index, f.stores+"copy", step.shards)
+		f.node.Must(f, http.MethodDelete, "/"+f.index, nil)
+		f.node.Resize(f, "_clone", f.stores+"copy", f.index, step.shards)
+		f.node.Must(f, http.MethodDelete, "/"+f.stores+"copy", nil)
+		id := strconv.Itoa(i + 1)
+		f.write(`{"index": {"_id": "`+id+`"}}`, `{"id": `+id+`, "v": -`+id+`}`)
+		f.expect("where v in (-"+id+", 2000)", "["+id+",2000]")
+		f.thaw()
+		f.catchUp("v")
+		if f.expect("where v in (-"+id+", 2000)", "["+id+",2000]"); !f.usesIndex("where v = 2000") {
+			t.Errorf("no index after %s", step.how)
+		}
+		f.eventually("had an entry for each document after "+step.how, func() bool { return len(f.entries("v")) == documents })
+	}
 }
 
 func (f *fixture) ownIndices() string {

@@ -131,7 +131,8 @@ func numbered(count, offset int) (documents []string) {
 // load creates a source that commits each write at once, so that no test waits for a timer.
 func (f *fixture) load(index string, shards int, documents []string) {
 	f.Helper()
-	f.node.Must(f, http.MethodPut, "/"+index, fmt.Sprintf(`{"settings": {"number_of_shards": %d, "number_of_replicas": 0}, "mappings": %s}`, shards, mapping))
+	f.node.Must(f, http.MethodPut, "/"+index+"?wait_for_active_shards=all",
+		fmt.Sprintf(`{"settings": {"number_of_shards": %d, "number_of_replicas": %d}, "mappings": %s}`, shards, harness.Replicas(), mapping))
 	var bulk strings.Builder
 	for i, document := range documents {
 		fmt.Fprintf(&bulk, "{\"index\": {\"_id\": \"%d\"}}\n%s\n", i+1, document)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -22,8 +23,16 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Type + ": " + e.Reason }
 
+// Mentions reports whether the error or any of its causes holds one of some texts.
+func (e *Error) Mentions(signs ...string) bool {
+	return slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(e.Body, sign) })
+}
+
 // IsTooLarge reports whether the request asks for more than the cluster ever allows.
-func (e *Error) IsTooLarge() bool { return strings.Contains(e.Body, "too_many_buckets_exception") }
+// The status does not tell: it may be 400, 429, 500 or 503.
+func (e *Error) IsTooLarge() bool {
+	return e.Mentions("too_many_buckets_exception", "too_many_clauses", "too_many_nested_clauses", "changing the [index.max_")
+}
 
 // HasStatus reports whether err is the cluster's answer with that status.
 func HasStatus(err error, status int) bool {
@@ -34,6 +43,8 @@ func HasStatus(err error, status int) bool {
 func errorFrom(response *http.Response, body string) *Error {
 	described := gjson.Get(body, "error")
 	if cause := described.Get("root_cause.0"); cause.Exists() {
+		described = cause
+	} else if cause := described.Get("caused_by"); cause.Exists() { // no shard failed, but their merge did
 		described = cause
 	}
 	return &Error{

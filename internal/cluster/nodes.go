@@ -25,7 +25,12 @@ type roundTripFunc func(*http.Request) (*http.Response, error)
 func (f roundTripFunc) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
 
 func openSearchLibrary(address *url.URL, transport http.RoundTripper) (http.RoundTripper, error) {
+	// The library polls the node's statistics until this ends, which a secured cluster
+	// would log as failed logins.
+	background, end := context.WithCancel(context.Background())
+	end()
 	client, err := opensearch.NewClient(opensearch.Config{
+		Context:               background,
 		Addresses:             []string{address.String()},
 		Transport:             transport,
 		DisableRetry:          true, // a retry would double a write

@@ -13,11 +13,52 @@ import (
 	"pplproxy/internal/dsl"
 )
 
-// assumedIgnoreAbove stands for the unknown limit of a remote keyword sub-field.
-// It is so low that every query on one carries a guard.
-const assumedIgnoreAbove = 1
+// These stand for the unknown ignore_above of a remote keyword. A comparison with
+// longer text carries a guard, which is cheap only for a sub-field.
+const subFieldLimit, keywordLimit = 1, 64
 
-// remoteMappings writes the reply of _field_caps as that of _mapping.
+// isRemote reports whether cross-cluster search is among indices. Date math has colons too.
+func isRemote(indices string) bool {
+	for name := range strings.SplitSeq(indices, ",") {
+		if before, _, _ := strings.Cut(name, "<"); strings.Contains(before, ":") {
+			return true
+		}
+	}
+	return false
+}
+
+func errSkipped(indices string) error {
+	return &Error{
+		Status: http.StatusServiceUnavailable, Type: "partial_results",
+		Reason: "a remote cluster of [" + indices + "] was skipped: it cannot be reached, or lacks the index",
+	}
+}
+
+// countShards fails unless every cluster answers.
+func (c *Cluster) countShards(ctx context.Context, indices string) (int, error) {
+	reply, err := c.Search(ctx, Search{Indices: indices, Body: dsl.Object{"size": 0, "query": dsl.MatchNone()}})
+	return int(gjson.Get(reply, "_shards.total").Int()), err
+}
+
+// openRemoteSnapshot checks for a skipped cluster, of which a point in time says nothing.
+func (c *Cluster) openRemoteSnapshot(ctx context.Context, indices string) (*Snapshot, error) {
+	snapshot, err := c.openSnapshot(ctx, indices)
+	if err != nil {
+		return nil, err
+	}
+	shards, err := c.countShards(ctx, indices)
+	if err == nil && shards > snapshot.Shards {
+		err = errSkipped(indices)
+	}
+	if err != nil {
+		snapshot.Close(ctx)
+		return nil, err
+	}
+	return snapshot, nil
+}
+
+// remoteMappings writes the reply of _field_caps as that of _mapping, with each field
+// marked as inferred.
 func (c *Cluster) remoteMappings(ctx context.Context, indices string) (string, error) {
 	reply, err := c.Do(ctx, Request{
 		Method: http.MethodGet, Path: Path(indices, "_field_caps"),
@@ -26,8 +67,9 @@ func (c *Cluster) remoteMappings(ctx context.Context, indices string) (string, e
 	if err != nil {
 		return "", err
 	}
-	if !gjson.Valid(reply) {
-		return "", c.unreachable(ctx, errCutReply)
+	// That reply leaves out a cluster that fails, and its fields would be taken for typos.
+	if _, err := c.countShards(ctx, indices); err != nil {
+		return "", err
 	}
 	all, fields := gjson.Get(reply, "indices").Array(), gjson.Get(reply, "fields").Map()
 	var paths []string
@@ -68,11 +110,13 @@ func addDefinition(root dsl.Object, path, kind string, capabilities gjson.Result
 		}
 		definition = memberOf(memberOf(definition, section), name)
 	}
-	definition["type"] = kind
+	definition["type"], definition["inferred"] = kind, true
 	definition["index"], definition["doc_values"] = capabilities.Get("searchable").Bool(), capabilities.Get("aggregatable").Bool()
 	switch {
 	case kind == "keyword" && section == "fields":
-		definition["ignore_above"] = assumedIgnoreAbove
+		definition["ignore_above"] = subFieldLimit
+	case kind == "keyword":
+		definition["ignore_above"] = keywordLimit
 	case kind == "date" || kind == "date_nanos":
 		definition["format"] = "strict_date_optional_time||yyyy-MM-dd HH:mm:ss[.SSSSSSSSS]||yyyy/MM/dd[ HH:mm:ss]||epoch_millis"
 	}

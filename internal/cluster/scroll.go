@@ -42,7 +42,7 @@ func (s *Scroll) Next(ctx context.Context) (reply string, err error) {
 		reply, err = s.cluster.complete(ctx, Request{
 			Method: http.MethodPost, Path: Path("_search", "scroll"), Query: s.search.Query,
 			Body: dsl.Object{"scroll_id": s.id, "scroll": snapshotKeepAlive},
-		}, s.search.Unchecked)
+		}, s.search)
 	}
 	if id := gjson.Get(reply, "_scroll_id").Str; id != "" {
 		s.id = id

@@ -18,7 +18,7 @@ var errCutReply = errors.New("its reply is cut short or malformed")
 
 // Search is one search request.
 type Search struct {
-	Indices string    // ignored with a Snapshot
+	Indices string    // with a Snapshot, those that it was opened on
 	In      *Snapshot // optional
 	Query   url.Values
 	Body    dsl.Object
@@ -33,10 +33,16 @@ func (c *Cluster) Mappings(ctx context.Context, indices string) (string, error) 
 		// In a path, a name such as _nodes would choose another API.
 		return "", &Error{Status: http.StatusBadRequest, Type: "invalid_index_name_exception", Reason: "Invalid index name [" + indices + "], must not start with '_'."}
 	}
-	if strings.Contains(indices, ":") && !strings.Contains(indices, "<") {
+	if isRemote(indices) {
 		return c.remoteMappings(ctx, indices)
 	}
-	return c.Do(ctx, Request{Method: http.MethodGet, Path: Path(indices, "_mapping")})
+	if !c.isElasticsearch.Load() {
+		// This may be the reply that tells the flavour.
+		if reply, err := c.Do(ctx, Request{Method: http.MethodGet, Path: Path(indices, "_mapping")}); err != nil || !c.isElasticsearch.Load() {
+			return reply, err
+		}
+	}
+	return c.elasticMappings(ctx, indices)
 }
 
 // Search returns a complete reply: a failed shard or a time-out is an error.
@@ -57,19 +63,29 @@ func (c *Cluster) Search(ctx context.Context, search Search) (string, error) {
 		body["pit"] = dsl.Object{"id": search.In.id, "keep_alive": snapshotKeepAlive}
 		request.Path, request.Body = Path("_search"), body
 	}
-	return c.complete(ctx, request, search.Unchecked)
+	return c.complete(ctx, request, search)
 }
 
-func (c *Cluster) complete(ctx context.Context, request Request, unchecked bool) (string, error) {
+// complete sends one of a search's requests.
+func (c *Cluster) complete(ctx context.Context, request Request, search Search) (string, error) {
+	remote := isRemote(search.Indices)
+	if kept := request.Query.Get("filter_path"); remote && kept != "" {
+		request.Query = maps.Clone(request.Query)
+		request.Query.Set("filter_path", kept+",_clusters")
+	}
 	reply, err := c.Do(ctx, request)
 	if err != nil {
 		return "", err
 	}
-	if !unchecked && !gjson.Valid(reply) {
+	if !search.Unchecked && !gjson.Valid(reply) {
 		return "", c.unreachable(ctx, errCutReply)
 	}
 	if gjson.Get(reply, "timed_out").Bool() || gjson.Get(reply, "_shards.failed").Int() > 0 {
 		return "", &Error{Status: http.StatusInternalServerError, Type: "partial_results", Reason: "a shard failed or timed out"}
+	}
+	// With skip_unavailable, a cluster that is left out is no failure, whatever the request says.
+	if remote && gjson.Get(reply, "_clusters.successful").Int() < gjson.Get(reply, "_clusters.total").Int() {
+		return "", errSkipped(search.Indices)
 	}
 	return reply, nil
 }
@@ -93,6 +109,13 @@ func (c *Cluster) OpenSnapshot(ctx context.Context, indices string) (*Snapshot, 
 	if snapshot := c.pinned(ctx, indices); snapshot != nil {
 		return snapshot, nil
 	}
+	if isRemote(indices) {
+		return c.openRemoteSnapshot(ctx, indices)
+	}
+	return c.openSnapshot(ctx, indices)
+}
+
+func (c *Cluster) openSnapshot(ctx context.Context, indices string) (*Snapshot, error) {
 	ctx, done := withGrace(ctx)
 	defer done()
 	if c.isElasticsearch.Load() {

@@ -92,6 +92,8 @@ type Query struct {
 	execution *coordinator.Execution
 
 	scriptFailed atomic.Bool
+	// overLimit is set once the cluster has found a request too large.
+	overLimit atomic.Bool
 }
 
 // Prepare parses and binds a request. ctx must last as long as the query.
@@ -161,7 +163,7 @@ func (q *Query) push(ctx context.Context, root plan.Node) (*pushdown.Plan, error
 func (q *Query) pushOptions() pushdown.Options {
 	return pushdown.Options{
 		Clusters: q.engine.Clusters, Env: q.Env, PageSize: q.engine.PageSize,
-		Off: q.NoPushdown, Without: q.without(), Force: q.Force,
+		Off: q.NoPushdown || q.overLimit.Load(), Without: q.without(), Force: q.Force,
 	}
 }
 

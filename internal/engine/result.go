@@ -37,11 +37,12 @@ func (q *Query) Collect(ctx context.Context) (*Result, error) { return q.Collect
 
 // CollectFrom is Collect over a plan that means the same as Limited.
 func (q *Query) CollectFrom(ctx context.Context, root plan.Node) (*Result, error) {
-	result, err := q.collect(ctx, root, q.Env.Settings.SizeLimit)
-	if q.giveUpScripts(err) {
-		return q.collect(ctx, root, q.Env.Settings.SizeLimit)
+	for retreats := 0; ; retreats++ {
+		result, err := q.collect(ctx, root, q.Env.Settings.SizeLimit)
+		if retreats == mostRetreats || !q.retreat(err) {
+			return result, err
+		}
 	}
-	return result, err
 }
 
 func (q *Query) collect(ctx context.Context, root plan.Node, limit int) (*Result, error) {

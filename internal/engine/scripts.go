@@ -28,12 +28,14 @@ func (r *scriptRefusal) isRecent() bool {
 
 // without returns the shapes that pushdown must not use now.
 func (q *Query) without() map[string]bool {
-	if !q.scriptFailed.Load() && !q.engine.scriptRefusal.isRecent() {
+	if !q.scriptFailed.Load() && !q.overLimit.Load() && !q.engine.scriptRefusal.isRecent() {
 		return q.Without
 	}
 	without := map[string]bool{}
 	maps.Copy(without, q.Without)
-	without[pushdown.ScriptShape] = true
+	if without[pushdown.ScriptShape] = true; q.overLimit.Load() {
+		without[pushdown.SlicesShape] = true
+	}
 	return without
 }
 
@@ -51,30 +53,44 @@ func (q *Query) giveUpScripts(err error) bool {
 	return true
 }
 
+// mostRetreats allows for giving up scripts, and then all pushdown.
+const mostRetreats = 2
+
+// retreat reports whether a plan that asks less of the cluster may succeed where one
+// failed with err. If so, later plans do.
+func (q *Query) retreat(err error) bool {
+	// Limits are settings of each index, which cost a request and a right to read.
+	// Elasticsearch 7 cannot search doc values.
+	if refusal, ok := errors.AsType[*cluster.Error](err); ok && (refusal.IsTooLarge() || refusal.Mentions("since it is not indexed")) {
+		return !q.overLimit.Swap(true)
+	}
+	return q.giveUpScripts(err)
+}
+
 // Export runs the query with no row limit. It calls each at least once, with rows
 // that are valid only during the call, and returns the warnings.
 func (q *Query) Export(ctx context.Context, each func([]Column, []value.Row) error) ([]string, error) {
 	sent := rowDigest{seed: maphash.MakeSeed()}
-	warnings, scriptErr := q.export(ctx, func(columns []Column, rows []value.Row) error {
-		sent.add(rows)
-		return each(columns, rows)
-	})
-	if !q.giveUpScripts(scriptErr) {
-		return warnings, scriptErr
+	var failure error
+	for retreats := 0; ; retreats++ {
+		// What was sent cannot be taken back, so a later run must begin with it.
+		earlier, skipped := sent, rowDigest{seed: sent.seed}
+		warnings, err := q.export(ctx, func(columns []Column, rows []value.Row) error {
+			n := min(len(rows), earlier.count-skipped.count)
+			if skipped.add(rows[:n]); len(rows) > 0 && n == len(rows) {
+				return nil
+			}
+			if skipped.count != earlier.count || skipped.sum != earlier.sum {
+				return fmt.Errorf("the cluster refused a request in mid-export; repeat it with ?pushdown=false: %w", failure)
+			}
+			sent.add(rows[n:])
+			return each(columns, rows[n:])
+		})
+		if retreats == mostRetreats || (failure != nil && errors.Is(err, failure)) || !q.retreat(err) {
+			return warnings, err
+		}
+		failure = err
 	}
-	// What was sent cannot be taken back, so the second run must begin with it.
-	skipped := rowDigest{seed: sent.seed}
-	warnings, err := q.export(ctx, func(columns []Column, rows []value.Row) error {
-		n := min(len(rows), sent.count-skipped.count)
-		if skipped.add(rows[:n]); len(rows) > 0 && n == len(rows) {
-			return nil
-		}
-		if skipped.count != sent.count || skipped.sum != sent.sum {
-			return fmt.Errorf("a script failed in mid-export; repeat it with ?without=script: %w", scriptErr)
-		}
-		return each(columns, rows[n:])
-	})
-	return warnings, err
 }
 
 // rowDigest sums up rows, in whatever order.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"pplproxy/internal/jsondoc"
 	"pplproxy/internal/rest"
 	"pplproxy/internal/value"
 
@@ -79,7 +80,7 @@ func readBulk(b *batch, body *bufio.Reader) error {
 		for action, options := range gjson.Parse(line).ForEach {
 			it = item{action: action.Str, index: cmp.Or(options.Get("_index").Str, fallback), id: options.Get("_id").String()}
 		}
-		if !gjson.Valid(line) || !slices.Contains([]string{"create", "delete", "index", "update"}, it.action) {
+		if !jsondoc.Valid(line) || !slices.Contains([]string{"create", "delete", "index", "update"}, it.action) {
 			return fmt.Errorf("line %d is not a create, delete, index or update action", in.number)
 		} else if it.index == "" {
 			return fmt.Errorf("the action on line %d has no _index", in.number)
@@ -109,7 +110,7 @@ func readSearches(b *batch, body *bufio.Reader) error {
 			return nil // blank lines at the end
 		} else if header = cmp.Or(header, "{}"); err != nil {
 			return err
-		} else if !gjson.Valid(header) || header[0] != '{' {
+		} else if !jsondoc.Valid(header) || header[0] != '{' {
 			return fmt.Errorf("line %d is not a JSON object", in.number-1)
 		}
 		var names []string
@@ -130,7 +131,7 @@ func readGets(b *batch, body *bufio.Reader) error {
 	text, err := io.ReadAll(io.LimitReader(body, rest.LongestBody))
 	if err != nil {
 		return err
-	} else if !gjson.ValidBytes(text) {
+	} else if !jsondoc.Valid(string(text)) {
 		return errors.New("it is not JSON")
 	}
 	for key, list := range gjson.ParseBytes(text).ForEach {

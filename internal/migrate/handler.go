@@ -123,18 +123,19 @@ func errSpans(expression string, shares []*share) error {
 func (x *exchange) routeByBody(paths ...string) error {
 	body, _ := x.peekBody(largestShadowed)
 	var terms []string
-	var collect func(gjson.Result)
-	collect = func(names gjson.Result) {
-		if names.IsArray() {
+	var collect func(names gjson.Result, depth int)
+	collect = func(names gjson.Result, depth int) {
+		const deepest = 3 // a list for each action, or none that the cluster takes
+		if names.IsArray() && depth < deepest {
 			for _, name := range names.ForEach {
-				collect(name)
+				collect(name, depth+1)
 			}
 		} else if names.Str != "" {
 			terms = append(terms, strings.Split(names.Str, ",")...)
 		}
 	}
 	for _, path := range paths {
-		collect(gjson.GetBytes(body, path))
+		collect(gjson.GetBytes(body, path), 0)
 	}
 	shares, err := x.resolve(x.r.Context(), terms)
 	if err != nil {

@@ -27,13 +27,15 @@ type Decoder struct {
 	hitKeys   []string
 	highlight string
 	spreads   bool
+	// fetched are the members of a search's fields section.
+	fetched []map[string]string
 }
 
 // hit is one element of hits.hits.
 type hit struct {
 	document
 	// These are the JSON of the members of those names.
-	id, seqNo, routing, score, maxScore, highlight, matched, source, sort string
+	id, seqNo, routing, score, maxScore, highlight, matched, fields, source, sort string
 }
 
 // NewDecoder returns a decoder whose rows have one cell per path.
@@ -110,6 +112,9 @@ func (d *Decoder) writtenCell(path string) func(*hit) value.Value {
 	var cells []func(*hit) value.Value
 	for _, source := range d.sourcesOf(path) {
 		cells = append(cells, d.sourceCell(source))
+	}
+	if f != nil && f.isFetched() {
+		return d.fetchedCell(f, cells[0])
 	}
 	if f == nil || f.AliasOf == "" {
 		return cells[0]
@@ -196,6 +201,9 @@ func (d *Decoder) Request() map[string]any {
 	} else if len(d.sourcePaths) > 0 {
 		body["_source"] = d.sourcePaths
 	}
+	if len(d.fetched) > 0 {
+		body["fields"] = d.fetched
+	}
 	if d.highlight != "" {
 		body["highlight"] = json.RawMessage(d.highlight)
 	}
@@ -255,6 +263,8 @@ func (d *Decoder) decode(h *hit, row value.Row) {
 			h.score = h.skip()
 		case "highlight":
 			h.highlight = h.skip()
+		case "fields":
+			h.fields = h.skip()
 		case "matched_queries":
 			h.matched = h.skip()
 		default:
@@ -273,6 +283,9 @@ type Page struct {
 	Sorts []string
 	// Total is the number of matches, as far as the search counted them.
 	Total int
+	// Respelled is set if a string field holds a JSON number with a fraction or an exponent.
+	// A cluster that filters _source spells those anew: 1.50 comes as 1.5.
+	Respelled bool
 }
 
 // ErrCutReply is a reply that is not whole JSON.
@@ -306,6 +319,7 @@ func (d *Decoder) Page(reply string) (Page, error) {
 	if h.failed {
 		return Page{}, ErrCutReply
 	}
+	page.Respelled = h.respelled
 	return page, nil
 }
 

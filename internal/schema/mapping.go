@@ -17,6 +17,8 @@ type layout struct {
 	paths    []string // parents first
 	mappings map[string]*property
 	open     map[string]bool
+	// ignoreAbove is that of a keyword that names none.
+	ignoreAbove int
 }
 
 type property struct {
@@ -25,14 +27,22 @@ type property struct {
 	subField bool
 }
 
-func parseLayout(body gjson.Result) *layout {
+// logsIgnoreAbove is the default of Elasticsearch's logsdb mode.
+const logsIgnoreAbove = 8191
+
+func parseLayout(body, settings gjson.Result) *layout {
 	l := &layout{mappings: map[string]*property{}, open: map[string]bool{}, meta: body.Get("_meta").Raw}
+	if l.ignoreAbove = int(settings.Get("mapping.ignore_above").Int()); l.ignoreAbove == 0 && settings.Get("mode").Str == "logsdb" {
+		l.ignoreAbove = logsIgnoreAbove
+	}
 	var copiedTo []string
 	l.addObject("", "", body, false, &copiedTo)
 	stored := storedIn(body.Get("_source"))
+	// Elasticsearch searches a runtime field in place of a mapped one of the same name.
+	computed := body.Get("runtime").Map()
 	for _, path := range l.paths {
 		p := l.mappings[path]
-		if source := cmp.Or(p.Source, path); p.Type != "alias" && (slices.Contains(copiedTo, source) || !stored(source)) {
+		if source := cmp.Or(p.Source, path); p.Type != "alias" && (slices.Contains(copiedTo, source) || !stored(source) || computed[path].Exists()) {
 			p.Rewritten = true
 		}
 	}
@@ -68,14 +78,14 @@ func (l *layout) addObject(parent, nestedIn string, body gjson.Result, open bool
 		if strings.HasPrefix(path, Reserved) {
 			continue
 		}
-		p := &property{Mapping: parseMapping(path, definition), nestedIn: nestedIn}
+		p := &property{Mapping: l.parseMapping(path, definition), nestedIn: nestedIn}
 		p.Rewritten = p.Rewritten || disabled
 		l.add(path, p)
 		for _, target := range definition.Get("copy_to").Array() {
 			*copiedTo = append(*copiedTo, target.Str)
 		}
 		for name, definition := range definition.Get("fields").ForEach {
-			sub := &property{Mapping: parseMapping(path+"."+name.Str, definition), nestedIn: nestedIn, subField: true}
+			sub := &property{Mapping: l.parseMapping(path+"."+name.Str, definition), nestedIn: nestedIn, subField: true}
 			sub.Source = path
 			l.add(path+"."+name.Str, sub)
 			p.adoptKeyword(sub.Mapping)
@@ -96,7 +106,7 @@ func (m *Mapping) adoptKeyword(sub Mapping) {
 	}
 }
 
-func parseMapping(path string, definition gjson.Result) Mapping {
+func (l *layout) parseMapping(path string, definition gjson.Result) Mapping {
 	m := Mapping{Type: "object", Indexed: true, DocValues: true}
 	coerces := true
 	for key, v := range definition.ForEach {
@@ -119,6 +129,8 @@ func parseMapping(path string, definition gjson.Result) Mapping {
 			m.Lenient = v.Bool()
 		case "search_analyzer":
 			m.SearchAnalyzer = true
+		case "inferred":
+			m.Inferred = true
 		case "coerce":
 			coerces = v.Bool()
 		case "scaling_factor":
@@ -128,7 +140,7 @@ func parseMapping(path string, definition gjson.Result) Mapping {
 		}
 	}
 	if m.Type == "keyword" {
-		m.Keyword = path
+		m.Keyword, m.IgnoreAbove = path, cmp.Or(m.IgnoreAbove, l.ignoreAbove)
 	}
 	// A constant is indexed for documents that do not have it.
 	m.Rewritten = m.Rewritten || (m.Lenient && !coerces) || m.Type == "constant_keyword"

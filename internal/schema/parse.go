@@ -107,7 +107,7 @@ func parseLayouts(reply string) []*layout {
 	for _, index := range indices {
 		l := byText[index[1]]
 		if l == nil {
-			l = parseLayout(gjson.Get(index[1], "mappings"))
+			l = parseLayout(gjson.Get(index[1], "mappings"), gjson.Get(index[1], "settings.index"))
 			byText[index[1]], layouts = l, append(layouts, l)
 		}
 		l.indices = append(l.indices, index[0])

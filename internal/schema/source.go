@@ -22,6 +22,8 @@ type document struct {
 	scanner
 	index string // of the hit, which decides between a field's mappings
 	slots []value.Value
+	// respelled is for Page.Respelled.
+	respelled bool
 }
 
 // pick takes what is wanted under an inner node from the next value.
@@ -115,6 +117,9 @@ func (d *document) readAs(f *Field, read scalarReader) value.Value {
 	text, quoted := d.scalar()
 	if !quoted && (text == "null" || text == "") {
 		return value.Null
+	}
+	if !quoted && f != nil && f.Type == value.String && strings.Contains(text, ".") {
+		d.respelled = true
 	}
 	return read(text, quoted)
 }

@@ -81,6 +81,9 @@ type Mapping struct {
 	// Lenient is set where malformed values are in _source and not in the index.
 	Lenient            bool
 	Indexed, DocValues bool
+	// Inferred is set for a remote field, of which little but the type is known. It may
+	// be an alias, or a date in any format.
+	Inferred bool
 	// Analyzer is the one that a text field names, or empty for the index's default.
 	Analyzer string
 	// SearchAnalyzer is set where a query's text is analysed otherwise than a value.

@@ -3,6 +3,7 @@ package secondary
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
@@ -188,10 +189,13 @@ func (p *pass) followShard(ctx context.Context, shard int, end int64) (reached b
 		if err != nil {
 			return false, err
 		}
-		if len(changes) == pageSize {
-			to = changes[pageSize-1].SeqNo
-			width = to - from
-		} else {
+		if len(changes) > pageSize {
+			// A shrunk shard repeats numbers, so the page may lack some documents with its last.
+			to = changes[pageSize].SeqNo - 1
+			if changes, width = changes[:sortedAfter(changes, to)], to-from; width == 0 {
+				return false, fmt.Errorf("over %d documents of a shard of %s have one sequence number", pageSize, p.index)
+			}
+		} else if len(changes) < pageSize {
 			width *= 2
 		}
 		if err := p.apply(ctx, shard, to, changes); err != nil {
@@ -211,7 +215,7 @@ func (p *pass) followShard(ctx context.Context, shard int, end int64) (reached b
 
 func (p *pass) read(ctx context.Context, shard int, from, to int64) (changes []change, err error) {
 	reply, err := p.search(ctx, shard, dsl.Object{
-		"query": dsl.Range("_seq_no", dsl.Object{"gt": from, "lte": to}), "sort": []string{"_seq_no"}, "size": pageSize,
+		"query": dsl.Range("_seq_no", dsl.Object{"gt": from, "lte": to}), "sort": []string{"_seq_no"}, "size": pageSize + 1,
 		"_source": p.decoder.SourcePaths(), "version": true, "track_total_hits": false,
 	})
 	for _, hit := range reply.Get("hits.hits").ForEach {
