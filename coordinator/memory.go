@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"cmp"
 	"sync/atomic"
 
 	"pplproxy/internal/diag"
@@ -14,21 +15,23 @@ type Pool struct {
 	SpillAfter int64
 	// SpillDir is where spill files go; empty for the system's temporary folder.
 	SpillDir string
+	// SpillSize, if positive, is the bytes that all spill files together may hold.
+	SpillSize int64
 
-	used, spilled, files atomic.Int64
+	used, spilled, files, onDisk atomic.Int64
 	whole                *Pool // of a share
 }
 
 // Share returns one query's view of the pool, which knows what that query holds.
 func (p *Pool) Share() *Pool {
-	return &Pool{Budget: p.Budget, SpillAfter: p.SpillAfter, SpillDir: p.SpillDir, whole: p}
+	return &Pool{Budget: p.Budget, SpillAfter: p.SpillAfter, SpillDir: p.SpillDir, SpillSize: p.SpillSize, whole: p}
 }
 
 // Forfeit returns all that a share holds, for holders that will never release it.
 // The garbage collector closes their files.
 func (p *Pool) Forfeit() {
 	p.add(-p.used.Load())
-	p.addFiles(-p.files.Load())
+	p.addFiles(-p.files.Load(), -p.onDisk.Load())
 }
 
 // add returns what the whole pool holds afterwards.
@@ -40,10 +43,29 @@ func (p *Pool) add(bytes int64) int64 {
 	return used
 }
 
-func (p *Pool) addFiles(count int64) {
+func (p *Pool) addFiles(count, bytes int64) {
 	for ; p != nil; p = p.whole {
 		p.files.Add(count)
+		p.onDisk.Add(bytes)
 	}
+}
+
+// takeDisk counts bytes that a spill file is about to get.
+func (p *Pool) takeDisk(bytes int64) error {
+	whole, own := cmp.Or(p.whole, p), p.onDisk.Add(bytes)
+	all := own
+	if whole != p {
+		all = whole.onDisk.Add(bytes)
+	}
+	whole.spilled.Add(bytes)
+	switch {
+	case p.SpillSize == 0 || all <= p.SpillSize:
+		return nil
+	case own > p.SpillSize/2:
+		return diag.New(diag.LimitExceeded, "the query needs more disk than the %d MiB for spill files allow", p.SpillSize>>20).
+			Hint("filter earlier, keep fewer fields, or raise limits.spill_size")
+	}
+	return diag.New(diag.Overloaded, "other queries hold the proxy's room for spill files").Hint("try again shortly")
 }
 
 // Used returns the bytes reserved now.

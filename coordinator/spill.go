@@ -2,7 +2,6 @@ package coordinator
 
 import (
 	"bufio"
-	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -38,7 +37,7 @@ func (p *Pool) newSpillFile() (*spillFile, error) {
 		_ = file.Close()
 		return nil, fmt.Errorf("spill to disk: %w", err)
 	}
-	p.addFiles(1)
+	p.addFiles(1, 0)
 	return &spillFile{pool: p, file: file, writer: bufio.NewWriterSize(file, spillBuffer)}, nil
 }
 
@@ -54,7 +53,9 @@ func (s *spillFile) write(row value.Row) error {
 	binary.LittleEndian.PutUint32(record, uint32(len(record)-4))
 	s.scratch = record
 	s.size += int64(len(record))
-	cmp.Or(s.pool.whole, s.pool).spilled.Add(int64(len(record)))
+	if err := s.pool.takeDisk(int64(len(record))); err != nil {
+		return err
+	}
 	if _, err := s.writer.Write(record); err != nil {
 		return fmt.Errorf("spill to disk: %w", err)
 	}
@@ -94,7 +95,7 @@ func (s *spillFile) readBuffered(from, to, buffer int64) cursor {
 
 func (s *spillFile) close() {
 	if s != nil && !errors.Is(s.file.Close(), os.ErrClosed) {
-		s.pool.addFiles(-1)
+		s.pool.addFiles(-1, -s.size)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/match"
 
 	"pplproxy/internal/diag"
+	"pplproxy/internal/jsondoc"
 	"pplproxy/internal/rest"
 	"pplproxy/internal/settings"
 )
@@ -35,6 +36,9 @@ func readSettingsUpdate(body []byte) (settingsUpdate, error) {
 	update := settingsUpdate{
 		own:    settings.Change{Persistent: map[string]*string{}, Transient: map[string]*string{}},
 		others: map[string]object{},
+	}
+	if !jsondoc.Valid(string(body)) { // the upstream says what is wrong
+		return update, nil
 	}
 	var err error
 	for scope, own := range map[string]map[string]*string{"persistent": update.own.Persistent, "transient": update.own.Transient} {
@@ -92,7 +96,7 @@ func (s *Server) updateSettings(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	hasOwn := len(update.own.Persistent)+len(update.own.Transient) > 0 && gjson.ValidBytes(body)
+	hasOwn := len(update.own.Persistent)+len(update.own.Transient) > 0
 	answer := s.ask(r, body)
 	switch unknownThere := hasOwn && answer.Status == http.StatusBadRequest && strings.Contains(answer.Body.String(), "not recognized"); {
 	case lacksPlugin(answer):
@@ -126,7 +130,7 @@ func acknowledged() *rest.Reply {
 // checkWithoutPlugin refuses a mistyped key. Keys of SQL and of other plugins are
 // dropped, as the plugin drops those that are not its own.
 func (u settingsUpdate) checkWithoutPlugin(body []byte) error {
-	if !gjson.ValidBytes(body) || !gjson.GetBytes(body, "persistent").IsObject() && !gjson.GetBytes(body, "transient").IsObject() {
+	if !jsondoc.Valid(string(body)) || !gjson.GetBytes(body, "persistent").IsObject() && !gjson.GetBytes(body, "transient").IsObject() {
 		return diag.New(diag.Syntax, `the body must be JSON like {"persistent": {"plugins.query.size_limit": 1000}}`)
 	}
 	for _, scope := range u.others {

@@ -40,7 +40,8 @@ func newApp(ctx context.Context, c *config.Config, flags *pflag.FlagSet) (*app, 
 		return nil, err
 	}
 	pool := &coordinator.Pool{
-		Budget: int64(c.Limits.Memory), SpillAfter: int64(cmp.Or(c.Limits.SpillAfter, c.Limits.Memory/4)), SpillDir: c.Limits.SpillDir,
+		Budget: int64(c.Limits.Memory), SpillAfter: int64(cmp.Or(c.Limits.SpillAfter, c.Limits.Memory/4)),
+		SpillDir: c.Limits.SpillDir, SpillSize: int64(c.Limits.SpillSize),
 	}
 	a := &app{config: c, flags: flags, engine: engine.New(cluster.Set{"": upstream}, pool)}
 	a.engine.PageSize = c.PageSize

@@ -116,3 +116,9 @@ func TestSettingsNeedTheCallersRights(t *testing.T) {
 	equal(t, "read by the proxy's own user", f.rowsThrough(t, withUser), 2)
 	refused(t, withUser.Do(t, "PUT", settingsRoute, change), 403, "no permissions")
 }
+
+func TestSettingsNestedTooDeeply(t *testing.T) {
+	f := newFixture(t)
+	body := `{"persistent": ` + strings.Repeat(`{"a":`, 500_000)
+	equal(t, "status", f.proxy(t, f.node.URL, "").Do(t, "PUT", settingsRoute, body).Status, 400)
+}

@@ -68,6 +68,20 @@ func TestMemoryBudget(t *testing.T) {
 	}
 }
 
+func TestSpillSize(t *testing.T) {
+	t.Parallel()
+	r := newRelay(t)
+	proxy := harness.StartProxy(t, r.URL, "limits: {spill_after: 1, spill_size: 200KiB}").With("Cache-Control", "no-cache")
+	sorted := func(width int) string {
+		return "source=~ | eval wide = concat(key, '" + strings.Repeat("x", width) + "') | sort wide | streamstats count() as seen | stats max(seen), max(length(wide))"
+	}
+	// The room of a query that failed or ended is free again.
+	for range 5 {
+		wantError(t, r.ask(proxy, sorted(8000), "pushdown=false"), http.StatusBadRequest, "limits.spill_size")
+		wantRows(t, r.ask(proxy, sorted(1000), "pushdown=false"), "[[48,1003]]")
+	}
+}
+
 func TestQueryTime(t *testing.T) {
 	t.Parallel()
 	r := newRelay(t)
