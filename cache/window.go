@@ -7,31 +7,6 @@ import (
 	"pplproxy/translate/plan"
 )
 
-// bound is a condition such as `@timestamp >= '2024-02-01'`.
-type bound struct {
-	column *plan.Column
-	limit  value.Value
-	holds  func(order int) bool
-}
-
-var boundTests = map[string]func(order int) bool{
-	"<": func(order int) bool { return order < 0 }, "<=": func(order int) bool { return order <= 0 },
-	">": func(order int) bool { return order > 0 }, ">=": func(order int) bool { return order >= 0 },
-}
-
-func boundOf(condition plan.Expr) (bound, bool) {
-	call, ok := condition.(*plan.Call)
-	if !ok || boundTests[call.Fn.Name] == nil {
-		return bound{}, false
-	}
-	column, isColumn := call.Args[0].(*plan.Column)
-	limit, isLiteral := call.Args[1].(*plan.Literal)
-	if !isColumn || !isLiteral || column.Of != value.Timestamp || limit.Value.Kind() != value.Timestamp {
-		return bound{}, false
-	}
-	return bound{column: column, limit: limit.Value, holds: boundTests[call.Fn.Name]}, true
-}
-
 // Part returns the plan of one index's part. Its fingerprint stays the same while a
 // time range slides, as long as the index lies wholly inside or outside the range.
 // rowsOf runs the small plan that finds the index's first and last time.
@@ -64,19 +39,19 @@ func (w *window) widen(n plan.Node) plan.Node {
 	}
 	conditions := plan.Conjuncts(filter.Condition)
 	for i, condition := range conditions {
-		b, ok := boundOf(condition)
+		b, ok := plan.AsTimeBound(condition)
 		if !ok {
 			continue
 		}
-		extent := w.extent(b.column)
+		extent := w.extent(b.Column)
 		if extent == nil {
 			continue
 		}
-		first, last := b.holds(value.Compare(extent[0], b.limit)), b.holds(value.Compare(extent[1], b.limit))
+		first, last := b.Admits(extent[0]), b.Admits(extent[1])
 		if extent[0].IsNull() || (!first && !last) {
 			w.outside = true
 		} else if first && last {
-			conditions[i] = plan.And(plan.Predicate(">=", b.column, plan.Constant(extent[0])), plan.Predicate("<=", b.column, plan.Constant(extent[1])))
+			conditions[i] = plan.And(plan.Predicate(">=", b.Column, plan.Constant(extent[0])), plan.Predicate("<=", b.Column, plan.Constant(extent[1])))
 		}
 	}
 	return &plan.Filter{Input: filter.Input, Condition: plan.And(conditions...)}

@@ -2,7 +2,6 @@ package coordinator
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"pplproxy/internal/function"
@@ -116,7 +115,7 @@ func (g *grouper) fold(state []function.Accumulator, row value.Row, memory *Rese
 
 func (g *grouper) results() cursor {
 	order := byPrefix(len(g.keys))
-	groups := slices.SortedFunc(maps.Values(g.groups), func(a, b *group) int { return order(a.key, b.key) })
+	groups := g.inOrder(order)
 	hashed := func() (value.Row, error) {
 		if len(groups) == 0 {
 			return nil, nil
@@ -129,6 +128,30 @@ func (g *grouper) results() cursor {
 		return hashed
 	}
 	return merge(order, hashed, g.sortedGroups(g.overflow.sorted(), order))
+}
+
+// rankedGroup lets most comparisons of many groups stay within one array.
+type rankedGroup struct {
+	rank value.Abbreviation
+	*group
+}
+
+func (g *grouper) inOrder(order func(a, b value.Row) int) []rankedGroup {
+	groups := make([]rankedGroup, 0, len(g.groups))
+	for _, found := range g.groups {
+		ranked := rankedGroup{group: found}
+		if len(found.key) > 0 {
+			ranked.rank = value.Abbreviate(found.key[0])
+		}
+		groups = append(groups, ranked)
+	}
+	slices.SortFunc(groups, func(a, b rankedGroup) int {
+		if known := a.rank.Compare(b.rank); known != 0 {
+			return known
+		}
+		return order(a.key, b.key)
+	})
+	return groups
 }
 
 func (g *grouper) sortedGroups(next cursor, order func(a, b value.Row) int) cursor {

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"pplproxy/internal/diag"
 	"pplproxy/internal/pattern"
 	"pplproxy/internal/value"
 	"pplproxy/translate/plan"
@@ -96,12 +97,7 @@ func (m *lineMasker) mask(batch []value.Row) ([]maskedLine, error) {
 }
 
 func (m *lineMasker) maskShare(worker int, lines []maskedLine) (err error) {
-	// A panic off the query's goroutine would end the process.
-	defer func() {
-		if fault := recover(); fault != nil {
-			err = fmt.Errorf("mask a line: %v", fault)
-		}
-	}()
+	defer diag.Recover(&err)
 	buffer := m.buffers[worker][:0]
 	for i := range lines {
 		l, start := &lines[i], len(buffer)

@@ -14,6 +14,7 @@ const (
 	perDocInTerms     = 0.04
 	perDocInComposite = 0.06
 	perDocInTopHits   = 0.13
+	perDocInTermsHits = 0.07
 	perDocInCollapse  = 0.2
 	perDocInScript    = 2
 
@@ -72,8 +73,11 @@ func (r *dedupReader) costs(size estimate) map[string]float64 {
 	// A _seq_no marks a row in each shard that it is looked for in.
 	fetching := func(shards int64) float64 { return 3*perRequest + min(docs, winners*float64(shards))*perPickedRow }
 	if winners <= mostCandidates {
-		costs[compositeStrategy] = bucketsCost(size, size.groups, r.keys, perDocInTopHits, r.topHitsPageSize()) +
-			winners*perTopHit + fetching(max(size.shards/int64(max(len(r.search.table.Indices), 1)), 1))
+		hits := winners*perTopHit + fetching(max(size.shards/int64(max(len(r.search.table.Indices), 1)), 1))
+		costs[compositeStrategy] = bucketsCost(size, size.groups, r.keys, perDocInTopHits, r.topHitsPageSize()) + hits
+		if r.fitsTerms(size) && size.groups <= mostTermsWithHits {
+			costs[termsStrategy] = bucketsCost(size, size.groups, r.keys, perDocInTermsHits, math.MaxInt) + hits
+		}
 	}
 	if path, _, ok := r.leadingField(); ok && r.step.Count == 1 && winners <= mostCandidates {
 		finding, shards := bucketsCost(size, size.groups, r.keys, perDocInComposite, pageSize+1), int64(1)

@@ -22,6 +22,8 @@ const (
 	mostCandidates = 65_536
 	// mostNamedIndices keeps it under the limit on clauses.
 	mostNamedIndices = 200
+	// mostTermsWithHits is the most keys for which terms stands in for composite.
+	mostTermsWithHits = 500
 )
 
 // finder is a request for buckets, each of which marks some candidates.
@@ -89,8 +91,14 @@ func (r *dedupReader) finder(strategy string, size estimate) finder {
 	}
 	sort, _, _ := r.planner.sortClauses(r.search, r.search.order)
 	hits := dsl.Object{"size": r.step.Count, "sort": sort, "stored_fields": "_none_", "seq_no_primary_term": true}
-	f := finder{field: "_seq_no", pageSize: r.topHitsPageSize()}
-	f.body = compositeBody(r.keyedQuery(), r.keys, f.pageSize, dsl.Object{"first": dsl.Object{"top_hits": hits}})
+	f, aggs := finder{field: "_seq_no"}, dsl.Object{"first": dsl.Object{"top_hits": hits}}
+	if strategy == termsStrategy {
+		// Breadth first, the hits of at most so many keys are held, however wrong the estimate.
+		f.body = r.termsBody(2*mostTermsWithHits, "breadth_first", aggs)
+	} else {
+		f.pageSize = r.topHitsPageSize()
+		f.body = compositeBody(r.keyedQuery(), r.keys, f.pageSize, aggs)
+	}
 	f.marks = func(bucket gjson.Result, mark func(string, int64)) {
 		for _, hit := range bucket.Get("first.hits.hits").ForEach {
 			mark(hit.Get("_index").Str, hit.Get("_seq_no").Int())
@@ -124,10 +132,13 @@ func (r *dedupReader) extremesFinder(size estimate) finder {
 		f.body = compositeBody(r.keyedQuery(), r.keys, f.pageSize, aggs)
 		return f
 	}
-	most := 3 * r.planner.PageSize
-	terms := r.keys[0].aggregation(dsl.Object{"size": most, "shard_size": most, "order": dsl.Object{"_key": "asc"}, "collect_mode": "depth_first"})
-	f.body = aggregationBody(r.keyedQuery(), dsl.Object{"groups": holding(terms, aggs)})
+	f.body = r.termsBody(3*r.planner.PageSize, "depth_first", aggs)
 	return f
+}
+
+func (r *dedupReader) termsBody(most int, mode string, aggs dsl.Object) dsl.Object {
+	terms := r.keys[0].aggregation(dsl.Object{"size": most, "shard_size": most, "order": dsl.Object{"_key": "asc"}, "collect_mode": mode})
+	return aggregationBody(r.keyedQuery(), dsl.Object{"groups": holding(terms, aggs)})
 }
 
 // find pages through the buckets, and returns their marks by index.
@@ -172,7 +183,7 @@ func (r *dedupReader) amongCandidates(ctx context.Context, snapshot *cluster.Sna
 	}
 	candidates := r.unkeyed()
 	all := slices.Concat(slices.Collect(maps.Values(marks))...)
-	if r.collapsesMarked(size) {
+	if r.collapsesMarked(size) && !r.isColumnar() {
 		return r.collapseMarked(ctx, snapshot, all, size.groups)
 	}
 	if len(marks) > mostNamedIndices || (len(all) > 0 && len(r.search.table.Indices) == 1) {
@@ -190,6 +201,7 @@ func (r *dedupReader) amongCandidates(ctx context.Context, snapshot *cluster.Sna
 	}
 	narrowed := r.search.among(dsl.Any(candidates...))
 	narrowed.snapshot, narrowed.guards, narrowed.many = snapshot, nil, len(all) > probeSize
+	narrowed.columnar = narrowed.columnar && len(r.keyGuards()) == 0 // long keys are only in _source
 	return r.planner.lower(withInput(r.step, narrowed)), nil
 }
 

@@ -172,7 +172,8 @@ const mostReordered = 1_000_000
 // them here. The cluster is several times slower to fetch them in the table's order.
 func (r *dedupReader) reorders(size estimate) bool {
 	s := r.search
-	return r.wanted == 0 && len(s.order) == 0 && len(s.table.Indices) == 1 && size.docs > int64(r.planner.PageSize) && size.docs <= mostReordered
+	return r.wanted == 0 && len(s.order) == 0 && len(s.table.Indices) == 1 && !r.isColumnar() &&
+		size.docs > int64(r.planner.PageSize) && size.docs <= mostReordered
 }
 
 func (r *dedupReader) reordered(snapshot *cluster.Snapshot) plan.Node {
@@ -183,7 +184,15 @@ func (r *dedupReader) reordered(snapshot *cluster.Snapshot) plan.Node {
 // errNoShortcut says that the keys are too many, or arrays, so that only a scan will do.
 var errNoShortcut = errors.New("the cluster cannot find the winners of these keys")
 
+func (r *dedupReader) isColumnar() bool {
+	_, _, ok := r.planner.columns(r.search)
+	return ok
+}
+
 func (r *dedupReader) scan(ctx context.Context) (plan.Node, error) {
+	if r.isColumnar() {
+		return r.planner.lower(withInput(r.step, r.search)), nil
+	}
 	logical := r.search.under(r.step)
 	if r.wanted > 0 {
 		logical = &plan.Limit{Input: logical, Count: r.wanted}

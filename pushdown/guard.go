@@ -119,6 +119,6 @@ func (s *search) finds(ctx context.Context, body dsl.Object) (bool, error) {
 
 func isTooExpensive(err error) bool {
 	refusal, ok := errors.AsType[*cluster.Error](err)
-	signs := []string{"allow_expensive_queries", "too_complex_to_determinize", "too_many_clauses", "too_many_nested_clauses"}
+	signs := []string{"allow_expensive_queries", "too_complex_to_determinize", "too_many_clauses", "too_many_nested_clauses", "max_docvalue_fields_search"}
 	return ok && slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(refusal.Body, sign) })
 }

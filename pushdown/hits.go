@@ -65,9 +65,19 @@ func (s *search) newDecoder() *schema.Decoder {
 	return s.table.NewDecoder(paths)
 }
 
-func (r *hitReader) newScan() *hitScan {
+// cheapestScan reads doc values where it may, and returns the guards which that needs.
+func (r *hitReader) cheapestScan() (*hitScan, []guard) {
+	if columns, guards, ok := r.planner.columns(r.search); ok {
+		return r.scanWith(r.search.table.NewDocValuesDecoder(columns)), guards
+	}
+	return r.newScan(), nil
+}
+
+func (r *hitReader) newScan() *hitScan { return r.scanWith(r.search.newDecoder()) }
+
+func (r *hitReader) scanWith(decoder *schema.Decoder) *hitScan {
 	s := r.search
-	h := &hitScan{search: s, decoder: s.newDecoder(), window: r.planner.PageSize, wanted: -1, unsliced: r.planner.Without[SlicesShape]}
+	h := &hitScan{search: s, decoder: decoder, window: r.planner.PageSize, wanted: -1, unsliced: r.planner.Without[SlicesShape]}
 	if s.limited() {
 		h.wanted = s.offset + s.limit
 	}
@@ -107,11 +117,11 @@ func (h *hitScan) firstBody() dsl.Object {
 
 // Explain implements plan.Reader.
 func (r *hitReader) Explain(context.Context) (plan.Reading, error) {
-	h := r.newScan()
+	h, guards := r.cheapestScan()
 	reading := plan.Reading{
 		Source: h.table.String(), Strategy: "scan", Fields: r.search.storedPaths(),
 		Why:      "if the first request does not return all rows, they are read in order from a snapshot",
-		Requests: append([]any{h.firstBody()}, h.guardRequests(nil)...),
+		Requests: append([]any{h.firstBody()}, h.guardRequests(guards)...),
 	}
 	if _, _, ok := r.newestEnd(h); ok {
 		reading.Why = "the rows fit one request, which on a large index is first tried on the newest documents alone"
@@ -129,8 +139,8 @@ func (r *hitReader) Open(ctx context.Context, run plan.Runner) (plan.Rows, error
 	if s.limit == 0 {
 		return plan.RowsOf(nil), nil
 	}
-	return r.planner.guarded(ctx, run, s, nil, s.logical, s.stored, func(ctx context.Context) (plan.Rows, error) {
-		h := r.newScan()
+	h, guards := r.cheapestScan()
+	return r.planner.guarded(ctx, run, s, guards, s.logical, s.stored, func(ctx context.Context) (plan.Rows, error) {
 		if rows := r.newest(ctx, h); rows != nil {
 			cluster.NoteStrategy(ctx, scanStrategy)
 			return plan.RowsOf(rows), nil

@@ -3,7 +3,6 @@ package pushdown
 import (
 	"context"
 	"math"
-	"slices"
 
 	"github.com/tidwall/gjson"
 
@@ -73,12 +72,9 @@ func (r *hitReader) newestEnd(h *hitScan) (path string, latest float64, ok bool)
 			return
 		}
 		for _, condition := range plan.Conjuncts(s.inline(filter.Condition)) {
-			call, isCall := condition.(*plan.Call)
-			if ok = ok && isCall && slices.Contains([]string{"<", "<=", ">", ">="}, call.Fn.Name) && call.Args[0] == key.Value; !ok {
-				return
-			}
-			if bound, isLiteral := call.Args[1].(*plan.Literal); isLiteral && call.Fn.Name[0] == '<' && bound.Value.Kind() == value.Timestamp {
-				latest = min(latest, float64(bound.Value.Time().UnixMilli()))
+			bound, isBound := plan.AsTimeBound(condition)
+			if ok = ok && isBound && bound.Column == key.Value; ok && bound.Upper {
+				latest = min(latest, float64(bound.Limit.Time().UnixMilli()))
 			}
 		}
 	})

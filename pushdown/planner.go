@@ -99,7 +99,7 @@ func (p *planner) plan(root plan.Node) plan.Node {
 }
 
 func (p *planner) planWhole(root plan.Node) plan.Node {
-	return p.lower(p.relaxOrder(plan.Prune(p.rewrite(root)), true))
+	return p.lower(markColumnar(p.relaxOrder(plan.Prune(p.rewrite(root)), true)))
 }
 
 // replan plans the given columns of a logical plan afresh, without some shapes.

@@ -42,6 +42,8 @@ type search struct {
 	limit, offset int
 	// anyOrder is set if nothing that reads the rows depends on their order.
 	anyOrder bool
+	// columnar is set if what reads the rows could not tell them from their doc values.
+	columnar bool
 	// many is set if the rows are known to take a few pages, and all will be read.
 	many bool
 	// snapshot, if set, is where to read. Whoever opened it closes it.

@@ -100,8 +100,8 @@ func TestPushdownKeepsAnswers(t *testing.T) {
 		generate   func(*rand.Rand) string
 		strategies []string
 	}{
-		{statsQuery, []string{"", "terms", "topTerms"}},
-		{dedupQuery, []string{"", "composite", "extremes", "collapse", "earlyStop"}},
+		{statsQuery, []string{"", "terms", "topTerms", "scan"}},
+		{dedupQuery, []string{"", "composite", "terms", "extremes", "collapse", "earlyStop"}},
 	} {
 		for range count {
 			query := fmt.Sprintf("source=%s%s %s %s %s", prefix, pick(r, "a", "a", "*"), pick(r, filters...), evals, kind.generate(r))

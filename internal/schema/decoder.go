@@ -29,6 +29,8 @@ type Decoder struct {
 	spreads   bool
 	// fetched are the members of a search's fields section.
 	fetched []map[string]string
+	// docValues, unless nil, fill the slots in place of _source.
+	docValues []docValueSlot
 }
 
 // hit is one element of hits.hits.
@@ -195,6 +197,9 @@ func (d *Decoder) Scores() bool { return slices.Contains(d.hitKeys, "_score") }
 // Request returns the members of a search body, or of top_hits, that make hits
 // hold what the decoder needs.
 func (d *Decoder) Request() map[string]any {
+	if d.docValues != nil {
+		return d.docValuesRequest()
+	}
 	body := map[string]any{"_source": false}
 	if d.NeedsAllSource() {
 		body["_source"] = true // filtering costs the node more than sending
@@ -264,7 +269,11 @@ func (d *Decoder) decode(h *hit, row value.Row) {
 		case "highlight":
 			h.highlight = h.skip()
 		case "fields":
-			h.fields = h.skip()
+			if d.docValues != nil {
+				d.readDocValues(h)
+			} else {
+				h.fields = h.skip()
+			}
 		case "matched_queries":
 			h.matched = h.skip()
 		default:

@@ -19,7 +19,7 @@ var scalars = []Value{
 	OfLong(math.MaxInt64), OfLong(math.MinInt64), OfDouble(1 << 53), OfDouble(1 << 63), OfDouble(-(1 << 63)), OfDouble(1),
 	OfDouble(0.5), OfDouble(0.1), OfDouble(math.Copysign(0, -1)), OfDouble(math.Inf(1)), OfFloat(0.5), OfFloat(0.1),
 	OfDecimal(apd.New(10, -1)), OfDecimal(apd.New(50, -2)), OfDecimal(apd.New(1, -1)),
-	OfString(""), OfString("1"), OfString("a"), OfString("é"), OfBinary("a"),
+	OfString(""), OfString("1"), OfString("a"), OfString("a\x00"), OfString("é"), OfBinary("a"),
 	OfDate(time.Unix(0, 0)), OfTimestamp(time.Unix(0, 0)), OfTimestamp(time.Unix(-1, 5)), OfTime(time.Unix(0, 0)),
 	OfInterval(1, Day), OfInterval(1, Hour), OfGeoPoint(1, 2),
 	OfIP(netip.MustParseAddr("1.2.3.4")), OfIP(netip.MustParseAddr("::ffff:1.2.3.4")), OfIP(netip.IPv6Loopback()),
@@ -48,6 +48,9 @@ func TestOrderIsTotalAndKeysAgree(t *testing.T) {
 		}
 		if Compare(a, b) <= 0 && Compare(b, c) <= 0 && Compare(a, c) > 0 {
 			t.Fatalf("%v <= %v <= %v is not transitive", a, b, c)
+		}
+		if known := Abbreviate(a).Compare(Abbreviate(b)); known != 0 && known != Compare(a, b) {
+			t.Fatalf("the abbreviations of %v and %v are in another order", a, b)
 		}
 		keyA, keyB := AppendKey(nil, a), AppendKey(nil, b)
 		if Equal(a, b) != bytes.HasPrefix(keyA, keyB) || Equal(a, b) != bytes.Equal(keyA, keyB) {
