@@ -30,7 +30,7 @@ func (r *bucketReader) checkCounts(ctx context.Context, groups []group, docs int
 	for _, g := range groups {
 		counted += g.docs
 	}
-	proven := counted == docs && r.wanted == 0 && len(groups) < r.pageSize()
+	proven := counted == docs && (r.wanted == 0 || len(groups) < r.wanted) && len(groups) < r.pageSize()
 	if len(r.keys) == 0 {
 		proven = !r.metrics.hasFilters()
 	}
