@@ -30,7 +30,7 @@ func kindOf(r *http.Request, body string) string {
 	switch {
 	case strings.HasSuffix(r.URL.Path, "/point_in_time"):
 		return r.Method + " snapshot"
-	case !strings.HasSuffix(r.URL.Path, "/_search"):
+	case !strings.HasSuffix(r.URL.Path, "/_search"), strings.Contains(body, `"_doc_count"`): // looked for once a minute
 		return ""
 	case gjson.Get(body, "size").Int() > 0:
 		return "hits"
