@@ -203,7 +203,7 @@ func (r *probe) stats(ctx context.Context) (string, error) {
 	reply, err := r.get(ctx, url.Values{"level": {"shards"}, "filter_path": {
 		"_shards.failed," + copies + "routing.node," + copies + "refresh.external_total," + copies + "commit.id," + copies + "seq_no.max_seq_no",
 	}}, "_stats", "refresh")
-	if cluster.HasStatus(err, http.StatusForbidden) || cluster.HasStatus(err, http.StatusUnauthorized) {
+	if cluster.IsDenied(err) {
 		r.Notes.Note(refused)
 		return "", nil
 	}

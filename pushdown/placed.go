@@ -82,20 +82,7 @@ func (r *placedHits) Open(ctx context.Context, _ plan.Runner) (plan.Rows, error)
 		rows.Close()
 		return nil, err
 	}
-	return &peeked{Rows: rows, first: first}, nil
-}
-
-type peeked struct {
-	plan.Rows
-	first []value.Row
-}
-
-func (p *peeked) Next(ctx context.Context) ([]value.Row, error) {
-	if first := p.first; len(first) > 0 {
-		p.first = nil
-		return first, nil
-	}
-	return p.Rows.Next(ctx)
+	return plan.Resume(first, rows), nil
 }
 
 func inTurn(sources []pageSource) pageSource {

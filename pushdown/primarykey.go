@@ -62,7 +62,7 @@ func dropDedupOnKey(_ *planner, n *plan.Dedup) plan.Node {
 func routeByKey(p *planner, n *plan.Filter) plan.Node {
 	s, key := keyedSearch(n.Input)
 	// A subquery must not run with this table's routing.
-	if s == nil || s.limited() || hasSubquery(s.inline(n.Condition)) {
+	if s == nil || s.limited() || plan.HasSubquery(s.inline(n.Condition)) {
 		return nil
 	}
 	values := make([]value.Value, len(key))
@@ -125,9 +125,4 @@ func (k *keyLookup) Open(ctx context.Context, run plan.Runner) (plan.Rows, error
 	return k.planner.guarded(ctx, run, k.search, extra, k.logical, k.columns, func(ctx context.Context) (plan.Rows, error) {
 		return run(cluster.WithRouting(ctx, k.id), then)
 	})
-}
-
-func hasSubquery(e plan.Expr) (found bool) {
-	plan.Visit(e, func(e plan.Expr) { found = found || len(plan.Inputs(e)) > 0 })
-	return found
 }

@@ -40,6 +40,11 @@ func HasStatus(err error, status int) bool {
 	return ok && failure.Status == status
 }
 
+// IsDenied reports whether the cluster does not know the caller, or forbids the request.
+func IsDenied(err error) bool {
+	return HasStatus(err, http.StatusUnauthorized) || HasStatus(err, http.StatusForbidden)
+}
+
 func errorFrom(response *http.Response, body string) *Error {
 	described := gjson.Get(body, "error")
 	if cause := described.Get("root_cause.0"); cause.Exists() {

@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"pplproxy/internal/dsl"
+	"pplproxy/internal/rest"
 )
 
 // These stand for the unknown ignore_above of a remote keyword. A comparison with
@@ -108,7 +109,7 @@ func addDefinition(root dsl.Object, path, kind string, capabilities gjson.Result
 		if parent := definition["type"]; parent == nil || parent == "object" || parent == "nested" {
 			section = "properties"
 		}
-		definition = memberOf(memberOf(definition, section), name)
+		definition = rest.Child(definition, section, name)
 	}
 	definition["type"], definition["inferred"] = kind, true
 	definition["index"], definition["doc_values"] = capabilities.Get("searchable").Bool(), capabilities.Get("aggregatable").Bool()
@@ -120,13 +121,4 @@ func addDefinition(root dsl.Object, path, kind string, capabilities gjson.Result
 	case kind == "date" || kind == "date_nanos":
 		definition["format"] = "strict_date_optional_time||yyyy-MM-dd HH:mm:ss[.SSSSSSSSS]||yyyy/MM/dd[ HH:mm:ss]||epoch_millis"
 	}
-}
-
-func memberOf(object dsl.Object, name string) dsl.Object {
-	member, ok := object[name].(dsl.Object)
-	if !ok {
-		member = dsl.Object{}
-		object[name] = member
-	}
-	return member
 }

@@ -142,7 +142,7 @@ func (c *cachedQuery) compute(ctx context.Context, key cache.Key) (*Result, erro
 	if c.counted() {
 		reading = cluster.WithCopies(ctx, cluster.Primaries)
 	}
-	result, err := c.CollectFrom(reading, parts.substitute(reading, c.Limited(), false))
+	result, err := c.collectFrom(reading, parts.substitute(reading, c.limited(), false))
 	if err != nil {
 		return nil, err
 	}

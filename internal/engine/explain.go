@@ -24,7 +24,7 @@ type Explanation struct {
 
 // Explanation plans the query without running it.
 func (q *Query) Explanation(ctx context.Context) (*Explanation, error) {
-	pushed, err := q.push(ctx, q.Limited())
+	pushed, err := q.push(ctx, q.limited())
 	if err != nil {
 		return nil, err
 	}

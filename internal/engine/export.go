@@ -2,6 +2,9 @@ package engine
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"hash/maphash"
 	"math"
 	"slices"
 
@@ -9,6 +12,32 @@ import (
 	"pplproxy/internal/value"
 	"pplproxy/translate/plan"
 )
+
+// Export runs the query with no row limit. It calls each at least once, with rows
+// that are valid only during the call, and returns the warnings.
+func (q *Query) Export(ctx context.Context, each func([]Column, []value.Row) error) ([]string, error) {
+	sent := rowDigest{seed: maphash.MakeSeed()}
+	var failure error
+	for retreats := 0; ; retreats++ {
+		// What was sent cannot be taken back, so a later run must begin with it.
+		earlier, skipped := sent, rowDigest{seed: sent.seed}
+		warnings, err := q.export(ctx, func(columns []Column, rows []value.Row) error {
+			n := min(len(rows), earlier.count-skipped.count)
+			if skipped.add(rows[:n]); len(rows) > 0 && n == len(rows) {
+				return nil
+			}
+			if skipped.count != earlier.count || skipped.sum != earlier.sum {
+				return fmt.Errorf("the cluster refused a request in mid-export; repeat it with ?pushdown=false: %w", failure)
+			}
+			sent.add(rows[n:])
+			return each(columns, rows[n:])
+		})
+		if retreats == mostRetreats || (failure != nil && errors.Is(err, failure)) || !q.retreat(err) {
+			return warnings, err
+		}
+		failure = err
+	}
+}
 
 // export is one attempt at Export.
 func (q *Query) export(ctx context.Context, each func([]Column, []value.Row) error) ([]string, error) {
@@ -42,7 +71,7 @@ func (q *Query) export(ctx context.Context, each func([]Column, []value.Row) err
 		cells = slices.Grow(cells[:0], len(batch)*len(columns))
 		for n, row := range batch {
 			cells = append(cells, row...)
-			batch[n] = q.Shown(cells[len(cells)-len(row):])
+			batch[n] = q.shown(cells[len(cells)-len(row):])
 			for i, column := range columns {
 				if column.Type.IsNumeric() {
 					batch[n][i] = value.CoerceEach(batch[n][i], column.Type)
@@ -52,5 +81,20 @@ func (q *Query) export(ctx context.Context, each func([]Column, []value.Row) err
 		if err := each(columns, batch); err != nil || len(batch) == 0 {
 			return warnings.List(), err
 		}
+	}
+}
+
+// rowDigest sums up rows, in whatever order.
+type rowDigest struct {
+	seed  maphash.Seed
+	count int
+	sum   uint64
+	key   []byte
+}
+
+func (d *rowDigest) add(rows []value.Row) {
+	for _, row := range rows {
+		d.key = value.AppendKey(d.key[:0], value.OfArray(row))
+		d.count, d.sum = d.count+1, d.sum+maphash.Bytes(d.seed, d.key)
 	}
 }

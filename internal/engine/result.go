@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"slices"
 
 	"pplproxy/internal/diag"
 	"pplproxy/internal/value"
@@ -25,18 +24,18 @@ type Column struct {
 	Type value.Type
 }
 
-// Limited returns the query's plan, cut one row past the row limit so that the
+// limited returns the query's plan, cut one row past the row limit so that the
 // cut can be noticed.
-func (q *Query) Limited() plan.Node {
+func (q *Query) limited() plan.Node {
 	root := q.Plan.Root.(*plan.Project)
 	return &plan.Project{Input: &plan.Limit{Input: root.Input, Count: q.Env.Settings.SizeLimit + 1}, Keep: root.Keep}
 }
 
 // Collect runs the query up to the row limit.
-func (q *Query) Collect(ctx context.Context) (*Result, error) { return q.CollectFrom(ctx, q.Limited()) }
+func (q *Query) Collect(ctx context.Context) (*Result, error) { return q.collectFrom(ctx, q.limited()) }
 
-// CollectFrom is Collect over a plan that means the same as Limited.
-func (q *Query) CollectFrom(ctx context.Context, root plan.Node) (*Result, error) {
+// collectFrom is Collect over a plan that means the same as limited.
+func (q *Query) collectFrom(ctx context.Context, root plan.Node) (*Result, error) {
 	for retreats := 0; ; retreats++ {
 		result, err := q.collect(ctx, root, q.Env.Settings.SizeLimit)
 		if retreats == mostRetreats || !q.retreat(err) {
@@ -55,7 +54,7 @@ func (q *Query) collect(ctx context.Context, root plan.Node, limit int) (*Result
 	defer memory.Release()
 	result := &Result{}
 	err = plan.Drain(ctx, rows, func(row value.Row) error {
-		result.Rows = append(result.Rows, q.Shown(row.Clone()))
+		result.Rows = append(result.Rows, q.shown(row.Clone()))
 		return memory.Need(row.Size())
 	})
 	if err != nil {
@@ -73,8 +72,8 @@ func (q *Query) collect(ctx context.Context, root plan.Node, limit int) (*Result
 	return result, nil
 }
 
-// Shown reduces, in place, the arrays of which a result shows only the first item.
-func (q *Query) Shown(row value.Row) value.Row {
+// shown reduces, in place, the arrays of which a result shows only the first item.
+func (q *Query) shown(row value.Row) value.Row {
 	for i, v := range row {
 		first := v.IsFanOut() || (!q.Env.Settings.FieldTypeTolerance && q.Plan.Outputs[i].Type != value.Array)
 		if v.Kind() == value.Array && first {
@@ -84,97 +83,4 @@ func (q *Query) Shown(row value.Row) value.Row {
 		}
 	}
 	return row
-}
-
-// settleColumns gives the columns the names and types that only the data can tell.
-func (r *Result) settleColumns(outputs []plan.Output) {
-	for _, output := range outputs {
-		if output.Spread {
-			r.spread(len(r.Columns), outputs, output.InOrder)
-		} else {
-			r.Columns = append(r.Columns, Column{Name: output.Name, Type: output.Type})
-		}
-	}
-	for i := range r.Columns {
-		r.settleType(i)
-	}
-}
-
-// spread replaces the struct in cell i by its members, in lexicographic order or their own.
-func (r *Result) spread(i int, outputs []plan.Output, inOrder bool) {
-	seen := map[string]bool{}
-	for _, output := range outputs {
-		seen[output.Name] = !output.Spread
-	}
-	var names []string
-	for _, row := range r.Rows {
-		for _, m := range membersOf(row[i]) {
-			if !seen[m.Name] {
-				seen[m.Name], names = true, append(names, m.Name)
-			}
-		}
-	}
-	if !inOrder {
-		slices.Sort(names)
-	}
-	places := make(map[string]int, len(names))
-	for at, name := range names {
-		places[name] = at
-	}
-	for n, row := range r.Rows {
-		cells := make(value.Row, len(names))
-		for _, m := range membersOf(row[i]) {
-			if at, ok := places[m.Name]; ok {
-				cells[at] = m.Value
-			}
-		}
-		r.Rows[n] = slices.Concat(row[:i], cells, row[i+1:])
-	}
-	for _, name := range names {
-		r.Columns = append(r.Columns, Column{Name: name, Type: value.Dynamic})
-	}
-}
-
-func membersOf(v value.Value) []value.Member {
-	if v.Kind() != value.Struct {
-		return nil
-	}
-	return v.Members()
-}
-
-// settleType widens a dynamic or numeric column over its values, to string if
-// nothing narrower holds them, and converts the values to match.
-func (r *Result) settleType(i int) {
-	t := r.Columns[i].Type
-	if t != value.Dynamic && !t.IsNumeric() {
-		return
-	}
-	dynamic := t == value.Dynamic
-	if dynamic {
-		t = value.Undefined
-	}
-	hasArrays := false
-	for _, row := range r.Rows {
-		if kind := row[i].Kind(); kind == value.Array {
-			hasArrays = true
-		} else if kind.IsInteger() && t.IsInteger() && value.Fits(t, row[i].Long()) {
-			continue
-		} else if widened, ok := value.Widen(t, kind); ok {
-			t = widened
-		} else {
-			t = value.String
-		}
-	}
-	switch {
-	case t == value.Undefined && hasArrays:
-		t = value.Array
-	case t == value.Decimal:
-		t = value.Double
-	}
-	r.Columns[i].Type = t
-	for _, row := range r.Rows {
-		if !dynamic || row[i].Kind() != value.Array {
-			row[i] = value.CoerceEach(row[i], t)
-		}
-	}
 }

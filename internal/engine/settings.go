@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -14,7 +13,6 @@ import (
 
 	"pplproxy/internal/cluster"
 	"pplproxy/internal/diag"
-	"pplproxy/internal/dsl"
 	"pplproxy/internal/settings"
 )
 
@@ -74,7 +72,7 @@ func (s *SettingsStore) watch(ctx context.Context) {
 		s.mu.Unlock()
 		start()
 		pause := s.refresh
-		if isRefusal(err) {
+		if cluster.IsDenied(err) {
 			pause = refusedPause
 		}
 		select {
@@ -130,7 +128,7 @@ func (s *SettingsStore) load(ctx context.Context) error {
 	if time.Since(refused) >= refusedPause {
 		if onCluster, err := s.readCluster(ctx); err == nil {
 			adopted = onCluster
-		} else if isRefusal(err) {
+		} else if cluster.IsDenied(err) {
 			refused = time.Now()
 		}
 	}
@@ -140,10 +138,6 @@ func (s *SettingsStore) load(ctx context.Context) error {
 		s.use(reply.Source.Stored, adopted)
 	}
 	return nil
-}
-
-func isRefusal(err error) bool {
-	return cluster.HasStatus(err, http.StatusUnauthorized) || cluster.HasStatus(err, http.StatusForbidden)
 }
 
 // use needs mu held.
@@ -209,7 +203,7 @@ func (s *SettingsStore) update(ctx context.Context, change settings.Change) erro
 	condition := url.Values{"if_seq_no": {before.SeqNo.String()}, "if_primary_term": {before.Term.String()}}
 	if before.SeqNo == "" {
 		condition = url.Values{"op_type": {"create"}}
-		if err := s.createIndex(ctx); err != nil {
+		if err := s.cluster.EnsureHiddenIndex(ctx, s.index); err != nil {
 			return err
 		}
 	}
@@ -222,15 +216,4 @@ func (s *SettingsStore) update(ctx context.Context, change settings.Change) erro
 	s.use(after.Stored, s.adopted.With(change))
 	s.writes++
 	return nil
-}
-
-func (s *SettingsStore) createIndex(ctx context.Context) error {
-	_, err := s.cluster.Do(ctx, cluster.Request{Method: http.MethodPut, Path: cluster.Path(s.index), Body: dsl.Object{
-		"settings": dsl.Object{"hidden": true, "number_of_shards": 1, "auto_expand_replicas": "0-1"},
-		"mappings": dsl.Object{"enabled": false},
-	}})
-	if refusal, ok := errors.AsType[*cluster.Error](err); ok && refusal.Type == "resource_already_exists_exception" {
-		return nil
-	}
-	return err
 }

@@ -2,7 +2,6 @@ package migrate
 
 import (
 	"context"
-	"net/http"
 	"sync"
 	"time"
 
@@ -50,7 +49,7 @@ func (r *Router) Status(ctx context.Context) (Status, error) {
 		})
 	}
 	asking.Wait()
-	if cluster.HasStatus(failures[0], http.StatusUnauthorized) || cluster.HasStatus(failures[0], http.StatusForbidden) {
+	if cluster.IsDenied(failures[0]) {
 		return Status{}, failures[0]
 	}
 	inForce := *r.routes.Load()

@@ -59,8 +59,6 @@ func Compile(source string) (*Pattern, error) {
 // Quote returns a pattern that matches text literally.
 func Quote(text string) string { return strings.ReplaceAll(regexp.QuoteMeta(text), "&", `\&`) }
 
-func (p *Pattern) String() string { return p.source }
-
 // Linear reports whether the pattern needs none of the features that force
 // backtracking, such as look-around and back-references.
 func (p *Pattern) Linear() bool { return p.anywhere().linear != nil }

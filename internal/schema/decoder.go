@@ -3,7 +3,6 @@ package schema
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"maps"
 	"slices"
 	"strconv"
@@ -184,8 +183,8 @@ func (d *Decoder) SourcePaths() []string {
 	return d.sourcePaths
 }
 
-// NeedsAllSource reports whether filtering _source would drop no mapped field.
-func (d *Decoder) NeedsAllSource() bool {
+// needsAllSource reports whether filtering _source would drop no mapped field.
+func (d *Decoder) needsAllSource() bool {
 	return d.spreads || (len(d.sourcePaths) > 0 && !d.table.open[""] && !slices.ContainsFunc(d.table.root.Children, func(f *Field) bool {
 		return f.AliasOf == "" && !slices.Contains(d.sourcePaths, f.Path)
 	}))
@@ -201,7 +200,7 @@ func (d *Decoder) Request() map[string]any {
 		return d.docValuesRequest()
 	}
 	body := map[string]any{"_source": false}
-	if d.NeedsAllSource() {
+	if d.needsAllSource() {
 		body["_source"] = true // filtering costs the node more than sending
 	} else if len(d.sourcePaths) > 0 {
 		body["_source"] = d.sourcePaths
@@ -231,117 +230,4 @@ func (d *Decoder) HitKeys() []string {
 		keys["_index"] = true
 	}
 	return slices.Sorted(maps.Keys(keys))
-}
-
-// Hit decodes one element of hits.hits.
-func (d *Decoder) Hit(element gjson.Result) value.Row {
-	h, row := d.newHit(element.Raw), make(value.Row, len(d.cells))
-	d.decode(h, row)
-	return row
-}
-
-func (d *Decoder) newHit(text string) *hit {
-	return &hit{document: document{scanner: scanner{text: text}, slots: make([]value.Value, d.slots)}}
-}
-
-// decode reads the next hit. The cluster writes its _index before its _source.
-func (d *Decoder) decode(h *hit, row value.Row) {
-	*h = hit{document: h.document, maxScore: h.maxScore}
-	clear(h.slots)
-	for in := h.enter('{'); in && h.more(); {
-		switch h.key() {
-		case "_source":
-			start := h.pos
-			h.pick(d.root, false)
-			h.source = h.text[start:h.pos]
-		case "sort":
-			h.sort = h.skip()
-		case "_index":
-			h.index, _ = h.scalar()
-		case "_id":
-			h.id = h.skip()
-		case "_seq_no":
-			h.seqNo = h.skip()
-		case "_routing":
-			h.routing = h.skip()
-		case "_score":
-			h.score = h.skip()
-		case "highlight":
-			h.highlight = h.skip()
-		case "fields":
-			if d.docValues != nil {
-				d.readDocValues(h)
-			} else {
-				h.fields = h.skip()
-			}
-		case "matched_queries":
-			h.matched = h.skip()
-		default:
-			h.skip()
-		}
-	}
-	for i, cell := range d.cells {
-		row[i] = cell(h)
-	}
-}
-
-// Page is the hits of one search reply.
-type Page struct {
-	Rows []value.Row
-	// Sorts has the sort values of each row, as a JSON array.
-	Sorts []string
-	// Total is the number of matches, as far as the search counted them.
-	Total int
-	// Respelled is set if a string field holds a JSON number with a fraction or an exponent.
-	// A cluster that filters _source spells those anew: 1.50 comes as 1.5.
-	Respelled bool
-}
-
-// ErrCutReply is a reply that is not whole JSON.
-var ErrCutReply = errors.New("the cluster's reply is cut short or malformed")
-
-// Page decodes a whole search reply in one pass. Its strings share memory with reply.
-func (d *Decoder) Page(reply string) (Page, error) {
-	var page Page
-	h := d.newHit(reply)
-	if !h.enter('{') {
-		return page, ErrCutReply
-	}
-	for h.more() {
-		if h.key() != "hits" {
-			h.skip()
-			continue
-		}
-		for in := h.enter('{'); in && h.more(); {
-			switch h.key() {
-			case "total":
-				page.Total = int(gjson.Get(h.skip(), "value").Int())
-			case "max_score":
-				h.maxScore = h.skip()
-			case "hits":
-				d.decodeAll(h, &page)
-			default:
-				h.skip()
-			}
-		}
-	}
-	if h.failed {
-		return Page{}, ErrCutReply
-	}
-	page.Respelled = h.respelled
-	return page, nil
-}
-
-func (d *Decoder) decodeAll(h *hit, page *Page) {
-	const mostRowsPerAllocation = 1024
-	width, cells := len(d.cells), []value.Value{}
-	for in := h.enter('['); in && h.more(); {
-		if len(cells) < width {
-			cells = make([]value.Value, width*min(max(len(page.Rows), 16), mostRowsPerAllocation))
-		}
-		row := cells[:width:width]
-		cells = cells[width:]
-		d.decode(h, row)
-		page.Rows, page.Sorts = append(page.Rows, row), append(page.Sorts, h.sort)
-	}
 }

@@ -133,9 +133,6 @@ func childOf(parent, name string) string {
 	return parent + "." + name
 }
 
-// Uniform returns the field's mapping if all indices that may hold it agree.
-func (f *Field) Uniform() (Mapping, bool) { return f.Mappings[0], len(f.Mappings) == 1 }
-
 // HasMillisecondDates reports whether some index keeps the field's instants to the
 // millisecond, while _source may have more digits.
 func (f *Field) HasMillisecondDates() bool {
@@ -144,9 +141,6 @@ func (f *Field) HasMillisecondDates() bool {
 
 // IndicesOf lists, sorted, the indices that use Mappings[i].
 func (f *Field) IndicesOf(i int) []string { return f.indices[i] }
-
-// Name returns the last segment of the path.
-func (f *Field) Name() string { return f.Path[strings.LastIndexByte(f.Path, '.')+1:] }
 
 func (t *Table) String() string {
 	if t.Cluster == "" {

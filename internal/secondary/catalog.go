@@ -128,7 +128,7 @@ func (m *Manager) update(ctx context.Context, change func(*catalog) error) error
 
 func (m *Manager) save(ctx context.Context, c *catalog) error {
 	if c.condition.Has("op_type") {
-		if err := m.ensureIndex(ctx, m.catalogStore()); err != nil {
+		if err := m.cluster.EnsureHiddenIndex(ctx, m.catalogStore()); err != nil {
 			return err
 		}
 	}

@@ -60,7 +60,7 @@ func (m *Manager) sample(ctx context.Context, s Spec, size int) (string, error) 
 // may manage secondary indices, and they need no right to the catalog or the entries.
 func (m *Manager) authorize(ctx context.Context, action, name string) error {
 	store := m.Prefix + "-requests"
-	if err := m.ensureIndex(ctx, store); err != nil && !cluster.HasStatus(err, http.StatusForbidden) {
+	if err := m.cluster.EnsureHiddenIndex(ctx, store); err != nil && !cluster.HasStatus(err, http.StatusForbidden) {
 		return err
 	}
 	_, err := m.cluster.Do(ctx, cluster.Request{

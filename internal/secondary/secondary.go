@@ -20,7 +20,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"log/slog"
-	"net/http"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -88,7 +87,7 @@ func (m *Manager) Run(ctx context.Context) {
 		behind, err := m.round(ctx)
 		pause, idle := m.Interval, len(m.known.Load().Definitions) == 0
 		switch {
-		case idle && isRefusal(err):
+		case idle && cluster.IsDenied(err):
 			pause = refusedPause
 		case idle:
 			pause *= idleIntervals
@@ -129,8 +128,4 @@ func (m *Manager) round(ctx context.Context) (behind bool, err error) {
 	}
 	behind, leadErr := m.lead(ctx)
 	return behind, errors.Join(err, leadErr)
-}
-
-func isRefusal(err error) bool {
-	return cluster.HasStatus(err, http.StatusUnauthorized) || cluster.HasStatus(err, http.StatusForbidden)
 }

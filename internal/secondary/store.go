@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -61,22 +60,10 @@ func (f *feed) idOf(r record) string {
 	return fmt.Sprintf("%s/%d/%s", f.ID, r.Shard, r.Key)
 }
 
-var ownSettings = dsl.Object{"hidden": true, "number_of_shards": 1, "auto_expand_replicas": "0-1"}
-
-// ensureIndex creates an index for documents that are read by id alone.
-func (m *Manager) ensureIndex(ctx context.Context, name string) error {
-	body := dsl.Object{"settings": ownSettings, "mappings": dsl.Object{"enabled": false}}
-	_, err := m.cluster.Do(ctx, cluster.Request{Method: http.MethodPut, Path: cluster.Path(name), Body: body})
-	if refusal, ok := errors.AsType[*cluster.Error](err); ok && refusal.Type == "resource_already_exists_exception" {
-		return nil
-	}
-	return err
-}
-
 // createStore fails on a store that exists, such as one that was closed.
 func (m *Manager) createStore(ctx context.Context, store string) error {
 	_, err := m.cluster.Do(ctx, cluster.Request{Method: http.MethodPut, Path: cluster.Path(store), Body: dsl.Object{
-		"settings": ownSettings, "mappings": json.RawMessage(storeMapping), "aliases": dsl.Object{writeAlias(store): dsl.Object{"is_hidden": true}},
+		"settings": cluster.HiddenIndexSettings(), "mappings": json.RawMessage(storeMapping), "aliases": dsl.Object{writeAlias(store): dsl.Object{"is_hidden": true}},
 	}})
 	return err
 }

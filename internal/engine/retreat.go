@@ -1,16 +1,12 @@
 package engine
 
 import (
-	"context"
 	"errors"
-	"fmt"
-	"hash/maphash"
 	"maps"
 	"sync/atomic"
 	"time"
 
 	"pplproxy/internal/cluster"
-	"pplproxy/internal/value"
 	"pplproxy/painless"
 	"pplproxy/pushdown"
 )
@@ -65,45 +61,4 @@ func (q *Query) retreat(err error) bool {
 		return !q.overLimit.Swap(true)
 	}
 	return q.giveUpScripts(err)
-}
-
-// Export runs the query with no row limit. It calls each at least once, with rows
-// that are valid only during the call, and returns the warnings.
-func (q *Query) Export(ctx context.Context, each func([]Column, []value.Row) error) ([]string, error) {
-	sent := rowDigest{seed: maphash.MakeSeed()}
-	var failure error
-	for retreats := 0; ; retreats++ {
-		// What was sent cannot be taken back, so a later run must begin with it.
-		earlier, skipped := sent, rowDigest{seed: sent.seed}
-		warnings, err := q.export(ctx, func(columns []Column, rows []value.Row) error {
-			n := min(len(rows), earlier.count-skipped.count)
-			if skipped.add(rows[:n]); len(rows) > 0 && n == len(rows) {
-				return nil
-			}
-			if skipped.count != earlier.count || skipped.sum != earlier.sum {
-				return fmt.Errorf("the cluster refused a request in mid-export; repeat it with ?pushdown=false: %w", failure)
-			}
-			sent.add(rows[n:])
-			return each(columns, rows[n:])
-		})
-		if retreats == mostRetreats || (failure != nil && errors.Is(err, failure)) || !q.retreat(err) {
-			return warnings, err
-		}
-		failure = err
-	}
-}
-
-// rowDigest sums up rows, in whatever order.
-type rowDigest struct {
-	seed  maphash.Seed
-	count int
-	sum   uint64
-	key   []byte
-}
-
-func (d *rowDigest) add(rows []value.Row) {
-	for _, row := range rows {
-		d.key = value.AppendKey(d.key[:0], value.OfArray(row))
-		d.count, d.sum = d.count+1, d.sum+maphash.Bytes(d.seed, d.key)
-	}
 }
