@@ -51,8 +51,11 @@ func percentileMetric(c *metricCall) metric {
 		if rows(b) == 0 {
 			return value.Null, true
 		}
+		if b.Get(countPath).Int() == 0 {
+			return function.PercentileOfNulls(c.measure.Column.Of), true
+		}
 		for _, found := range b.Get(d.path + ".values").ForEach {
-			if found.Get("key").Num == percent { // over only nulls it has no value, which reads as 0
+			if found.Get("key").Num == percent {
 				v := found.Get("value").Num
 				return value.CoerceEach(value.OfDouble(v), c.measure.Column.Of), !c.measure.Column.Of.IsInteger() || max(v, -v) < exactDoubles
 			}

@@ -18,7 +18,7 @@ func bindAddTotals(b *binder, t *syntax.AddTotals) {
 		}
 	}
 	if t.Row && len(summed) > 0 {
-		var total plan.Expr = summed[0].column
+		total := b.convert(summed[0].column, totalType(summed[0].column.Of))
 		for _, f := range summed[1:] {
 			total = b.call(t, "+", total, f.column)
 		}
@@ -27,6 +27,16 @@ func bindAddTotals(b *binder, t *syntax.AddTotals) {
 	if t.Column {
 		b.columnTotals(t, summed)
 	}
+}
+
+func totalType(summed value.Type) value.Type {
+	switch {
+	case summed.IsInteger():
+		return value.Long
+	case summed == value.Float:
+		return value.Double
+	}
+	return summed
 }
 
 // columnTotals appends an empty row, and fills it from running sums: the input is

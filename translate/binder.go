@@ -148,7 +148,6 @@ func (b *binder) update(f field, e plan.Expr) {
 
 // appendField makes name the last field, even if it was there before.
 func (b *binder) appendField(name string, e plan.Expr) {
-	column := b.compute(name, e)
-	b.scope.remove(name)
-	b.scope.set(name, column)
+	b.assign(name, e)
+	b.scope.moveLast(name)
 }

@@ -88,7 +88,7 @@ func (b *binder) split(split syntax.Split) plan.Expr {
 func (b *binder) limitSeries(c *syntax.Chart, aggregate string) {
 	columns := b.node.Columns()
 	row, measured := columns[0], columns[2]
-	series := b.compute(columns[1].Name, b.convert(columns[1], value.String))
+	series := b.compute(columns[1].Name, b.label(c, columns[1]))
 	isNull := plan.Predicate("isnull", series)
 
 	summable := measured.Of.IsNumeric() || measured.Of == value.Dynamic
@@ -127,4 +127,12 @@ func mergingAggregate(aggregate string, result value.Type) string {
 		return "max"
 	}
 	return "sum"
+}
+
+// label is a value as the name of a series, which is what a cast to string gives.
+func (b *binder) label(at syntax.Expr, e plan.Expr) plan.Expr {
+	if e.Type() == value.Boolean {
+		return b.call(at, function.CastName(value.String), e)
+	}
+	return b.convert(e, value.String)
 }

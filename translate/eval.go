@@ -21,6 +21,6 @@ func bindEval(b *binder, e *syntax.Eval) {
 		b.refuseMetadataName(assignment.Name, "as the eval field")
 		e := b.expr(assignment.Value)
 		b.scope.openObjectsAround(assignment.Name.Text)
-		b.assign(assignment.Name.Text, e)
+		b.appendField(assignment.Name.Text, e)
 	}
 }

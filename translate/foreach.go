@@ -37,7 +37,7 @@ func bindForeach(b *binder, f *syntax.Foreach) {
 	}
 	for _, t := range templates {
 		for _, assignment := range f.Body {
-			b.assign(t.text(assignment.Name.Text), b.expr(t.expr(assignment.Value)))
+			b.appendField(t.text(assignment.Name.Text), b.expr(t.expr(assignment.Value)))
 		}
 	}
 }

@@ -53,7 +53,7 @@ func (b *binder) foreachItem(f *syntax.Foreach) {
 	}
 	folded := b.compute("foreach", b.call(f, "$fold", append([]plan.Expr{items, b.call(f, "$tuple", initial...)}, steps...)...))
 	for i := range state {
-		b.assign(state[i].name, slot(folded, i, params[2+i].Of))
+		b.appendField(state[i].name, slot(folded, i, params[2+i].Of))
 	}
 }
 

@@ -18,5 +18,5 @@ func bindNoMv(b *binder, n *syntax.NoMv) {
 		b.fail(diag.At(n.Field.Span, diag.Type, "nomv needs an array, but %s has the type %s", f.name, t).
 			Hint("for a multi-valued field, put eval %[1]s = array(%[1]s) first", f.name))
 	}
-	b.assign(f.name, b.call(n, "$lines", f.column))
+	b.appendField(f.name, b.call(n, "$lines", f.column))
 }

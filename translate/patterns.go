@@ -86,10 +86,10 @@ func (b *binder) labelPatterns(c *patternsCall) {
 		label = b.compute(c.NewField.Text, b.streamingPattern(c))
 	}
 	if !c.numbered {
-		b.assign(c.NewField.Text, label)
+		b.appendField(c.NewField.Text, label)
 		return
 	}
-	b.assign(c.NewField.Text, b.call(c.Line, function.PatternNumbered, label))
+	b.appendField(c.NewField.Text, b.call(c.Line, function.PatternNumbered, label))
 	b.assign("tokens", b.call(c.Line, function.PatternTokens, label, b.call(c.Line, function.PatternLine, c.line)))
 }
 
@@ -104,10 +104,6 @@ func (b *binder) aggregatePatterns(c *patternsCall) {
 		keys = b.node.Columns()[1:]
 	}
 	b.scope = scopeOf()
-	// The plugin puts a simple pattern before its keys, unless it is numbered.
-	if !c.twoPass && !c.numbered {
-		b.scope.set(c.NewField.Text, found)
-	}
 	for i, key := range c.keys {
 		b.scope.set(key.Column.Name, keys[i])
 	}

@@ -19,7 +19,7 @@ func bindRex(b *binder, r *syntax.Rex) {
 	source := b.named(r.Field)
 	text, pattern := b.convert(source.column, value.String), plan.Constant(r.Pattern.Value)
 	if r.Sed {
-		b.assign(source.name, b.sed(r.Pattern, text))
+		b.appendField(source.name, b.sed(r.Pattern, text))
 		return
 	}
 	limit := b.Env.Settings.RexMaxMatch

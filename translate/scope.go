@@ -141,6 +141,11 @@ func (s *scope) set(name string, column *plan.Column) {
 	}
 }
 
+func (s *scope) moveLast(name string) {
+	i := indexOf(s.fields, name)
+	s.fields = slices.Concat(s.fields[:i], s.fields[i+1:], s.fields[i:i+1])
+}
+
 // openObjectsAround shows the members of the objects around a mapped path in their
 // place, so that a result does not show the path's old value beside its new one.
 // An object that a fields command asked for stays whole.

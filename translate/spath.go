@@ -16,11 +16,12 @@ func init() { register(bindSpath) }
 func bindSpath(b *binder, s *syntax.Spath) {
 	input, output := b.column(s.Input), s.Output.Text
 	if s.Path != nil {
-		b.assign(output, b.call(s.Path, function.JSONExtractName, input, b.expr(s.Path)))
+		b.appendField(output, b.call(s.Path, function.JSONExtractName, input, b.expr(s.Path)))
 		return
 	}
 	flattened := b.compute(output, b.call(s.Input, function.JSONFlattenName, input))
 	b.scope.set(output, flattened)
+	b.scope.moveLast(output)
 	member := func(name string) plan.Expr {
 		return b.call(s.Input, function.JSONMemberName, input, textConstant(name))
 	}

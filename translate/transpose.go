@@ -22,7 +22,11 @@ func bindTranspose(b *binder, t *syntax.Transpose) {
 	gathered := &plan.Aggregate{Input: &plan.Limit{Input: b.node, Count: t.Rows}}
 	var pairs []plan.Expr
 	for _, f := range b.scope.visible() {
-		values := b.aggregate(t, f.name, "$rows", b.call(t, "$text", f.column))
+		var cell plan.Expr = f.column
+		if cell.Type() == value.Boolean {
+			cell = b.label(t, cell)
+		}
+		values := b.aggregate(t, f.name, "$rows", b.call(t, "$text", cell))
 		gathered.Measures = append(gathered.Measures, values)
 		pairs = append(pairs, b.call(t, "$tuple", textConstant(f.name), values.Column))
 	}

@@ -34,6 +34,9 @@ func bindXYSeries(b *binder, x *syntax.XYSeries) {
 					Hint("use a format with both $AGG$ and $VAL$"))
 			}
 			cell := b.aggregate(data, name, "max", b.field(data))
+			if series.Type() == value.Boolean {
+				pivoted = strings.ToLower(pivoted)
+			}
 			cell.Where = b.compare(x, "=", b.convert(series, value.String), textConstant(pivoted))
 			taken[name], pivot.Measures = true, append(pivot.Measures, cell)
 		}

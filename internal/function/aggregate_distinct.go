@@ -21,7 +21,7 @@ var distinctAggregates = []Aggregate{
 		Prepare: accumulate(func(Site) Accumulator { return &distinctCounter{hashes: map[uint64]struct{}{}} }),
 	},
 	{
-		Name: "values", Doc: "The distinct values as text, sorted; at most plugins.ppl.values.max.limit of them.",
+		Name: "values", Doc: "The distinct values as text, sorted; at most plugins.ppl.values.max.limit of them, and null if there are none.",
 		Sig: takes(anything).returns(value.Array), AnyOrder: true,
 		Prepare: func(env *Env, _ Site) (func() Accumulator, error) {
 			return func() Accumulator { return &textSet{limit: env.Settings.ValuesLimit, texts: map[string]struct{}{}} }, nil
@@ -70,13 +70,11 @@ func (d *distinctCounter) Result() (value.Value, error) {
 }
 
 type textSet struct {
-	limit  int
-	texts  map[string]struct{}
-	sawRow bool
+	limit int
+	texts map[string]struct{}
 }
 
 func (s *textSet) Add(args []value.Value) (grown int64, err error) {
-	s.sawRow = true
 	for element := range args[0].Elements() {
 		text := element.Text()
 		if _, known := s.texts[text]; !known && (s.limit == 0 || len(s.texts) < s.limit) {
@@ -88,7 +86,7 @@ func (s *textSet) Add(args []value.Value) (grown int64, err error) {
 }
 
 func (s *textSet) Result() (value.Value, error) {
-	if !s.sawRow {
+	if len(s.texts) == 0 {
 		return value.Null, nil
 	}
 	items := make([]value.Value, 0, len(s.texts))

@@ -38,11 +38,11 @@ var pickingAggregates = []Aggregate{
 		Sig: takes(anything).optional(anInteger).returns(value.Array),
 		Prepare: func(_ *Env, site Site) (func() Accumulator, error) {
 			size, err := TakeSize(site)
-			return func() Accumulator { return &collector{limit: size, show: asIndexed, sawRow: true} }, err
+			return func() Accumulator { return &collector{limit: size, show: asIndexed, mayBeEmpty: true} }, err
 		},
 	},
 	{
-		Name: "list", Doc: "The first 100 values as text, with duplicates.",
+		Name: "list", Doc: "The first 100 values as text, with duplicates; null if there are none.",
 		Sig: takes(anything).returns(value.Array),
 		Prepare: accumulate(func(Site) Accumulator {
 			return &collector{limit: ListSize, show: func(v value.Value) value.Value { return value.OfString(v.Text()) }}
@@ -114,8 +114,8 @@ type collector struct {
 	limit int
 	show  func(value.Value) value.Value
 	items []value.Value
-	// Without a row the result is null, which take never is.
-	sawRow bool
+	// mayBeEmpty makes the result over only nulls an empty array, not null.
+	mayBeEmpty, sawRow bool
 }
 
 func (c *collector) Add(args []value.Value) (grown int64, err error) {
@@ -131,7 +131,7 @@ func (c *collector) Add(args []value.Value) (grown int64, err error) {
 }
 
 func (c *collector) Result() (value.Value, error) {
-	if !c.sawRow {
+	if len(c.items) == 0 && (!c.sawRow || !c.mayBeEmpty) {
 		return value.Null, nil
 	}
 	return value.OfArray(slices.Clip(c.items)), nil

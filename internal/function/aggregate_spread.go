@@ -151,8 +151,16 @@ func (p *percentile) compress() (err error) {
 	return err
 }
 
+// PercentileOfNulls is the result over only nulls: as in the plugin, 0 for whole numbers.
+func PercentileOfNulls(result value.Type) value.Value {
+	if result.IsInteger() {
+		return value.CoerceEach(value.OfLong(0), result)
+	}
+	return value.Null
+}
+
 func (p *percentile) Result() (value.Value, error) {
-	found := value.OfLong(0) // over only nulls, as in the plugin
+	var found value.Value
 	switch {
 	case !p.sawRow:
 		return value.Null, nil
@@ -161,6 +169,8 @@ func (p *percentile) Result() (value.Value, error) {
 	case len(p.values) > 0:
 		slices.SortFunc(p.values, value.Compare)
 		found = p.values[percentileRank(p.percent, int64(len(p.values)))]
+	default:
+		return PercentileOfNulls(p.result), nil
 	}
 	return value.CoerceEach(found, p.result), nil
 }
