@@ -16,6 +16,8 @@ type Split struct {
 	// after another in the order of their names, are what merge takes.
 	part  plan.Node
 	merge func(parts plan.Node) plan.Node
+	// condense, if set, turns the rows of any parts into fewer, which merge takes in any order.
+	condense func(parts plan.Node) plan.Node
 }
 
 // SplitOf returns how n splits, or nil unless its parts merge exactly.
@@ -34,6 +36,14 @@ func SplitOf(n plan.Node) *Split {
 // Merged returns a plan that means what the step did, given the rows of all parts.
 func (s *Split) Merged(rows []value.Row) plan.Node {
 	return s.merge(&plan.Values{Output: s.part.Columns(), Rows: rows})
+}
+
+// Condenses reports whether Condensed may be called.
+func (s *Split) Condenses() bool { return s.condense != nil }
+
+// Condensed returns a plan whose rows can stand in for those of some parts.
+func (s *Split) Condensed(rows []value.Row) plan.Node {
+	return s.condense(&plan.Values{Output: s.part.Columns(), Rows: rows})
 }
 
 // Key stands for the step, whatever its indices hold.
@@ -122,5 +132,10 @@ func splitSequences(n *plan.Sequences) *Split {
 		part.Input, index = reading(part.Input, "_index", value.String)
 		part.Place = []plan.Expr{seqNo, index, plan.Constant(value.OfLong(0))}
 	}
-	return &Split{Table: scan.Table, part: &part, merge: func(parts plan.Node) plan.Node { return parts }}
+	return &Split{
+		Table: scan.Table, part: &part, merge: func(parts plan.Node) plan.Node { return parts },
+		condense: func(parts plan.Node) plan.Node {
+			return &plan.SequenceTotals{Input: parts, Keys: len(n.Keys), MaxSamples: n.MaxSamples}
+		},
+	}
 }

@@ -2,13 +2,14 @@ package coordinator
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"pplproxy/internal/pattern"
 	"pplproxy/internal/value"
 	"pplproxy/translate/plan"
 )
+
+func init() { register(openSequenceTotals) }
 
 // The cells of a map's row that follow its keys.
 const (
@@ -96,20 +97,33 @@ func (r reducer) run(ctx context.Context, pool *Pool, rows plan.Rows, each func(
 	return err
 }
 
+func openSequenceTotals(ctx context.Context, x *Execution, n *plan.SequenceTotals) (plan.Rows, error) {
+	rows, err := x.Open(ctx, n.Input)
+	if err != nil {
+		return nil, err
+	}
+	r, sorted := reducer{keys: n.Keys, maxSamples: n.MaxSamples}, x.Pool.newSorter(byPrefix(n.Keys+1))
+	if err := r.combine(ctx, rows, sorted); err != nil {
+		sorted.close()
+		return nil, err
+	}
+	return batched(r.merged(sorted.sorted()), sorted.close), nil
+}
+
 // combine adds up what it can of the rows before they are sorted, since the parts
 // of a table mostly hold the same sequences.
 func (r reducer) combine(ctx context.Context, rows plan.Rows, sorted *sorter) error {
 	totals, memory := map[string]value.Row{}, sorted.memory.pool.Reserve()
 	defer memory.Release()
+	var inOrder []value.Row // of arrival, which is often sorted already
 	flush := func() error {
 		memory.Release()
-		distinct := slices.SortedFunc(maps.Values(totals), sorted.compare) // far faster than the sorter's stable sort
-		clear(totals)
-		for _, total := range distinct {
+		for _, total := range inOrder {
 			if err := sorted.adopt(total); err != nil {
 				return err
 			}
 		}
+		totals, inOrder = map[string]value.Row{}, nil
 		return nil
 	}
 	var key []byte
@@ -117,7 +131,8 @@ func (r reducer) combine(ctx context.Context, rows plan.Rows, sorted *sorter) er
 		key = appendRowKey(key[:0], row[:r.keys+1])
 		total, grown := totals[string(key)], int64(0)
 		if total == nil {
-			totals[string(key)], grown = row.Clone(), row.Size()+int64(len(key))
+			total, grown = row.Clone(), row.Size()+int64(len(key))
+			totals[string(key)], inOrder = total, append(inOrder, total)
 		} else {
 			grown = addCounts(total[r.keys:], row[r.keys:], r.maxSamples, value.Value.Clone)
 		}

@@ -32,16 +32,17 @@ type parts struct {
 	*cachedQuery
 
 	mu            sync.Mutex
-	fresh         []freshPart
+	fresh         []part // to be stored once the query has ended
 	bytes         int64
 	reused, total int
 }
 
-// freshPart waits to be stored until the query has ended.
-type freshPart struct {
+// part is the rows of a plan over one index.
+type part struct {
 	key           cache.Key
 	source, index string
 	token         cache.Token
+	reused        bool
 	sizedRows
 }
 
@@ -91,19 +92,19 @@ func (p *parts) gather(ctx context.Context, split *cache.Split) ([]value.Row, er
 	if filtered || len(indices) > mostSplitIndices || p.store.Noted(tooLarge) {
 		return nil, errNotSplit
 	}
-	rows, reused := make([][]value.Row, len(indices)), make([]bool, len(indices))
-	reads, ctx := errgroup.WithContext(ctx)
+	all := make([]part, len(indices))
+	reads, reading := errgroup.WithContext(ctx)
 	reads.SetLimit(concurrentParts)
 	for i, index := range indices {
 		reads.Go(func() (err error) {
 			defer diag.Recover(&err)
-			rowsOf := func(n plan.Node) (found []value.Row, err error) {
-				found, reused[i], err = p.rowsOf(ctx, n, split.Table.String(), index)
-				return found, err
+			rowsOf := func(n plan.Node) (_ []value.Row, err error) {
+				all[i], err = p.partOf(reading, n, split.Table.String(), index)
+				return all[i].rows, err
 			}
-			part, err := split.Part(index, rowsOf)
+			step, err := split.Part(index, rowsOf)
 			if err == nil {
-				rows[i], err = rowsOf(part)
+				_, err = rowsOf(step)
 			}
 			return err
 		})
@@ -114,41 +115,71 @@ func (p *parts) gather(ctx context.Context, split *cache.Split) ([]value.Row, er
 		}
 		return nil, err
 	}
-	p.total += len(indices)
-	p.reused += len(slices.DeleteFunc(reused, func(was bool) bool { return !was }))
-	return slices.Concat(rows...), nil
+	reused := slices.DeleteFunc(slices.Clone(all), func(one part) bool { return !one.reused })
+	p.total, p.reused = p.total+len(all), p.reused+len(reused)
+	if len(reused) > 1 && split.Condenses() {
+		all = append([]part{p.condense(ctx, split, reused)}, slices.DeleteFunc(all, func(one part) bool { return one.reused })...)
+	}
+	return rowsIn(all), nil
 }
 
-// rowsOf returns the rows of a plan over one index, from the cache if it can.
-func (p *parts) rowsOf(ctx context.Context, n plan.Node, source, index string) (rows []value.Row, reused bool, err error) {
-	part := freshPart{key: cache.KeyOf(string(p.context), index, plan.Fingerprint(n)), source: source, index: index}
-	part.token, _ = p.states[source].TokenOf(index)
-	stored, _ := p.store.Get(part.key, part.token, 0)
-	if part.sizedRows, reused = stored.(sizedRows); !reused {
-		if part.sizedRows, err = p.read(ctx, n); p.giveUpScripts(err) {
-			part.sizedRows, err = p.read(ctx, n)
+func rowsIn(some []part) (rows []value.Row) {
+	for _, one := range some {
+		rows = append(rows, one.rows...)
+	}
+	return rows
+}
+
+// condense returns one part for several from the cache. It is kept under their keys
+// and tokens, so that a dashboard merges its unchanged indices only once.
+func (p *parts) condense(ctx context.Context, split *cache.Split, reused []part) part {
+	var all part
+	for _, one := range reused {
+		all.key, all.token = cache.KeyOf(all.key, one.key), cache.Join(all.token, one.token)
+	}
+	stored, _ := p.store.Get(all.key, all.token, 0)
+	if all.sizedRows, all.reused = stored.(sizedRows); all.reused {
+		return all
+	}
+	var err error
+	if all.sizedRows, err = p.read(ctx, split.Condensed(rowsIn(reused))); err != nil {
+		all.rows = rowsIn(reused) // too many to keep, but as good
+	} else if !p.Cache.NoStore {
+		p.store.Put(all.key, all.token, p.started, all.sizedRows, all.bytes)
+	}
+	return all
+}
+
+// partOf runs a plan over one index, unless its rows are in the cache.
+func (p *parts) partOf(ctx context.Context, n plan.Node, source, index string) (found part, err error) {
+	found = part{key: cache.KeyOf(string(p.context), index, plan.Fingerprint(n)), source: source, index: index}
+	found.token, _ = p.states[source].TokenOf(index)
+	stored, _ := p.store.Get(found.key, found.token, 0)
+	if found.sizedRows, found.reused = stored.(sizedRows); !found.reused {
+		if found.sizedRows, err = p.read(ctx, n); p.giveUpScripts(err) {
+			found.sizedRows, err = p.read(ctx, n)
 		}
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if !reused && err == nil {
-		p.fresh = append(p.fresh, part)
+	if !found.reused && err == nil {
+		p.fresh = append(p.fresh, found)
 	}
-	if p.bytes += part.bytes; err == nil && p.bytes > p.store.Size()/2 {
+	if p.bytes += found.bytes; err == nil && p.bytes > p.store.Size()/2 {
 		err = errNotSplit
 	}
-	return part.rows, reused, err
+	return found, err
 }
 
-func (p *parts) read(ctx context.Context, n plan.Node) (part sizedRows, err error) {
+func (p *parts) read(ctx context.Context, n plan.Node) (read sizedRows, err error) {
 	ctx, warnings := diag.WithWarnings(ctx)
 	opened, err := p.Open(ctx, n)
 	if err != nil {
-		return part, err
+		return read, err
 	}
 	err = plan.Drain(ctx, opened, func(row value.Row) error {
-		part = sizedRows{rows: append(part.rows, row.Clone()), bytes: part.bytes + row.Size()}
-		if len(part.rows) > mostPartRows || !p.store.Fits(part.bytes) {
+		read = sizedRows{rows: append(read.rows, row.Clone()), bytes: read.bytes + row.Size()}
+		if len(read.rows) > mostPartRows || !p.store.Fits(read.bytes) {
 			return errNotSplit
 		}
 		return nil
@@ -156,15 +187,15 @@ func (p *parts) read(ctx context.Context, n plan.Node) (part sizedRows, err erro
 	if err == nil && len(warnings.List()) > 0 {
 		err = errNotSplit // the whole step will raise them where the caller sees them
 	}
-	return part, err
+	return read, err
 }
 
 // keep stores the parts whose index is still as it was.
 func (p *parts) keep(after map[string]*cache.State) {
-	for _, part := range p.fresh {
-		if state := after[part.source]; state != nil {
-			if token, _ := state.TokenOf(part.index); token == part.token {
-				p.store.Put(part.key, token, p.started, part.sizedRows, part.bytes)
+	for _, fresh := range p.fresh {
+		if state := after[fresh.source]; state != nil {
+			if token, _ := state.TokenOf(fresh.index); token == fresh.token {
+				p.store.Put(fresh.key, token, p.started, fresh.sizedRows, fresh.bytes)
 			}
 		}
 	}

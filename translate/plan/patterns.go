@@ -55,6 +55,17 @@ func (n *Sequences) Narrow(needed ColumnSet) Node {
 	return &narrowed
 }
 
+// SequenceTotals adds up rows like those of a Sequences, so that each sequence of a
+// partition has one. They ascend by keys and sequence.
+type SequenceTotals struct {
+	Input      Node
+	Keys       int
+	MaxSamples int
+}
+
+// Columns implements Node.
+func (n *SequenceTotals) Columns() []*Column { return n.Input.Columns() }
+
 // Patterns is the reduce: a row per partition and pattern, with its count and
 // first lines. Partitions ascend, and within one the counts descend. A row with a
 // multi-valued key counts in the partition of each distinct value.
