@@ -21,12 +21,13 @@ var (
 	sampleIndex = regexp.MustCompile(`(?i)((?:source|index) ?= ?|(?:describe|lookup|union|join .*?|logs,|hosts,) )(logs|hosts)\b`)
 )
 
-// TestDocExamples runs every ```ppl block of the manual on the sample indices.
+// TestDocExamples runs every ```ppl block of the manual on the sample indices,
+// where each must find something.
 func TestDocExamples(t *testing.T) {
 	node := harness.Node(t)
 	proxy := harness.StartProxy(t, node.URL, "")
 	for _, example := range docExamples(t, node, 2) {
-		if reply := proxy.PPL(t, example.query); reply.Status != http.StatusOK {
+		if reply := proxy.PPL(t, example.query); reply.Status != http.StatusOK || reply.Get("size").Raw == "0" {
 			t.Errorf("%s: %s\n%s", example.page, example.query, reply.Body)
 		}
 	}

@@ -19,7 +19,7 @@ type Pool struct {
 	SpillSize int64
 
 	used, spilled, files, onDisk atomic.Int64
-	whole                *Pool // of a share
+	whole                        *Pool // of a share
 }
 
 // Share returns one query's view of the pool, which knows what that query holds.

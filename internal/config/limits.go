@@ -22,7 +22,7 @@ type Limits struct {
 	Memory      Bytes         `yaml:"memory" default:"1GiB" help:"memory for all running queries together"`
 	SpillAfter  Bytes         `yaml:"spill_after" zero:"allowed" help:"memory that one operator holds before it spills; 0 for a quarter of memory"`
 	SpillDir    string        `yaml:"spill_dir" help:"folder for spill files; empty for the system's temporary folder"`
-	SpillSize Bytes `yaml:"spill_size" zero:"allowed" help:"most that all spill files hold together; 0 for as much as the disk does"`
+	SpillSize   Bytes         `yaml:"spill_size" zero:"allowed" help:"most that all spill files hold together; 0 for as much as the disk does"`
 }
 
 // Check refuses a limit that nothing could stay within.
