@@ -94,7 +94,7 @@ func statusOfRefusal(refusal *cluster.Error) int {
 	switch {
 	case refusal.IsTooLarge():
 		return http.StatusBadRequest
-	case refusal.Type == "search_context_missing_exception": // a point in time or a scroll has gone
+	case refusal.Type == "search_context_missing_exception", refusal.LostNode(): // a point in time, a scroll or a node has gone
 		return http.StatusServiceUnavailable
 	case refusal.Status < http.StatusBadRequest: // a redirect that the caller could not follow
 		return http.StatusInternalServerError

@@ -39,6 +39,8 @@ type hitScan struct {
 	// window is the most hits in one reply, and wanted those needed in all, or -1.
 	window, wanted int
 	unsliced       bool
+	// narrow is set if an index allows too few hits in a reply to be sure of holding a tie.
+	narrow bool
 	// respelled is set once a page shows that only whole documents have the true values.
 	respelled atomic.Bool
 }
@@ -209,9 +211,11 @@ func (h *hitScan) request(in *cluster.Snapshot, body dsl.Object) cluster.Search 
 	return request
 }
 
+const narrowWindow = 100
+
 func (h *hitScan) shrinkWindow(err error) bool {
 	window, ok := smallerWindow(err, h.window)
-	h.window = window
+	h.window, h.narrow = window, h.narrow || (ok && window < narrowWindow)
 	return ok
 }
 

@@ -23,19 +23,26 @@ func (h *hitScan) stream(ctx context.Context, rowBytes int) (plan.Rows, error) {
 	if h.snapshot != nil {
 		return h.streamIn(ctx, h.snapshot, rowBytes, func(context.Context) {}), nil
 	}
+	if h.narrow && !h.cluster.IsPinned(ctx, h.table.Pattern) && h.cluster.MayScroll(ctx) {
+		return h.streamScroll(ctx, rowBytes), nil
+	}
 	snapshot, err := h.cluster.OpenSnapshot(ctx, h.table.Pattern)
 	if cluster.HasStatus(err, http.StatusForbidden) && !h.cluster.MayScroll(ctx) {
 		return h.streamLive(ctx, rowBytes), nil
 	}
 	if _, refused := errors.AsType[*cluster.Error](err); refused {
 		// The caller lacks the right, or too many are open.
-		source, release := h.scrolled(rowBytes)
-		return prefetch(ctx, []pageSource{source}, false, release), nil
+		return h.streamScroll(ctx, rowBytes), nil
 	}
 	if err != nil {
 		return nil, err
 	}
 	return h.streamIn(ctx, snapshot, rowBytes, snapshot.Close), nil
+}
+
+func (h *hitScan) streamScroll(ctx context.Context, rowBytes int) plan.Rows {
+	source, release := h.scrolled(rowBytes)
+	return prefetch(ctx, []pageSource{source}, false, release)
 }
 
 // streamLive pages through the indices as they change, for a caller who may only search.

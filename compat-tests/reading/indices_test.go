@@ -90,7 +90,10 @@ func TestUnusualIndices(t *testing.T) {
 		node.Must(t, http.MethodPut, "/"+index+"/_settings",
 			`{"max_result_window": 5, "max_inner_result_window": 1, "max_terms_count": 2, "max_regex_length": 3, "max_docvalue_fields_search": 0}`)
 		all.expectEvents(t, index)
-		node.Must(t, http.MethodPut, "/"+index+"/_settings", `{"max_slices_per_pit": 1}`)
+		node.Must(t, http.MethodPut, "/"+index+"/_settings", `{"max_result_window": 1}`)
+		all.expect(t, "source="+index+" | sort n | head 1 from 1 | fields n", "[[1]]")
+		all.expect(t, "source="+index+" | where n < 4 | eventstats count() as seen | stats sum(seen)", "[[16]]")
+		node.Must(t, http.MethodPut, "/"+index+"/_settings", `{"max_result_window": null, "max_slices_per_pit": 1}`)
 		all.expect(t, "source="+index+" | "+eventAnswers[0][0], eventAnswers[0][1])
 		exported := all[1].PPL(t, "source="+index+" | where n in (1, 2, 3) | sort n | fields n", "export=true", "format=csv")
 		if exported.Body != "n\n1\n2\n3" {

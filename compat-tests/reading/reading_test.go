@@ -205,6 +205,14 @@ func TestAPartialReplyIsAnError(t *testing.T) {
 	}
 }
 
+func TestALostNodeIsWorthAnotherTry(t *testing.T) {
+	r := setUp(t, 1)
+	r.refuse("/_search", http.StatusInternalServerError, "node_not_connected_exception")
+	if reply := r.proxy.PPL(t, "source="+r.index+" | head 1"); reply.Status != http.StatusServiceUnavailable || r.sent("/_search") < 2 {
+		t.Errorf("HTTP %d after %d searches", reply.Status, r.sent("/_search"))
+	}
+}
+
 // The node itself must refuse to answer for half of the shards.
 func TestAFailingShardIsAnError(t *testing.T) {
 	r := setUp(t, 1)

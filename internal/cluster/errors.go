@@ -34,6 +34,11 @@ func (e *Error) IsTooLarge() bool {
 	return e.Mentions("too_many_buckets_exception", "too_many_clauses", "too_many_nested_clauses", "changing the [index.max_")
 }
 
+// LostNode reports whether a node left during the request, which the cluster calls a 500.
+func (e *Error) LostNode() bool {
+	return e.Status == http.StatusInternalServerError && e.Mentions("node_not_connected_exception", "node_disconnected_exception", "node_closed_exception")
+}
+
 // HasStatus reports whether err is the cluster's answer with that status.
 func HasStatus(err error, status int) bool {
 	failure, ok := errors.AsType[*Error](err)

@@ -48,7 +48,7 @@ func isTransient(err error) bool {
 		return errors.Is(err, ErrUnreachable)
 	}
 	busy := refusal.Status == http.StatusTooManyRequests || refusal.Status == http.StatusBadGateway || refusal.Status == http.StatusServiceUnavailable
-	return busy && !refusal.IsTooLarge() && !refusal.Mentions("circuit_breaking_exception", "cancelled task with reason")
+	return (busy || refusal.LostNode()) && !refusal.IsTooLarge() && !refusal.Mentions("circuit_breaking_exception", "cancelled task with reason")
 }
 
 // backOff waits after a failed attempt, counted from 1, and reports whether to make another.

@@ -75,7 +75,10 @@ func (d *Decoder) sourcesOf(path string) []string {
 func (d *Decoder) want(path string) {
 	w, walked := d.root, ""
 	for name := range strings.SplitSeq(path, ".") {
-		if w.children == nil {
+		if w.children == nil && w.field.isScalar() {
+			w.longer = cmp.Or(w.longer, &wanted{children: map[string]*wanted{}})
+			w = w.longer
+		} else if w.children == nil {
 			return
 		}
 		walked = childOf(walked, name)
@@ -128,7 +131,9 @@ func (d *Decoder) sourceCell(path string) func(*hit) value.Value {
 	for w.children != nil {
 		var name string
 		name, path, _ = strings.Cut(path, ".")
-		w = w.children[name]
+		if w = w.children[name]; path != "" && w.longer != nil {
+			w = w.longer
+		}
 	}
 	if path == "" {
 		return func(h *hit) value.Value { return h.slots[w.slot] }

@@ -116,7 +116,10 @@ func parseLayouts(reply string) []*layout {
 }
 
 func (t *Table) attach(f *Field) {
-	parent := cmp.Or(t.byPath[parentOf(f.Path)], t.root)
+	parent := t.byPath[parentOf(f.Path)]
+	if parent == nil || parent.isScalar() {
+		parent = t.root
+	}
 	if parent.byName == nil {
 		parent.byName = map[string]*Field{}
 	}

@@ -72,3 +72,16 @@ func TestEveryCutOfAReplyIsAnError(t *testing.T) {
 		}
 	}
 }
+
+func TestAFieldWhoseNameGoesOnFromAnother(t *testing.T) {
+	table := Parse("", "i", `{"i": {"mappings": {"disable_objects": true, "properties": {"t": {"type": "long"}, "t.max": {"type": "long"}}}}}`)
+	if len(table.Fields) != 2 {
+		t.Errorf("a result shows %d fields", len(table.Fields))
+	}
+	hit := gjson.Parse(`{"_source": {"t.max": "2", "t": 1}}`)
+	for want, paths := range map[string][]string{"[1,2]": {"t", "t.max"}, "[1]": {"t"}, "[2]": {"t.max"}} {
+		if got := value.OfArray(table.NewDecoder(paths).Hit(hit)).String(); got != want {
+			t.Errorf("%v are %s, want %s", paths, got, want)
+		}
+	}
+}

@@ -15,6 +15,8 @@ type wanted struct {
 	children map[string]*wanted // nil at a leaf
 	field    *Field             // nil if unmapped
 	slot     int                // of a leaf, in document.slots
+	// longer is, at a scalar leaf, the tree of the fields whose names go on from its own.
+	longer *wanted
 }
 
 // document reads one hit after another.
@@ -52,9 +54,11 @@ func (d *document) pickMember(w *wanted, key string, fansOut bool) {
 		d.pickMember(w, rest, fansOut)
 	case w.children != nil:
 		d.pick(w, fansOut)
+	case dotted && w.longer != nil:
+		d.pickMember(w.longer, rest, fansOut)
 	case !dotted:
 		d.keep(w.slot, d.read(w.field), fansOut)
-	case malformed(rest):
+	case malformed(rest), w.field.isScalar():
 		d.skip()
 	default:
 		d.keep(w.slot, value.OfStruct([]value.Member{d.member(w.field, rest)}), fansOut)
@@ -205,4 +209,10 @@ func (t *Table) unmappedLeaves(found []value.Member, pattern, path string, v val
 		return found
 	}
 	return append(found, value.Member{Name: path, Value: v})
+}
+
+// isScalar reports whether a field is mapped and has no members. In a mapping without
+// subobjects, a.b may stand beside such an a.
+func (f *Field) isScalar() bool {
+	return f != nil && f.Type != value.Struct && f.Type != value.Array && f.Type != value.Dynamic && f.Type != value.GeoPoint
 }

@@ -23,7 +23,7 @@ type change struct {
 
 func (p *pass) read(ctx context.Context, shard int, from, to int64) (changes []change, err error) {
 	reply, err := p.search(ctx, shard, dsl.Object{
-		"query": dsl.Range("_seq_no", dsl.Object{"gt": from, "lte": to}), "sort": []string{"_seq_no"}, "size": pageSize + 1,
+		"query": dsl.Range("_seq_no", dsl.Object{"gt": from, "lte": to}), "sort": []string{"_seq_no"}, "size": pageSize,
 		"_source": p.decoder.SourcePaths(), "version": true, "track_total_hits": false,
 	})
 	for _, hit := range reply.Get("hits.hits").ForEach {

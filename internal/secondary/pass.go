@@ -178,13 +178,13 @@ func (p *pass) followShard(ctx context.Context, shard int, end int64) (reached b
 		if err != nil {
 			return false, err
 		}
-		if len(changes) > pageSize {
+		if len(changes) == pageSize {
 			// A shrunk shard repeats numbers, so the page may lack some documents with its last.
-			to = changes[pageSize].SeqNo - 1
+			to = changes[pageSize-1].SeqNo - 1
 			if changes, width = changes[:sortedAfter(changes, to)], to-from; width == 0 {
-				return false, fmt.Errorf("over %d documents of a shard of %s have one sequence number", pageSize, p.index)
+				return false, fmt.Errorf("%d documents of a shard of %s have one sequence number", pageSize, p.index)
 			}
-		} else if len(changes) < pageSize {
+		} else if len(changes) < pageSize/2 {
 			width *= 2
 		}
 		if err := p.apply(ctx, shard, to, changes); err != nil {
