@@ -33,6 +33,26 @@ func TestBadDeclarationsNameTheProperty(t *testing.T) {
 	}
 }
 
+func TestNoTemplateGivesATableAPipeline(t *testing.T) {
+	f := setUp(t)
+	add := func(path, body string) {
+		f.node.Must(t, http.MethodPut, path, body)
+		t.Cleanup(func() { f.node.Do(t, http.MethodDelete, path, nil) })
+	}
+	settings := `"settings": {"final_pipeline": "` + f.prefix + `"}`
+	add("/_ingest/pipeline/"+f.prefix, `{"processors": [{"set": {"field": "id", "value": 9}}]}`)
+	add("/_index_template/"+f.prefix+"new", `{"index_patterns": ["`+f.index+`1"], "template": {`+settings+`}}`)
+	add("/_template/"+f.prefix+"legacy", `{"index_patterns": ["`+f.index+`2"], `+settings+`}`)
+	f.refused(http.MethodPut, "/"+f.index+"1", declaration(firstRow), "a template sets index.final_pipeline")
+	for index, properties := range map[string]string{f.index + "1": firstRow + `, "final_pipeline": "_none"`, f.index + "2": firstRow} {
+		f.proxy.Must(t, http.MethodPut, "/"+index, declaration(properties))
+		f.proxy.Must(t, http.MethodPost, "/"+index+"/_doc?refresh=true", `{"id": 1}`)
+		if reply := f.proxy.PPL(t, "source="+index+" | fields id"); reply.Get("datarows").Raw != "[[1]]" {
+			t.Errorf("%s holds %s", index, reply.Body)
+		}
+	}
+}
+
 func TestPropertiesShowAndCannotChange(t *testing.T) {
 	f := withTable(t, byVersion)
 	path := "/" + f.index

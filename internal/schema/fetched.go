@@ -16,8 +16,7 @@ func (f *Field) IsInferred() bool {
 
 // isFetched reports whether hits should also hold the field as its own cluster reads it.
 func (f *Field) isFetched() bool {
-	scalar := f.Type.IsNumeric() || f.Type.IsTemporal() || f.Type == value.String || f.Type == value.Boolean || f.Type == value.IP
-	return scalar && !f.SubField && f.NestedIn == "" && f.IsInferred()
+	return f.isScalar() && f.Type != value.Binary && !f.SubField && f.NestedIn == "" && f.IsInferred()
 }
 
 // fetchedCell takes the cluster's reading of a date, and of what _source lacks, as it does an alias.

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -54,8 +56,27 @@ func (x *exchange) create() error {
 	if _, err := openTable(x.index, gjson.ParseBytes(encoded)); err != nil {
 		return err
 	}
+	if err := x.shutOutPipelines(settings); err != nil {
+		return err
+	}
 	body["settings"] = settings
 	return x.forward(body)
+}
+
+var pipelineSettings = []string{"default_pipeline", "final_pipeline"}
+
+// shutOutPipelines refuses one that a template would give a new table, unless its settings
+// turn it off. They do so in any case, as the caller may not see every template.
+func (x *exchange) shutOutPipelines(settings object) error {
+	simulated := x.send(http.MethodPost, "/_index_template/_simulate_index/"+url.PathEscape(x.index), nil, nil)
+	for _, name := range pipelineSettings {
+		inherited := gjson.GetBytes(simulated.Body.Bytes(), "template.settings.index."+name).Str
+		if settings[name] == nil && inherited != "" && inherited != "_none" {
+			return fmt.Errorf("a template sets index.%s, which must be _none with %s: %w", name, keyProperty, errPipeline)
+		}
+		settings[name] = "_none"
+	}
+	return nil
 }
 
 // flatten returns settings by dotted key, without the optional "index." before it.
@@ -136,7 +157,7 @@ func propertiesOf(d *primarykey.Declaration) map[string]string {
 }
 
 func checkSettings(settings object) error {
-	for _, name := range []string{"default_pipeline", "final_pipeline"} {
+	for _, name := range pipelineSettings {
 		if pipeline := settings[name]; pipeline != nil && pipeline != "_none" {
 			return fmt.Errorf("index.%s cannot go with %s: %w", name, keyProperty, errPipeline)
 		}
