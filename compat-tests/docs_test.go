@@ -1,7 +1,6 @@
 package compat
 
 import (
-	"fmt"
 	"io/fs"
 	"net/http"
 	"os"
@@ -26,7 +25,7 @@ var (
 func TestDocExamples(t *testing.T) {
 	node := harness.Node(t)
 	proxy := harness.StartProxy(t, node.URL, "")
-	for _, example := range docExamples(t, node, 2) {
+	for _, example := range docExamples(t, node) {
 		if reply := proxy.PPL(t, example.query); reply.Status != http.StatusOK || reply.Get("size").Raw == "0" {
 			t.Errorf("%s: %s\n%s", example.page, example.query, reply.Body)
 		}
@@ -36,10 +35,9 @@ func TestDocExamples(t *testing.T) {
 type docExample struct{ page, query string }
 
 // docExamples loads the sample indices, and returns the manual's queries over them.
-func docExamples(t *testing.T, node harness.Endpoint, shards int) []docExample {
+func docExamples(t *testing.T, node harness.Endpoint) []docExample {
 	prefix := node.Prefix(t)
 	for _, index := range sample.Demo(prefix, 1_000) {
-		index.Settings = fmt.Sprintf(`{"number_of_shards": %d, "number_of_replicas": 0}`, shards)
 		if err := index.Load(node.URL); err != nil {
 			t.Fatal(err)
 		}

@@ -12,11 +12,10 @@ import (
 )
 
 // These tests list where the official plugin answers otherwise; `make diff-plugin` runs them.
-// Their indices have one shard, which gives both sides one row order.
 
 func TestPluginOnDocExamples(t *testing.T) {
 	peers := harness.StartPeers(t)
-	for _, example := range docExamples(t, peers.Plugin, 1) {
+	for _, example := range docExamples(t, peers.Plugin) {
 		peers.Compare(t, example.query)
 	}
 }
@@ -24,6 +23,7 @@ func TestPluginOnDocExamples(t *testing.T) {
 func TestPluginOnScripts(t *testing.T) {
 	peers := harness.StartPeers(t)
 	datadriven.Walk(t, "testdata", func(t *testing.T, path string) {
+		// One shard gives both sides one row order.
 		s := &script{node: peers.Plugin, prefix: peers.Plugin.Prefix(t), oneShard: true}
 		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
 			if d.Cmd != "query" {
