@@ -32,6 +32,7 @@ func BenchmarkPlugin(b *testing.B) {
 		if !slices.Equal(sorted(ours.Run()()), sorted(rowsOf(reply))) {
 			w.name, theirs = w.name+" †", theirs.Unchecked()
 		}
+		theirs.Slow = took > time.Second
 		speedup := s.Compare(w.name, runsFor(took), ours, theirs).Faster("plugin", 1).Ratio("plugin")
 		logSum, compared = logSum+math.Log(speedup), compared+1
 	}
@@ -40,4 +41,4 @@ func BenchmarkPlugin(b *testing.B) {
 }
 
 // runsFor keeps a comparison to a few seconds, unless three runs take longer.
-func runsFor(each time.Duration) int { return min(max(int(4*time.Second/each), 3), 60) }
+func runsFor(each time.Duration) int { return min(max(int(3*time.Second/each), 3), 40) }

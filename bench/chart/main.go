@@ -1,4 +1,4 @@
-// Command chart draws the benchmark's rows against the plugin's requests as an SVG.
+// Command chart draws the benchmark's rows against the official plugin as an SVG.
 //
 //	go run ./bench/chart < results.jsonl > docs/performance.svg
 package main
@@ -12,7 +12,6 @@ import (
 	"math"
 	"os"
 	"slices"
-	"strings"
 )
 
 type row struct {
@@ -22,7 +21,7 @@ type row struct {
 }
 
 const (
-	width, labelWidth, rowHeight, top = 900, 430, 22, 50
+	width, labelWidth, rowHeight, top = 800, 320, 18, 50
 	perDecade                         = 130
 )
 
@@ -35,7 +34,7 @@ func main() {
 		} else if err != nil {
 			log.Fatal(err)
 		}
-		if r.Side == "pull" || strings.HasPrefix(r.Side, "plugin") {
+		if r.Side == "plugin" {
 			rows = append(rows, r)
 		}
 	}
@@ -43,7 +42,7 @@ func main() {
 	height := top + rowHeight*len(rows) + 10
 	fmt.Printf(`<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" font-family="sans-serif" font-size="12">`+"\n", width, height)
 	fmt.Println(`<rect width="100%" height="100%" fill="white"/>`)
-	fmt.Println(`<text x="10" y="20" font-size="14">Times faster than the official plugin's requests, replayed (log scale; orange: target missed)</text>`)
+	fmt.Println(`<text x="10" y="20" font-size="14">Times faster than the official plugin (log scale; orange: slower)</text>`)
 	for decade := range 4 {
 		fmt.Printf(`<path d="M%[1]d %[2]d V%[3]d" stroke="#ccc"/><text x="%[1]d" y="%[4]d" text-anchor="middle">%.0[5]f×</text>`+"\n",
 			labelWidth+decade*perDecade, top-4, height-10, top-8, math.Pow10(decade))
@@ -55,14 +54,11 @@ func main() {
 }
 
 func drawRow(y int, r row) {
-	length, colour, against := math.Log10(r.Speedup)*perDecade, "#d9822b", "its aggregation"
+	length, colour := math.Log10(r.Speedup)*perDecade, "#d9822b"
 	if r.Met {
 		colour = "#2b6cb0"
 	}
-	if r.Side == "pull" {
-		against = "its scan"
-	}
-	fmt.Printf(`<text x="%d" y="%d" text-anchor="end">%s (%s)</text>`, labelWidth-30, y+13, html.EscapeString(r.Work), against)
-	fmt.Printf(`<rect x="%.0f" y="%d" width="%.0f" height="16" fill="%s"/>`, labelWidth+min(length, 0), y, math.Abs(length), colour)
-	fmt.Printf(`<text x="%.0f" y="%d">%.3g×</text>`+"\n", labelWidth+max(length, 0)+5, y+13, r.Speedup)
+	fmt.Printf(`<text x="%d" y="%d" text-anchor="end">%s</text>`, labelWidth-30, y+12, html.EscapeString(r.Work))
+	fmt.Printf(`<rect x="%.0f" y="%d" width="%.0f" height="14" fill="%s"/>`, labelWidth+min(length, 0), y, math.Abs(length), colour)
+	fmt.Printf(`<text x="%.0f" y="%d">%.3g×</text>`+"\n", labelWidth+max(length, 0)+5, y+12, r.Speedup)
 }
