@@ -2,6 +2,7 @@ package bench
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -13,48 +14,52 @@ var strategies = []string{"terms", "topTerms", "composite", "extremes", "collaps
 // hopeless is how much slower than the chosen one a strategy must be to be timed only once.
 const hopeless = 4
 
-// BenchmarkCostModel forces each strategy that applies, and compares the chosen one with the best.
+// BenchmarkCostModel forces each other strategy that applies, and compares the
+// chosen one with the best of them.
 func BenchmarkCostModel(b *testing.B) {
 	s := Setup(b)
 	for _, w := range workloads(s) {
 		if !s.Wants(w.name) {
 			continue
 		}
-		chosen := s.PPL(w.query)
-		chosen.Run() // the first run of a query measures it for the next
-		forced := s.forcible(w.query)
-		if len(forced) < 2 {
+		unforced := s.PPL(w.query)
+		unforced.Run() // the first run of a query measures it for the next
+		chosen := s.strategiesOf(w.query)
+		rivals := s.rivals(w.query, chosen)
+		if len(rivals) == 0 {
 			continue
 		}
-		usual, sides := timeOnce(chosen), []Side{chosen}
-		for _, side := range forced {
-			if took := timeOnce(side); took < hopeless*usual+50*time.Millisecond {
-				sides = append(sides, side)
-			}
+		usual, once := timeOnce(unforced), map[string]time.Duration{}
+		for _, rival := range rivals {
+			once[rival.Name] = timeOnce(rival)
 		}
-		timings := s.Compare("chosen strategy: "+w.name+" ("+s.strategyOf(w.query)+")", runsFor(usual*time.Duration(len(sides))), sides...)
-		best := slices.MinFunc(sides[1:], func(a, b Side) int { return cmp.Compare(timings.Median[a.Name], timings.Median[b.Name]) })
-		timings.AtMost(best.Name, 1.3, 0)
-		b.Log(w.name, timings.Median)
+		sides := slices.DeleteFunc(rivals, func(rival Side) bool { return once[rival.Name] > hopeless*usual+100*time.Millisecond })
+		timings := s.Compare(w.name+": "+strings.Join(chosen, ", "), runsFor(usual*time.Duration(2+len(sides))), append([]Side{unforced}, sides...)...)
+		for name, took := range once {
+			timings.Median[name] = cmp.Or(timings.Median[name], took)
+		}
+		best := slices.MinFunc(slices.Sorted(maps.Keys(once)), func(a, b string) int { return cmp.Compare(timings.Median[a], timings.Median[b]) })
+		timings.AtMost(best, 1.3, 0)
 	}
 }
 
-// forcible returns a side for each strategy that a read of the query can be made to use.
-func (s *Suite) forcible(query string) (sides []Side) {
+// rivals returns a side for each other strategy that a read of the query can be made to use.
+func (s *Suite) rivals(query string, chosen []string) (sides []Side) {
 	for _, strategy := range strategies {
-		if slices.Contains(strings.Split(s.strategyOf(query, "strategy="+strategy), ", "), strategy) {
+		forced := s.strategiesOf(query, "strategy="+strategy)
+		if slices.Contains(forced, strategy) && !slices.Equal(forced, chosen) {
 			sides = append(sides, s.PPLAt(strategy, s.Proxy.Endpoint, query, "strategy="+strategy))
 		}
 	}
 	return sides
 }
 
-func (s *Suite) strategyOf(query string, params ...string) string {
-	var names []string
+// strategiesOf lists those of a query's reads, each before the reads that it makes.
+func (s *Suite) strategiesOf(query string, params ...string) (names []string) {
 	for _, name := range s.Proxy.Explain(s.B, query, params...).Get("pplproxy.reads.#.strategy").ForEach {
 		names = append(names, name.Str)
 	}
-	return strings.Join(names, ", ")
+	return slices.Compact(names)
 }
 
 func timeOnce(side Side) time.Duration {
