@@ -22,10 +22,10 @@ func BenchmarkCharts(b *testing.B) {
 		}},
 		{
 			"timechart by", "timechart span=1h count() by level",
-			hourly + `, "aggs": {"by": {"terms": {"field": "level", "size": 100, "missing": "NULL"}}}`,
-			func(hour gjson.Result) (rows []string) {
-				for _, level := range hour.Get("by.buckets").ForEach {
-					rows = append(rows, Row(bucketTime(hour), level.Get("key"), level.Get("doc_count")))
+			`"terms": {"field": "level", "size": 100, "missing": "NULL"}, "aggs": {"by": {` + hourly + `}}`,
+			func(level gjson.Result) (rows []string) {
+				for _, hour := range level.Get("by.buckets").ForEach {
+					rows = append(rows, Row(bucketTime(hour), level.Get("key"), hour.Get("doc_count")))
 				}
 				return rows
 			},

@@ -10,7 +10,6 @@ import (
 
 func TestTheNewestRowsComeFromANarrowRange(t *testing.T) {
 	node := harness.Node(t)
-	proxy := harness.StartProxy(t, node.URL, "").With("Cache-Control", "no-cache")
 	index := node.Prefix(t) + "events"
 	// Three rows a second, then a gap, and last a row with two times and one with none.
 	var documents []string
@@ -25,9 +24,13 @@ func TestTheNewestRowsComeFromANarrowRange(t *testing.T) {
 	for steps, want := range map[string]int64{
 		"sort - at | head 1": 2, // the extent, and a range that is full
 		"where at < '2023-11-14 22:20:00' | sort - at | head 4 from 2": 2,
-		"sort - at | head 4":                  3, // the gap empties the range, and a wider one is no gain
-		"where id < 100 | sort - at | head 4": 1,
+		"sort - at | head 4":                                               3, // the gap empties the range, and a wider one is no gain
+		"where id < 100 | sort - at | head 4":                              3,
+		"where id > 9 and at < '2023-11-14 22:20:00' | sort - at | head 2": 2,
+		"where at > '2023-11-14 22:31:39' | sort - at | head 1":            2, // the filter is narrower than the range
 	} {
+		// A new proxy remembers no extent.
+		proxy := harness.StartProxy(t, node.URL, "").With("Cache-Control", "no-cache")
 		query, before := "source="+index+" | "+steps+" | fields id", searches()
 		got := proxy.PPL(t, query)
 		if sent := searches() - before; sent != want {

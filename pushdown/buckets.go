@@ -35,7 +35,7 @@ type group struct {
 	row  value.Row
 }
 
-func (r *bucketReader) grouping(ctx context.Context) grouping {
+func (r *bucketReader) grouping(ctx context.Context) topic {
 	return groupingOf(ctx, r.search, r.search.query(), r.keys)
 }
 
@@ -79,7 +79,7 @@ func (r *bucketReader) needsPages() bool {
 
 // Explain implements plan.Reader.
 func (r *bucketReader) Explain(ctx context.Context) (reading plan.Reading, err error) {
-	size, known := r.grouping(ctx).recall()
+	size, known := estimates.recall(r.grouping(ctx))
 	reading = plan.Reading{Source: r.search.table.String(), Fields: []string{}, Requests: []any{}}
 	for _, column := range r.Columns() {
 		reading.Fields = append(reading.Fields, column.Name)
@@ -126,7 +126,7 @@ func (r *bucketReader) fallBack(ctx context.Context, run plan.Runner, without st
 // work, it measures the grouping and chooses again.
 func (r *bucketReader) read(ctx context.Context, run plan.Runner) (plan.Rows, error) {
 	grouping := r.grouping(ctx)
-	size, known := grouping.recall()
+	size, known := estimates.recall(grouping)
 	strategy, _ := r.choose(size, known)
 	if strategy != compositeStrategy && strategy != scanStrategy {
 		if rows, err := r.readNested(ctx, run, strategy, size); !errors.Is(err, errOverflow) {
@@ -146,7 +146,7 @@ func (r *bucketReader) read(ctx context.Context, run plan.Runner) (plan.Rows, er
 		cluster.NoteStrategy(ctx, compositeStrategy)
 		var rows plan.Rows
 		if rows, size, err = r.readOnePage(ctx, run); size.shards > 0 {
-			grouping.remember(size)
+			estimates.remember(grouping, size)
 		}
 		if rows != nil {
 			return rows, nil
@@ -155,7 +155,7 @@ func (r *bucketReader) read(ctx context.Context, run plan.Runner) (plan.Rows, er
 	if err != nil {
 		return nil, err
 	}
-	grouping.remember(size)
+	estimates.remember(grouping, size)
 	switch next, _ := r.choose(size, true); {
 	case next == scanStrategy:
 		return nil, errInexact

@@ -167,7 +167,7 @@ func (r *dedupReader) find(ctx context.Context, snapshot *cluster.Snapshot, f fi
 		if left {
 			size.groups = groups * size.docs / grouped
 		}
-		r.grouping(ctx).remember(size)
+		estimates.remember(r.grouping(ctx), size)
 		if size.multiValued || marked > mostCandidates || (left && !more) || (more && r.givesUp(size, f.pageSize)) {
 			return nil, size, errNoShortcut
 		}

@@ -71,7 +71,7 @@ func (r *dedupReader) triesEarlyStop(size estimate, known bool) bool {
 	return r.wanted <= fewWanted && r.keys != nil && (!known || r.step.KeepEmpty || size.groups*int64(r.step.Count) >= int64(r.wanted))
 }
 
-func (r *dedupReader) grouping(ctx context.Context) grouping {
+func (r *dedupReader) grouping(ctx context.Context) topic {
 	return groupingOf(ctx, r.search, r.keyedQuery(), r.keys)
 }
 
@@ -79,7 +79,7 @@ func (r *dedupReader) grouping(ctx context.Context) grouping {
 // justify a scan, since it may come from a wider time range.
 func (r *dedupReader) size(ctx context.Context) (estimate, error) {
 	grouping := r.grouping(ctx)
-	size, known := grouping.recall()
+	size, known := estimates.recall(grouping)
 	if strategies, _ := r.ranked(size); known && strategies[0] != scanStrategy {
 		return size, nil
 	}
@@ -91,7 +91,7 @@ func (r *dedupReader) size(ctx context.Context) (estimate, error) {
 		return size, nil
 	}
 	if err == nil {
-		grouping.remember(fresh)
+		estimates.remember(grouping, fresh)
 	}
 	return fresh, err
 }
@@ -99,7 +99,7 @@ func (r *dedupReader) size(ctx context.Context) (estimate, error) {
 // Explain implements plan.Reader.
 func (r *dedupReader) Explain(ctx context.Context) (reading plan.Reading, err error) {
 	reading = plan.Reading{Source: r.search.table.String(), Fields: r.search.storedPaths(), Requests: []any{}}
-	size, known := r.grouping(ctx).recall()
+	size, known := estimates.recall(r.grouping(ctx))
 	if r.triesEarlyStop(size, known) {
 		reading.Strategy, reading.Why = earlyStopStrategy, fmt.Sprintf("only %d rows are wanted", r.wanted)
 	} else if size, err = r.size(ctx); err != nil {
@@ -124,7 +124,7 @@ func (r *dedupReader) Explain(ctx context.Context) (reading plan.Reading, err er
 
 // Open implements plan.Reader.
 func (r *dedupReader) Open(ctx context.Context, run plan.Runner) (plan.Rows, error) {
-	size, known := r.grouping(ctx).recall()
+	size, known := estimates.recall(r.grouping(ctx))
 	stoppedEarly := r.triesEarlyStop(size, known)
 	if stoppedEarly {
 		if rows, err := r.stopEarly(ctx, run, size); !errors.Is(err, errInexact) {

@@ -3,13 +3,10 @@ package pushdown
 import (
 	"context"
 	"encoding/json"
-	"hash/maphash"
 	"regexp"
-	"sync"
 
 	"github.com/tidwall/gjson"
 
-	"pplproxy/internal/cluster"
 	"pplproxy/internal/dsl"
 )
 
@@ -54,45 +51,17 @@ func probe(ctx context.Context, s *search, query dsl.Object, keys []bucketKey) (
 
 // estimates remembers the last estimate of each grouping, so that a repeated query
 // goes straight to its best strategy.
-var estimates = struct {
-	sync.Mutex
-	seed maphash.Seed
-	last map[grouping]estimate
-}{seed: maphash.MakeSeed(), last: map[grouping]estimate{}}
-
-const mostEstimates = 10_000
-
-// grouping identifies a caller's search and keys, whatever the numbers in its
-// filters, since a dashboard's time range moves with every refresh.
-type grouping struct {
-	cluster *cluster.Cluster
-	hash    uint64
-}
+var estimates memo[estimate]
 
 var digitRuns = regexp.MustCompile(`\d+`)
 
-func groupingOf(ctx context.Context, s *search, query dsl.Object, keys []bucketKey) grouping {
+// groupingOf identifies a search and its keys, whatever the numbers in its filters,
+// since a dashboard's time range moves with every refresh.
+func groupingOf(ctx context.Context, s *search, query dsl.Object, keys []bucketKey) topic {
 	filters, _ := json.Marshal(query)
-	parts := []any{cluster.CallerOf(ctx).Header, s.table.Pattern, digitRuns.ReplaceAll(filters, nil)}
+	parts := []any{digitRuns.ReplaceAll(filters, nil)}
 	for _, key := range keys {
 		parts = append(parts, key.options)
 	}
-	text, _ := json.Marshal(parts)
-	return grouping{cluster: s.cluster, hash: maphash.Bytes(estimates.seed, text)}
-}
-
-func (g grouping) recall() (estimate, bool) {
-	estimates.Lock()
-	defer estimates.Unlock()
-	e, known := estimates.last[g]
-	return e, known
-}
-
-func (g grouping) remember(e estimate) {
-	estimates.Lock()
-	defer estimates.Unlock()
-	if len(estimates.last) >= mostEstimates {
-		clear(estimates.last)
-	}
-	estimates.last[g] = e
+	return s.topic(ctx, parts...)
 }

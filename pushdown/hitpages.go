@@ -3,6 +3,7 @@ package pushdown
 import (
 	"context"
 	"encoding/json"
+	"math"
 	"time"
 
 	"pplproxy/internal/cluster"
@@ -23,16 +24,19 @@ type pager struct {
 	read       int
 	ended      bool
 	trial      sourceTrial
+	retrial    int // the rows after which a short trial is repeated with full pages
 }
 
 func (h *hitScan) newPager(snapshot *cluster.Snapshot, part dsl.Object, rowBytes int) pageSource {
-	p := &pager{hitScan: h, in: snapshot, part: part, most: h.window}
+	p := &pager{hitScan: h, in: snapshot, part: part, most: h.window, retrial: 20 * firstTrial}
 	// What reads rows in order may need only a few, so its pages start small.
 	if p.size = p.fitting(rowBytes); !h.anyOrder && !h.limited() {
 		p.size = min(p.size, probeSize)
 	}
 	_, filtered := h.body["_source"].([]string)
-	p.trial.decided = !filtered || h.limited() || h.many
+	if p.trial = (sourceTrial{rows: firstTrial}); !filtered || h.limited() || h.many {
+		p.trial.decided, p.retrial = true, math.MaxInt
+	}
 	return p.next
 }
 
@@ -40,6 +44,9 @@ func (p *pager) fitting(rowBytes int) int { return max(min(p.most, pageBytes()/r
 
 func (p *pager) next(ctx context.Context) (schema.Page, error) {
 	for least := 2; !p.ended; {
+		if p.read >= p.retrial {
+			p.trial, p.retrial = sourceTrial{rows: p.size}, math.MaxInt
+		}
 		size := p.trial.pageSize(p.size)
 		if p.limited() {
 			size = min(size, p.wanted-p.read)
@@ -85,6 +92,7 @@ func withoutLastTie(page schema.Page) schema.Page {
 // sourceTrial finds out whether a long scan is faster with _source sent whole.
 // Filtering it costs the node more than sending it does over a fast network.
 type sourceTrial struct {
+	rows           int // of its pages, at most
 	whole, decided bool
 	// These are from the last filtered page.
 	filteredCost               time.Duration // per row
@@ -93,15 +101,17 @@ type sourceTrial struct {
 }
 
 const (
-	trialAfter    = 2000 // rows in one page
+	firstTrial    = 2000 // rows in one page; fewer tell nothing
 	trialSample   = 32   // rows that tell how large whole documents are
 	largestSource = 4 << 10
 )
 
 func (t *sourceTrial) pageSize(usual int) int {
 	switch {
-	case t.decided || !t.whole:
+	case t.decided:
 		return usual
+	case !t.whole:
+		return min(usual, t.rows)
 	case !t.sampled:
 		return trialSample
 	}
@@ -115,7 +125,7 @@ func (t *sourceTrial) record(rows, rowBytes int, took time.Duration) int {
 	case t.decided:
 		return rowBytes
 	case !t.whole:
-		t.filteredCost, t.filteredRows, t.filteredSize, t.whole = cost, rows, rowBytes, rows >= trialAfter
+		t.filteredCost, t.filteredRows, t.filteredSize, t.whole = cost, rows, rowBytes, rows >= firstTrial
 	case !t.sampled:
 		t.sampled, t.whole, t.decided = true, rowBytes <= largestSource, rowBytes > largestSource
 	default:

@@ -125,7 +125,7 @@ func (r *hitReader) Explain(context.Context) (plan.Reading, error) {
 		Why:      "if the first request does not return all rows, they are read in order from a snapshot",
 		Requests: append([]any{h.firstBody()}, h.guardRequests(guards)...),
 	}
-	if _, _, ok := r.newestEnd(h); ok {
+	if _, ok := r.newestEnd(h); ok {
 		reading.Why = "the rows fit one request, which on a large index is first tried on the newest documents alone"
 	} else if h.fitsOneRequest() {
 		reading.Why = "the rows fit one request"

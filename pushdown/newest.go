@@ -3,6 +3,7 @@ package pushdown
 import (
 	"context"
 	"math"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -18,7 +19,23 @@ const (
 	windowMargin = 8
 	// windowGrowth is how much wider the second and last try is.
 	windowGrowth = 64
+	// filteredShare is the part of an index that is tried under filters of unknown effect.
+	filteredShare = 1.0 / 64
 )
+
+// extent is the times of an index, in epoch milliseconds, and its size.
+type extent struct{ first, last, docs float64 }
+
+// An extent that is out of date only makes a window wider, or too empty.
+var extents = memo[extent]{lifetime: 10 * time.Second}
+
+// newestEnd is the time field that a search sorts by, newest first.
+type newestEnd struct {
+	path string
+	// earliest and latest are what its filters allow, and filtered is set if they ask for more.
+	earliest, latest float64
+	filtered         bool
+}
 
 // newest reads the first rows of a descending sort by time from a narrow range at
 // its end. Logs are stored oldest first, so without one every document in turn
@@ -27,24 +44,25 @@ const (
 // It is exact because a range that fills the limit holds all rows that sort first.
 // It returns nil if it does not apply or the range is too empty.
 func (r *hitReader) newest(ctx context.Context, h *hitScan) []value.Row {
-	path, latest, ok := r.newestEnd(h)
+	end, ok := r.newestEnd(h)
 	if !ok {
 		return nil
 	}
-	// Without a query, the cluster reads these from its index's metadata.
-	field := dsl.Object{"field": path}
-	reply, err := h.cluster.Search(ctx, cluster.Search{Indices: h.table.Pattern, Body: dsl.Object{
-		"size": 0, "track_total_hits": true, "timeout": "100ms",
-		"aggs": dsl.Object{"first": dsl.Object{"min": field}, "last": dsl.Object{"max": field}},
-	}})
+	times, err := h.extent(ctx, end.path)
 	if err != nil {
 		return nil // the plain search reports what matters
 	}
-	first, last := gjson.Get(reply, "aggregations.first.value").Num, gjson.Get(reply, "aggregations.last.value").Num
-	share := windowMargin * float64(h.wanted) / gjson.Get(reply, "hits.total.value").Num
-	for tries := 0; tries < 2 && share < 1.0/windowMargin; tries, share = tries+1, share*windowGrowth {
-		from := int64(min(last, latest) - share*(last-first))
-		window := dsl.Object{"range": dsl.Object{path: dsl.Object{"gte": from, "format": "epoch_millis"}}}
+	share := windowMargin * float64(h.wanted) / times.docs
+	shares := []float64{share, share * windowGrowth}
+	if end.filtered {
+		shares = []float64{max(share*windowMargin, filteredShare)}
+	}
+	for _, share := range shares {
+		from := min(times.last, end.latest) - share*(times.last-times.first)
+		if share >= 1.0/windowMargin || from <= end.earliest {
+			break
+		}
+		window := dsl.Object{"range": dsl.Object{end.path: dsl.Object{"gte": int64(from), "format": "epoch_millis"}}}
 		body := h.firstBody()
 		body["query"] = dsl.All(h.query(), window)
 		if page, _, err := h.fetch(ctx, nil, body); err == nil && len(page.Rows) == h.limit {
@@ -54,29 +72,46 @@ func (r *hitReader) newest(ctx context.Context, h *hitScan) []value.Row {
 	return nil
 }
 
-// newestEnd returns the time field that a search sorts by, newest first, and the
-// latest time that its filters allow. Any filter but a time range rules it out,
-// since the range's size could not be guessed.
-func (r *hitReader) newestEnd(h *hitScan) (path string, latest float64, ok bool) {
+func (s *search) extent(ctx context.Context, path string) (extent, error) {
+	about := s.topic(ctx, path)
+	if times, known := extents.recall(about); known {
+		return times, nil
+	}
+	// Without a query, the cluster reads these from its index's metadata.
+	field := dsl.Object{"field": path}
+	reply, err := s.cluster.Search(ctx, cluster.Search{Indices: s.table.Pattern, Body: dsl.Object{
+		"size": 0, "track_total_hits": true, "timeout": "100ms",
+		"aggs": dsl.Object{"first": dsl.Object{"min": field}, "last": dsl.Object{"max": field}},
+	}})
+	found := gjson.GetMany(reply, "aggregations.first.value", "aggregations.last.value", "hits.total.value")
+	times := extent{first: found[0].Num, last: found[1].Num, docs: found[2].Num}
+	if err == nil {
+		extents.remember(about, times)
+	}
+	return times, err
+}
+
+func (r *hitReader) newestEnd(h *hitScan) (newestEnd, bool) {
 	s := r.search
 	if !r.planner.allows(newestWindow) || !h.fitsOneRequest() || s.snapshot != nil || len(s.order) == 0 || h.decoder.Scores() {
-		return "", 0, false
+		return newestEnd{}, false
 	}
 	key := s.order[0]
 	column, ok := r.planner.docValues(s, key.Value)
-	ok = ok && key.Descending && key.Value.Type() == value.Timestamp && column.mapping.Type == "date" && column.mapping.Indexed && column.everywhere
-	latest = math.Inf(1)
+	end := newestEnd{path: column.path, earliest: math.Inf(-1), latest: math.Inf(1)}
 	plan.Walk(s.logical, nil, func(n plan.Node) {
-		filter, isFilter := n.(*plan.Filter)
-		if !isFilter {
-			return
-		}
-		for _, condition := range plan.Conjuncts(s.inline(filter.Condition)) {
-			bound, isBound := plan.AsTimeBound(condition)
-			if ok = ok && isBound && bound.Column == key.Value; ok && bound.Upper {
-				latest = min(latest, float64(bound.Limit.Time().UnixMilli()))
+		if filter, isFilter := n.(*plan.Filter); isFilter {
+			for _, condition := range plan.Conjuncts(s.inline(filter.Condition)) {
+				switch bound, isBound := plan.AsTimeBound(condition); {
+				case !isBound || bound.Column != key.Value:
+					end.filtered = true
+				case bound.Upper:
+					end.latest = min(end.latest, float64(bound.Limit.Time().UnixMilli()))
+				default:
+					end.earliest = max(end.earliest, float64(bound.Limit.Time().UnixMilli()))
+				}
 			}
 		}
 	})
-	return column.path, latest, ok
+	return end, ok && key.Descending && key.Value.Type() == value.Timestamp && column.mapping.Type == "date" && column.mapping.Indexed && column.everywhere
 }
