@@ -3,6 +3,8 @@ package bench
 import (
 	"fmt"
 	"testing"
+
+	"pplproxy/compat-tests/harness"
 )
 
 // BenchmarkScale runs queries on ten times the data, each through a fresh proxy.
@@ -17,18 +19,16 @@ func BenchmarkScale(b *testing.B) {
 		{"dedup host | stats count()", false},
 		{"where crc32(host) % 7 = 0 | stats sum(bytes)", true},
 	} {
-		var memory [2]float64
-		var seconds [2]float64
-		for i, index := range []string{Logs, large} {
-			proxy := s.StartProxy(s.Node.URL, "")
-			seconds[i] = s.Compare(c.steps, 3, s.PPLAt("pplproxy", proxy.Endpoint, "source="+index+" | "+c.steps)).Median["pplproxy"].Seconds()
-			memory[i] = s.PeakMemory(proxy)
-			proxy.Kill()
+		const small = "a tenth of the data"
+		proxies := []*harness.Proxy{s.StartProxy(s.Node.URL, ""), s.StartProxy(s.Node.URL, "")}
+		s.Compare("ten times the data: "+c.steps, 5,
+			s.PPLAt("pplproxy", proxies[0].Endpoint, "source="+large+" | "+c.steps),
+			s.PPLAt(small, proxies[1].Endpoint, fromLogs(c.steps)).Unchecked(),
+		).AtMost(small, 10, 0)
+		if memory, base := s.PeakMemory(proxies[0]), s.PeakMemory(proxies[1]); c.streams {
+			s.Figure("ten times the data: "+c.steps, fmt.Sprintf("%.0f MiB resident against %.0f MiB", memory, base), "flat: at most 1.5×", memory <= 1.5*base)
 		}
-		work := "ten times the data: " + c.steps
-		s.Figure(work, fmt.Sprintf("%.2f s against %.3f s: %.1f× the time", seconds[1], seconds[0], seconds[1]/seconds[0]), "at most 10×", seconds[1] <= 10*seconds[0])
-		if c.streams {
-			s.Figure(work, fmt.Sprintf("%.0f MiB resident against %.0f MiB", memory[1], memory[0]), "flat: at most 1.5×", memory[1] <= 1.5*memory[0])
-		}
+		proxies[0].Kill()
+		proxies[1].Kill()
 	}
 }

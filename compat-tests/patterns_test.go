@@ -164,6 +164,19 @@ func TestPatternsIgnoreLayout(t *testing.T) {
 	}
 }
 
+func TestBrainRunsAsAScriptOnAFewPages(t *testing.T) {
+	node := harness.Node(t)
+	index := node.Prefix(t) + "lines"
+	node.Load(t, index, 1, linesMapping, lineDocuments(serviceLines(100)))
+	for pageSize, want := range map[int]string{100: "pattern_scan", 50: "pattern_script", 33: "pattern_scan"} {
+		proxy := harness.StartProxy(t, node.URL, fmt.Sprintf("page_size: %d\n", pageSize))
+		read := proxy.Explain(t, "source="+index+" | patterns msg method=brain mode=aggregation").Get("pplproxy.reads.0")
+		if read.Get("strategy").Str != want {
+			t.Errorf("with pages of %d it reads by %s, want %s", pageSize, read.Raw, want)
+		}
+	}
+}
+
 func TestPatternScriptOverflow(t *testing.T) {
 	node := harness.Node(t)
 	prefix, tap := node.Prefix(t), tapSearches(t, node)

@@ -7,7 +7,12 @@ import (
 )
 
 func init() {
-	register(openWindow)
+	register(func(ctx context.Context, x *Execution, n *plan.Window) (plan.Rows, error) {
+		return x.openTwice(ctx, n.Input, func(rows plan.Node) *plan.Annotate { return n.Over(rows, rows) })
+	})
+	register(func(ctx context.Context, x *Execution, n *plan.GroupRank) (plan.Rows, error) {
+		return x.openTwice(ctx, n.Input, n.Over)
+	})
 	register(func(_ context.Context, _ *Execution, n *replayed) (plan.Rows, error) {
 		return batched(n.buffer.rows(), func() {}), nil
 	})
@@ -22,13 +27,13 @@ type replayed struct {
 // Columns implements plan.Node.
 func (n *replayed) Columns() []*plan.Column { return n.columns }
 
-// openWindow keeps its input, aggregates it, and reads it again beside the groups.
-func openWindow(ctx context.Context, x *Execution, n *plan.Window) (plan.Rows, error) {
-	kept := &replayed{columns: n.Input.Columns(), buffer: x.Pool.newRowBuffer()}
-	err := x.each(ctx, n.Input, kept.buffer.add)
+// openTwice keeps the rows of input, to aggregate them and read them again beside the groups.
+func (x *Execution) openTwice(ctx context.Context, input plan.Node, over func(plan.Node) *plan.Annotate) (plan.Rows, error) {
+	kept := &replayed{columns: input.Columns(), buffer: x.Pool.newRowBuffer()}
+	err := x.each(ctx, input, kept.buffer.add)
 	var rows plan.Rows
 	if err == nil {
-		rows, err = x.Open(ctx, n.Over(kept, kept))
+		rows, err = x.Open(ctx, over(kept))
 	}
 	if err != nil {
 		kept.buffer.close()

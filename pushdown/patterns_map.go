@@ -99,6 +99,8 @@ const (
 	// Brain's masks cost a shard about as much per line as scanning and masking
 	// cost this many of the proxy's cores.
 	shardsPerCore = 3
+	// scanSetUpPages is the size up to which a scan of several pages is mostly its start.
+	scanSetUpPages = 3
 
 	// The script's state is capped per shard, so that the sum is moderate too.
 	totalStateBytes = 64 << 20
@@ -115,11 +117,13 @@ func (r *sequenceReader) choose(ctx context.Context) (*painless.Sequences, strin
 	case r.planner.Force == patternScan:
 		return nil, "forced", nil
 	}
-	reply, err := r.search.cluster.Search(ctx, cluster.Search{Indices: r.search.table.Pattern, Body: dsl.Object{"size": 0, "query": dsl.MatchNone()}})
+	page, fewPages := int64(r.planner.PageSize), int64(scanSetUpPages*r.planner.PageSize)
+	reply, err := r.search.cluster.Search(ctx, cluster.Search{Indices: r.search.table.Pattern, Body: dsl.Object{"size": 0, "track_total_hits": fewPages + 1}})
 	if err != nil {
 		return nil, "", err
 	}
-	shards, cores := max(int(gjson.Get(reply, "_shards.total").Int()), 1), runtime.GOMAXPROCS(0)
+	size := searched(gjson.Parse(reply))
+	shards, cores := max(int(size.shards), 1), runtime.GOMAXPROCS(0)
 	script := r.script
 	script.MaxEntries, script.MaxBytes = entriesPerHit*r.planner.PageSize, min(max(totalStateBytes/shards, leastStateBytes), mostStateBytes)
 	switch {
@@ -127,6 +131,8 @@ func (r *sequenceReader) choose(ctx context.Context) (*painless.Sequences, strin
 		return &script, "forced", nil
 	case script.Class != nil:
 		return &script, "masking costs a node no more than sending the lines", nil
+	case size.docs > page && size.docs <= fewPages:
+		return &script, fmt.Sprintf("%d documents are masked before a scan is up to speed", size.docs), nil
 	case shards > shardsPerCore*cores:
 		return &script, fmt.Sprintf("%d shards mask faster than the proxy's %d cores", shards, cores), nil
 	}

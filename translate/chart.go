@@ -96,14 +96,13 @@ func (b *binder) limitSeries(c *syntax.Chart, aggregate string) {
 	if summable {
 		total = nullOverNulls(b.aggregate(c, "total", "sum", measured))
 	}
-	b.node = &plan.Window{Input: b.node, Keys: []plan.Expr{series}, Measures: []plan.Measure{total}}
-	b.sortBy(plan.SortKey{Value: isNull}, plan.SortKey{Value: plan.Predicate("isnull", total.Column)},
-		plan.SortKey{Value: total.Column, Descending: !c.Bottom}, plan.SortKey{Value: series})
-	rank := b.aggregate(c, "rank", "count")
-	rank.Where = plan.Predicate("=", b.rowNumber(c, series), intConstant(1))
-	b.node = &plan.Running{Input: b.node, Measures: []plan.Measure{rank}}
+	rank := plan.NewColumn("rank", value.Long)
+	b.node = &plan.GroupRank{Input: b.node, Key: series, Total: total, Descending: !c.Bottom, Rank: rank}
+	if measured.Of == value.Array { // the lists of merged series follow each other by rank
+		b.sortBy(plan.SortKey{Value: rank})
+	}
 
-	kept := plan.Predicate("<=", rank.Column, intConstant(c.Limit))
+	kept := plan.Predicate("<=", rank, intConstant(c.Limit))
 	if !c.UseOther {
 		b.filter(plan.Predicate("or", isNull, kept))
 	}
