@@ -33,8 +33,9 @@ func openPatterns(ctx context.Context, x *Execution, n *plan.Patterns) (plan.Row
 		if row, err = next(); row == nil || err != nil {
 			break
 		}
-		row[r.keys+samplesCell] = sampledLines(row[r.keys+samplesCell], n.MaxSamples)
-		err = ranked.add(row)
+		if row[r.keys+samplesCell], err = sampledLines(row[r.keys+samplesCell], n.MaxSamples); err == nil {
+			err = ranked.add(row)
+		}
 	}
 	if err != nil {
 		ranked.close()
@@ -81,10 +82,14 @@ func namePatterns(n *plan.Patterns, c *corpus, model pattern.Model, named *sorte
 }
 
 // sampledLines takes the first values of samples, as take does.
-func sampledLines(samples value.Value, limit int) value.Value {
+func sampledLines(samples value.Value, limit int) (value.Value, error) {
 	var lines []value.Value
 	for i := 0; len(lines) < limit && i < len(samples.Items()); i++ {
-		lines = slices.AppendSeq(lines, samples.Items()[i].Items()[0].Elements())
+		line, err := plan.SampledLine(samples.Items()[i])
+		if err != nil {
+			return value.Null, err
+		}
+		lines = slices.AppendSeq(lines, line.Elements())
 	}
-	return value.OfArray(lines[:min(len(lines), limit)])
+	return value.OfArray(lines[:min(len(lines), limit)]), nil
 }

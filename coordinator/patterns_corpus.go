@@ -2,7 +2,6 @@ package coordinator
 
 import (
 	"context"
-	"slices"
 
 	"pplproxy/internal/pattern"
 	"pplproxy/internal/value"
@@ -172,9 +171,7 @@ func addCounts(total, more value.Row, maxSamples int, own func(value.Value) valu
 	if maxSamples == 0 {
 		return 0
 	}
-	before := func(a, b value.Value) bool {
-		return slices.CompareFunc(a.Items()[1:], b.Items()[1:], value.Compare) < 0
-	}
+	before := func(a, b value.Value) bool { return a.Text() < b.Text() }
 	kept, offered := total[samplesCell].Items(), more[samplesCell].Items()
 	if len(offered) == 0 || (len(kept) >= maxSamples && !before(offered[0], kept[len(kept)-1])) {
 		return 0

@@ -125,6 +125,7 @@ type sequenceCounter struct {
 	memory     *Reservation
 	table      map[string]*sequenceCount
 	rows       int64
+	place      []byte
 	ready      []value.Row
 	batch      []value.Row
 	ended      bool
@@ -208,14 +209,15 @@ func (c *sequenceCounter) add(batch []value.Row) (grown int64, err error) {
 
 // offerSample keeps a line if it is among the first, and returns the bytes that adds.
 func (c *sequenceCounter) offerSample(count *sequenceCount, l *maskedLine) int64 {
+	c.place = plan.AppendPlace(plan.AppendPlace(c.place[:0], l.place...), value.OfLong(c.rows))
 	at := len(count.samples)
-	for at > 0 && slices.CompareFunc(l.place, count.samples[at-1].Items()[1:1+len(l.place)], value.Compare) < 0 {
+	for at > 0 && string(c.place) < count.samples[at-1].Text() {
 		at--
 	}
 	if at >= c.maxSamples {
 		return 0
 	}
-	sample := value.OfArray(slices.Concat(value.Row{l.line}, l.place, value.Row{value.OfLong(c.rows)})).Clone()
+	sample := plan.NewSample(c.place, l.line)
 	grown := sample.Size()
 	if last := c.maxSamples - 1; len(count.samples) > last {
 		count.samples, grown = count.samples[:last], grown-count.samples[last].Size()

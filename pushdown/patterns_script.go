@@ -132,9 +132,8 @@ func (s *scriptParts) decode(result gjson.Result) []value.Row {
 		for _, sample := range cells[2].ForEach {
 			parts := sample.Array()
 			shard := parts[2].Int()
-			samples = append(samples, value.OfArray([]value.Value{
-				s.convert(0, parts[0]), value.OfLong(parts[1].Int()), value.OfString(indices[shard].Str), value.OfLong(shard),
-			}))
+			place := plan.AppendPlace(nil, value.OfLong(parts[1].Int()), value.OfString(indices[shard].Str), value.OfLong(shard))
+			samples = append(samples, plan.NewSample(place, s.convert(0, parts[0])))
 		}
 		rows = append(rows, append(row, value.FromJSON(sequence), value.OfLong(cells[1].Int()), value.OfArray(samples)))
 	}

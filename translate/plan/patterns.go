@@ -13,9 +13,9 @@ import (
 // the first samples. They come in any order, and one sequence may have several,
 // so the rows for parts of a table can be concatenated.
 //
-// A sample is an array: a line as it was read, then cells that give its place in
-// the row order. Over a search in the table's order these are _seq_no, the index
-// and numbers that ascend with the shard; over other input, the row's number.
+// A sample is a line as it was read, with its place in the row order. Over a search
+// in the table's order that is _seq_no, the index and numbers that ascend with the
+// shard; over other input, the row's number.
 type Sequences struct {
 	Input Node
 	Keys  []Assignment // an array is one key
