@@ -12,8 +12,12 @@ import (
 	"pplproxy/translate/syntax"
 )
 
-// leastHeapLimit keeps a tiny budget from making the collector run without pause.
-const leastHeapLimit = 96 << 20
+const (
+	// leastHeapLimit keeps a tiny budget from making the collector run without pause.
+	leastHeapLimit = 96 << 20
+	// programSize is what is resident beside the heap.
+	programSize = 32 << 20
+)
 
 func wireLimits(_ context.Context, a *app) error {
 	c := a.config.Limits
@@ -31,7 +35,7 @@ func wireLimits(_ context.Context, a *app) error {
 	regex.SetTimeLimit(c.RegexTime)
 	// Operators hold the budget, pages in flight half as much, and garbage a quarter.
 	pushdown.SetPageMemory(int64(c.Memory / 2))
-	heap := max(c.Memory/4*7, leastHeapLimit)
+	heap := max(min(c.Memory/4*7, 2*c.Memory-programSize), leastHeapLimit)
 	if a.config.Cache.Enabled {
 		heap += a.config.Cache.Size
 	}
