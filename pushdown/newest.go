@@ -48,9 +48,9 @@ func (r *hitReader) newest(ctx context.Context, h *hitScan) []value.Row {
 	if !ok {
 		return nil
 	}
-	times, err := h.extent(ctx, end.path)
-	if err != nil {
-		return nil // the plain search reports what matters
+	times := h.extent(ctx, end.path)
+	if times.docs == 0 {
+		return nil
 	}
 	share := windowMargin * float64(h.wanted) / times.docs
 	shares := []float64{share, share * windowGrowth}
@@ -72,23 +72,22 @@ func (r *hitReader) newest(ctx context.Context, h *hitScan) []value.Row {
 	return nil
 }
 
-func (s *search) extent(ctx context.Context, path string) (extent, error) {
+// extent is empty if the cluster cannot tell it quickly. The plain search reports what matters.
+func (s *search) extent(ctx context.Context, path string) extent {
 	about := s.topic(ctx, path)
 	if times, known := extents.recall(about); known {
-		return times, nil
+		return times
 	}
 	// Without a query, the cluster reads these from its index's metadata.
 	field := dsl.Object{"field": path}
-	reply, err := s.cluster.Search(ctx, cluster.Search{Indices: s.table.Pattern, Body: dsl.Object{
+	reply, _ := s.cluster.Search(ctx, cluster.Search{Indices: s.table.Pattern, Body: dsl.Object{
 		"size": 0, "track_total_hits": true, "timeout": "100ms",
 		"aggs": dsl.Object{"first": dsl.Object{"min": field}, "last": dsl.Object{"max": field}},
 	}})
 	found := gjson.GetMany(reply, "aggregations.first.value", "aggregations.last.value", "hits.total.value")
 	times := extent{first: found[0].Num, last: found[1].Num, docs: found[2].Num}
-	if err == nil {
-		extents.remember(about, times)
-	}
-	return times, err
+	extents.remember(about, times)
+	return times
 }
 
 func (r *hitReader) newestEnd(h *hitScan) (newestEnd, bool) {
