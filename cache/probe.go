@@ -84,6 +84,8 @@ type probe struct {
 	Prober
 	Source
 	*State
+	// copiesSegments is set under segment replication, whose replicas change without counting a refresh.
+	copiesSegments bool
 }
 
 // Probe reads the state. ctx must pin the shard copies that the query will read.
@@ -119,7 +121,7 @@ func (p Prober) Probe(ctx context.Context, source Source) (*State, error) {
 		return nil, err
 	}
 	err := errors.Join(r.addSettings(settings), r.addShards(shards))
-	if err == nil && stats != "" {
+	if err == nil && stats != "" && !r.copiesSegments {
 		err = r.addStats(stats)
 	} else if err == nil {
 		err = r.countDocuments(ctx)
@@ -145,6 +147,7 @@ func (r *probe) addSettings(reply string) error {
 	for name, body := range gjson.Parse(reply).ForEach {
 		if digest, ok := r.Table.Digests[name.Str]; ok {
 			shards := int(body.Get(`settings.index\.number_of_shards`).Int())
+			r.copiesSegments = r.copiesSegments || strings.EqualFold(body.Get(`settings.index\.replication\.type`).Str, "SEGMENT")
 			r.indices[name.Str] = &indexState{shards: shards, access: []string{digest}, data: []string{body.Raw}}
 		}
 	}
@@ -242,7 +245,7 @@ const (
 	concurrentCountings = 4
 )
 
-// countDocuments is the probe for a caller with only the right to search. Within
+// countDocuments is the probe where stats are refused or tell too little. Within
 // one shard, whatever replaces a document has a higher _seq_no, so the count and
 // the sum of the numbers cannot both stay the same.
 func (r *probe) countDocuments(ctx context.Context) error {

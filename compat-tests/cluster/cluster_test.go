@@ -57,13 +57,18 @@ func runSuite(t *testing.T, args ...string) {
 // These replicas show a write some time after the refresh. An answer that was cached
 // meanwhile must not outlive that.
 func cacheFollowsLateReplicas(t *testing.T, node harness.Endpoint) {
-	node.Must(t, http.MethodPut, "/copied?wait_for_active_shards=all", `{"settings": {"number_of_replicas": 2, "replication.type": "SEGMENT"}}`)
 	proxy := harness.StartProxy(t, node.URL, "")
-	for written := int64(1); written <= 5; written++ {
-		node.Must(t, http.MethodPost, "/copied/_doc?refresh", `{"n": 1}`)
+	// A replica is most often late for the first write to an index.
+	for round := range 40 {
+		index, written := fmt.Sprint("copied", round/2), int64(1+round%2)
+		if written == 1 {
+			node.Must(t, http.MethodPut, "/"+index+"?wait_for_active_shards=all", `{"settings": {"number_of_replicas": 2, "replication.type": "SEGMENT"}}`)
+			defer node.Must(t, http.MethodDelete, "/"+index, nil)
+		}
+		node.Must(t, http.MethodPost, "/"+index+"/_doc?refresh", `{"n": 1}`)
 		for caller := range 6 { // each reads its own choice of copies
 			for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
-				reply := proxy.With("Cookie", fmt.Sprint("caller=", caller)).PPL(t, "source=copied | stats count()")
+				reply := proxy.With("Cookie", fmt.Sprint("caller=", caller)).PPL(t, "source="+index+" | stats count()")
 				if reply.Get("datarows.0.0").Int() == written && strings.HasSuffix(reply.Header.Get("Cache-Status"), "hit") {
 					break
 				} else if time.Now().After(deadline) {
