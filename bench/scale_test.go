@@ -25,7 +25,8 @@ func BenchmarkScale(b *testing.B) {
 			s.PPLAt("pplproxy", proxies[0].Endpoint, "source="+large+" | "+c.steps),
 			s.PPLAt(small, proxies[1].Endpoint, fromLogs(c.steps)).Unchecked(),
 		).AtMost(small, 10, 0)
-		if memory, base := s.PeakMemory(proxies[0]), s.PeakMemory(proxies[1]); c.streams {
+		memory, base := s.PeakMemory(proxies[0]), s.PeakMemory(proxies[1])
+		if c.streams {
 			s.Figure("ten times the data: "+c.steps, fmt.Sprintf("%.0f MiB resident against %.0f MiB", memory, base), "flat: at most 1.5×", memory <= 1.5*base)
 		}
 		proxies[0].Kill()

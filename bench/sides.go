@@ -41,7 +41,8 @@ func Row(cells ...any) string {
 	texts := make([]string, len(cells))
 	for i, cell := range cells {
 		if r, ok := cell.(gjson.Result); ok {
-			if cell = r.String(); r.Type == gjson.Number && strings.ContainsAny(r.Raw, ".eE") {
+			cell = r.String()
+			if r.Type == gjson.Number && strings.ContainsAny(r.Raw, ".eE") {
 				cell = r.Num
 			}
 		}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"pplproxy/internal/cluster"
+	"pplproxy/cluster"
 	"pplproxy/internal/dsl"
 	"pplproxy/internal/schema"
 	"pplproxy/internal/value"

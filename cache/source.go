@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"pplproxy/internal/schema"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 )
 
 // Source is one table that a query reads.

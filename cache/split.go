@@ -6,7 +6,8 @@ import (
 	"pplproxy/internal/function"
 	"pplproxy/internal/schema"
 	"pplproxy/internal/value"
-	"pplproxy/translate/plan"
+	"pplproxy/partial"
+	"pplproxy/plan"
 )
 
 // Split is a step over several indices, as one part per index and a merge.
@@ -27,8 +28,8 @@ func SplitOf(n plan.Node) *Split {
 		return splitAggregate(n)
 	case *plan.Dedup:
 		return splitDedup(n)
-	case *plan.Sequences:
-		return splitSequences(n)
+	case *plan.MaskedLineCounts:
+		return splitMaskedLineCounts(n)
 	}
 	return nil
 }
@@ -94,7 +95,7 @@ func splitAggregate(n *plan.Aggregate) *Split {
 	if scan == nil || !selfContained(n) {
 		return nil
 	}
-	part, merge := plan.SplitAggregate(n)
+	part, merge := partial.SplitAggregate(n)
 	if part == nil {
 		return nil
 	}
@@ -119,8 +120,8 @@ func splitDedup(n *plan.Dedup) *Split {
 	}}
 }
 
-// splitSequences needs no merge: the reduce takes the counts in any number of rows.
-func splitSequences(n *plan.Sequences) *Split {
+// splitMaskedLineCounts needs no merge: the reduce takes the counts in any number of rows.
+func splitMaskedLineCounts(n *plan.MaskedLineCounts) *Split {
 	scan := rowByRow(n.Input)
 	if scan == nil || n.Place != nil || !selfContained(n) {
 		return nil
@@ -135,7 +136,7 @@ func splitSequences(n *plan.Sequences) *Split {
 	return &Split{
 		Table: scan.Table, part: &part, merge: func(parts plan.Node) plan.Node { return parts },
 		condense: func(parts plan.Node) plan.Node {
-			return &plan.SequenceTotals{Input: parts, Keys: len(n.Keys), MaxSamples: n.MaxSamples}
+			return &plan.MaskedLineTotals{Input: parts, Keys: len(n.Keys), MaxSamples: n.MaxSamples}
 		},
 	}
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"pplproxy/internal/value"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 )
 
 // Part returns the plan of one index's part. Its fingerprint stays the same while a

@@ -38,7 +38,8 @@ type searchMeter struct {
 func (m *searchMeter) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	reply := httptest.NewRecorder()
 	r.Header.Del("Accept-Encoding")
-	if m.forward.ServeHTTP(reply, r); strings.HasSuffix(r.URL.Path, "/_search") {
+	m.forward.ServeHTTP(reply, r)
+	if strings.HasSuffix(r.URL.Path, "/_search") {
 		m.searches.Add(1)
 		m.bytes.Add(int64(reply.Body.Len()))
 	}

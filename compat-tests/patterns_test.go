@@ -64,7 +64,8 @@ func tapSearches(t *testing.T, node harness.Endpoint) *searchTap {
 			body, _ := io.ReadAll(r.Body)
 			r.Body = io.NopCloser(strings.NewReader(string(body)))
 			tap.lock.Lock()
-			if tap.searches = append(tap.searches, string(body)); tap.before != nil {
+			tap.searches = append(tap.searches, string(body))
+			if tap.before != nil {
 				tap.before(string(body))
 			}
 			tap.lock.Unlock()
@@ -224,7 +225,8 @@ func TestPatternLabelsSeeOnePointInTime(t *testing.T) {
 		tap.lock.Unlock()
 		samePatternRows(t, strategy, slices.Sorted(slices.Values(patternRows(t, proxy, query, strategy))), want)
 		tap.lock.Lock()
-		if tap.before = nil; written < 2 {
+		tap.before = nil
+		if written < 2 {
 			t.Errorf("%s: only %d searches", strategy, written)
 		}
 		tap.lock.Unlock()

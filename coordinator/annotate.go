@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"pplproxy/internal/value"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 )
 
 func init() { register(openAnnotate) }
@@ -80,21 +80,21 @@ func (a *annotator) held(row value.Row) (value.Row, error) {
 }
 
 func (a *annotator) merged(ctx context.Context, x *Execution, input plan.Node) (plan.Rows, error) {
-	detour := x.Pool.newDetour(len(a.key))
+	spill := x.Pool.newSpillByKey(len(a.key))
 	err := x.each(ctx, input, func(row value.Row) error {
 		results, err := a.held(row)
 		if err != nil {
 			return err
 		}
-		return detour.add(row, results, a.key, nil)
+		return spill.add(row, results, a.key, nil)
 	})
 	if err != nil {
-		detour.close()
+		spill.close()
 		return nil, err
 	}
 	order, groups := byPrefix(len(a.key)), a.overflow.rows()
 	var group value.Row
-	return detour.finish(ctx, func(key, _ value.Row) (value.Row, error) {
+	return spill.finish(ctx, func(key, _ value.Row) (value.Row, error) {
 		for group == nil || order(group, key) < 0 {
 			next, err := groups()
 			if next == nil {

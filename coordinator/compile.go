@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"pplproxy/internal/value"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 )
 
 func init() {
@@ -61,7 +61,8 @@ func (x *Execution) binding(columns []*plan.Column, cells value.Row) *Execution 
 // Evaluate computes an expression that reads no column.
 func (x *Execution) Evaluate(e plan.Expr) (value.Value, error) {
 	c := x.compiler(nil)
-	if eval := c.expr(e); c.err == nil {
+	eval := c.expr(e)
+	if c.err == nil {
 		return eval(nil)
 	}
 	return value.Null, c.err

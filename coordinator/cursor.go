@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"pplproxy/internal/value"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 )
 
 // cursor yields one row at a time, and nil at the end. Its rows stay valid.

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"pplproxy/internal/value"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 )
 
 func init() { register(openDedup) }

@@ -5,7 +5,7 @@ import (
 
 	"pplproxy/internal/function"
 	"pplproxy/internal/value"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 )
 
 // frameMaker starts the state of one group of a Running node.
@@ -52,7 +52,8 @@ func (m *frameMaker) start() *frame {
 
 // advance takes in the group's next row, at a position of the input, and writes its results.
 func (f *frame) advance(results, row value.Row, position int64, memory *Reservation) error {
-	if f.rows++; !f.node.Global {
+	f.rows++
+	if !f.node.Global {
 		position = f.rows
 	}
 	if f.node.Preceding {
@@ -69,7 +70,8 @@ func (f *frame) add(row value.Row, place int64, memory *Reservation) error {
 			return err
 		}
 		// A slider grows by every row that it takes, and by no other.
-		if grown += bytes; f.places != nil && bytes > 0 {
+		grown += bytes
+		if f.places != nil && bytes > 0 {
 			f.places[i] = append(f.places[i], place)
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"pplproxy/internal/value"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 )
 
 func init() { register(openJoin) }
@@ -34,7 +34,8 @@ func openJoin(ctx context.Context, x *Execution, n *plan.Join) (_ plan.Rows, err
 	j := &join{kind: n.Kind, leftWidth: len(left), on: c.expr(n.On), pair: make(value.Row, len(c.columns))}
 	j.leftKeys = c.keyer(keys, outerSide)
 	c.columns = right
-	if j.rightKeys = c.keyer(keys, innerSide); c.err != nil {
+	j.rightKeys = c.keyer(keys, innerSide)
+	if c.err != nil {
 		return nil, c.err
 	}
 	var held releases

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"pplproxy/internal/value"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 )
 
 // mergeJoin finds a join's matches within bounded memory: it sorts both sides by
@@ -45,7 +45,8 @@ func (s *keyedRows) add(row value.Row, keepInOrder bool) (err error) {
 	s.scratch = append(append(s.scratch[:0], value.Null, value.OfLong(s.count)), row...)
 	s.count++
 	keyErr := s.keys.each(row, func(key []byte) {
-		if s.scratch[0] = value.OfString(string(key)); err == nil {
+		s.scratch[0] = value.OfString(string(key))
+		if err == nil {
 			err = s.byKey.add(s.scratch)
 		}
 	})
@@ -127,7 +128,8 @@ func replay(found cursor) matcher {
 	next := func() (int, value.Row, error) {
 		for err == nil && head != nil && head[0].Long() <= left {
 			match := head
-			if head, err = found(); match[0].Long() == left && match[1].Long() != last {
+			head, err = found()
+			if match[0].Long() == left && match[1].Long() != last {
 				last = match[1].Long()
 				return int(last), match[keyedPrefix:], err
 			}

@@ -9,7 +9,7 @@ import (
 
 	"pplproxy/internal/function"
 	"pplproxy/internal/value"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 )
 
 func randomKey(r *rand.Rand) value.Value {
@@ -65,7 +65,8 @@ func nestedLoops(x *Execution, n *plan.Join, after plan.Expr) (rows []string) {
 		matched := false
 		for i, r := range right.Rows {
 			if holds, _ := on(slices.Concat(l, r)); holds.IsTrue() {
-				if matched, used[i] = true, true; !n.Kind.OnlyFilters() {
+				matched, used[i] = true, true
+				if !n.Kind.OnlyFilters() {
 					yield(l, r)
 				}
 			}
@@ -90,7 +91,8 @@ func TestJoinEqualsNestedLoops(t *testing.T) {
 		left, right := randomSide(r), randomSide(r)
 		join := &plan.Join{Kind: kinds[i%len(kinds)], Left: left, Right: right, On: randomCondition(r, left.Output, right.Output, 2)}
 		after := plan.And()
-		if columns := join.Columns(); r.IntN(2) == 0 {
+		columns := join.Columns()
+		if r.IntN(2) == 0 {
 			after = randomCondition(r, left.Output, columns[len(columns)-2:], 1)
 		}
 		root := plan.SinkFilters(plan.Filtered(join, after))

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"pplproxy/internal/value"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 )
 
 // keyer gives the hash keys of a row. Two rows that satisfy some plan.Keys share
@@ -132,7 +132,8 @@ func (x *keyIndex) candidates(row value.Row, keys *keyer) ([]int, error) {
 	var first []int
 	x.found = x.found[:0]
 	err := keys.each(row, func(key []byte) {
-		if bucket := x.buckets[string(key)]; first == nil {
+		bucket := x.buckets[string(key)]
+		if first == nil {
 			first = bucket
 		} else {
 			x.found = append(x.found, bucket...)

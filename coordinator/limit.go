@@ -3,7 +3,7 @@ package coordinator
 import (
 	"context"
 
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 )
 
 func init() { register(openLimit) }

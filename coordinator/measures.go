@@ -3,7 +3,7 @@ package coordinator
 import (
 	"pplproxy/internal/function"
 	"pplproxy/internal/value"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 )
 
 // measures are compiled aggregate calls.

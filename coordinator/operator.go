@@ -17,7 +17,7 @@ import (
 
 	"pplproxy/internal/function"
 	"pplproxy/internal/value"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 )
 
 // Execution runs the plans of one query.

@@ -7,7 +7,7 @@ import (
 
 	"pplproxy/internal/pattern"
 	"pplproxy/internal/value"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 )
 
 func init() { register(openPatterns) }

@@ -5,10 +5,10 @@ import (
 
 	"pplproxy/internal/pattern"
 	"pplproxy/internal/value"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 )
 
-func init() { register(openSequenceTotals) }
+func init() { register(openMaskedLineTotals) }
 
 // The cells of a map's row that follow its keys.
 const (
@@ -96,7 +96,7 @@ func (r reducer) run(ctx context.Context, pool *Pool, rows plan.Rows, each func(
 	return err
 }
 
-func openSequenceTotals(ctx context.Context, x *Execution, n *plan.SequenceTotals) (plan.Rows, error) {
+func openMaskedLineTotals(ctx context.Context, x *Execution, n *plan.MaskedLineTotals) (plan.Rows, error) {
 	rows, err := x.Open(ctx, n.Input)
 	if err != nil {
 		return nil, err

@@ -11,11 +11,11 @@ import (
 	"pplproxy/internal/diag"
 	"pplproxy/internal/pattern"
 	"pplproxy/internal/value"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 )
 
 func init() {
-	register(func(ctx context.Context, x *Execution, n *plan.Sequences) (plan.Rows, error) {
+	register(func(ctx context.Context, x *Execution, n *plan.MaskedLineCounts) (plan.Rows, error) {
 		return x.countSequences(ctx, n, nil)
 	})
 }
@@ -59,7 +59,7 @@ type lineMasker struct {
 // linesPerWorker is the least that is worth a goroutine.
 const linesPerWorker = 256
 
-func (x *Execution) lineMasker(n *plan.Sequences) (*lineMasker, error) {
+func (x *Execution) lineMasker(n *plan.MaskedLineCounts) (*lineMasker, error) {
 	method, err := patternMethod(n.Method)
 	if err != nil {
 		return nil, err
@@ -137,7 +137,7 @@ type sequenceCount struct {
 	samples []value.Value
 }
 
-func (x *Execution) countSequences(ctx context.Context, n *plan.Sequences, keep *rowBuffer) (plan.Rows, error) {
+func (x *Execution) countSequences(ctx context.Context, n *plan.MaskedLineCounts, keep *rowBuffer) (plan.Rows, error) {
 	masker, err := x.lineMasker(n)
 	if err != nil {
 		return nil, err
@@ -195,10 +195,12 @@ func (c *sequenceCounter) add(batch []value.Row) (grown int64, err error) {
 			c.table[string(l.identity)] = count
 			grown += 2*count.head.Size() + accumulatorSize
 		}
-		if count.lines++; l.present && c.maxSamples > 0 {
+		count.lines++
+		if l.present && c.maxSamples > 0 {
 			grown += c.offerSample(count, l)
 		}
-		if c.rows++; c.keep != nil {
+		c.rows++
+		if c.keep != nil {
 			if err := c.keep.add(batch[i]); err != nil {
 				return 0, err
 			}

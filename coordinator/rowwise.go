@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"pplproxy/internal/value"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 )
 
 func init() {
@@ -54,7 +54,8 @@ func openExtend(ctx context.Context, x *Execution, n *plan.Extend) (plan.Rows, e
 			if size := v.Size(); err == nil && size >= largeValue {
 				err = memory.Need(size)
 			}
-			if cells[i] = v; err != nil {
+			cells[i] = v
+			if err != nil {
 				return err
 			}
 		}

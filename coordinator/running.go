@@ -6,13 +6,13 @@ import (
 	"slices"
 
 	"pplproxy/internal/value"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 )
 
 func init() { register(openRunning) }
 
 // runner streams while its groups fit in memory. From the first group that is
-// refused, it takes the rest of its input through a detour.
+// refused, it takes the rest of its input through a spillByKey.
 type runner struct {
 	input                   plan.Rows
 	frames                  *frameMaker
@@ -28,10 +28,10 @@ type runner struct {
 	position      int64
 	refused       bool
 
-	out      arena
-	width    int
-	waiting  []value.Row
-	detoured plan.Rows
+	out     arena
+	width   int
+	waiting []value.Row
+	spilled plan.Rows
 }
 
 func openRunning(ctx context.Context, x *Execution, n *plan.Running) (plan.Rows, error) {
@@ -59,13 +59,13 @@ func openRunning(ctx context.Context, x *Execution, n *plan.Running) (plan.Rows,
 }
 
 func (r *runner) Next(ctx context.Context) ([]value.Row, error) {
-	if r.refused && r.detoured == nil {
-		if err := r.takeDetour(ctx); err != nil {
+	if r.refused && r.spilled == nil {
+		if err := r.spillRest(ctx); err != nil {
 			return nil, err
 		}
 	}
-	if r.detoured != nil {
-		return r.detoured.Next(ctx)
+	if r.spilled != nil {
+		return r.spilled.Next(ctx)
 	}
 	batch, err := r.input.Next(ctx)
 	if err != nil {
@@ -77,7 +77,8 @@ func (r *runner) Next(ctx context.Context) ([]value.Row, error) {
 		if done, err := r.step(ctx, out, row); err != nil {
 			return nil, err
 		} else if !done {
-			if r.waiting = slices.Clone(batch[i:]); i == 0 {
+			r.waiting = slices.Clone(batch[i:])
+			if i == 0 {
 				return r.Next(ctx)
 			}
 			return batch[:i], nil
@@ -135,14 +136,14 @@ func (r *runner) resetIf(condition evaluator, row value.Row) error {
 	return err
 }
 
-func (r *runner) takeDetour(ctx context.Context) error {
-	detour, out := r.table.pool.newDetour(len(r.key)), make(value.Row, r.width)
+func (r *runner) spillRest(ctx context.Context) error {
+	spill, out := r.table.pool.newSpillByKey(len(r.key)), make(value.Row, r.width)
 	add := func(row value.Row) error {
 		if done, err := r.step(ctx, out, row); err != nil || done {
-			return cmp.Or(err, detour.add(row, out[len(row):], nil, nil))
+			return cmp.Or(err, spill.add(row, out[len(row):], nil, nil))
 		}
 		r.position++
-		err := detour.add(row, nil, r.key, append(slices.Clip(row), value.OfLong(r.position)))
+		err := spill.add(row, nil, r.key, append(slices.Clip(row), value.OfLong(r.position)))
 		return cmp.Or(err, r.resetIf(r.resetAfter, row))
 	}
 	err := plan.Drain(ctx, plan.RowsOf(r.waiting), add)
@@ -150,14 +151,14 @@ func (r *runner) takeDetour(ctx context.Context) error {
 		err, r.input = plan.Drain(ctx, r.input, add), plan.RowsOf(nil)
 	}
 	if err != nil {
-		detour.close()
+		spill.close()
 		return err
 	}
 	r.groups = nil
 	r.table.Release()
 	var group *frame
 	var current value.Row
-	r.detoured, err = detour.finish(ctx, func(key, payload value.Row) (value.Row, error) {
+	r.spilled, err = spill.finish(ctx, func(key, payload value.Row) (value.Row, error) {
 		if !slices.EqualFunc(key, current, value.Equal) {
 			r.states.Release()
 			group, current = r.frames.start(), key
@@ -172,7 +173,7 @@ func (r *runner) Close() {
 	r.input.Close()
 	r.table.Release()
 	r.states.Release()
-	if r.detoured != nil {
-		r.detoured.Close()
+	if r.spilled != nil {
+		r.spilled.Close()
 	}
 }

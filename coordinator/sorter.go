@@ -122,7 +122,8 @@ func merge(compare func(a, b value.Row) int, runs ...cursor) cursor {
 				heap.Push(h, runHead{row, run})
 			}
 		}
-		if waiting = waiting[:0]; h.Len() == 0 {
+		waiting = waiting[:0]
+		if h.Len() == 0 {
 			return nil, nil
 		}
 		first := h.heads[0]

@@ -7,7 +7,7 @@ import (
 
 	"pplproxy/internal/diag"
 	"pplproxy/internal/value"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 )
 
 func init() {
@@ -150,7 +150,8 @@ func (c *compiler) membership(e *plan.Subquery) *membership {
 		pair: make(value.Row, len(both.columns)), outerWidth: len(c.columns),
 	}
 	both.columns = inner
-	if in.innerKeys = both.keyer(keys, innerSide); both.err != nil {
+	in.innerKeys = both.keyer(keys, innerSide)
+	if both.err != nil {
 		c.fail(both.err)
 	}
 	return in
@@ -196,7 +197,8 @@ func openIndexed(ctx context.Context, x *Execution, n *plan.Indexed) (plan.Rows,
 	outerKeys, index := c.keyer(n.Keys, outerSide), s.indexes[n]
 	if index == nil {
 		innerKeys := c.keyer(n.Keys, innerSide)
-		if index = (&keyIndex{}); c.err == nil {
+		index = (&keyIndex{})
+		if c.err == nil {
 			c.err = x.each(ctx, n.Input, func(row value.Row) error { return index.hold(row, innerKeys, s.held) })
 		}
 	}

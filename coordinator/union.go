@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"pplproxy/internal/value"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 )
 
 func init() {

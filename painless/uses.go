@@ -80,28 +80,3 @@ func decodeNumber(nearest float64, beyond int64, t value.Type) value.Value {
 	}
 	return value.OfLong(whole)
 }
-
-// refusals are in a cluster's error when it runs no scripts. The limit on
-// compilations is not among them, since scripts that are compiled still run.
-var refusals = []string{
-	"cannot execute [inline] scripts", "cannot execute scripts using", "script_lang not supported",
-}
-
-// Refused reports whether the body of a cluster's error says that other scripts
-// would fail too.
-func Refused(errorBody string) bool {
-	for _, refusal := range refusals {
-		if strings.Contains(errorBody, refusal) {
-			return true
-		}
-	}
-	return false
-}
-
-// Failed reports whether the body of a cluster's error blames a script.
-func Failed(errorBody string) bool {
-	return Refused(errorBody) || strings.Contains(errorBody, "script_exception") ||
-		strings.Contains(errorBody, "search.allow_expensive_queries") ||
-		strings.Contains(errorBody, "Too many dynamic script compilations") ||
-		strings.Contains(errorBody, "exceeded max allowed inline script size")
-}

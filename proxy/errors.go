@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"net/http"
 
-	"pplproxy/internal/cluster"
+	"pplproxy/cluster"
 	"pplproxy/internal/diag"
 )
 
@@ -91,10 +91,12 @@ func errorReply(header http.Header, err error, query string) (int, errorEnvelope
 
 // statusOfRefusal tells clients truly whether to send the query again.
 func statusOfRefusal(refusal *cluster.Error) int {
+	faults := cluster.Classify(refusal)
+	lostNode := refusal.Status == http.StatusInternalServerError && faults.Has(cluster.LostNode)
 	switch {
-	case refusal.IsTooLarge():
+	case faults.Has(cluster.OverLimit):
 		return http.StatusBadRequest
-	case refusal.Type == "search_context_missing_exception", refusal.LostNode(): // a point in time, a scroll or a node has gone
+	case refusal.Type == "search_context_missing_exception", lostNode: // a point in time, a scroll or a node has gone
 		return http.StatusServiceUnavailable
 	case refusal.Status < http.StatusBadRequest: // a redirect that the caller could not follow
 		return http.StatusInternalServerError

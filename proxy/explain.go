@@ -11,9 +11,9 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"pplproxy/internal/engine"
+	"pplproxy/engine"
 	"pplproxy/internal/rest"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 )
 
 type explainBody struct {

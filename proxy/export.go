@@ -8,7 +8,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
-	"pplproxy/internal/engine"
+	"pplproxy/engine"
 	"pplproxy/internal/value"
 )
 
@@ -18,7 +18,8 @@ func (x *exchange) writeExport(ctx context.Context, q *engine.Query) error {
 	defer func() { _ = control.SetWriteDeadline(time.Time{}) }()
 	var out []byte
 	warnings, err := q.Export(ctx, func(columns []engine.Column, rows []value.Row) error {
-		if out = out[:0]; x.stream == nil {
+		out = out[:0]
+		if x.stream == nil {
 			x.startStream(lines)
 			out = lines.appendHeader(out, columns)
 		}
@@ -39,7 +40,8 @@ func (x *exchange) writeExport(ctx context.Context, q *engine.Query) error {
 
 func (x *exchange) startStream(lines lineFormat) {
 	x.w.Header().Set("Content-Type", textLabel(x.r, lines.mediaType))
-	if x.stream = x.w; acceptsGzip(x.r) {
+	x.stream = x.w
+	if acceptsGzip(x.r) {
 		x.stream = compressed(x.w)
 	}
 }

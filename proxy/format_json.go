@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"strconv"
 
-	"pplproxy/internal/engine"
+	"pplproxy/engine"
 	"pplproxy/internal/value"
 )
 

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"strings"
 
-	"pplproxy/internal/engine"
+	"pplproxy/engine"
 	"pplproxy/internal/value"
 )
 

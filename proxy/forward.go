@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"strings"
 
-	"pplproxy/internal/cluster"
+	"pplproxy/cluster"
 	"pplproxy/internal/diag"
 )
 

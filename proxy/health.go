@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"time"
 
-	"pplproxy/internal/cluster"
+	"pplproxy/cluster"
 )
 
 const healthTimeout = 5 * time.Second

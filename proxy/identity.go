@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"pplproxy/internal/cluster"
+	"pplproxy/cluster"
 	"pplproxy/internal/diag"
 )
 

@@ -7,7 +7,7 @@ import (
 	"github.com/gorilla/mux"
 
 	"pplproxy/internal/diag"
-	"pplproxy/internal/secondary"
+	"pplproxy/secondary"
 )
 
 // RouteIndexes adds the routes that manage secondary indices.

@@ -16,7 +16,7 @@ var latencyBuckets = []float64{.005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10,
 // metrics have no label whose value a caller chooses.
 type metrics struct {
 	queries, passthrough        *prometheus.HistogramVec
-	reads, cache                *prometheus.CounterVec
+	reads, fallbacks, cache     *prometheus.CounterVec
 	clusterRequests, replyBytes prometheus.Counter
 }
 
@@ -42,6 +42,8 @@ func (s *Server) newMetrics() *metrics {
 		passthrough: latency("passthrough_duration_seconds", "Time to pass a request through."),
 		reads: add.NewCounterVec(
 			prometheus.CounterOpts{Name: "strategy_total", Help: "Queries that read from a cluster with a strategy."}, []string{"strategy"}),
+		fallbacks: add.NewCounterVec(
+			prometheus.CounterOpts{Name: "fallbacks_total", Help: "Times that a query gave up a rule or strategy."}, []string{"feature"}),
 		cache: add.NewCounterVec(
 			prometheus.CounterOpts{Name: "cache_total", Help: "Queries by their Cache-Status."}, []string{"result"}),
 		clusterRequests: add.NewCounter(prometheus.CounterOpts{Name: "cluster_requests_total", Help: "Requests that queries sent."}),
@@ -54,6 +56,9 @@ func (m *metrics) countQuery(o outcome) {
 	m.cache.WithLabelValues(o.cache).Inc()
 	m.clusterRequests.Add(float64(o.Requests))
 	m.replyBytes.Add(float64(o.ReplyBytes))
+	for _, fallback := range o.Fallbacks {
+		m.fallbacks.WithLabelValues(fallback.Feature).Inc()
+	}
 	for _, strategy := range o.Strategies {
 		m.reads.WithLabelValues(strategy).Inc()
 	}

@@ -8,10 +8,11 @@ import (
 	"testing"
 	"time"
 
+	"pplproxy/catalog"
+	"pplproxy/cluster"
 	"pplproxy/coordinator"
-	"pplproxy/internal/cluster"
-	"pplproxy/internal/engine"
-	"pplproxy/translate/plan"
+	"pplproxy/engine"
+	"pplproxy/plan"
 	"pplproxy/translate/syntax"
 )
 
@@ -23,16 +24,20 @@ func TestAPanicFailsOneQuery(t *testing.T) {
 		t.Fatal(err)
 	}
 	pool := &coordinator.Pool{Budget: 1 << 20, SpillAfter: 1 << 20}
-	e := engine.New(cluster.Set{"": upstream}, pool)
+	known, err := catalog.New(cluster.Set{"": upstream}, 1<<20)
+	if err != nil {
+		t.Fatal(err)
+	}
+	e := engine.New(known, pool)
 	e.Limits = syntax.Limits{Depth: 10}
-	answer, heldAtPanic := e.Answer, int64(0)
-	e.Answer = func(ctx context.Context, q *engine.Query) (*engine.Result, error) {
-		e.Answer = answer
+	heldAtPanic := int64(0)
+	e.Chain = []engine.Middleware{func(ctx context.Context, q *engine.Query, _ engine.Answerer) (*engine.Result, error) {
+		e.Chain = nil
 		var unclosed plan.Rows
 		unclosed, err = q.Open(ctx, q.Plan.Root)
 		heldAtPanic = pool.Used()
 		panic(unclosed != nil)
-	}
+	}}
 	s := NewServer(e)
 	s.Limits = Limits{Body: 1 << 10, QueryLength: 1 << 10, QueryTime: time.Hour, Concurrent: 1}
 	handler := s.Handler()

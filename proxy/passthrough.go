@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"pplproxy/internal/cluster"
+	"pplproxy/cluster"
 )
 
 // Passthrough streams requests to a cluster and its responses back, unchanged.

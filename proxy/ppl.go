@@ -12,9 +12,9 @@ import (
 
 	"go.opentelemetry.io/otel/trace"
 
-	"pplproxy/internal/cluster"
+	"pplproxy/cluster"
+	"pplproxy/engine"
 	"pplproxy/internal/diag"
-	"pplproxy/internal/engine"
 )
 
 // pluginRoots are the two names of the plugin's routes.
@@ -152,7 +152,8 @@ func (x *exchange) writeResult(q *engine.Query, result *engine.Result, prepared 
 	defer releaseBuffer(buffer)
 	switch x.format {
 	case "jdbc":
-		if *buffer = appendJDBC((*buffer)[:0], result); x.Profile {
+		*buffer = appendJDBC((*buffer)[:0], result)
+		if x.Profile {
 			*buffer = mergeObjects(*buffer, encodeJSON(x.profile(q, prepared, answered)))
 		}
 		writeJSONBody(x.w, x.r, *buffer)

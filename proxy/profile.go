@@ -5,8 +5,9 @@ import (
 	"strings"
 	"time"
 
-	"pplproxy/internal/engine"
-	"pplproxy/translate/plan"
+	"pplproxy/cluster"
+	"pplproxy/engine"
+	"pplproxy/plan"
 )
 
 func millis(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
@@ -23,6 +24,7 @@ func (x *exchange) profile(q *engine.Query, prepared, answered time.Time) object
 			"cluster_requests":    usage.Requests,
 			"cluster_reply_bytes": usage.ReplyBytes,
 		},
+		"fallbacks": append([]cluster.Fallback{}, usage.Fallbacks...),
 		"phases": object{
 			"analyze": phase(prepared.Sub(x.started)), "optimize": phase(measured.Planning),
 			"execute": phase(answered.Sub(prepared) - measured.Planning), "format": phase(now.Sub(answered)),

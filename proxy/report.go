@@ -12,7 +12,7 @@ import (
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 
-	"pplproxy/internal/cluster"
+	"pplproxy/cluster"
 )
 
 // longestReported is how much of a caller's text goes into a log line or a span.

@@ -16,9 +16,10 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"pplproxy/engine"
 	"pplproxy/internal/diag"
-	"pplproxy/internal/engine"
 	"pplproxy/internal/rest"
+	"pplproxy/pushdown"
 )
 
 // pplRequest is a query with all that decides how it is answered.
@@ -95,11 +96,11 @@ func (s *Server) readPPLRequest(r *http.Request) (request pplRequest, err error)
 	request.format = params.oneOf("format", slices.Concat(resultFormats, explainFormats, explainModes))
 	request.mode = params.oneOf("mode", explainModes)
 	request.export, request.sanitize = params.flag("export", false), params.flag("sanitize", true)
-	request.NoPushdown, request.Force = !params.flag("pushdown", true), params.Get("strategy")
+	request.NoPushdown, request.Force = !params.flag("pushdown", true), pushdown.Feature(params.Get("strategy"))
 	request.UnmappedFields = params.oneOf("unmapped_fields", unmappedModes)
-	request.Without = map[string]bool{}
+	request.Without = pushdown.Features{}
 	for name := range strings.FieldsSeq(strings.ReplaceAll(params.Get("without"), ",", " ")) {
-		request.Without[name] = true
+		request.Without[pushdown.Feature(name)] = true
 	}
 	request.FetchSize = params.count("fetch_size", cmp.Or(body.Get("fetch_size").String(), params.Get("fetch_size")))
 	request.Profile = request.format == "jdbc" && (body.Get("profile").Bool() || body.Get("analyze").Bool())

@@ -13,8 +13,8 @@ import (
 	"go.opentelemetry.io/otel/trace"
 	"go.opentelemetry.io/otel/trace/noop"
 
-	"pplproxy/internal/cluster"
-	"pplproxy/internal/engine"
+	"pplproxy/cluster"
+	"pplproxy/engine"
 )
 
 // Middleware wraps a handler.

@@ -140,7 +140,8 @@ func (t *tasks) act(r *http.Request, selected []*task, listing object) {
 	cancels := r.Method == http.MethodPost
 	for _, each := range selected {
 		described := t.describe(each, flagOf(r, "detailed"))
-		if described["cancelled"] = cancels; cancels {
+		described["cancelled"] = cancels
+		if cancels {
 			each.cancel(errCancelled)
 		}
 		switch r.URL.Query().Get("group_by") {

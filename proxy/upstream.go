@@ -8,7 +8,7 @@ import (
 	"net/http"
 	"strings"
 
-	"pplproxy/internal/cluster"
+	"pplproxy/cluster"
 	"pplproxy/internal/rest"
 
 	"github.com/tidwall/gjson"

@@ -13,9 +13,9 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/match"
 
-	"pplproxy/internal/cluster"
+	"pplproxy/cluster"
+	"pplproxy/engine"
 	"pplproxy/internal/diag"
-	"pplproxy/internal/engine"
 	"pplproxy/internal/value"
 )
 

@@ -3,68 +3,69 @@ package pushdown
 import (
 	"slices"
 
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 )
 
-const aggregateRule = "aggregateIntoSearch"
+var AggregateRule = NewFeature("aggregateIntoSearch", Rule)
 
 func init() {
-	register(rule{name: aggregateRule}, aggregateIntoSearch)
-	register(rule{name: "limitIntoAggregation"}, limitIntoAggregation)
+	register(rule{name: AggregateRule}, aggregateIntoSearch)
+	register(rule{name: NewFeature("limitIntoAggregation", Rule)}, limitIntoAggregation)
 }
 
-// aggregation is a plan.Aggregate that the cluster computes. It is immutable.
-type aggregation struct {
-	search *search
-	// step is the aggregate, with the search as its input.
-	step    *plan.Aggregate
-	keys    []bucketKey
-	metrics *metricSet
-	guards  []guard
+// Aggregation is a plan.Aggregate that the cluster computes. It is immutable.
+type Aggregation struct {
+	plan.Opaque
+	Search *Search
+	// Step is the aggregate, with the search as its input.
+	Step    *plan.Aggregate
+	Keys    []BucketKey
+	Metrics *metricSet
+	Guards  []Guard
 
-	// wanted, if positive, says that only so many groups will be used: the first
+	// Wanted, if positive, says that only so many groups will be used: the first
 	// by key or, if byCount is "asc" or "desc", by their number of rows.
-	wanted  int
-	byCount string
+	Wanted  int
+	ByCount string
 }
 
 // aggregateIntoSearch is safe because buckets treat nulls and arrays as the
 // coordinator does. What a reply shows to be inexact is computed again from a scan.
-func aggregateIntoSearch(p *planner, n *plan.Aggregate) plan.Node {
-	s, ok := n.Input.(*search)
+func aggregateIntoSearch(p *Planner, n *plan.Aggregate) plan.Node {
+	s, ok := n.Input.(*Search)
 	if !ok {
 		return nil
 	}
-	if s.limited() {
+	if s.Limited() {
 		return p.decline(n, "it follows a limit")
 	}
-	a := &aggregation{search: s, step: n, metrics: newMetricSet(p, s, len(n.Keys) > 0)}
+	a := &Aggregation{Search: s, Step: n, Metrics: newMetricSet(p, s, len(n.Keys) > 0)}
 	for _, key := range n.Keys {
-		bucketed, ok := p.bucketKey(s, s.inline(key.Value))
+		bucketed, ok := p.bucketKey(s, s.Inline(key.Value))
 		if !ok {
 			return p.decline(n, "the cluster cannot group exactly by %s", key.Column.Name)
 		}
-		a.keys, a.guards = append(a.keys, bucketed), append(a.guards, bucketed.guards...)
+		a.Keys, a.Guards = append(a.Keys, bucketed), append(a.Guards, bucketed.Guards...)
 	}
 	for _, measure := range n.Measures {
-		if !a.metrics.include(measure) {
+		if !a.Metrics.include(measure) {
 			return p.decline(n, "the cluster cannot compute %s exactly", measure.Column.Name)
 		}
 	}
-	a.guards = append(a.guards, a.metrics.guards...)
+	a.Guards = append(a.Guards, a.Metrics.guards...)
 	return a
 }
 
 // limitIntoAggregation tells an aggregation which groups are wanted. The limit and
 // the sort stay, so the reader is free to return more.
-func limitIntoAggregation(_ *planner, n *plan.Limit) plan.Node {
+func limitIntoAggregation(_ *Planner, n *plan.Limit) plan.Node {
 	return belowExtends(n, func(input plan.Node) plan.Node {
 		switch input := input.(type) {
-		case *aggregation:
+		case *Aggregation:
 			return input.wanting(n.Offset+n.Count, "")
 		case *plan.Sort:
 			return belowExtends(input, func(sorted plan.Node) plan.Node {
-				if a, ok := sorted.(*aggregation); ok && a.countOrder(input.Keys) != "" {
+				if a, ok := sorted.(*Aggregation); ok && a.countOrder(input.Keys) != "" {
 					return a.wanting(n.Offset+n.Count, a.countOrder(input.Keys))
 				}
 				return nil
@@ -79,38 +80,30 @@ func limitIntoAggregation(_ *planner, n *plan.Limit) plan.Node {
 func belowExtends(step plan.Node, replace func(plan.Node) plan.Node) plan.Node {
 	input := plan.Inputs(step)[0]
 	if _, ok := input.(*plan.Extend); ok {
-		return withInput(step, belowExtends(input, replace))
+		return plan.WithInput(step, belowExtends(input, replace))
 	}
-	return withInput(step, replace(input))
+	return plan.WithInput(step, replace(input))
 }
 
-// withInput returns a copy of step that reads from input, or nil if input is nil.
-func withInput(step, input plan.Node) plan.Node {
-	if input == nil {
-		return nil
-	}
-	return plan.MapInputs(step, func(plan.Node) plan.Node { return input })
-}
-
-func (a *aggregation) wanting(groups int, byCount string) plan.Node {
-	if len(a.keys) == 0 || a.wanted > 0 || groups == 0 {
+func (a *Aggregation) wanting(groups int, byCount string) plan.Node {
+	if len(a.Keys) == 0 || a.Wanted > 0 || groups == 0 {
 		return nil
 	}
 	hinted := *a
-	hinted.wanted, hinted.byCount = groups, byCount
+	hinted.Wanted, hinted.ByCount = groups, byCount
 	return &hinted
 }
 
 // countOrder returns the direction of a sort by count() that leaves ties in the
 // order of the one key, or "" for any other sort.
-func (a *aggregation) countOrder(order []plan.SortKey) string {
-	if len(a.keys) != 1 || !a.keys[0].isField() || len(order) == 0 {
+func (a *Aggregation) countOrder(order []plan.SortKey) string {
+	if len(a.Keys) != 1 || !a.Keys[0].IsField() || len(order) == 0 {
 		return ""
 	}
-	byCount := slices.ContainsFunc(a.step.Measures, func(m plan.Measure) bool {
+	byCount := slices.ContainsFunc(a.Step.Measures, func(m plan.Measure) bool {
 		return order[0].Value == m.Column && m.Fn.Name == "count" && len(m.Args) == 0 && m.Where == nil
 	})
-	key := a.step.Keys[0].Column
+	key := a.Step.Keys[0].Column
 	ties := slices.DeleteFunc(slices.Clone(order[1:]), func(k plan.SortKey) bool { // the group of nulls is always read
 		args, ok := plan.AsCall(k.Value, "isnull")
 		return ok && args[0] == key
@@ -125,10 +118,10 @@ func (a *aggregation) countOrder(order []plan.SortKey) string {
 }
 
 // Columns implements plan.Node.
-func (a *aggregation) Columns() []*plan.Column { return a.step.Columns() }
+func (a *Aggregation) Columns() []*plan.Column { return a.Step.Columns() }
 
-func (a *aggregation) finish(p *planner) plan.Node {
-	return &plan.Fetch{Output: a.Columns(), Reader: &bucketReader{planner: p, aggregation: a}}
+func (a *Aggregation) finish(p *Planner) plan.Node {
+	return p.fetch(a, a.Search.Under(a.Step), a.Columns())
 }
 
-func (a *aggregation) String() string { return plan.Describe(a.step) + " in " + a.search.String() }
+func (a *Aggregation) String() string { return plan.Describe(a.Step) + " in " + a.Search.String() }

@@ -5,18 +5,18 @@ import (
 
 	"pplproxy/internal/function"
 	"pplproxy/internal/value"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 )
 
-const labelsRule = "labelsAfterAggregation"
+var LabelsRule = NewFeature("labelsAfterAggregation", Rule)
 
-func init() { register(rule{name: labelsRule, priority: -1}, labelsAfterAggregation) }
+func init() { register(rule{name: LabelsRule, priority: -1}, labelsAfterAggregation) }
 
 // spanSplit rewrites keys that are functions of spans, such as the labels of bin,
 // to read the keys of a finer aggregate that the cluster can compute.
 type spanSplit struct {
-	planner *planner
-	search  *search
+	planner *Planner
+	search  *Search
 	fine    []plan.Assignment
 	// spanned are the fields under the spans that were taken out of a function.
 	spanned []plan.Expr
@@ -26,34 +26,34 @@ type spanSplit struct {
 
 // labelsAfterAggregation groups by spans in the cluster, and labels the groups in
 // the coordinator. It is safe because all rows of a span get the same label.
-func labelsAfterAggregation(p *planner, n *plan.Aggregate) plan.Node {
+func labelsAfterAggregation(p *Planner, n *plan.Aggregate) plan.Node {
 	input, conditions := n.Input, []plan.Expr(nil)
 	for filter, ok := input.(*plan.Filter); ok; filter, ok = input.(*plan.Filter) {
 		input, conditions = filter.Input, append(conditions, plan.Conjuncts(filter.Condition)...)
 	}
-	s, ok := input.(*search)
-	if !ok || s.limited() {
+	s, ok := input.(*Search)
+	if !ok || s.Limited() {
 		return nil
 	}
 	split := &spanSplit{planner: p, search: s}
 	labels := slices.Clone(n.Keys)
 	for i := range labels {
-		labels[i].Value = split.key(s.inline(labels[i].Value))
+		labels[i].Value = split.key(s.Inline(labels[i].Value))
 	}
 	if len(split.spanned) == 0 {
 		return nil
 	}
-	logical := s.logical
+	logical := s.Logical
 	if len(conditions) > 0 {
 		logical = &plan.Filter{Input: logical, Condition: plan.And(conditions...)}
 	}
 	for i, condition := range conditions {
-		if conditions[i], ok = split.condition(s.inline(condition), n.Keys, labels); !ok {
+		if conditions[i], ok = split.condition(s.Inline(condition), n.Keys, labels); !ok {
 			return nil
 		}
 	}
 	if split.merges {
-		return split.merged(withInput(n, logical).(*plan.Aggregate), labels, plan.And(conditions...))
+		return split.merged(plan.WithInput(n, logical).(*plan.Aggregate), labels, plan.And(conditions...))
 	}
 	fine := aggregateIntoSearch(p, &plan.Aggregate{Input: s, Keys: split.fine, Measures: n.Measures})
 	if fine == nil {
@@ -136,7 +136,7 @@ func keepsSpansApart(label plan.Expr) bool {
 func (split *spanSplit) condition(e plan.Expr, keys, labels []plan.Assignment) (plan.Expr, bool) {
 	args, ok := plan.AsCall(e, "isnotnull")
 	for i := 0; ok && i < len(keys); i++ {
-		if sameExpr(split.search.inline(keys[i].Value), args[0]) {
+		if sameExpr(split.search.Inline(keys[i].Value), args[0]) {
 			return plan.Predicate("isnotnull", labels[i].Value), true
 		}
 	}

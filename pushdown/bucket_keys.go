@@ -12,49 +12,48 @@ import (
 	"pplproxy/internal/dsl"
 	"pplproxy/internal/function"
 	"pplproxy/internal/value"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 )
 
-const (
-	// filterKeysShape groups by conditions, which a composite aggregation cannot.
-	filterKeysShape = "filterKeys"
-	// exactDoubles bounds the whole numbers that the cluster's doubles hold exactly.
-	exactDoubles = 1 << 53
-)
+// FilterKeys groups by conditions, which a composite aggregation cannot.
+var FilterKeys = NewFeature("filterKeys", Rule)
 
-// bucketKey is one group key as a bucket aggregation.
-type bucketKey struct {
-	kind     string     // terms, histogram, date_histogram or filters
-	options  dsl.Object // of that aggregation
-	path     string     // empty for a script or filters
+// exactDoubles bounds the whole numbers that the cluster's doubles hold exactly.
+const exactDoubles = 1 << 53
+
+// BucketKey is one group key as a bucket aggregation.
+type BucketKey struct {
+	Kind     string     // terms, histogram, date_histogram or filters
+	Options  dsl.Object // of that aggregation
+	Path     string     // empty for a script or filters
 	nullable bool
-	// repeats is set for doc values that keep a document's equal values apart.
-	repeats bool
-	guards  []guard
-	// decode reads a key that is not null, unless the cluster may have split or
+	// Repeats is set for doc values that keep a document's equal values apart.
+	Repeats bool
+	Guards  []Guard
+	// Decode reads a key that is not null, unless the cluster may have split or
 	// merged groups on the way to it.
-	decode func(key gjson.Result) (value.Value, bool)
-	// empty matches the documents whose key is null. A script has it only for dedup.
-	empty dsl.Object
-	// members, unless the key is a script, matches the documents under a key.
-	members func(key gjson.Result) dsl.Object
+	Decode func(key gjson.Result) (value.Value, bool)
+	// Empty matches the documents whose key is null. A script has it only for dedup.
+	Empty dsl.Object
+	// Members, unless the key is a script, matches the documents under a key.
+	Members func(key gjson.Result) dsl.Object
 }
 
-func (k bucketKey) isField() bool   { return k.kind == "terms" && k.path != "" }
-func (k bucketKey) isScript() bool  { return k.kind == "terms" && k.path == "" }
-func (k bucketKey) isFilters() bool { return k.kind == "filters" }
+func (k BucketKey) IsField() bool   { return k.Kind == "terms" && k.Path != "" }
+func (k BucketKey) IsScript() bool  { return k.Kind == "terms" && k.Path == "" }
+func (k BucketKey) IsFilters() bool { return k.Kind == "filters" }
 
-// mayBeMissing reports whether the key's buckets can leave documents out.
-func (k bucketKey) mayBeMissing() bool { return k.nullable && k.path != "" }
+// MayBeMissing reports whether the key's buckets can leave documents out.
+func (k BucketKey) MayBeMissing() bool { return k.nullable && k.Path != "" }
 
-// aggregation returns the key's aggregation with more options.
-func (k bucketKey) aggregation(more dsl.Object) dsl.Object {
-	maps.Copy(more, k.options)
-	return dsl.Object{k.kind: more}
+// Aggregation returns the key's aggregation with more options.
+func (k BucketKey) Aggregation(more dsl.Object) dsl.Object {
+	maps.Copy(more, k.Options)
+	return dsl.Object{k.Kind: more}
 }
 
-func (p *planner) bucketKey(s *search, e plan.Expr) (bucketKey, bool) {
-	for _, shape := range []func(*search, plan.Expr) (bucketKey, bool){p.fieldKey, p.spanKey, p.filtersKey} {
+func (p *Planner) bucketKey(s *Search, e plan.Expr) (BucketKey, bool) {
+	for _, shape := range []func(*Search, plan.Expr) (BucketKey, bool){p.FieldKey, p.spanKey, p.filtersKey} {
 		if key, ok := shape(s, e); ok {
 			return key, true
 		}
@@ -62,18 +61,18 @@ func (p *planner) bucketKey(s *search, e plan.Expr) (bucketKey, bool) {
 	return p.scriptedKey(s, e)
 }
 
-func (p *planner) scriptedKey(s *search, e plan.Expr) (bucketKey, bool) {
+func (p *Planner) scriptedKey(s *Search, e plan.Expr) (BucketKey, bool) {
 	script, ok := p.script(s, e)
 	if !ok {
-		return bucketKey{}, false
+		return BucketKey{}, false
 	}
 	key := scriptKey(script.keys(), script.guards)
-	key.decode = func(key gjson.Result) (value.Value, bool) { return script.decode(key.Str), true }
+	key.Decode = func(key gjson.Result) (value.Value, bool) { return script.decode(key.Str), true }
 	return key, true
 }
 
-func scriptKey(script dsl.Object, guards []guard) bucketKey {
-	return bucketKey{kind: "terms", options: dsl.Object{"script": script, "value_type": "string"}, nullable: true, guards: guards}
+func scriptKey(script dsl.Object, guards []Guard) BucketKey {
+	return BucketKey{Kind: "terms", Options: dsl.Object{"script": script, "value_type": "string"}, nullable: true, Guards: guards}
 }
 
 // valueTypes name the types that can be keys, for indices that lack the field.
@@ -84,31 +83,32 @@ var valueTypes = map[value.Type]string{
 }
 
 // storedKey is the terms aggregation of a field, and the field's type in the cluster.
-func (p *planner) storedKey(s *search, e plan.Expr) (key bucketKey, mapped string, ok bool) {
-	stored, ok := p.docValues(s, e)
-	if !ok || valueTypes[e.Type()] == "" || stored.mapping.Type == "unsigned_long" {
-		return bucketKey{}, "", false
+func (p *Planner) storedKey(s *Search, e plan.Expr) (key BucketKey, mapped string, ok bool) {
+	stored, ok := p.DocValues(s, e)
+	if !ok || valueTypes[e.Type()] == "" || stored.Mapping.Type == "unsigned_long" {
+		return BucketKey{}, "", false
 	}
-	key = bucketKey{kind: "terms", options: dsl.Object{"field": stored.path}, path: stored.path, guards: stored.guards}
-	key.empty, key.repeats = dsl.Not(dsl.Exists(key.path)), e.Type() != value.String && e.Type() != value.IP
-	if key.nullable = !s.excludesNull(e); !stored.everywhere {
-		key.options["value_type"] = valueTypes[e.Type()]
+	key = BucketKey{Kind: "terms", Options: dsl.Object{"field": stored.Path}, Path: stored.Path, Guards: stored.guards}
+	key.Empty, key.Repeats = dsl.Not(dsl.Exists(key.Path)), e.Type() != value.String && e.Type() != value.IP
+	key.nullable = !s.excludesNull(e)
+	if !stored.Everywhere {
+		key.Options["value_type"] = valueTypes[e.Type()]
 	}
-	return key, stored.mapping.Type, true
+	return key, stored.Mapping.Type, true
 }
 
-func (p *planner) fieldKey(s *search, e plan.Expr) (bucketKey, bool) {
+func (p *Planner) FieldKey(s *Search, e plan.Expr) (BucketKey, bool) {
 	key, mapped, ok := p.storedKey(s, e)
 	if !ok || mapped == "date_nanos" {
-		return bucketKey{}, false
+		return BucketKey{}, false
 	}
-	key.decode = func(raw gjson.Result) (value.Value, bool) { return storedValue(raw, e.Type()) }
-	key.members = func(raw gjson.Result) dsl.Object {
-		v, _ := key.decode(raw)
+	key.Decode = func(raw gjson.Result) (value.Value, bool) { return storedValue(raw, e.Type()) }
+	key.Members = func(raw gjson.Result) dsl.Object {
+		v, _ := key.Decode(raw)
 		if e.Type().IsTemporal() {
-			return timeRange(key.path, v.Time(), v.Time().Add(time.Millisecond))
+			return TimeRange(key.Path, v.Time(), v.Time().Add(time.Millisecond))
 		}
-		return dsl.Object{"term": dsl.Object{key.path: v.Text()}}
+		return dsl.Object{"term": dsl.Object{key.Path: v.Text()}}
 	}
 	return key, true
 }
@@ -130,86 +130,87 @@ func storedValue(raw gjson.Result, t value.Type) (value.Value, bool) {
 	return value.Coerce(value.OfString(raw.Str), t)
 }
 
-func timeRange(path string, from, to time.Time) dsl.Object {
+func TimeRange(path string, from, to time.Time) dsl.Object {
 	return dsl.Object{"range": dsl.Object{path: dsl.Object{"gte": from.UnixMilli(), "lt": to.UnixMilli(), "format": "epoch_millis"}}}
 }
 
 // excludesNull reports whether a filter of the search is isnotnull(column).
-func (s *search) excludesNull(column plan.Expr) (found bool) {
-	plan.Walk(s.logical, nil, func(n plan.Node) {
+func (s *Search) excludesNull(column plan.Expr) (found bool) {
+	plan.Walk(s.Logical, nil, func(n plan.Node) {
 		if filter, ok := n.(*plan.Filter); ok {
 			found = found || slices.ContainsFunc(plan.Conjuncts(filter.Condition), func(condition plan.Expr) bool {
 				args, ok := plan.AsCall(condition, "isnotnull")
-				return ok && s.inline(args[0]) == column
+				return ok && s.Inline(args[0]) == column
 			})
 		}
 	})
 	return found
 }
 
-func (p *planner) spanKey(s *search, e plan.Expr) (bucketKey, bool) {
+func (p *Planner) spanKey(s *Search, e plan.Expr) (BucketKey, bool) {
 	args, ok := plan.AsCall(e, function.SpanName)
 	if !ok {
-		return bucketKey{}, false
+		return BucketKey{}, false
 	}
 	width, constant := args[1].(*plan.Literal)
 	key, _, ok := p.storedKey(s, args[0])
 	switch {
 	case !ok || !constant:
-		return bucketKey{}, false
+		return BucketKey{}, false
 	case width.Of == value.Interval && args[0].Type().IsTemporal():
 		return timeSpanKey(key, width.Value, e.Type())
 	case width.Of.IsNumeric() && args[0].Type().IsNumeric():
 		return numberSpanKey(key, width.Value.Double(), e.Type()), true
 	}
-	return bucketKey{}, false
+	return BucketKey{}, false
 }
 
-func numberSpanKey(key bucketKey, width float64, t value.Type) bucketKey {
-	key.kind, key.options["interval"] = "histogram", width
-	key.decode = func(raw gjson.Result) (value.Value, bool) {
+func numberSpanKey(key BucketKey, width float64, t value.Type) BucketKey {
+	key.Kind, key.Options["interval"] = "histogram", width
+	key.Decode = func(raw gjson.Result) (value.Value, bool) {
 		if t.IsInteger() {
 			return value.OfInteger(t, int64(raw.Num)), math.Abs(raw.Num)+width < exactDoubles/2
 		}
 		return storedValue(raw, value.Double)
 	}
-	key.members = func(raw gjson.Result) dsl.Object { // with a margin for rounding
-		return dsl.Object{"range": dsl.Object{key.path: dsl.Object{"gte": raw.Num - width/1e6, "lte": raw.Num + width + width/1e6}}}
+	key.Members = func(raw gjson.Result) dsl.Object { // with a margin for rounding
+		return dsl.Object{"range": dsl.Object{key.Path: dsl.Object{"gte": raw.Num - width/1e6, "lte": raw.Num + width + width/1e6}}}
 	}
 	return key
 }
 
 var calendarIntervals = map[int64]string{1: "1M", 3: "1q", 12: "1y"}
 
-func timeSpanKey(key bucketKey, width value.Value, t value.Type) (bucketKey, bool) {
+func timeSpanKey(key BucketKey, width value.Value, t value.Type) (BucketKey, bool) {
 	months, micros := function.SpanLength(width)
 	switch _, unit := width.Interval(); {
 	case calendarIntervals[months] != "":
-		key.options["calendar_interval"] = calendarIntervals[months]
+		key.Options["calendar_interval"] = calendarIntervals[months]
 	case micros <= 0 || micros%1000 != 0:
-		return bucketKey{}, false
+		return BucketKey{}, false
 	default:
-		if key.options["fixed_interval"] = strconv.FormatInt(micros/1000, 10) + "ms"; unit == value.Week {
-			key.options["offset"] = "-3d" // weeks start on a Monday, the epoch on a Thursday
+		key.Options["fixed_interval"] = strconv.FormatInt(micros/1000, 10) + "ms"
+		if unit == value.Week {
+			key.Options["offset"] = "-3d" // weeks start on a Monday, the epoch on a Thursday
 		}
 	}
-	key.kind = "date_histogram"
-	key.decode = func(raw gjson.Result) (value.Value, bool) { return storedValue(raw, t) }
-	key.members = func(raw gjson.Result) dsl.Object {
+	key.Kind = "date_histogram"
+	key.Decode = func(raw gjson.Result) (value.Value, bool) { return storedValue(raw, t) }
+	key.Members = func(raw gjson.Result) dsl.Object {
 		start := time.UnixMilli(raw.Int()).UTC()
-		return timeRange(key.path, start, time.UnixMicro(start.AddDate(0, int(months), 0).UnixMicro()+micros))
+		return TimeRange(key.Path, start, time.UnixMicro(start.AddDate(0, int(months), 0).UnixMicro()+micros))
 	}
 	return key, true
 }
 
 // filtersKey groups by a condition, or by a case whose results are constants, with
 // one filter for each distinct result.
-func (p *planner) filtersKey(s *search, e plan.Expr) (bucketKey, bool) {
+func (p *Planner) filtersKey(s *Search, e plan.Expr) (BucketKey, bool) {
 	choice, ok := asChoice(e)
-	if !ok || !p.allows(filterKeysShape) {
-		return bucketKey{}, false
+	if !ok || !p.Allows(FilterKeys) {
+		return BucketKey{}, false
 	}
-	key := bucketKey{kind: "filters"}
+	key := BucketKey{Kind: "filters"}
 	var labels []value.Value
 	var filters, earlier []dsl.Object
 	add := func(result plan.Expr, query dsl.Object) bool {
@@ -227,16 +228,16 @@ func (p *planner) filtersKey(s *search, e plan.Expr) (bucketKey, bool) {
 	for _, branch := range choice.Branches {
 		when, ok := p.match(s, branch.When)
 		if !ok || !when.exact || !add(branch.Then, dsl.All(append(slices.Clip(earlier), when.query)...)) {
-			return bucketKey{}, false
+			return BucketKey{}, false
 		}
-		earlier, key.guards = append(earlier, dsl.Not(when.query)), append(key.guards, when.guards...)
+		earlier, key.Guards = append(earlier, dsl.Not(when.query)), append(key.Guards, when.guards...)
 	}
 	if !add(choice.Else, dsl.All(earlier...)) {
-		return bucketKey{}, false
+		return BucketKey{}, false
 	}
-	key.options = dsl.Object{"filters": filters}
-	key.decode = func(position gjson.Result) (value.Value, bool) { return labels[position.Int()], true }
-	key.members = func(position gjson.Result) dsl.Object { return filters[position.Int()] }
+	key.Options = dsl.Object{"filters": filters}
+	key.Decode = func(position gjson.Result) (value.Value, bool) { return labels[position.Int()], true }
+	key.Members = func(position gjson.Result) dsl.Object { return filters[position.Int()] }
 	return key, true
 }
 

@@ -5,15 +5,14 @@ import (
 	"strings"
 
 	"pplproxy/internal/schema"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 )
 
-const (
-	// columnarShape reads hits from doc values, which spares the node its stored documents.
-	columnarShape = "columnar"
-	// mostColumns is where reading the document whole is as fast.
-	mostColumns = 8
-)
+// ColumnarScan reads hits from doc values, which spares the node its stored documents.
+var ColumnarScan = NewFeature("columnar", Rule)
+
+// mostColumns is where reading the document whole is as fast.
+const mostColumns = 8
 
 // markColumnar marks the searches whose fields are only grouped by, deduplicated by
 // and aggregated. Those steps see no more of a field than its doc values hold: not
@@ -22,7 +21,7 @@ func markColumnar(n plan.Node) plan.Node {
 	if aggregate, ok := n.(*plan.Aggregate); ok && readsOnlyColumns(n) &&
 		!slices.ContainsFunc(aggregate.Measures, func(m plan.Measure) bool { return !m.Fn.AnyOrder || m.Fn.Name == "values" || m.Where != nil }) {
 		if input := asColumnar(aggregate.Input); input != nil {
-			return withInput(n, input)
+			return plan.WithInput(n, input)
 		}
 	}
 	if _, ok := n.(unfinished); ok {
@@ -33,16 +32,16 @@ func markColumnar(n plan.Node) plan.Node {
 
 func asColumnar(n plan.Node) plan.Node {
 	switch n := n.(type) {
-	case *search:
-		if len(n.computed) == 0 && !n.limited() {
+	case *Search:
+		if len(n.Computed) == 0 && !n.Limited() {
 			marked := *n
-			marked.columnar = true
+			marked.Columnar = true
 			return &marked
 		}
-	case *deduplication:
-		if s, ok := asColumnar(n.search).(*search); ok && readsOnlyColumns(n.step) {
+	case *Deduplication:
+		if s, ok := asColumnar(n.Search).(*Search); ok && readsOnlyColumns(n.Step) {
 			marked := *n
-			marked.search = s
+			marked.Search = s
 			return &marked
 		}
 	case *plan.Dedup, *plan.Project:
@@ -60,18 +59,18 @@ func readsOnlyColumns(n plan.Node) bool {
 	})
 }
 
-// columns returns the doc values of all stored columns with their guards, if a
+// DocValueColumns returns the doc values of all stored columns with their guards, if a
 // search may be read from them.
-func (p *planner) columns(s *search) (columns []schema.DocValues, guards []guard, ok bool) {
-	if !s.columnar || !p.allows(columnarShape) || !p.allows(expensiveQueries) || len(s.stored) > mostColumns {
+func (p *Planner) DocValueColumns(s *Search) (columns []schema.DocValues, guards []Guard, ok bool) {
+	if !s.Columnar || !p.Allows(ColumnarScan) || len(s.Stored) > mostColumns {
 		return nil, nil, false
 	}
-	for _, column := range s.stored {
-		key, ok := p.fieldKey(s, column)
-		if !ok || s.asWritten[column] || s.field(column).IsInferred() || strings.Contains(key.path, "*") {
+	for _, column := range s.Stored {
+		key, ok := p.FieldKey(s, column)
+		if !ok || s.AsWritten[column] || s.Field(column).IsInferred() || strings.Contains(key.Path, "*") {
 			return nil, nil, false
 		}
-		columns, guards = append(columns, schema.DocValues{Path: key.path, Type: column.Of}), append(guards, key.guards...)
+		columns, guards = append(columns, schema.DocValues{Path: key.Path, Type: column.Of}), append(guards, key.Guards...)
 	}
 	return columns, guards, true
 }

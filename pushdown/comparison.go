@@ -75,7 +75,7 @@ func isZero(term any) bool { return term == float32(0) || term == float64(0) }
 // beyond finds the values on one side of v. bound is gt, gte, lt or lte.
 func (x indexed) beyond(bound string, v value.Value) lookup {
 	if x.ValueType() == value.String {
-		if v.Kind() != value.String || x.Keyword == "" || !isSendable(v.Text()) || !x.planner.allows(expensiveQueries) {
+		if v.Kind() != value.String || x.Keyword == "" || !isSendable(v.Text()) || !x.planner.Allows(ExpensiveQueries) {
 			return unknown()
 		}
 		return x.overKeyword(dsl.Range(x.Keyword, dsl.Object{bound: v.Text()}))
@@ -93,12 +93,14 @@ func (x indexed) beyond(bound string, v value.Value) lookup {
 		return lookup{surely: x.within(dsl.Object{side: inner}), possibly: x.within(dsl.Object{side + "e": outer})}
 	}
 	if order != 0 {
-		if bound = side; (order > 0) == above {
+		bound = side
+		if (order > 0) == above {
 			bound += "e"
 		}
 	}
 	if isZero(term) {
-		if term = positiveZero; bound == "gte" || bound == "lt" {
+		term = positiveZero
+		if bound == "gte" || bound == "lt" {
 			term = negativeZero
 		}
 	}

@@ -3,30 +3,30 @@ package pushdown
 import (
 	"pplproxy/internal/schema"
 	"pplproxy/internal/value"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 )
 
 // docValues is a column of the index that holds a field's values, to sort, group
 // or aggregate by. A document's values are sorted there, and equal strings merged.
 type docValues struct {
-	// path is the field itself, or the keyword sub-field of text.
-	path    string
-	mapping schema.Mapping
-	// everywhere is false if some index does not map the field.
-	everywhere bool
-	guards     []guard
+	// Path is the field itself, or the keyword sub-field of text.
+	Path    string
+	Mapping schema.Mapping
+	// Everywhere is false if some index does not map the field.
+	Everywhere bool
+	guards     []Guard
 }
 
-// docValues returns the doc values of an inlined expression that is a field, if
+// DocValues returns the doc values of an inlined expression that is a field, if
 // they are its values whenever no guard trips.
-func (p *planner) docValues(s *search, e plan.Expr) (docValues, bool) {
-	f := s.field(e)
+func (p *Planner) DocValues(s *Search, e plan.Expr) (docValues, bool) {
+	f := s.Field(e)
 	if f == nil || f.Meta || f.NestedIn != "" {
 		return docValues{}, false
 	}
 	var all docValues
 	for i, m := range f.Mappings {
-		x, path := indexed{Mapping: m, planner: p, table: s.table, field: f}, f.Path
+		x, path := indexed{Mapping: m, planner: p, table: s.Table, field: f}, f.Path
 		if !m.IsText() {
 			x.Indexed = true // doc values do without
 		}
@@ -41,15 +41,29 @@ func (p *planner) docValues(s *search, e plan.Expr) (docValues, bool) {
 			}
 			path, all.guards = m.Keyword, append(all.guards, guards...)
 		}
-		if path == "" || (i > 0 && (path != all.path || (f.Type != value.String && m.Type != all.mapping.Type))) {
+		if path == "" || (i > 0 && (path != all.Path || (f.Type != value.String && m.Type != all.Mapping.Type))) {
 			return docValues{}, false
 		}
-		all.path, all.mapping, all.everywhere = path, m, f.Everywhere
+		all.Path, all.Mapping, all.Everywhere = path, m, f.Everywhere
 	}
 	if f.Type != value.String {
 		return all, true
 	}
-	guards, ok := p.maskGuards(s, all.path)
+	guards, ok := p.maskGuards(s, all.Path)
 	all.guards = append(all.guards, guards...)
 	return all, ok
+}
+
+// unmasked is the use of a keyword's doc values by a caller for whom it may be masked.
+var unmasked = NewFeature("masked", Rule)
+
+// maskGuards returns the guard of a keyword's doc values, or false if it has tripped.
+// Field masking replaces the values and keeps the order of the hidden ones, so that
+// sorting, paging and looking a key up again all go wrong without an error.
+func (p *Planner) maskGuards(s *Search, path string) ([]Guard, bool) {
+	feature := unmasked.Of(path)
+	if !p.Facts.KnowsUser(p.ctx, s.Table) {
+		return nil, true
+	}
+	return []Guard{{Feature: feature, Maskable: path}}, p.Allows(feature)
 }

@@ -5,13 +5,15 @@ import (
 	"slices"
 
 	"pplproxy/internal/dsl"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 )
 
+var filterRule = NewFeature("filterIntoScan", Rule)
+
 func init() {
-	register(rule{name: "filterIntoScan"}, func(p *planner, n *plan.Filter) plan.Node { return p.sinkFilter(n, false) })
-	register(rule{name: "relevanceIntoScan", priority: 1, always: true}, func(p *planner, n *plan.Filter) plan.Node {
-		if p.allows("filterIntoScan") {
+	register(rule{name: filterRule}, func(p *Planner, n *plan.Filter) plan.Node { return p.sinkFilter(n, false) })
+	register(rule{name: NewFeature("relevanceIntoScan", Rule), priority: 1, always: true}, func(p *Planner, n *plan.Filter) plan.Node {
+		if p.Allows(filterRule) {
 			return nil
 		}
 		return p.sinkFilter(n, true)
@@ -24,13 +26,13 @@ type match struct {
 	query dsl.Object
 	// exact is set if it matches no others, given that no guard trips.
 	exact  bool
-	guards []guard
+	guards []Guard
 }
 
 // A translator turns an inlined condition into a query, or returns false.
 type translator struct {
 	priority  int // lower goes first: index look-ups are 0, scripts 100
-	translate func(p *planner, s *search, condition plan.Expr) (match, bool)
+	translate func(p *Planner, s *Search, condition plan.Expr) (match, bool)
 }
 
 var translators []translator
@@ -42,13 +44,14 @@ func registerTranslator(t translator) {
 
 // match translates an inlined condition. Supersets found on the way to an exact
 // query stay in it, as prefilters.
-func (p *planner) match(s *search, condition plan.Expr) (match, bool) {
+func (p *Planner) match(s *Search, condition plan.Expr) (match, bool) {
 	var all match
 	var queries []dsl.Object
 	for _, t := range translators {
 		if m, ok := t.translate(p, s, condition); ok {
 			queries, all.guards = append(queries, m.query), append(all.guards, m.guards...)
-			if all.exact = m.exact; m.exact {
+			all.exact = m.exact
+			if m.exact {
 				break
 			}
 		}
@@ -68,7 +71,7 @@ const (
 
 // sinkFilter moves conditions into the searches under a filter. A superset keeps
 // its filter, which also keeps later limits and aggregations out of the search.
-func (p *planner) sinkFilter(n *plan.Filter, relevanceOnly bool) plan.Node {
+func (p *Planner) sinkFilter(n *plan.Filter, relevanceOnly bool) plan.Node {
 	input, changed := n.Input, false
 	var left []plan.Expr
 	for _, condition := range plan.Conjuncts(n.Condition) {
@@ -88,11 +91,11 @@ func (p *planner) sinkFilter(n *plan.Filter, relevanceOnly bool) plan.Node {
 }
 
 // sink carries a condition down through the nodes that treat each row alone.
-func (p *planner) sink(n plan.Node, condition plan.Expr, relevanceOnly bool) (plan.Node, fit) {
+func (p *Planner) sink(n plan.Node, condition plan.Expr, relevanceOnly bool) (plan.Node, fit) {
 	how := untaken
 	switch n := n.(type) {
-	case *search:
-		if relevanceOnly && !n.isRelevance(n.inline(condition)) {
+	case *Search:
+		if relevanceOnly && !n.isRelevance(n.Inline(condition)) {
 			return n, untaken
 		}
 		return p.addFilter(n, condition)
@@ -107,7 +110,7 @@ func (p *planner) sink(n plan.Node, condition plan.Expr, relevanceOnly bool) (pl
 	return n, untaken
 }
 
-func (p *planner) sinkIntoArms(n *plan.Union, condition plan.Expr, relevanceOnly bool) (plan.Node, fit) {
+func (p *Planner) sinkIntoArms(n *plan.Union, condition plan.Expr, relevanceOnly bool) (plan.Node, fit) {
 	union, least, most := &plan.Union{Output: n.Output}, taken, untaken
 	for _, arm := range n.Arms {
 		input, how := p.sink(arm.Input, plan.Substitute(condition, n.Definitions(arm)), relevanceOnly)
@@ -121,15 +124,15 @@ func (p *planner) sinkIntoArms(n *plan.Union, condition plan.Expr, relevanceOnly
 // negation expands to.
 const mostClauses = 400
 
-func (p *planner) addFilter(s *search, condition plan.Expr) (plan.Node, fit) {
-	if s.limited() {
+func (p *Planner) addFilter(s *Search, condition plan.Expr) (plan.Node, fit) {
+	if s.Limited() {
 		p.decline(condition, "it follows a limit")
 		return s, untaken
 	}
-	inlined := s.inline(condition)
+	inlined := s.Inline(condition)
 	m, ok := p.match(s, inlined)
 	switch {
-	case ok && dsl.Clauses(m.query)+dsl.Clauses(s.filters) > mostClauses:
+	case ok && dsl.Clauses(m.query)+dsl.Clauses(s.Filters) > mostClauses:
 		p.decline(condition, "it would need more clauses than the cluster allows")
 		return s, untaken
 	case !ok || (!m.exact && m.query["match_all"] != nil):
@@ -139,11 +142,20 @@ func (p *planner) addFilter(s *search, condition plan.Expr) (plan.Node, fit) {
 	next, how := s.absorb(&plan.Filter{Input: s, Condition: condition}), taken
 	if !m.exact {
 		p.decline(condition, "the search only narrows the rows: %s", s.whyUnindexed(inlined))
-		next.logical, how = s.logical, prefiltered
+		next.Logical, how = s.Logical, prefiltered
 	}
-	next.filters, next.guards = append(next.filters, m.query), append(next.guards, m.guards...)
+	next.Filters, next.Guards = append(next.Filters, m.query), append(next.Guards, m.guards...)
 	if len(m.guards) == 0 {
-		next.settled = append(slices.Clip(next.settled), m.query)
+		next.Settled = append(slices.Clip(next.Settled), m.query)
 	}
 	return next, how
+}
+
+// Guard matches documents for which the search would be wrong. If any exists, the
+// plan is made again without the feature.
+type Guard struct {
+	Feature Feature
+	Query   dsl.Object
+	// Maskable, in place of a query, is a keyword that must not be masked for the caller.
+	Maskable string
 }

@@ -2,35 +2,31 @@ package pushdown
 
 import (
 	"fmt"
-	"net/http"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
-	"pplproxy/internal/cluster"
 	"pplproxy/internal/dsl"
 	"pplproxy/internal/function"
 	"pplproxy/internal/jsondoc"
 	"pplproxy/internal/schema"
 	"pplproxy/internal/value"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 )
 
-// jsonPrefilterShape names the narrowing of an spath equality by the words of the JSON.
-const jsonPrefilterShape = "jsonPrefilter"
+// JSONPrefilter names the narrowing of an spath equality by the words of the JSON.
+var JSONPrefilter = NewFeature("jsonPrefilter", Rule)
 
 // jsonPrefilter narrows `path = 'text'`, for JSON in a text field, to the documents
 // whose words allow it. It is a superset only under the standard analyser, which
 // follows Unicode's word boundaries and then lowers the case.
-func (p *planner) jsonPrefilter(s *search, condition plan.Expr) (match, bool) {
+func (p *Planner) jsonPrefilter(s *Search, condition plan.Expr) (match, bool) {
 	const mostTexts = 16
 	extraction, texts := textEquality(condition)
-	if extraction == nil || len(texts) > mostTexts || !p.allows(jsonPrefilterShape) || !p.allows(expensiveQueries) {
+	if extraction == nil || len(texts) > mostTexts || !p.Allows(JSONPrefilter) || !p.Allows(ExpensiveQueries) {
 		return match{}, false
 	}
-	f := s.field(extraction.Args[0])
+	f := s.Field(extraction.Args[0])
 	if f == nil || f.NestedIn != "" || slices.ContainsFunc(f.Mappings, func(m schema.Mapping) bool { return !holdsStandardWords(m) }) {
 		return match{}, false
 	}
@@ -119,24 +115,14 @@ func escapesOf(field, text string) dsl.Object {
 	return dsl.Object{"regexp": dsl.Object{field: "u00(" + strings.Join(codes, "|") + ").*"}}
 }
 
-// hasStandardAnalysis reports whether no index of a search redefines the default or
-// the standard analyser. It is false if the caller may not know.
-func (p *planner) hasStandardAnalysis(s *search) bool {
-	standard, known := p.standardAnalysis[s.table.String()]
-	if known {
-		return standard
+func (p *Planner) hasStandardAnalysis(s *Search) bool {
+	standard, known := p.standardAnalysis[s.Table.String()]
+	if !known {
+		standard = p.Facts.HasStandardAnalysis(p.ctx, s.Table)
+		if p.standardAnalysis == nil {
+			p.standardAnalysis = map[string]bool{}
+		}
+		p.standardAnalysis[s.Table.String()] = standard
 	}
-	reply, err := s.cluster.Do(p.ctx, cluster.Request{
-		Method: http.MethodGet,
-		Path:   cluster.Path(s.table.Pattern, "_settings", "index.analysis.analyzer.default.*,index.analysis.analyzer.standard.*"),
-	})
-	standard = err == nil
-	for _, index := range gjson.Parse(reply).ForEach {
-		standard = standard && !index.Get("settings.index.analysis").Exists()
-	}
-	if p.standardAnalysis == nil {
-		p.standardAnalysis = map[string]bool{}
-	}
-	p.standardAnalysis[s.table.String()] = standard
 	return standard
 }

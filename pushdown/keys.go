@@ -4,14 +4,14 @@ import (
 	"slices"
 
 	"pplproxy/internal/value"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 )
 
 // The translator comes before the others, which know nothing of subqueries.
 func init() { registerTranslator(translator{priority: -1, translate: matchKeys}) }
 
 // matchKeys translates tests against the rows of a subquery that has been run.
-func matchKeys(p *planner, s *search, condition plan.Expr) (match, bool) {
+func matchKeys(p *Planner, s *Search, condition plan.Expr) (match, bool) {
 	if !plan.HasSubquery(condition) {
 		return match{}, false
 	}
@@ -40,7 +40,7 @@ func withListedKeys(e plan.Expr, positive bool) plan.Expr {
 		return e
 	}
 	args := []plan.Expr{sides[0]}
-	for _, v := range distinct(values, 0) {
+	for _, v := range Distinct(values, 0) {
 		args = append(args, plan.Constant(v))
 	}
 	if !positive && slices.ContainsFunc(values.Rows, func(row value.Row) bool { return len(slices.Collect(row[0].Elements())) == 0 }) {
@@ -50,4 +50,14 @@ func withListedKeys(e plan.Expr, positive bool) plan.Expr {
 		return plan.Constant(value.OfBool(false))
 	}
 	return plan.Predicate("in", args...)
+}
+
+// Distinct lists the values in one column, without nulls and arrays.
+func Distinct(values *plan.Values, column int) []value.Value {
+	var found []value.Value
+	for _, row := range values.Rows {
+		found = slices.AppendSeq(found, row[column].Elements())
+	}
+	slices.SortFunc(found, value.Compare)
+	return slices.CompactFunc(found, value.Equal)
 }

@@ -46,7 +46,7 @@ func (x indexed) oneOfTexts(constants []value.Value) lookup {
 // withWordsOf narrows a text field's documents: equal text has the same words.
 func (x indexed) withWordsOf(texts []value.Value) lookup {
 	const mostTexts = 8
-	if x.SearchAnalyzer || len(texts) > mostTexts || !x.planner.allows(expensiveQueries) {
+	if x.SearchAnalyzer || len(texts) > mostTexts || !x.planner.Allows(ExpensiveQueries) {
 		return unknown()
 	}
 	var queries []dsl.Object
@@ -75,14 +75,17 @@ func (x indexed) overKeyword(query dsl.Object) lookup {
 	return lookup{surely: query, possibly: dsl.Any(query, lacking)}
 }
 
+// wholeKeywords is the use of a keyword that leaves long values out.
+var wholeKeywords = NewFeature("wholeKeywords", Rule)
+
 // keywordGuards returns the guards under which x.Keyword holds every value.
-func (x indexed) keywordGuards() ([]guard, bool) {
+func (x indexed) keywordGuards() ([]Guard, bool) {
 	if x.IgnoreAbove == 0 {
 		return nil, true
 	}
-	shape := "wholeKeywords:" + x.Keyword
+	feature := wholeKeywords.Of(x.Keyword)
 	lacking, exact := x.lackingKeyword()
-	if !x.planner.allows(shape) || (!exact && (x.field.NestedIn != "" || !x.planner.allows(ScriptShape))) {
+	if !x.planner.Allows(feature) || (!exact && (x.field.NestedIn != "" || !x.planner.Allows(Script))) {
 		return nil, false
 	}
 	if !exact {
@@ -93,10 +96,11 @@ func (x indexed) keywordGuards() ([]guard, bool) {
 			}},
 		}}
 	}
-	if lacking = dsl.Nested(x.field.NestedIn, lacking); len(x.field.Mappings) > 1 {
+	lacking = dsl.Nested(x.field.NestedIn, lacking)
+	if len(x.field.Mappings) > 1 {
 		lacking = dsl.All(dsl.InIndices(x.field.IndicesOf(slices.Index(x.field.Mappings, x.Mapping))), lacking)
 	}
-	return []guard{{shape: shape, query: lacking}}, true
+	return []Guard{{Feature: feature, Query: lacking}}, true
 }
 
 // lackingKeyword matches the documents whose value ignore_above left out. Without

@@ -16,7 +16,7 @@ func init() {
 }
 
 func (x indexed) like(pattern value.Value, ignoreCase bool) lookup {
-	if x.Keyword == "" || pattern.Kind() != value.String || !isSendable(pattern.Text()) || !x.planner.allows(expensiveQueries) {
+	if x.Keyword == "" || pattern.Kind() != value.String || !isSendable(pattern.Text()) || !x.planner.Allows(ExpensiveQueries) {
 		return unknown()
 	}
 	if pattern.Text() == "" { // as a wildcard it would match nothing

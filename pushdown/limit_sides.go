@@ -3,23 +3,23 @@ package pushdown
 import (
 	"slices"
 
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 )
 
-const limitIntoSides = "limitIntoSides"
+var limitIntoSides = NewFeature("limitIntoSides", Rule)
 
 // limitSides repeats each limit, with the sort before it, on the inputs of a left
 // join or a union. That is safe because each of their rows yields at least one,
 // in order.
-func (p *planner) limitSides(n plan.Node) plan.Node {
-	if limit, ok := n.(*plan.Limit); ok && p.allows(limitIntoSides) {
+func (p *Planner) limitSides(n plan.Node) plan.Node {
+	if limit, ok := n.(*plan.Limit); ok && p.Allows(limitIntoSides) {
 		n = &plan.Limit{Input: p.firstRows(limit.Input, limit.Offset+limit.Count, nil), Count: limit.Count, Offset: limit.Offset}
 	}
 	return plan.MapInputs(n, p.limitSides)
 }
 
 // firstRows rewrites n, of which only the first count rows by order are read.
-func (p *planner) firstRows(n plan.Node, count int, order []plan.SortKey) plan.Node {
+func (p *Planner) firstRows(n plan.Node, count int, order []plan.SortKey) plan.Node {
 	below := func(input plan.Node) plan.Node { return p.firstRows(input, count, order) }
 	switch n := n.(type) {
 	case *plan.Sort:
@@ -54,8 +54,8 @@ func sortsBy(order []plan.SortKey, n plan.Node) bool {
 	return !slices.ContainsFunc(order, func(key plan.SortKey) bool { return !plan.SetOf(n.Columns()).Covers(key.Value) })
 }
 
-func (p *planner) top(n plan.Node, count int, order []plan.SortKey) plan.Node {
-	if limit, ok := n.(*plan.Limit); isRead(n) || (ok && limit.Count <= count) {
+func (p *Planner) top(n plan.Node, count int, order []plan.SortKey) plan.Node {
+	if limit, ok := n.(*plan.Limit); IsRead(n) || (ok && limit.Count <= count) {
 		return n
 	}
 	if len(order) > 0 {

@@ -6,7 +6,7 @@ import (
 	"pplproxy/internal/dsl"
 	"pplproxy/internal/schema"
 	"pplproxy/internal/value"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 )
 
 func init() { registerTranslator(translator{priority: 0, translate: matchByIndex}) }
@@ -14,7 +14,7 @@ func init() { registerTranslator(translator{priority: 0, translate: matchByIndex
 // matchByIndex answers a condition from the inverted index. A condition may be
 // null, so "is false" is not the complement of "is true": negations are carried
 // down to the comparisons, which know when they are null.
-func matchByIndex(p *planner, s *search, condition plan.Expr) (match, bool) {
+func matchByIndex(p *Planner, s *Search, condition plan.Expr) (match, bool) {
 	condition, negated := s.stripNegations(condition)
 	switch e := condition.(type) {
 	case *plan.Literal:
@@ -23,7 +23,7 @@ func matchByIndex(p *planner, s *search, condition plan.Expr) (match, bool) {
 		}
 		return match{query: dsl.MatchNone(), exact: true}, e.Value.IsNull() || e.Value.Kind() == value.Boolean
 	case *plan.Column:
-		query, ok := relevanceQuery(s.paths[e])
+		query, ok := relevanceQuery(s.Paths[e])
 		if ok && negated {
 			query = dsl.Not(query)
 		}
@@ -38,7 +38,7 @@ func matchByIndex(p *planner, s *search, condition plan.Expr) (match, bool) {
 }
 
 // stripNegations removes not(x) and, around a condition, x = true and x = false.
-func (s *search) stripNegations(e plan.Expr) (_ plan.Expr, negated bool) {
+func (s *Search) stripNegations(e plan.Expr) (_ plan.Expr, negated bool) {
 	for {
 		if args, ok := plan.AsCall(e, "not"); ok && args[0].Type() == value.Boolean {
 			e, negated = args[0], !negated
@@ -57,7 +57,7 @@ func (s *search) stripNegations(e plan.Expr) (_ plan.Expr, negated bool) {
 }
 
 // isCondition is true for what is one Boolean or null, and never an array of them.
-func (s *search) isCondition(e plan.Expr) bool {
+func (s *Search) isCondition(e plan.Expr) bool {
 	if call, ok := e.(*plan.Call); ok {
 		name := call.Fn.Name
 		return name == "and" || name == "or" || name == "not" || tests[name] != nil
@@ -67,7 +67,7 @@ func (s *search) isCondition(e plan.Expr) bool {
 	return isMatch
 }
 
-func (p *planner) matchJunction(s *search, junction *plan.Call, negated bool) (match, bool) {
+func (p *Planner) matchJunction(s *Search, junction *plan.Call, negated bool) (match, bool) {
 	needsAll := (junction.Fn.Name == "and") != negated
 	parts := operandsOf(junction, junction.Fn.Name, nil)
 	if junction.Fn.Name == "or" {
@@ -83,11 +83,13 @@ func (p *planner) matchJunction(s *search, junction *plan.Call, negated bool) (m
 		if !ok && !needsAll {
 			return match{}, false
 		}
-		if all.exact = all.exact && ok && m.exact; ok {
+		all.exact = all.exact && ok && m.exact
+		if ok {
 			queries, all.guards = append(queries, m.query), append(all.guards, m.guards...)
 		}
 	}
-	if all.query = dsl.Any(queries...); needsAll {
+	all.query = dsl.Any(queries...)
+	if needsAll {
 		all.query = dsl.All(queries...)
 	}
 	return all, len(queries) > 0
@@ -106,7 +108,7 @@ func operandsOf(e plan.Expr, operator string, found []plan.Expr) []plan.Expr {
 }
 
 // mergeEqualities writes a = 1 or a = 2 as a in (1, 2), which is one clause.
-func (s *search) mergeEqualities(alternatives []plan.Expr) []plan.Expr {
+func (s *Search) mergeEqualities(alternatives []plan.Expr) []plan.Expr {
 	var merged []plan.Expr
 	lists := map[*plan.Column]*plan.Call{}
 	for _, e := range alternatives {
@@ -145,7 +147,7 @@ func relevanceQuery(path string) (dsl.Object, bool) {
 }
 
 // isRelevance reports whether an inlined condition only combines relevance columns.
-func (s *search) isRelevance(condition plan.Expr) bool {
+func (s *Search) isRelevance(condition plan.Expr) bool {
 	condition, _ = s.stripNegations(condition)
 	call, ok := condition.(*plan.Call)
 	if !ok {

@@ -9,49 +9,49 @@ import (
 
 	"pplproxy/internal/dsl"
 	"pplproxy/internal/value"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 )
 
-// bucket is the part of a reply that describes one group.
-type bucket struct {
+// Bucket is the part of a reply that describes one group.
+type Bucket struct {
 	gjson.Result
-	docs int64
+	Docs int64
 }
 
 // metric reads one measure from a bucket, unless the reply cannot give it exactly.
-type metric func(b bucket) (value.Value, bool)
+type metric func(b Bucket) (value.Value, bool)
 
-// metricShapes build the metric of each aggregate function, or return nil.
-var metricShapes = map[string]func(*metricCall) metric{}
+// metricBuilders build the metric of each aggregate function, or return nil.
+var metricBuilders = map[string]func(*metricCall) metric{}
 
 func registerMetric(build func(*metricCall) metric, functions ...string) {
 	for _, name := range functions {
-		metricShapes[name] = build
+		metricBuilders[name] = build
 	}
 }
 
 // metricSet holds the aggregations that go into every bucket. Measures that need
 // the same one share it.
 type metricSet struct {
-	planner *planner
-	search  *search
-	aggs    dsl.Object
-	guards  []guard
-	read    []metric // one per measure
-	// heavy is set if a bucket holds a sketch, terms or hits, and so pages must be small.
-	heavy   bool
-	digests map[string]*digest
-	picks   []pick
+	planner *Planner
+	search  *Search
+	Aggs    dsl.Object
+	guards  []Guard
+	Read    []metric // one per measure
+	// Heavy is set if a bucket holds a sketch, terms or hits, and so pages must be small.
+	Heavy   bool
+	Digests map[string]*digest
+	Picks   []pick
 
 	grouped   bool
 	names     map[string]string   // of each aggregation, by its parent and body
 	summaries map[string]*summary // by their paths
 }
 
-func newMetricSet(p *planner, s *search, grouped bool) *metricSet {
+func newMetricSet(p *Planner, s *Search, grouped bool) *metricSet {
 	return &metricSet{
 		planner: p, search: s, grouped: grouped,
-		aggs: dsl.Object{}, names: map[string]string{}, digests: map[string]*digest{}, summaries: map[string]*summary{},
+		Aggs: dsl.Object{}, names: map[string]string{}, Digests: map[string]*digest{}, summaries: map[string]*summary{},
 	}
 }
 
@@ -66,17 +66,17 @@ type metricCall struct {
 func (m *metricSet) include(measure plan.Measure) bool {
 	call := &metricCall{metricSet: m, measure: measure}
 	for _, arg := range measure.Args {
-		call.args = append(call.args, m.search.inline(arg))
+		call.args = append(call.args, m.search.Inline(arg))
 	}
 	if measure.Where != nil {
-		call = call.where(m.search.inline(measure.Where))
+		call = call.where(m.search.Inline(measure.Where))
 	}
-	build := metricShapes[measure.Fn.Name]
+	build := metricBuilders[measure.Fn.Name]
 	if call == nil || build == nil {
 		return false
 	}
 	read := build(call)
-	m.read = append(m.read, read)
+	m.Read = append(m.Read, read)
 	return read != nil
 }
 
@@ -118,10 +118,10 @@ func (c *metricCall) add(kind string, options ...dsl.Object) string {
 
 func (c *metricCall) addBody(body dsl.Object) string {
 	if len(c.filters) == 0 {
-		return c.name(c.aggs, "", body)
+		return c.name(c.Aggs, "", body)
 	}
 	parent := c.filter()
-	filter := c.aggs[parent].(dsl.Object)
+	filter := c.Aggs[parent].(dsl.Object)
 	if filter["aggs"] == nil {
 		filter["aggs"] = dsl.Object{}
 	}
@@ -129,23 +129,23 @@ func (c *metricCall) addBody(body dsl.Object) string {
 }
 
 func (c *metricCall) filter() string {
-	return c.name(c.aggs, "", dsl.Object{"filter": dsl.All(c.filters...)})
+	return c.name(c.Aggs, "", dsl.Object{"filter": dsl.All(c.filters...)})
 }
 
 // rows returns what reads the number of the call's rows.
-func (c *metricCall) rows() func(bucket) int64 {
+func (c *metricCall) rows() func(Bucket) int64 {
 	if len(c.filters) == 0 {
-		return func(b bucket) int64 { return b.docs }
+		return func(b Bucket) int64 { return b.Docs }
 	}
 	path := c.filter() + ".doc_count"
-	return func(b bucket) int64 { return b.Get(path).Int() }
+	return func(b Bucket) int64 { return b.Get(path).Int() }
 }
 
 // field returns the options that make an aggregation read a field's doc values.
 func (c *metricCall) field(e plan.Expr) (dsl.Object, bool) {
-	key, ok := c.planner.fieldKey(c.search, e)
-	c.guards = append(c.guards, key.guards...)
-	return dsl.Object{"field": key.path}, ok
+	key, ok := c.planner.FieldKey(c.search, e)
+	c.guards = append(c.guards, key.Guards...)
+	return dsl.Object{"field": key.Path}, ok
 }
 
 // numbers is field for any expression whose values are numbers.
@@ -165,11 +165,20 @@ func (c *metricCall) numbers(e plan.Expr) (dsl.Object, bool) {
 }
 
 // terms returns the distinct values of an expression as a key.
-func (c *metricCall) terms(e plan.Expr) (bucketKey, bool) {
-	key, ok := c.planner.fieldKey(c.search, e)
+func (c *metricCall) terms(e plan.Expr) (BucketKey, bool) {
+	key, ok := c.planner.FieldKey(c.search, e)
 	if !ok {
 		key, ok = c.planner.scriptedKey(c.search, e)
 	}
-	c.guards = append(c.guards, key.guards...)
+	c.guards = append(c.guards, key.Guards...)
 	return key, ok
+}
+
+func (m *metricSet) HasFilters() bool {
+	for _, aggregation := range m.Aggs {
+		if aggregation.(dsl.Object)["filter"] != nil {
+			return true
+		}
+	}
+	return false
 }

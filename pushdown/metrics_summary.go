@@ -31,13 +31,13 @@ func (c *metricCall) summarise(kind string, source dsl.Object) *summary {
 }
 
 // statistic returns what reads a value_count, sum, avg, min or max of numbers.
-func (c *metricCall) statistic(kind string, source dsl.Object) func(bucket) gjson.Result {
+func (c *metricCall) statistic(kind string, source dsl.Object) func(Bucket) gjson.Result {
 	s, member := c.summarise(kind, source), kind
 	if kind == "value_count" {
 		member = "count"
 	}
 	alone, shared := s.path+".value", s.path+"."+member
-	return func(b bucket) gjson.Result {
+	return func(b Bucket) gjson.Result {
 		if s.kind == "stats" {
 			return b.Get(shared)
 		}

@@ -9,7 +9,7 @@ import (
 	"pplproxy/internal/dsl"
 	"pplproxy/internal/function"
 	"pplproxy/internal/value"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 )
 
 func init() {
@@ -41,7 +41,7 @@ func (c *metricCall) byBranch(e plan.Expr, build func(*metricCall, plan.Expr) me
 			return nil
 		}
 	}
-	return func(b bucket) (value.Value, bool) {
+	return func(b Bucket) (value.Value, bool) {
 		total, exact := 0.0, true
 		for _, part := range parts {
 			v, ok := part(b)
@@ -63,10 +63,10 @@ func (c *metricCall) number(total float64) value.Value {
 // perRow is a metric to which each row adds the same amount.
 func (c *metricCall) perRow(amount float64) metric {
 	if amount == 0 {
-		return func(bucket) (value.Value, bool) { return c.number(0), true }
+		return func(Bucket) (value.Value, bool) { return c.number(0), true }
 	}
 	rows := c.rows()
-	return func(b bucket) (value.Value, bool) {
+	return func(b Bucket) (value.Value, bool) {
 		total := amount * float64(rows(b))
 		return c.number(total), math.Abs(total) < exactDoubles
 	}
@@ -85,7 +85,7 @@ func (c *metricCall) count(e plan.Expr) metric {
 	} else if ok && literal.Value.Kind() != value.Array {
 		return c.perRow(1)
 	}
-	if f := c.search.field(e); f != nil && f.Path == "_id" {
+	if f := c.search.Field(e); f != nil && f.Path == "_id" {
 		return c.perRow(1)
 	}
 	if branches := c.byBranch(e, (*metricCall).count); branches != nil {
@@ -93,7 +93,7 @@ func (c *metricCall) count(e plan.Expr) metric {
 	}
 	if source, ok := c.numbers(e); ok {
 		count := c.statistic("value_count", source)
-		return func(b bucket) (value.Value, bool) { return value.OfLong(count(b).Int()), true }
+		return func(b Bucket) (value.Value, bool) { return value.OfLong(count(b).Int()), true }
 	}
 	key, _, ok := c.planner.storedKey(c.search, e)
 	if !ok && e.Type() == value.String {
@@ -102,9 +102,9 @@ func (c *metricCall) count(e plan.Expr) metric {
 	if !ok {
 		return nil
 	}
-	c.guards = append(c.guards, key.guards...)
-	path := c.add("value_count", key.options) + ".value"
-	return func(b bucket) (value.Value, bool) { return value.OfLong(b.Get(path).Int()), true }
+	c.guards = append(c.guards, key.Guards...)
+	path := c.add("value_count", key.Options) + ".value"
+	return func(b Bucket) (value.Value, bool) { return value.OfLong(b.Get(path).Int()), true }
 }
 
 func sumMetric(c *metricCall) metric {
@@ -112,7 +112,7 @@ func sumMetric(c *metricCall) metric {
 	if sum == nil {
 		return nil
 	}
-	return func(b bucket) (value.Value, bool) {
+	return func(b Bucket) (value.Value, bool) {
 		if rows(b) == 0 {
 			return value.Null, true
 		}
@@ -136,7 +136,7 @@ func (c *metricCall) sum(e plan.Expr) metric {
 	}
 	if !e.Type().IsInteger() {
 		sum := c.statistic("sum", source)
-		return func(b bucket) (value.Value, bool) {
+		return func(b Bucket) (value.Value, bool) {
 			total := sum(b)
 			return value.OfDouble(total.Num), total.Type == gjson.Number
 		}
@@ -168,7 +168,7 @@ func (c *metricCall) shiftedSum(e plan.Expr) metric {
 // The cluster adds doubles, which is exact while no partial sum can reach 2^53.
 func (c *metricCall) wholeSum(source dsl.Object, shift float64, t value.Type) metric {
 	path := c.summarise("stats", source).path
-	return func(b bucket) (value.Value, bool) {
+	return func(b Bucket) (value.Value, bool) {
 		stats := b.Get(path)
 		n, least, most, sum := stats.Get("count").Num, stats.Get("min").Num, stats.Get("max").Num, stats.Get("sum").Num
 		bound := math.Abs(sum) + 2*n*min(max(-least, 0), max(most, 0)) + n*math.Abs(shift)
@@ -186,7 +186,7 @@ func averageMetric(c *metricCall) metric {
 		return longAverage(c.summarise("stats", source).path)
 	}
 	average := c.statistic("avg", source)
-	return func(b bucket) (value.Value, bool) {
+	return func(b Bucket) (value.Value, bool) {
 		mean := average(b)
 		if mean.Type == gjson.Null {
 			return value.Null, true
@@ -197,7 +197,7 @@ func averageMetric(c *metricCall) metric {
 
 // longAverage trusts a mean of rounded numbers unless they nearly cancel out.
 func longAverage(path string) metric {
-	return func(b bucket) (value.Value, bool) {
+	return func(b Bucket) (value.Value, bool) {
 		stats := b.Get(path)
 		if stats.Get("count").Num == 0 {
 			return value.Null, true
@@ -217,7 +217,7 @@ func spreadMetric(c *metricCall) metric {
 		return nil
 	}
 	path, whole := c.add("extended_stats", source), c.args[0].Type().IsInteger()
-	return func(b bucket) (value.Value, bool) {
+	return func(b Bucket) (value.Value, bool) {
 		stats := b.Get(path)
 		n, sum, squares := stats.Get("count").Num, stats.Get("sum").Num, stats.Get("sum_of_squares")
 		if stats.Get("min").Num == stats.Get("max").Num {

@@ -9,7 +9,7 @@ import (
 	"pplproxy/internal/dsl"
 	"pplproxy/internal/schema"
 	"pplproxy/internal/value"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 )
 
 func init() {
@@ -30,16 +30,16 @@ func extremeMetric(c *metricCall) metric {
 	if !ok {
 		return extremeTermMetric(c)
 	}
-	var extreme func(bucket) gjson.Result
-	switch kind, _ := extremeAggregation(name, c.search.field(e)); {
+	var extreme func(Bucket) gjson.Result
+	switch kind, _ := ExtremeAggregation(name, c.search.Field(e)); {
 	case kind == "stats" || (c.grouped && e.Type().IsNumeric()):
 		c.summarise(kind, source)
 		extreme = c.statistic(name, source)
 	default: // without groups, the cluster reads it off the ends of its index
 		path := c.add(kind, source) + ".value"
-		extreme = func(b bucket) gjson.Result { return b.Get(path) }
+		extreme = func(b Bucket) gjson.Result { return b.Get(path) }
 	}
-	return func(b bucket) (value.Value, bool) {
+	return func(b Bucket) (value.Value, bool) {
 		found := extreme(b)
 		v := value.OfDouble(found.Num)
 		switch {
@@ -52,10 +52,10 @@ func extremeMetric(c *metricCall) metric {
 	}
 }
 
-// extremeAggregation returns the aggregation for min or max, and the member of its
+// ExtremeAggregation returns the aggregation for min or max, and the member of its
 // reply. In OpenSearch 3.5, a min of a field that an index lacks makes the buckets
 // around it lose all that index's documents.
-func extremeAggregation(name string, f *schema.Field) (kind, member string) {
+func ExtremeAggregation(name string, f *schema.Field) (kind, member string) {
 	if name == "min" && f != nil && !f.Everywhere {
 		return "stats", name
 	}
@@ -83,12 +83,12 @@ func (c *metricCall) overTerms(options dsl.Object, all bool) metric {
 	if !ok {
 		return nil
 	}
-	c.heavy = true
-	path := c.add("terms", key.options, options)
-	return c.fold(func(b bucket) (values []value.Value, exact bool) {
+	c.Heavy = true
+	path := c.add("terms", key.Options, options)
+	return c.fold(func(b Bucket) (values []value.Value, exact bool) {
 		terms := b.Get(path)
 		for _, term := range terms.Get("buckets").ForEach {
-			v, ok := key.decode(term.Get("key"))
+			v, ok := key.Decode(term.Get("key"))
 			if !ok {
 				return nil, false
 			}
@@ -99,13 +99,13 @@ func (c *metricCall) overTerms(options dsl.Object, all bool) metric {
 }
 
 // fold finishes a measure by giving its accumulator the values that decide it.
-func (c *metricCall) fold(deciding func(bucket) ([]value.Value, bool)) metric {
+func (c *metricCall) fold(deciding func(Bucket) ([]value.Value, bool)) metric {
 	start, err := c.measure.Fn.Prepare(c.planner.Env, plan.SiteOf(c.measure.Args, c.measure.Column.Of))
 	if err != nil {
 		return nil
 	}
 	rows := c.rows()
-	return func(b bucket) (value.Value, bool) {
+	return func(b Bucket) (value.Value, bool) {
 		values, exact := deciding(b)
 		if len(values) == 0 && rows(b) > 0 {
 			values = []value.Value{value.Null}
@@ -128,7 +128,7 @@ func distinctMetric(c *metricCall) metric {
 	if !ok {
 		return nil
 	}
-	c.heavy = true
-	path := c.add("cardinality", key.options) + ".value"
-	return func(b bucket) (value.Value, bool) { return value.OfLong(b.Get(path).Int()), true }
+	c.Heavy = true
+	path := c.add("cardinality", key.Options) + ".value"
+	return func(b Bucket) (value.Value, bool) { return value.OfLong(b.Get(path).Int()), true }
 }

@@ -3,16 +3,18 @@ package pushdown
 import (
 	"slices"
 
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 )
 
-// relaxOrder marks the searches whose row order cannot show in the result, which
+var anyOrder = NewFeature("anyOrder", Rule)
+
+// relaxOrder marks the searches on whose row order the result cannot depend, which
 // may then be read in parallel. A node that it does not know depends on order.
-func (p *planner) relaxOrder(n plan.Node, orderShows bool) plan.Node {
+func (p *Planner) relaxOrder(n plan.Node, orderShows bool) plan.Node {
 	switch n := n.(type) {
-	case *search:
+	case *Search:
 		relaxed := *n
-		relaxed.anyOrder = !orderShows && !n.limited() && !p.Without["anyOrder"]
+		relaxed.AnyOrder = !orderShows && !n.Limited() && !p.Without[anyOrder]
 		return &relaxed
 	case *plan.Filter, *plan.Extend, *plan.Project, *plan.Union, *plan.Join:
 	case *plan.Aggregate:

@@ -5,20 +5,20 @@ import (
 
 	"pplproxy/internal/function"
 	"pplproxy/internal/pattern"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 )
 
 func init() {
-	register(rule{name: "countLabels", priority: -10}, countLabels)
-	register(rule{name: "countSimplePatterns", priority: -10}, countSimplePatterns)
+	register(rule{name: NewFeature("countLabels", Rule), priority: -10}, countLabels)
+	register(rule{name: NewFeature("countSimplePatterns", Rule), priority: -10}, countSimplePatterns)
 }
 
 // countLabels answers `patterns | stats count(), take(line) by patterns_field` in
 // one pass. A label depends on the sequence alone, so the map has all it needs.
-func countLabels(p *planner, n *plan.Aggregate) plan.Node {
+func countLabels(p *Planner, n *plan.Aggregate) plan.Node {
 	labels, ok := n.Input.(*plan.Labels)
-	if twice, isSearch := n.Input.(*labelledSearch); isSearch {
-		labels, ok = twice.labels, true
+	if twice, isSearch := n.Input.(*LabelledSearch); isSearch {
+		labels, ok = twice.Labels, true
 	}
 	if !ok || len(labels.Keys) > 0 || len(n.Keys) != 1 || n.Keys[0].Value != labels.Label {
 		return nil
@@ -27,27 +27,27 @@ func countLabels(p *planner, n *plan.Aggregate) plan.Node {
 	if !ok {
 		return nil
 	}
-	return p.groupByPattern(n, 0, plan.NewSequences(labels.Input, nil, labels.Line, labels.Method, samples), labels.Tuning)
+	return p.groupByPattern(n, 0, plan.NewMaskedLineCounts(labels.Input, nil, labels.Line, labels.Method, samples), labels.Tuning)
 }
 
 // countSimplePatterns groups by a streaming pattern with the map, which unlike a
 // bucket aggregation masks each line once and keeps samples in row order.
-func countSimplePatterns(p *planner, n *plan.Aggregate) plan.Node {
-	s, ok := n.Input.(*search)
+func countSimplePatterns(p *Planner, n *plan.Aggregate) plan.Node {
+	s, ok := n.Input.(*Search)
 	if !ok {
 		return nil
 	}
 	keys := plan.Operands(&plan.Aggregate{Keys: n.Keys})
 	for i, key := range keys {
-		args, ok := plan.AsCall(s.inline(key), function.PatternOf)
+		args, ok := plan.AsCall(s.Inline(key), function.PatternOf)
 		if !ok {
 			continue
 		}
-		samples, ok := countsAndSamples(n, key, func(e plan.Expr) bool { return s.inline(e) == args[0] })
+		samples, ok := countsAndSamples(n, key, func(e plan.Expr) bool { return s.Inline(e) == args[0] })
 		if !ok {
 			return nil
 		}
-		sequences := streamingSequences(s, slices.Delete(keys, i, i+1), args, samples)
+		sequences := streamingCounts(s, slices.Delete(keys, i, i+1), args, samples)
 		if _, why := p.sequenceScript(s, sequences); why != "" {
 			return p.decline(n, "%s", why)
 		}
@@ -79,7 +79,7 @@ func countsAndSamples(n *plan.Aggregate, label plan.Expr, isLine func(plan.Expr)
 
 // groupByPattern returns the rows of n, whose key at an index is the pattern and
 // whose other keys are those of sequences.
-func (p *planner) groupByPattern(n *plan.Aggregate, index int, sequences *plan.Sequences, tuning pattern.Tuning) plan.Node {
+func (p *Planner) groupByPattern(n *plan.Aggregate, index int, sequences *plan.MaskedLineCounts, tuning pattern.Tuning) plan.Node {
 	reduce := sequences.Reduce(tuning)
 	reduce.Input, reduce.ByLabel = p.applyRules(sequences), true
 	results := slices.Insert(reduce.Columns()[:len(reduce.Keys)], index, reduce.Pattern)

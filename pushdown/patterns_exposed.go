@@ -5,14 +5,14 @@ import (
 
 	"pplproxy/internal/function"
 	"pplproxy/internal/pattern"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 )
 
-// OverSequences returns a logical plan that means what n does and reads a
-// plan.Sequences, or nil unless n only counts and samples lines by their pattern.
+// OverMaskedLineCounts returns a logical plan that means what n does and reads a
+// plan.MaskedLineCounts, or nil unless n only counts and samples lines by their pattern.
 // Unlike n's samples, the map's rows for several indices can be merged.
-func OverSequences(n *plan.Aggregate) plan.Node {
-	p := &planner{Options: Options{Off: true}}
+func OverMaskedLineCounts(n *plan.Aggregate) plan.Node {
+	p := &Planner{Options: Options{Without: Features{AllPushdown: true}}}
 	if counted := countLabels(p, n); counted != nil {
 		return counted
 	}
@@ -26,15 +26,15 @@ func OverSequences(n *plan.Aggregate) plan.Node {
 		if !ok {
 			return nil
 		}
-		return p.groupByPattern(n, i, streamingSequences(n.Input, slices.Delete(keys, i, i+1), args, samples), pattern.Tuning{})
+		return p.groupByPattern(n, i, streamingCounts(n.Input, slices.Delete(keys, i, i+1), args, samples), pattern.Tuning{})
 	}
 	return nil
 }
 
-// streamingSequences is the map for a call of function.PatternOf with args.
-func streamingSequences(input plan.Node, keys, args []plan.Expr, samples int) *plan.Sequences {
+// streamingCounts is the map for a call of function.PatternOf with args.
+func streamingCounts(input plan.Node, keys, args []plan.Expr, samples int) *plan.MaskedLineCounts {
 	constants := plan.SiteOf(args, args[0].Type()).Constants
-	sequences := plan.NewSequences(input, keys, args[0], constants[1].Text(), samples)
+	sequences := plan.NewMaskedLineCounts(input, keys, args[0], constants[1].Text(), samples)
 	sequences.Expression = constants[2].Text()
 	return sequences
 }

@@ -1,10 +1,10 @@
-// Package pushdown moves as much of a plan as it can into cluster requests, and
-// reads their replies as rows. It changes speed and never answers.
+// Package pushdown moves as much of a plan as it can into cluster requests. It changes
+// speed and never answers, and it sends nothing: package read does.
 //
-// Each Scan becomes a search. Working upwards, named rules fold the node above a
-// search into it, or replace both with a Fetch. A translation is exact, a proven
-// superset, or not made. Where a shape is exact only for some data, its request
-// carries a guard, and its reader falls back to a plan without that shape.
+// Each Scan becomes a Search. Working upwards, named rules fold the node above a
+// search into it, or replace both with another physical node. A translation is exact,
+// a proven superset, or not made. Where a request is exact only for some data, the
+// node carries a Guard, a second request that looks for other data.
 //
 // Start reading at planner.go, then search.go.
 package pushdown
@@ -13,34 +13,56 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
 
-	"pplproxy/internal/cluster"
+	"github.com/tidwall/gjson"
+
+	"pplproxy/internal/dsl"
 	"pplproxy/internal/function"
-	"pplproxy/translate/plan"
+	"pplproxy/internal/schema"
+	"pplproxy/plan"
 )
 
 // Options tune planning.
 type Options struct {
-	Clusters cluster.Set
-	Env      *function.Env
-	// Off leaves to the coordinator all that it can run.
-	Off bool
-	// Without names rules, strategies and shapes that must not be used.
-	Without map[string]bool
+	Env   *function.Env
+	Facts Facts
+	// Reader returns what gives a Fetch its rows. It may plan further with p.
+	Reader func(p *Planner, read Read) plan.Reader
+	// Without names the features that must not be used.
+	Without Features
 	// Force names a strategy to use wherever it applies, whatever it costs.
-	Force string
+	Force Feature
 	// PageSize is the most hits or buckets in one reply.
 	PageSize int
+}
+
+// Facts are all that planning knows of a cluster beyond its mappings.
+type Facts interface {
+	// KnowsUser reports whether rules of access may apply to the caller.
+	KnowsUser(ctx context.Context, table *schema.Table) bool
+	// HasStandardAnalysis reports whether no index redefines the default or the standard
+	// analyser. It is false if the caller may not know.
+	HasStandardAnalysis(ctx context.Context, table *schema.Table) bool
+	// Measure returns the reply to a search that estimates a size.
+	Measure(ctx context.Context, table *schema.Table, body dsl.Object) (gjson.Result, error)
+}
+
+// Read is one Fetch as data.
+type Read struct {
+	// Physical says what to ask the cluster.
+	Physical fmt.Stringer
+	// Logical is the plan that it stands for, to fall back on.
+	Logical plan.Node
+	Columns []*plan.Column
 }
 
 // Plan is a plan ready for the coordinator.
 type Plan struct {
 	Root plan.Node
 	// Fired lists the rules that applied, in order.
-	Fired []string
+	Fired []Feature
 	// Declined says why steps that read from a search were not pushed into it.
 	Declined []Declined
 }
@@ -51,38 +73,52 @@ type Declined struct {
 	Why  string `json:"why"`
 }
 
-type planner struct {
+// Planner plans one root. Readers keep it, to plan what they find out they need.
+type Planner struct {
 	Options
 	ctx      context.Context // of the query, for estimates
-	fired    []string
+	fired    []Feature
 	declined []Declined
 	err      error
-	// standardAnalysis remembers what hasStandardAnalysis found.
+	// standardAnalysis remembers what Facts said, by table.
 	standardAnalysis map[string]bool
 }
 
 // rule rewrites a node whose inputs are rewritten already. It returns nil where
 // it does not apply, after calling decline if a user would want to know why.
 type rule struct {
-	name     string
+	name     Feature
 	priority int // lower goes first
 	// always is set for what only the cluster can do, and for bookkeeping.
 	always bool
-	apply  func(*planner, plan.Node) plan.Node
+	apply  func(*Planner, plan.Node) plan.Node
 }
 
 var rules = map[reflect.Type][]rule{}
 
-func register[N plan.Node](r rule, apply func(*planner, N) plan.Node) {
-	r.apply = func(p *planner, n plan.Node) plan.Node { return apply(p, n.(N)) }
+func register[N plan.Node](r rule, apply func(*Planner, N) plan.Node) {
+	r.apply = func(p *Planner, n plan.Node) plan.Node { return apply(p, n.(N)) }
 	key := reflect.TypeFor[N]()
 	rules[key] = append(rules[key], r)
 	slices.SortStableFunc(rules[key], func(a, b rule) int { return cmp.Compare(a.priority, b.priority) })
 }
 
+// Rules lists the rules that explain can show as pushed.
+func Rules() []Feature {
+	names := []Feature{limitIntoSides, SmallSideFirst}
+	for _, forNode := range rules {
+		for _, r := range forNode {
+			if r.name != "" {
+				names = append(names, r.name)
+			}
+		}
+	}
+	return names
+}
+
 // Push plans the reading of every Scan in root.
 func Push(ctx context.Context, root plan.Node, options Options) (*Plan, error) {
-	p := &planner{Options: options, ctx: ctx}
+	p := &Planner{Options: options, ctx: ctx}
 	root = p.plan(root)
 	if p.err != nil {
 		return nil, p.err
@@ -90,27 +126,29 @@ func Push(ctx context.Context, root plan.Node, options Options) (*Plan, error) {
 	return &Plan{Root: root, Fired: p.fired, Declined: p.declined}, nil
 }
 
-func (p *planner) plan(root plan.Node) plan.Node {
+func (p *Planner) plan(root plan.Node) plan.Node {
 	root = p.limitSides(root)
-	if staged, ok := p.planCombined(root); ok {
-		return staged
+	if combined, ok := p.planCombined(root); ok {
+		return combined
 	}
 	return p.planWhole(root)
 }
 
-func (p *planner) planWhole(root plan.Node) plan.Node {
-	return p.lower(markColumnar(p.relaxOrder(plan.Prune(p.rewrite(root)), true)))
+func (p *Planner) planWhole(root plan.Node) plan.Node {
+	return p.Lower(markColumnar(p.relaxOrder(plan.Prune(p.rewrite(root)), true)))
 }
 
-// replan plans the given columns of a logical plan afresh, without some shapes.
-// Readers use it to fall back.
-func (p *planner) replan(ctx context.Context, logical plan.Node, columns []*plan.Column, without ...string) (plan.Node, error) {
+// With returns a planner like p that does without other features.
+func (p *Planner) With(off Features) *Planner {
+	next := &Planner{Options: p.Options, ctx: p.ctx}
+	next.Without = off
+	return next
+}
+
+// Replan plans the given columns of a logical plan afresh, without some features.
+func (p *Planner) Replan(ctx context.Context, logical plan.Node, columns []*plan.Column, without ...Feature) (plan.Node, error) {
 	options := p.Options
-	options.Without = map[string]bool{}
-	maps.Copy(options.Without, p.Without)
-	for _, name := range without {
-		options.Without[name] = true
-	}
+	options.Without = p.Without.With(without...)
 	pushed, err := Push(ctx, plan.Prune(&plan.Project{Input: logical, Keep: columns}), options)
 	if err != nil {
 		return nil, err
@@ -118,16 +156,16 @@ func (p *planner) replan(ctx context.Context, logical plan.Node, columns []*plan
 	return pushed.Root, nil
 }
 
-func (p *planner) rewrite(n plan.Node) plan.Node {
+func (p *Planner) rewrite(n plan.Node) plan.Node {
 	n = plan.MapInputs(plan.MapSubqueries(n, p.plan), p.rewrite)
 	return p.applyRules(n)
 }
 
 // applyRules applies the first rule that takes n. A rule that builds new nodes
 // may call it on them.
-func (p *planner) applyRules(n plan.Node) plan.Node {
+func (p *Planner) applyRules(n plan.Node) plan.Node {
 	for _, r := range rules[reflect.TypeOf(n)] {
-		if !r.always && !p.allows(r.name) {
+		if !r.always && !p.Allows(r.name) {
 			continue
 		}
 		if rewritten := r.apply(p, n); rewritten != nil {
@@ -140,16 +178,21 @@ func (p *planner) applyRules(n plan.Node) plan.Node {
 	return n
 }
 
-// allows reports whether a rule, strategy or shape may be used.
-func (p *planner) allows(name string) bool { return !p.Off && !p.Without[name] }
+// Allows reports whether a feature may be used.
+func (p *Planner) Allows(f Feature) bool { return p.Without.Allows(f) }
+
+// fetch returns the leaf that reads some columns of a physical node.
+func (p *Planner) fetch(physical fmt.Stringer, logical plan.Node, columns []*plan.Column) *plan.Fetch {
+	return &plan.Fetch{Output: columns, Reader: p.Reader(p, Read{Physical: physical, Logical: logical, Columns: columns})}
+}
 
 // decline records why a step stays in the coordinator, and returns nil.
-func (p *planner) decline(step any, format string, args ...any) plan.Node {
+func (p *Planner) decline(step any, format string, args ...any) plan.Node {
 	p.declined = append(p.declined, Declined{Step: plan.Describe(step), Why: fmt.Sprintf(format, args...)})
 	return nil
 }
 
-func (p *planner) fail(err error) plan.Node {
+func (p *Planner) fail(err error) plan.Node {
 	if p.err == nil {
 		p.err = err
 	}
@@ -160,12 +203,13 @@ func (p *planner) fail(err error) plan.Node {
 type unfinished interface {
 	plan.Node
 	// finish returns a plan with at least the same columns that the coordinator can run.
-	finish(p *planner) plan.Node
+	finish(p *Planner) plan.Node
 }
 
-func (p *planner) lower(n plan.Node) plan.Node {
+// Lower turns the leaves that rules could still add to into fetches.
+func (p *Planner) Lower(n plan.Node) plan.Node {
 	if leaf, ok := n.(unfinished); ok {
 		return leaf.finish(p)
 	}
-	return plan.MapInputs(n, p.lower)
+	return plan.MapInputs(n, p.Lower)
 }

@@ -1,18 +1,14 @@
 package pushdown
 
 import (
-	"github.com/tidwall/gjson"
-
-	"pplproxy/internal/cluster"
 	"pplproxy/internal/dsl"
 	"pplproxy/internal/value"
 	"pplproxy/painless"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 )
 
-// ScriptShape names every use of Painless. A reader needs no fall-back of its own
-// for it: when a script fails, the engine plans the query again without it.
-const ScriptShape = "script"
+// Script names every use of Painless.
+var Script = NewFeature("script", Rule)
 
 func init() { registerTranslator(translator{priority: 100, translate: scriptFilter}) }
 
@@ -20,15 +16,15 @@ func init() { registerTranslator(translator{priority: 100, translate: scriptFilt
 type script struct {
 	builder *painless.Builder
 	term    painless.Term
-	guards  []guard
+	guards  []Guard
 	// counted is the same with every repeated value of a field, which the doc values
 	// of a keyword have lost.
 	counted func() script
 }
 
 // script compiles an inlined expression, if that is allowed, possible and worth it.
-func (p *planner) script(s *search, inlined plan.Expr) (script, bool) {
-	if !p.allows(ScriptShape) {
+func (p *Planner) script(s *Search, inlined plan.Expr) (script, bool) {
+	if !p.Allows(Script) {
 		return script{}, false
 	}
 	compiled := p.compileScript(s, inlined, anyDocValues)
@@ -59,9 +55,9 @@ func (sc script) numbers() dsl.Object {
 // sort is a whole sort clause.
 func (sc script) sort(descending bool) dsl.Object { return sc.builder.Sort(sc.term, descending) }
 
-func scriptFilter(p *planner, s *search, condition plan.Expr) (match, bool) {
+func scriptFilter(p *Planner, s *Search, condition plan.Expr) (match, bool) {
 	prefilter, narrows := p.jsonPrefilter(s, condition)
-	if narrows && p.Force != ScriptShape && p.isSparse(s, prefilter.query) {
+	if narrows && p.Force != Script && p.isSparse(s, prefilter.query) {
 		p.decline(condition, "the index leaves so few documents that reading them is faster than a script")
 		return prefilter, true
 	}
@@ -78,12 +74,12 @@ func scriptFilter(p *planner, s *search, condition plan.Expr) (match, bool) {
 
 // isSparse reports whether a query matches a few documents far apart. A script
 // unpacks a whole block of _source to see one of them, which fetching it does not.
-func (p *planner) isSparse(s *search, query dsl.Object) bool {
+func (p *Planner) isSparse(s *Search, query dsl.Object) bool {
 	const mostMatches, leastDocuments, leastGap = 2000, 5000, 100
 	count := func(query dsl.Object, upTo int64) (int64, bool) {
 		body := dsl.Object{"size": 0, "query": query, "track_total_hits": upTo}
-		reply, err := s.cluster.Search(p.ctx, cluster.Search{Indices: s.table.Pattern, Body: body})
-		return gjson.Get(reply, "hits.total.value").Int(), err == nil
+		reply, err := p.Facts.Measure(p.ctx, s.Table, body)
+		return reply.Get("hits.total.value").Int(), err == nil
 	}
 	matches, ok := count(query, mostMatches)
 	if !ok || matches >= mostMatches {

@@ -8,15 +8,15 @@ import (
 	"pplproxy/internal/schema"
 	"pplproxy/internal/value"
 	"pplproxy/painless"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 )
 
 // scriptCompiler turns an inlined expression into Painless.
 type scriptCompiler struct {
 	painless.Builder
-	planner *planner
-	search  *search
-	guards  []guard
+	planner *Planner
+	search  *Search
+	guards  []Guard
 	strings stringSource
 
 	cost        float64
@@ -42,16 +42,17 @@ const (
 	callCost   = 0.03
 )
 
-func (p *planner) compileScript(s *search, inlined plan.Expr, strings stringSource) script {
+func (p *Planner) compileScript(s *Search, inlined plan.Expr, strings stringSource) script {
 	c := &scriptCompiler{planner: p, search: s, strings: strings, passes: map[string]bool{}}
 	if inlined.Type() == value.Dynamic && hasNarrowAlternative(inlined) {
 		c.Decline("a value whose type a key would not keep")
 	}
 	term := c.expr(inlined)
-	if c.cost += passCost * float64(len(c.passes)); c.readsSource {
+	c.cost += passCost * float64(len(c.passes))
+	if c.readsSource {
 		c.cost += sourceCost
 	}
-	if c.cost > pullCost && p.Force != ScriptShape {
+	if c.cost > pullCost && p.Force != Script {
 		c.Decline("so much work, since reading the rows is faster")
 	}
 	return script{builder: &c.Builder, term: term, guards: c.guards}
@@ -103,7 +104,8 @@ var wholeTextReaders = []string{function.JSONExtractName, function.JSONMemberNam
 
 func (c *scriptCompiler) call(e *plan.Call) painless.Term {
 	defer func(outer stringSource) { c.strings = outer }(c.strings)
-	if c.cost += callCost; slices.Contains(wholeTextReaders, e.Fn.Name) {
+	c.cost += callCost
+	if slices.Contains(wholeTextReaders, e.Fn.Name) {
 		c.passes[plan.Describe(e)], c.strings = true, max(c.strings, keywordsOnly)
 		// JSON is long even in a keyword, and $parse tells an empty array from null.
 		if e.Fn.Name != "regexp_match" && e.Fn.Name != "$rex" {
@@ -119,18 +121,19 @@ func (c *scriptCompiler) call(e *plan.Call) painless.Term {
 
 func (c *scriptCompiler) column(column *plan.Column) painless.Term {
 	path, stored := c.search.path(column)
-	f := c.search.field(column)
+	f := c.search.Field(column)
 	if !stored || (f != nil && f.Meta) {
 		return c.Decline("%s, which is not a field of the document", schema.Label(column.Name))
 	}
 	if f != nil && slices.ContainsFunc(f.Mappings, func(m schema.Mapping) bool { return !readsAlike(f, m) }) {
 		return c.Decline("%s, as it is mapped", path)
 	}
-	if values, ok := c.planner.docValues(c.search, column); ok && c.prefers(f, values) {
+	if values, ok := c.planner.DocValues(c.search, column); ok && c.prefers(f, values) {
 		c.guards = append(c.guards, values.guards...)
-		return c.DocValues(values.path, f.Type)
+		return c.DocValues(values.Path, f.Type)
 	}
-	if c.readsSource = true; f == nil {
+	c.readsSource = true
+	if f == nil {
 		return c.Source(path)
 	}
 	if f.IsInferred() {
@@ -140,7 +143,7 @@ func (c *scriptCompiler) column(column *plan.Column) painless.Term {
 }
 
 func (c *scriptCompiler) prefers(f *schema.Field, values docValues) bool {
-	return f.Type != value.String || c.strings == anyDocValues || (c.strings == keywordsOnly && !values.mapping.IsText())
+	return f.Type != value.String || c.strings == anyDocValues || (c.strings == keywordsOnly && !values.Mapping.IsText())
 }
 
 // readsAlike reports whether converting _source straight to the field's type gives

@@ -6,16 +6,16 @@ import (
 
 	"pplproxy/internal/function"
 	"pplproxy/internal/value"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 )
 
-const (
-	windowRule = "windowIntoAggregation"
-	followRule = "stepIntoWindowRead"
+var (
+	WindowRule = NewFeature("windowIntoAggregation", Rule)
+	followRule = NewFeature("stepIntoWindowRead", Rule)
 )
 
 func init() {
-	register(rule{name: windowRule}, windowIntoAggregation)
+	register(rule{name: WindowRule}, windowIntoAggregation)
 	register(rule{name: followRule}, followWindow[*plan.Filter])
 	register(rule{name: followRule}, followWindow[*plan.Extend])
 	register(rule{name: followRule}, followWindow[*plan.Sort])
@@ -23,18 +23,19 @@ func init() {
 	register(rule{name: followRule}, followWindow[*plan.Aggregate])
 }
 
-// windowed is a window over a search, and the steps after it. It is immutable.
-type windowed struct {
-	search *search
-	window *plan.Window
-	steps  []plan.Node
-	output []*plan.Column
+// Windowed is a window over a search, and the steps after it. It is immutable.
+type Windowed struct {
+	plan.Opaque
+	Search *Search
+	Window *plan.Window
+	Steps  []plan.Node
+	Output []*plan.Column
 }
 
 // windowIntoAggregation reads the groups with an aggregation and then streams the
 // rows, so that none has to be kept. It is safe because both reads see one snapshot.
-func windowIntoAggregation(p *planner, n *plan.Window) plan.Node {
-	s, ok := n.Input.(*search)
+func windowIntoAggregation(p *Planner, n *plan.Window) plan.Node {
+	s, ok := n.Input.(*Search)
 	if !ok {
 		return nil
 	}
@@ -43,55 +44,55 @@ func windowIntoAggregation(p *planner, n *plan.Window) plan.Node {
 	}
 	trial, pushed := *p, false
 	plan.Walk(trial.applyRules(n.Over(s, s).Groups), nil, func(step plan.Node) {
-		_, isAggregation := step.(*aggregation)
+		_, isAggregation := step.(*Aggregation)
 		pushed = pushed || isAggregation
 	})
 	if !pushed {
 		return p.decline(n, "the cluster cannot compute its groups")
 	}
-	return &windowed{search: s, window: n, output: n.Columns()}
+	return &Windowed{Search: s, Window: n, Output: n.Columns()}
 }
 
 // followWindow only defers a step, so that it is planned along with the second read.
-func followWindow[N plan.Node](_ *planner, n N) plan.Node {
-	w, ok := plan.Inputs(n)[0].(*windowed)
+func followWindow[N plan.Node](_ *Planner, n N) plan.Node {
+	w, ok := plan.Inputs(n)[0].(*Windowed)
 	if !ok {
 		return nil
 	}
-	return &windowed{search: w.search, window: w.window, steps: append(slices.Clip(w.steps), n), output: n.Columns()}
+	return &Windowed{Search: w.Search, Window: w.Window, Steps: append(slices.Clip(w.Steps), n), Output: n.Columns()}
 }
 
 // Columns implements plan.Node.
-func (w *windowed) Columns() []*plan.Column { return w.output }
+func (w *Windowed) Columns() []*plan.Column { return w.Output }
 
 // Narrow implements plan.Narrower.
-func (w *windowed) Narrow(needed plan.ColumnSet) plan.Node {
+func (w *Windowed) Narrow(needed plan.ColumnSet) plan.Node {
 	narrowed := *w
-	narrowed.output = needed.Among(w.output)
+	narrowed.Output = needed.Among(w.Output)
 	return &narrowed
 }
 
-func (w *windowed) finish(p *planner) plan.Node {
-	return &plan.Fetch{Output: w.output, Reader: &windowReader{planner: p, windowed: w}}
+func (w *Windowed) finish(p *Planner) plan.Node {
+	return p.fetch(w, Stacked(w.Search.Under(w.Window), w.Steps), w.Output)
 }
 
-func (w *windowed) String() string { return plan.Describe(w.window) + " in " + w.search.String() }
+func (w *Windowed) String() string { return plan.Describe(w.Window) + " in " + w.Search.String() }
 
-// stacked puts steps on a plan.
-func stacked(n plan.Node, steps []plan.Node) plan.Node {
+// Stacked puts steps on a plan.
+func Stacked(n plan.Node, steps []plan.Node) plan.Node {
 	for _, step := range steps {
-		n = withInput(step, n)
+		n = plan.WithInput(step, n)
 	}
 	return n
 }
 
-// annotated is the whole plan, with the steps that neither read the measures nor
+// Annotated is the whole plan, with the steps that neither read the measures nor
 // regroup the rows done before the measures are added.
-func (w *windowed) annotated() plan.Node {
-	late := plan.SetOf(w.window.Columns()[len(w.window.Input.Columns()):])
+func (w *Windowed) Annotated() plan.Node {
+	late := plan.SetOf(w.Window.Columns()[len(w.Window.Input.Columns()):])
 	var before, after []plan.Node
 	onlyExtends := true // after, so far
-	for _, step := range w.steps {
+	for _, step := range w.Steps {
 		reads := plan.ColumnSet{}
 		reads.AddReads(plan.Operands(step)...)
 		_, regroups := step.(*plan.Aggregate)
@@ -100,19 +101,20 @@ func (w *windowed) annotated() plan.Node {
 			continue
 		}
 		extend, ok := step.(*plan.Extend)
-		if after, onlyExtends = append(after, step), onlyExtends && ok; ok {
+		after, onlyExtends = append(after, step), onlyExtends && ok
+		if ok {
 			for _, computed := range extend.Computed {
 				late[computed.Column] = true
 			}
 		}
 	}
-	return stacked(w.window.Over(w.search.logical, stacked(w.search.logical, before)), after)
+	return Stacked(w.Window.Over(w.Search.Logical, Stacked(w.Search.Logical, before)), after)
 }
 
-// withConstants puts steps on the rows of one group, whose measures are known.
-func (w *windowed) withConstants(env *function.Env, rows plan.Node, steps []plan.Node, results value.Row) plan.Node {
+// WithConstants puts steps on the rows of one group, whose measures are known.
+func (w *Windowed) WithConstants(env *function.Env, rows plan.Node, steps []plan.Node, results value.Row) plan.Node {
 	known, constants := &plan.Extend{Input: rows}, map[*plan.Column]plan.Expr{}
-	for i, m := range w.window.Measures {
+	for i, m := range w.Window.Measures {
 		constants[m.Column] = &plan.Literal{Value: results[i], Of: m.Column.Of}
 		known.Computed = append(known.Computed, plan.Assignment{Column: m.Column, Value: constants[m.Column]})
 	}
@@ -120,7 +122,7 @@ func (w *windowed) withConstants(env *function.Env, rows plan.Node, steps []plan
 	for i, step := range steps {
 		steps[i] = plan.MapOperands(step, func(e plan.Expr) plan.Expr { return foldCalls(env, plan.Substitute(e, constants)) })
 	}
-	return stacked(known, steps)
+	return Stacked(known, steps)
 }
 
 // foldCalls computes the calls whose arguments are constant. One that fails is left
@@ -145,4 +147,31 @@ func foldCalls(env *function.Env, e plan.Expr) plan.Expr {
 		}
 	}
 	return e
+}
+
+// BinsWithinGroups returns how many steps there are up to an aggregate that keeps the
+// window's groups apart and bins by their measures, or 0 if there is none.
+func (w *Windowed) BinsWithinGroups() int {
+	bins := false
+	for i, step := range w.Steps {
+		switch step := step.(type) {
+		case *plan.Filter:
+		case *plan.Extend:
+			bins = bins || slices.ContainsFunc(step.Computed, func(computed plan.Assignment) bool {
+				_, ok := plan.AsCall(computed.Value, "$bin_from")
+				return ok
+			})
+		case *plan.Aggregate:
+			isMerged := func(key plan.Expr) bool {
+				return !slices.ContainsFunc(step.Keys, func(kept plan.Assignment) bool { return kept.Value == key })
+			}
+			if !bins || slices.ContainsFunc(w.Window.Keys, isMerged) {
+				return 0
+			}
+			return i + 1
+		default:
+			return 0
+		}
+	}
+	return 0
 }

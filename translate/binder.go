@@ -10,7 +10,7 @@ import (
 	"pplproxy/internal/diag"
 	"pplproxy/internal/function"
 	"pplproxy/internal/schema"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 	"pplproxy/translate/syntax"
 )
 
@@ -27,8 +27,8 @@ type binding struct {
 	resolved *resolution
 	tables   map[string][]*schema.Table
 	needs    []plan.Need
-	// guesses names the columns that are read without a mapping to vouch for them.
-	guesses map[*plan.Column]string
+	// unmappedNames names the columns that are read without a mapping to vouch for them.
+	unmappedNames map[*plan.Column]string
 }
 
 // binder holds one pipeline as bound so far.

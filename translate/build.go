@@ -3,7 +3,7 @@ package translate
 import (
 	"pplproxy/internal/function"
 	"pplproxy/internal/value"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 )
 
 // ifElse is then where when holds, else otherwise. Both have then's type.

@@ -5,7 +5,7 @@ import (
 
 	"pplproxy/internal/diag"
 	"pplproxy/internal/value"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 	"pplproxy/translate/syntax"
 )
 

@@ -6,7 +6,7 @@ import (
 	"pplproxy/internal/diag"
 	"pplproxy/internal/function"
 	"pplproxy/internal/value"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 	"pplproxy/translate/syntax"
 )
 

@@ -3,7 +3,7 @@ package translate
 import (
 	"slices"
 
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 )
 
 // arrange rewrites a plan that reads no outer row so that nothing in it is done

@@ -15,8 +15,8 @@ import (
 	"pplproxy/internal/sample"
 	"pplproxy/internal/schema"
 	"pplproxy/internal/settings"
+	"pplproxy/plan"
 	"pplproxy/translate"
-	"pplproxy/translate/plan"
 	"pplproxy/translate/syntax"
 )
 

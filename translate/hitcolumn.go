@@ -5,7 +5,7 @@ import (
 
 	"pplproxy/internal/schema"
 	"pplproxy/internal/value"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 )
 
 // hitColumn is something that only a search can tell about a document, such as

@@ -7,7 +7,7 @@ import (
 	"pplproxy/internal/diag"
 	"pplproxy/internal/function"
 	"pplproxy/internal/value"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 	"pplproxy/translate/syntax"
 )
 
@@ -19,7 +19,8 @@ func (b *binder) measure(a syntax.Aggregate) plan.Measure {
 	name, args := a.Call.Name, slices.Clone(a.Call.Args)
 	if len(args) > 0 {
 		if eval, ok := args[0].(*syntax.Call); ok && eval.Name == "eval" && len(eval.Args) == 1 {
-			if args[0] = eval.Args[0]; len(args) == 1 && (name == "count" || name == "c") {
+			args[0] = eval.Args[0]
+			if len(args) == 1 && (name == "count" || name == "c") {
 				count := b.aggregate(a.Call, a.Name.Text, name)
 				count.Where = b.condition(args[0])
 				return count

@@ -7,7 +7,7 @@ import (
 	"pplproxy/internal/diag"
 	"pplproxy/internal/schema"
 	"pplproxy/internal/value"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 	"pplproxy/translate/syntax"
 )
 
@@ -23,7 +23,7 @@ func (b *binder) field(ref *syntax.FieldRef) plan.Expr {
 	return plan.Constant(value.Null)
 }
 
-// lookup tries lambda parameters, the scope, then enclosing pipelines. A guess
+// lookup tries lambda parameters, the scope, then enclosing pipelines. An unmapped name
 // yields to a known field of any of them.
 func (b *binder) lookup(name string) (plan.Expr, bool) {
 	for _, local := range slices.Backward(b.locals) {
@@ -35,7 +35,7 @@ func (b *binder) lookup(name string) (plan.Expr, bool) {
 		}
 	}
 	f, found := b.scope.find(name)
-	if found && (!f.isGuess() || !b.outer.knows(name)) {
+	if found && (!f.isUnmappedName() || !b.outer.knows(name)) {
 		return f.column, true
 	}
 	if member, ok := b.member(name); ok && !found {
@@ -59,7 +59,7 @@ func (b *binder) knows(name string) bool {
 		return false
 	}
 	f, ok := b.scope.find(name)
-	return (ok && !f.isGuess()) || b.outer.knows(name)
+	return (ok && !f.isUnmappedName()) || b.outer.knows(name)
 }
 
 // member reads a path inside a computed struct. The paths inside a mapped object

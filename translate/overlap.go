@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"pplproxy/internal/schema"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 	"pplproxy/translate/syntax"
 )
 

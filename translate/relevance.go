@@ -10,7 +10,7 @@ import (
 	"pplproxy/internal/dsl"
 	"pplproxy/internal/schema"
 	"pplproxy/internal/value"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 	"pplproxy/translate/syntax"
 )
 

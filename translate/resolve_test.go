@@ -36,7 +36,8 @@ func TestResolutionFindsWhatEachSourceMustSupply(t *testing.T) {
 				got = append(got, source.Indices[0]+": "+strings.Join(needed.list(), " "))
 			}
 		}
-		if slices.Sort(got); strings.Join(got, "; ") != want {
+		slices.Sort(got)
+		if strings.Join(got, "; ") != want {
 			t.Errorf("%s\nneeds %q, want %q", query, got, want)
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 	"pplproxy/translate/syntax"
 )
 
@@ -31,8 +31,8 @@ type field struct {
 	spread *spread
 }
 
-// isGuess reports whether f is in scope only because a later command names it.
-func (f field) isGuess() bool { return f.dynamic && f.hidden }
+// isUnmappedName reports whether f is in scope only because a later command names it.
+func (f field) isUnmappedName() bool { return f.dynamic && f.hidden }
 
 // isPath tells what lies inside an object from metadata that a join has prefixed.
 func (f field) isPath() bool { return strings.Contains(cmp.Or(f.original, f.name), ".") }
@@ -69,7 +69,8 @@ func scopeOf(columns ...*plan.Column) scope {
 func (s *scope) noteRemovals(before scope, by syntax.Command, closes bool) {
 	command := strings.ToLower(reflect.TypeOf(by).Elem().Name())
 	s.removed = &removal{before: before.fields, command: command, earlier: before.removed}
-	if s.closedBy = before.closedBy; closes {
+	s.closedBy = before.closedBy
+	if closes {
 		s.closedBy = command
 	} else {
 		s.excludeRemoved(before)
@@ -85,11 +86,11 @@ func (s *scope) removedBy(name string) (string, bool) {
 	return "", false
 }
 
-// indexOf prefers a visible field to a hidden one, and that to a guess.
+// indexOf prefers a visible field to a hidden one, and that to an unmapped name.
 func indexOf(fields []field, name string) int {
 	found := -1
 	for i := range fields {
-		if fields[i].name == name && (found < 0 || (fields[found].hidden && !fields[i].hidden) || fields[found].isGuess()) {
+		if fields[i].name == name && (found < 0 || (fields[found].hidden && !fields[i].hidden) || fields[found].isUnmappedName()) {
 			found = i
 		}
 	}
@@ -116,7 +117,7 @@ func (s *scope) where(keep func(field) bool) []field {
 func (s *scope) names() []string {
 	var names []string
 	for _, f := range s.fields {
-		if f.spread == nil && !f.isGuess() && !f.onlyQualified {
+		if f.spread == nil && !f.isUnmappedName() && !f.onlyQualified {
 			names = append(names, f.name)
 		}
 	}
@@ -191,14 +192,14 @@ func (s *scope) qualify(qualifier string) {
 	}
 }
 
-// find looks a name up as it is, then as qualifier.name. Guesses come last.
+// find looks a name up as it is, then as qualifier.name. Unmapped names come last.
 func (s *scope) find(name string) (field, bool) {
 	best, found := field{}, false
 	if i := indexOf(s.fields, name); i >= 0 {
 		best, found = s.fields[i], true
 	}
 	for _, f := range s.fields {
-		if (!found || (best.isGuess() && !f.isGuess())) && f.answersTo(name) {
+		if (!found || (best.isUnmappedName() && !f.isUnmappedName())) && f.answersTo(name) {
 			best, found = f, true
 		}
 	}

@@ -6,7 +6,7 @@ import (
 
 	"pplproxy/internal/schema"
 	"pplproxy/internal/value"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 	"pplproxy/translate/syntax"
 )
 
@@ -80,7 +80,7 @@ func (b *binder) scan(table *schema.Table, qualifier string, needed need) {
 			add(f, true)
 		} else if b.loads(table, name) && !strings.Contains(name, "*") && !b.isInsideValue(name) {
 			column := read(name, value.Dynamic)
-			b.guesses[column] = name
+			b.unmappedNames[column] = name
 			b.scope.fields = append(b.scope.fields, field{name: name, column: column, hidden: true, dynamic: true})
 		}
 	}

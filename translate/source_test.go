@@ -8,7 +8,7 @@ import (
 	"pplproxy/internal/function"
 	"pplproxy/internal/schema"
 	"pplproxy/internal/settings"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 	"pplproxy/translate/syntax"
 )
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"pplproxy/internal/value"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 )
 
 // spread describes a hidden struct column whose members are fields with names
@@ -83,7 +83,7 @@ func (s *scope) excludeRemoved(before scope) {
 // unlisted returns the hidden fields that stand for what a pattern matches beyond
 // the known names. taken holds patterns for what is selected already.
 func (b *binder) unlisted(pattern string, taken []string) []field {
-	fields := b.scope.where(func(f field) bool { return f.isGuess() && value.MatchesPattern(pattern, f.name) })
+	fields := b.scope.where(func(f field) bool { return f.isUnmappedName() && value.MatchesPattern(pattern, f.name) })
 	if spreads := b.scope.spreads(); len(spreads) > 0 {
 		members := membersOf(spreads)
 		members.Only, members.Except = pattern, taken

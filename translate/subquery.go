@@ -3,7 +3,7 @@ package translate
 import (
 	"pplproxy/internal/diag"
 	"pplproxy/internal/value"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 	"pplproxy/translate/syntax"
 )
 

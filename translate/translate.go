@@ -9,7 +9,7 @@ import (
 	"pplproxy/internal/function"
 	"pplproxy/internal/schema"
 	"pplproxy/internal/value"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 	"pplproxy/translate/syntax"
 )
 
@@ -29,7 +29,7 @@ type Options struct {
 // Bind resolves the names and types of a pipeline.
 func Bind(pipeline *syntax.Pipeline, options Options) (*plan.Query, error) {
 	b := &binder{binding: &binding{
-		Options: options, resolved: resolve(pipeline), tables: map[string][]*schema.Table{}, guesses: map[*plan.Column]string{},
+		Options: options, resolved: resolve(pipeline), tables: map[string][]*schema.Table{}, unmappedNames: map[*plan.Column]string{},
 	}}
 	b.pipeline(pipeline)
 	b.showDatesAsWritten()
@@ -49,6 +49,6 @@ func Bind(pipeline *syntax.Pipeline, options Options) (*plan.Query, error) {
 		root.Keep = append(root.Keep, f.column)
 	}
 	root = plan.Prune(arrange(root)).(*plan.Project)
-	query.Root, query.Guesses = root, b.guessesIn(root)
+	query.Root, query.UnmappedNames = root, b.unmappedNamesIn(root)
 	return query, nil
 }

@@ -5,7 +5,7 @@ import (
 
 	"pplproxy/internal/diag"
 	"pplproxy/internal/value"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 	"pplproxy/translate/syntax"
 )
 
@@ -75,15 +75,15 @@ func byName(parts []*binder) [][]field {
 }
 
 func (b *binder) unitedField(at syntax.Expr, namesakes []field, rule typeRule) field {
-	united, t, guessed := field{hidden: true, dynamic: true, sealed: true}, value.Undefined, false
+	united, t, unmapped := field{hidden: true, dynamic: true, sealed: true}, value.Undefined, false
 	for _, f := range namesakes {
 		if f.column == nil {
 			continue
 		}
 		both, _ := keepBoth(t, f.column.Of)
 		switch {
-		case f.isGuess():
-			both, guessed = t, true
+		case f.isUnmappedName():
+			both, unmapped = t, true
 		case !f.hidden && !united.hidden:
 			var ok bool
 			if both, ok = rule(t, f.column.Of); !ok {
@@ -94,8 +94,8 @@ func (b *binder) unitedField(at syntax.Expr, namesakes []field, rule typeRule) f
 		t, united.name = both, f.name
 		united.hidden, united.dynamic, united.sealed = united.hidden && f.hidden, united.dynamic && f.dynamic, united.sealed && f.sealed
 	}
-	// JSON has no dates or addresses, so beside them a guess takes their type.
-	if guessed && !t.IsTemporal() && t != value.IP {
+	// JSON has no dates or addresses, so beside them an unmapped name takes their type.
+	if unmapped && !t.IsTemporal() && t != value.IP {
 		t = value.Dynamic
 	}
 	united.column = plan.NewColumn(united.name, t)

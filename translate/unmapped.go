@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"pplproxy/internal/schema"
-	"pplproxy/translate/plan"
+	"pplproxy/plan"
 )
 
 // The values of Options.UnmappedFields beside the default, auto.
@@ -39,7 +39,7 @@ func (b *binding) loadsMatching(table *schema.Table, pattern string) bool {
 func (b *binder) unknownAfter() []string {
 	return slices.DeleteFunc(slices.Clone(b.after.Names), func(name string) bool {
 		f, ok := b.scope.find(name)
-		return ok && !f.isGuess()
+		return ok && !f.isUnmappedName()
 	})
 }
 
@@ -47,8 +47,8 @@ func (b *binder) unknownAfter() []string {
 // field of that name, and is shown only if a command selects it.
 func (b *binder) offer(name string, e plan.Expr) {
 	column := b.compute(name, e)
-	b.guesses[column] = name
-	if i := indexOf(b.scope.fields, name); i >= 0 && b.scope.fields[i].isGuess() {
+	b.unmappedNames[column] = name
+	if i := indexOf(b.scope.fields, name); i >= 0 && b.scope.fields[i].isUnmappedName() {
 		column = b.compute(name, firstPresent(column, b.scope.fields[i].column))
 		b.scope.fields = slices.Delete(slices.Clone(b.scope.fields), i, i+1)
 	}

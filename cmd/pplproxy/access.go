@@ -10,8 +10,8 @@ import (
 	"net/netip"
 	"strings"
 
-	"pplproxy/internal/cluster"
-	"pplproxy/internal/config"
+	"pplproxy/cluster"
+	"pplproxy/cmd/pplproxy/config"
 	"pplproxy/proxy"
 )
 

@@ -6,32 +6,34 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"pplproxy/catalog"
+	"pplproxy/cluster"
+	"pplproxy/cmd/pplproxy/config"
 	"pplproxy/coordinator"
-	"pplproxy/internal/cluster"
-	"pplproxy/internal/config"
-	"pplproxy/internal/engine"
-	"pplproxy/internal/migrate"
-	"pplproxy/internal/table"
+	"pplproxy/engine"
+	"pplproxy/mergetable"
+	"pplproxy/migrate"
 	"pplproxy/proxy"
+	"pplproxy/secondary"
 )
 
 // app is a running proxy's parts.
 type app struct {
-	config *config.Config
-	flags  *pflag.FlagSet // to load the config again
-	engine *engine.Engine
-	server *proxy.Server
-	router *migrate.Router
+	config  *config.Config
+	flags   *pflag.FlagSet // to load the config again
+	engine  *engine.Engine
+	server  *proxy.Server
+	router  *migrate.Router
+	indexes *secondary.Manager
 	// atExit runs once requests have drained.
 	atExit []func(context.Context) error
 }
 
 // wiring builds an app, with a context that ends at shutdown. A later step wraps the
-// earlier ones: tables look at a write before it is routed, and shadowing compares
-// cached answers too.
+// passthrough of the earlier ones, so tables look at a write before it is routed.
 var wiring = []func(context.Context, *app) error{
 	wireAccess, wireClients, wireLimits, wireOperations,
-	wireIndexes, wireRoutes, wireCache, wireTables, wireShadows, wireElasticsearchClients, wireSettings,
+	wireIndexes, wireRoutes, wireTables, wireElasticsearchClients, wireSettings, wireChain,
 }
 
 func newApp(ctx context.Context, c *config.Config, flags *pflag.FlagSet) (*app, error) {
@@ -43,7 +45,11 @@ func newApp(ctx context.Context, c *config.Config, flags *pflag.FlagSet) (*app, 
 		Budget: int64(c.Limits.Memory), SpillAfter: int64(cmp.Or(c.Limits.SpillAfter, c.Limits.Memory/4)),
 		SpillDir: c.Limits.SpillDir, SpillSize: int64(c.Limits.SpillSize),
 	}
-	a := &app{config: c, flags: flags, engine: engine.New(cluster.Set{"": upstream}, pool)}
+	known, err := catalog.New(cluster.Set{"": upstream}, int64(c.Limits.Memory/catalogShare))
+	if err != nil {
+		return nil, err
+	}
+	a := &app{config: c, flags: flags, engine: engine.New(known, pool)}
 	a.engine.PageSize = c.PageSize
 	a.server = proxy.NewServer(a.engine)
 	for _, wire := range wiring {
@@ -54,16 +60,21 @@ func newApp(ctx context.Context, c *config.Config, flags *pflag.FlagSet) (*app, 
 	return a, nil
 }
 
-func wireCache(_ context.Context, a *app) error {
+// wireChain lists what every query passes, in order. Shadowing compares cached answers
+// too, and slow queries are timed with all that the cache reads for them.
+func wireChain(_ context.Context, a *app) error {
+	a.engine.Chain = []engine.Middleware{a.router.ShadowQueries, a.indexes.Observe}
 	if !a.config.Cache.Enabled || a.config.Cache.Size == 0 {
 		return nil
 	}
-	return a.engine.UseCache(int64(a.config.Cache.Size))
+	caching, err := engine.Caching(int64(a.config.Cache.Size))
+	a.engine.Chain = append(a.engine.Chain, caching)
+	return err
 }
 
 func wireTables(_ context.Context, a *app) error {
 	if len(a.config.Tables.Patterns) > 0 {
-		a.server.Passthrough = table.NewHandler(a.server.Passthrough, a.config.Tables.Patterns)
+		a.server.Passthrough = mergetable.NewHandler(a.server.Passthrough, a.config.Tables.Patterns)
 	}
 	return nil
 }

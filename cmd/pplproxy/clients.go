@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"net"
 
-	"pplproxy/internal/cluster"
-	"pplproxy/internal/engine"
+	"pplproxy/cluster"
+	"pplproxy/engine"
 )
 
 func wireClients(_ context.Context, a *app) error {

@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"regexp"
-	"time"
 
-	"pplproxy/internal/engine"
-	"pplproxy/internal/secondary"
+	"pplproxy/secondary"
 )
 
 var indexPrefix = regexp.MustCompile(`^[a-z0-9.][a-z0-9_.-]{0,99}$`)
@@ -27,15 +25,7 @@ func wireIndexes(ctx context.Context, a *app) error {
 		Auto: a.config.Indexes.Auto, SlowQuery: c.SlowQuery, UnusedAfter: c.UnusedAfter, AutoAfter: c.AutoAfter, AutoBudget: int64(c.AutoBudget),
 	})
 	a.engine.Rewriters = append(a.engine.Rewriters, m.Rewrite)
-	answer := a.engine.Answer
-	a.engine.Answer = func(ctx context.Context, q *engine.Query) (*engine.Result, error) {
-		started := time.Now()
-		result, err := answer(ctx, q)
-		if err == nil || errors.Is(ctx.Err(), context.DeadlineExceeded) {
-			m.Observe(ctx, q, time.Since(started))
-		}
-		return result, err
-	}
+	a.indexes = m
 	a.server.RouteIndexes(m)
 	running, stop := context.WithCancel(ctx)
 	go m.Run(running)

@@ -8,13 +8,15 @@ import (
 
 	"pplproxy/internal/regex"
 	"pplproxy/proxy"
-	"pplproxy/pushdown"
+	"pplproxy/pushdown/read"
 	"pplproxy/translate/syntax"
 )
 
 const (
 	// leastHeapLimit keeps a tiny budget from making the collector run without pause.
 	leastHeapLimit = 96 << 20
+	// catalogShare is the part of the budget for remembered mappings and facts.
+	catalogShare = 8
 	// programSize is what is resident beside the heap.
 	programSize = 32 << 20
 )
@@ -34,7 +36,7 @@ func wireLimits(_ context.Context, a *app) error {
 	}
 	regex.SetTimeLimit(c.RegexTime)
 	// Operators hold the budget, pages in flight half as much, and garbage a quarter.
-	pushdown.SetPageMemory(int64(c.Memory / 2))
+	read.SetPageMemory(int64(c.Memory / 2))
 	heap := max(min(c.Memory/4*7, 2*c.Memory-programSize), leastHeapLimit)
 	if a.config.Cache.Enabled {
 		heap += a.config.Cache.Size

@@ -13,18 +13,13 @@ import (
 	"strings"
 	"syscall"
 
-	"pplproxy/internal/cluster"
-	"pplproxy/internal/config"
-	"pplproxy/internal/engine"
-	"pplproxy/internal/migrate"
-	"pplproxy/internal/migrate/capture"
+	"pplproxy/cluster"
+	"pplproxy/cmd/pplproxy/config"
+	"pplproxy/engine"
+	"pplproxy/migrate"
+	"pplproxy/migrate/capture"
 	"pplproxy/proxy"
 )
-
-func wireShadows(_ context.Context, a *app) error {
-	a.engine.Answer = a.router.ShadowQueries(a.engine.Answer)
-	return nil
-}
 
 func wireElasticsearchClients(_ context.Context, a *app) error {
 	if a.config.Migration.ElasticsearchClients {

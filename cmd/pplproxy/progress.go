@@ -38,7 +38,8 @@ func showProgress(unit string, progress func() (done, total int64)) *progressBar
 			text := fmt.Sprintf("[%-*s] %3.0f%%  %s of %s %s", width, strings.Repeat("=", int(share*width)), 100*share,
 				humanize.Comma(done), humanize.Comma(total), unit)
 			bar.mu.Lock()
-			if bar.erase(); !live {
+			bar.erase()
+			if !live {
 				text += "\n"
 			}
 			fmt.Fprint(os.Stderr, text)
@@ -60,7 +61,8 @@ func (b *progressBar) erase() {
 func (b *progressBar) print(out *bufio.Writer, line string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if _, _ = out.WriteString(line); isTerminal(os.Stdout) {
+	_, _ = out.WriteString(line)
+	if isTerminal(os.Stdout) {
 		b.erase()
 		_ = out.Flush()
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"pplproxy/internal/cli"
-	"pplproxy/internal/cluster"
+	"pplproxy/cluster"
+	"pplproxy/cmd/pplproxy/cli"
 	"pplproxy/internal/textfile"
 )
 
@@ -143,7 +143,8 @@ func (f *queryFlags) header() (http.Header, error) {
 	if password = cmp.Or(password, os.Getenv("PPLPROXY_PASSWORD")); password == "" && isTerminal(os.Stdin) {
 		fmt.Fprintf(os.Stderr, "password of %s: ", name)
 		typed, err := term.ReadPassword(int(os.Stdin.Fd()))
-		if fmt.Fprintln(os.Stderr); err != nil {
+		fmt.Fprintln(os.Stderr)
+		if err != nil {
 			return nil, err
 		}
 		password = string(typed)

@@ -15,9 +15,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"pplproxy/internal/migrate/capture"
-	"pplproxy/internal/migrate/compare"
-	"pplproxy/internal/migrate/replay"
+	"pplproxy/migrate/capture"
+	"pplproxy/migrate/compare"
+	"pplproxy/migrate/replay"
 )
 
 type replayFlags struct {
@@ -67,10 +67,12 @@ func (f *replayFlags) run(command *cobra.Command, args []string) error {
 	for i, line := range lines {
 		bounded, cancel := context.WithTimeout(ctx, f.timeout)
 		result := replay.One(bounded, line, from, to, i%2 == 1, f.tolerance)
-		if cancel(); ctx.Err() != nil {
+		cancel()
+		if ctx.Err() != nil {
 			break
 		}
-		if report.Results = append(report.Results, result); result.Outcome != compare.Same {
+		report.Results = append(report.Results, result)
+		if result.Outcome != compare.Same {
 			bar.print(out, fmt.Sprintf("%s\tline %d\t%s\n", result.Outcome, line.Number, strings.Join(strings.Fields(result.Why), " ")))
 		}
 		done.Add(1)

@@ -13,7 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"pplproxy/internal/config"
+	"pplproxy/cmd/pplproxy/config"
 	"pplproxy/proxy"
 )
 

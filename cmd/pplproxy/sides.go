@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"pplproxy/internal/cluster"
+	"pplproxy/cluster"
 )
 
 // sides are the two endpoints that verify and replay compare.

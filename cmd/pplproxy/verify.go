@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"pplproxy/internal/migrate/verify"
+	"pplproxy/migrate/verify"
 )
 
 func init() {
@@ -47,7 +47,8 @@ func runVerify(command *cobra.Command, s *sides, pattern string) (err error) {
 	}
 	summary, err := check.Run(ctx)
 	bar.stop()
-	if flushErr := out.Flush(); err == nil {
+	flushErr := out.Flush()
+	if err == nil {
 		err = flushErr
 	}
 	if err != nil {

@@ -152,7 +152,8 @@ func TestExport(t *testing.T) {
 		reply, err := proxy.Try("POST", ppl+"?export=true&format="+format, map[string]string{"query": query})
 		equal(t, format+" transfer is broken", errors.Is(err, io.ErrUnexpectedEOF), true)
 		lines := strings.Split(strings.TrimSpace(reply.Body), "\n")
-		if last := lines[len(lines)-1]; format == "ndjson" {
+		last := lines[len(lines)-1]
+		if format == "ndjson" {
 			equal(t, "last line", gjson.Get(last, "error.reason").Str, `disk "sda" died`)
 		} else {
 			equal(t, "last line", last, `"#EXPORT FAILED: disk 'sda' died`)

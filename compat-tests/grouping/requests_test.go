@@ -172,7 +172,8 @@ func TestDedupByTimeReadsOnlyTheWinners(t *testing.T) {
 	})
 	query := "source=" + index + " | eval key = id % 1500 | sort - at | dedup key | stats count(), min(id)"
 	got := proxy.PPL(t, query, "strategy=extremes")
-	if x.intercept(nil); got.Get("datarows").Raw != "[[1500,1500]]" || pages != 2 {
+	x.intercept(nil)
+	if got.Get("datarows").Raw != "[[1500,1500]]" || pages != 2 {
 		t.Errorf("got %s from %d pages, want the last 1500 rows from two", got.Body, pages)
 	}
 }

@@ -107,7 +107,8 @@ func surplus(rows, others []string) string {
 	var only []string
 	for _, row := range rows {
 		at, found := slices.BinarySearch(others, row)
-		if others = others[at:]; found {
+		others = others[at:]
+		if found {
 			others = others[1:]
 		} else {
 			only = append(only, row)

@@ -47,7 +47,8 @@ func (c clusters) walkthrough(t *testing.T) {
 	}
 	var onOld []bool
 	for _, block := range blocks[2:] {
-		if readAWhile(); block[1] == "yaml" {
+		readAWhile()
+		if block[1] == "yaml" {
 			rewrite(t, proxy, config+block[2], "routes reloaded")
 			onOld = append(onOld, uuid(proxy.Endpoint) == uuid(c.old))
 			await(t, "shadowed reads", func() bool {
@@ -65,7 +66,8 @@ func (c clusters) walkthrough(t *testing.T) {
 			t.Fatalf("%s: %v\n%s", block[2], err, output)
 		}
 	}
-	if readAWhile(); !slices.Equal(onOld, []bool{true, false, true}) {
+	readAWhile()
+	if !slices.Equal(onOld, []bool{true, false, true}) {
 		t.Errorf("whether the old cluster answered after each change of routes: %v", onOld)
 	}
 }

@@ -91,7 +91,8 @@ func TestAFaultAtAnyRequest(t *testing.T) {
 			for _, reading := range readings {
 				r.strikeEach(fault.strike, func() {
 					reply := r.ask(proxy.Endpoint, reading.query, reading.param)
-					if checkRightOrError(t, reply, reading.rows); reply.Status != http.StatusOK {
+					checkRightOrError(t, reply, reading.rows)
+					if reply.Status != http.StatusOK {
 						failures++
 					}
 				})
@@ -134,7 +135,8 @@ func TestACallerWhoMayOnlySearch(t *testing.T) {
 	})
 	for _, reading := range readings {
 		reply := r.ask(proxy.Endpoint, reading.query, reading.param)
-		if wantRows(t, reply, reading.rows); !strings.Contains(reply.Get("warnings").Raw, "without a point in time") {
+		wantRows(t, reply, reading.rows)
+		if !strings.Contains(reply.Get("warnings").Raw, "without a point in time") {
 			t.Errorf("no warning in %s", reply.Body)
 		}
 	}

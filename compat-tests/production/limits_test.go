@@ -100,7 +100,8 @@ func TestConcurrentQueries(t *testing.T) {
 	waiting := r.askLater(proxy.Endpoint, count)
 	eventually(t, "one query waits", func() bool { return metric(t, proxy, "pplproxy_queries_waiting") == 1 })
 	refused := r.ask(proxy.Endpoint, count)
-	if wantError(t, refused, http.StatusTooManyRequests, "limits.concurrent"); refused.Header.Get("Retry-After") == "" {
+	wantError(t, refused, http.StatusTooManyRequests, "limits.concurrent")
+	if refused.Header.Get("Retry-After") == "" {
 		t.Error("no Retry-After")
 	}
 	proxy.Must(t, http.MethodGet, "/"+r.index+"/_count", nil)

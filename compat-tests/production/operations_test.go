@@ -64,7 +64,8 @@ func TestTraces(t *testing.T) {
 	const trace, callerSpan = "4bf92f3577b34da6a3ce929d0e0e4736", "00f067aa0ba902b7"
 	batches := make(chan []byte, 100)
 	collector := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) {
-		if body, _ := io.ReadAll(request.Body); request.URL.Path == "/v1/traces" && request.Header.Get("X-Key") == "k" {
+		body, _ := io.ReadAll(request.Body)
+		if request.URL.Path == "/v1/traces" && request.Header.Get("X-Key") == "k" {
 			batches <- body
 		}
 	}))

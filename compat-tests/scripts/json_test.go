@@ -31,7 +31,8 @@ func randomJSON(random *rand.Rand, depth int) string {
 	}
 	isArray, children := random.IntN(4) == 0, make([]string, random.IntN(4))
 	for i := range children {
-		if children[i] = blank() + randomJSON(random, depth+1) + blank(); !isArray {
+		children[i] = blank() + randomJSON(random, depth+1) + blank()
+		if !isArray {
 			children[i] = blank() + pick(random, jsonKeys) + blank() + ":" + children[i]
 		}
 	}

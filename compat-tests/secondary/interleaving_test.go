@@ -46,7 +46,8 @@ func (f *fixture) writeRandomly(r *rand.Rand, count int) {
 		if id%2 == 0 {
 			routing = `, "routing": "hot"`
 		}
-		if target := fmt.Sprintf(`{"_id": "%d"%s}`, id, routing); r.IntN(4) == 0 {
+		target := fmt.Sprintf(`{"_id": "%d"%s}`, id, routing)
+		if r.IntN(4) == 0 {
 			lines = append(lines, `{"delete": `+target+`}`)
 		} else {
 			lines = append(lines, `{"index": `+target+`}`, randomDocument(r, id))
@@ -81,7 +82,8 @@ func TestInterleavedWritesKillsAndQueries(t *testing.T) {
 	for test := range tests {
 		for _, subject := range []int{0, 1 + test%2} {
 			filter := filterOf(subject, test)
-			if f.agrees(filter, forced); !f.usesIndex(filter, forced) {
+			f.agrees(filter, forced)
+			if !f.usesIndex(filter, forced) {
 				t.Errorf("no index for %s", filter)
 			}
 		}

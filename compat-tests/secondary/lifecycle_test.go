@@ -65,7 +65,8 @@ func TestSourcesAndStoresComeAndGo(t *testing.T) {
 	f.expect("where v = 20", "[5,10]")
 	f.thaw()
 	f.catchUp("v")
-	if f.expect("where v = 20", "[5,10]"); !f.usesIndex("where v = 20") {
+	f.expect("where v = 20", "[5,10]")
+	if !f.usesIndex("where v = 20") {
 		t.Error("the rebuilt index is not used")
 	}
 
@@ -99,7 +100,8 @@ func TestResizedSources(t *testing.T) {
 		f.expect("where v in (-"+id+", 2000)", "["+id+",2000]")
 		f.thaw()
 		f.catchUp("v")
-		if f.expect("where v in (-"+id+", 2000)", "["+id+",2000]"); !f.usesIndex("where v = 2000") {
+		f.expect("where v in (-"+id+", 2000)", "["+id+",2000]")
+		if !f.usesIndex("where v = 2000") {
 			t.Errorf("no index after %s", step.how)
 		}
 		f.eventually("had an entry for each document after "+step.how, func() bool { return len(f.entries("v")) == documents })

@@ -44,7 +44,8 @@ func TestRefusalsOfTheCaller(t *testing.T) {
 		}
 	}
 	f.proxy.Endpoint = reader
-	if f.expect("where v = 7", "[7]"); !f.usesIndex("where v = 7") {
+	f.expect("where v = 7", "[7]")
+	if !f.usesIndex("where v = 7") {
 		t.Error("a reader's query must use entries that only the service may read")
 	}
 }

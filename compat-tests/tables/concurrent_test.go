@@ -75,7 +75,8 @@ func TestConcurrentFirstRow(t *testing.T) {
 		// In any serial order of bulks, the winner is its bulk's first row of the key.
 		i := slices.IndexFunc(rows, func(r row) bool { return r.Note == notes[id] })
 		var batch, previous int
-		if _, _ = fmt.Sscanf(notes[id], "%d/", &batch); i > 0 {
+		_, _ = fmt.Sscanf(notes[id], "%d/", &batch)
+		if i > 0 {
 			_, _ = fmt.Sscanf(rows[i-1].Note, "%d/", &previous)
 		}
 		if i < 0 || (i > 0 && previous == batch) || stored[id]["n"] != float64(rows[i].N) {

@@ -52,7 +52,8 @@ func TestAFirstRowIsStoredAsTheScriptStoresIt(t *testing.T) {
 		for id := range rows {
 			var source map[string]any
 			decoder := json.NewDecoder(strings.NewReader(f.node.Must(t, http.MethodGet, fmt.Sprintf("/%s/_source/%d", f.index, id), nil).Body))
-			if decoder.UseNumber(); decoder.Decode(&source) != nil {
+			decoder.UseNumber()
+			if decoder.Decode(&source) != nil {
 				t.Fatalf("row %d is no object", id)
 			}
 			state := source["_pplproxy_state"].(map[string]any)

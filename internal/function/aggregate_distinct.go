@@ -45,7 +45,8 @@ func (d *distinctCounter) Add(args []value.Value) (int64, error) {
 	before := len(d.hashes)
 	for element := range args[0].Elements() {
 		d.key = value.AppendKey(d.key[:0], element)
-		if hash := metro.Hash64(d.key, 0); d.sketch != nil {
+		hash := metro.Hash64(d.key, 0)
+		if d.sketch != nil {
 			d.sketch.InsertHash(hash)
 		} else {
 			d.hashes[hash] = struct{}{}

@@ -125,7 +125,8 @@ func shiftTime(t time.Time, amount int64, unit value.Unit) (time.Time, error) {
 	if amount > limit/step || amount < -limit/step {
 		return t, errBeyondCalendar()
 	}
-	if amount *= step; byMonths {
+	amount *= step
+	if byMonths {
 		last := lastDayOf(t.Year(), t.Month()+time.Month(amount))
 		t = time.Date(last.Year(), last.Month(), min(t.Day(), last.Day()), t.Hour(), t.Minute(), t.Second(), t.Nanosecond(), time.UTC)
 	} else {

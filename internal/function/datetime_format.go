@@ -200,14 +200,16 @@ func strftime(t time.Time, format string) string {
 	out := make([]byte, 0, 32)
 	for {
 		before, rest, found := strings.Cut(format, "%")
-		if out = append(out, before...); !found {
+		out = append(out, before...)
+		if !found {
 			return string(out)
 		}
 		length := min(longestName, len(rest))
 		for length > 0 && posixSpecifiers[rest[:length]] == nil {
 			length--
 		}
-		if format = rest[length:]; length == 0 {
+		format = rest[length:]
+		if length == 0 {
 			out = append(out, '%')
 		} else {
 			out = posixSpecifiers[rest[:length]](out, t.UTC())

@@ -38,7 +38,8 @@ func (c zoneCache) get(name string) *time.Location {
 	const capacity = 1024
 	zone, ok := c[name]
 	if !ok {
-		if zone = parseZone(name); len(c) < capacity {
+		zone = parseZone(name)
+		if len(c) < capacity {
 			c[strings.Clone(name)] = zone
 		}
 	}

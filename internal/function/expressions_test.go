@@ -14,8 +14,8 @@ import (
 	"pplproxy/internal/function"
 	"pplproxy/internal/settings"
 	"pplproxy/internal/value"
+	"pplproxy/plan"
 	"pplproxy/translate"
-	"pplproxy/translate/plan"
 	"pplproxy/translate/syntax"
 )
 

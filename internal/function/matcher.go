@@ -84,7 +84,8 @@ func (m *matcher) offsets(text string) (value.Value, error) {
 			places = append(places, fmt.Sprintf("%s=%d-%d", name, units(start), units(end)-1))
 		}
 	}
-	if slices.Sort(places); len(places) == 0 {
+	slices.Sort(places)
+	if len(places) == 0 {
 		return value.Null, nil
 	}
 	return value.OfString(strings.Join(places, "&")), nil

@@ -174,7 +174,8 @@ func prepareRand(*Env, Site) (Eval, error) {
 		if len(args) == 0 {
 			return value.OfDouble(rand.Float64()), nil
 		}
-		if seed := int32(args[0].Long()); state < 0 {
+		seed := int32(args[0].Long())
+		if state < 0 {
 			state = (int64(seed^seed<<16) ^ multiplier) & mask
 		}
 		return value.OfDouble(float64(next(26)<<27+next(27)) / (1 << 53)), nil

@@ -147,7 +147,8 @@ func (t *twoHalves) flip() error {
 	older := t.startParts()
 	for i := len(t.rows); ; i-- {
 		results, err := resultsOf(older)
-		if t.suffixes = append(t.suffixes, results); err != nil || i == 0 {
+		t.suffixes = append(t.suffixes, results)
+		if err != nil || i == 0 {
 			return err
 		}
 		for _, part := range older {

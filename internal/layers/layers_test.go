@@ -8,33 +8,41 @@ import (
 	"testing"
 )
 
-// rows lists the packages from the bottom up. One may import from its own row and
-// those below. A package that is not listed fails the test.
-var rows = [][]string{
-	{"internal/value", "internal/diag", "internal/settings", "internal/sample", "internal/textfile", "internal/otlp"},
-	{"painless", "internal/function", "internal/schema", "internal/dsl", "internal/regex", "internal/pattern", "internal/primarykey", "internal/jsondoc", "internal/grok", "internal/rest"},
-	{"translate/plan", "internal/cluster"},
-	stages,
-	{"internal/engine"},
-	{"internal/migrate", "internal/table", "internal/secondary"},
-	{"proxy"},
-	{"cmd", "internal/config", "internal/cli"},
+// edges says what each package is built on. It may import those, what they may import,
+// and internal/. A package that is not listed counts as the listed one that it is inside.
+var edges = map[string][]string{
+	"cmd":           {"proxy"},
+	"proxy":         {"engine", "secondary", "migrate", "mergetable"},
+	"migrate":       {"engine", "changefeed"},
+	"secondary":     {"engine", "changefeed"},
+	"mergetable":    {"catalog"},
+	"engine":        {"translate", "pushdown/read", "coordinator", "cache", "changefeed"},
+	"cache":         {"partial", "changefeed"},
+	"translate":     {"plan"},
+	"coordinator":   {"plan"},
+	"pushdown/read": {"pushdown", "catalog"},
+	"pushdown":      {"partial", "painless"},
+	"partial":       {"plan"},
+	"changefeed":    {"catalog"},
+	"catalog":       {"cluster"},
+	"plan":          {},
+	"painless":      {},
+	"cluster":       {},
+	"internal":      {},
 }
 
-// stages meet only in the plan.
-var stages = []string{"translate", "pushdown", "coordinator", "cache"}
-
-// place returns the listed package that path is, or is inside, and its row.
-func place(path string) (listed string, row int) {
-	row = -1
-	for i, names := range rows {
-		for _, name := range names {
-			if (path == name || strings.HasPrefix(path, name+"/")) && len(name) > len(listed) {
-				listed, row = name, i
-			}
+// layerOf returns the listed package that path is, or is inside.
+func layerOf(path string) (layer string) {
+	for name := range edges {
+		if (path == name || strings.HasPrefix(path, name+"/")) && len(name) > len(layer) {
+			layer = name
 		}
 	}
-	return listed, row
+	return layer
+}
+
+func reaches(from, to string) bool {
+	return from == to || slices.ContainsFunc(edges[from], func(below string) bool { return reaches(below, to) })
 }
 
 func TestImportsRunOneWay(t *testing.T) {
@@ -51,19 +59,21 @@ func TestImportsRunOneWay(t *testing.T) {
 }
 
 func checkImports(t *testing.T, importer string, imports []string) {
-	from, fromRow := place(importer)
-	if fromRow < 0 {
-		t.Errorf("%s has no row", importer)
+	from := layerOf(importer)
+	if from == "" {
+		t.Errorf("%s is in no layer", importer)
 		return
 	}
 	for _, path := range imports {
 		isClient := strings.Contains(path, "/opensearch-go/") || strings.Contains(path, "/go-elasticsearch/")
-		if isClient && from != "internal/cluster" {
-			t.Errorf("%s imports %s, which is for internal/cluster alone", importer, path)
+		if isClient && from != "cluster" {
+			t.Errorf("%s imports %s, which is for cluster alone", importer, path)
+		}
+		if strings.HasPrefix(path, "net/http") && from != "internal" && !reaches(from, "cluster") {
+			t.Errorf("%s imports %s, but must do no I/O", importer, path)
 		}
 		imported, ours := strings.CutPrefix(path, "pplproxy/")
-		to, toRow := place(imported)
-		if ours && (toRow < 0 || toRow > fromRow || (to != from && slices.Contains(stages, to) && slices.Contains(stages, from))) {
+		if to := layerOf(imported); ours && to != "internal" && !reaches(from, to) {
 			t.Errorf("%s must not import %s", importer, imported)
 		}
 	}

@@ -72,7 +72,8 @@ func (e *Exporter) ExportSpans(ctx context.Context, batch []trace.ReadOnlySpan) 
 	if err != nil {
 		return err
 	}
-	if _ = response.Body.Close(); response.StatusCode >= http.StatusMultipleChoices {
+	_ = response.Body.Close()
+	if response.StatusCode >= http.StatusMultipleChoices {
 		return fmt.Errorf("the collector answered %s", response.Status)
 	}
 	return nil

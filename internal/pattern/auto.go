@@ -44,7 +44,8 @@ func newTemplate(text string) *template {
 		start := skip(text, i, isSpace)
 		p := piece{spaced: start > i}
 		i = pieceEnd(text, start)
-		if p.text = text[start:i]; p.isWord() {
+		p.text = text[start:i]
+		if p.isWord() {
 			t.words++
 		}
 		t.pieces = append(t.pieces, p)

@@ -82,7 +82,8 @@ func probeClass(expression string) *Class {
 func (c *Class) Table() string {
 	var table [128]byte
 	for i, member := range c.Members {
-		if table[i] = '0'; member {
+		table[i] = '0'
+		if member {
 			table[i] = '1'
 		}
 	}

@@ -21,7 +21,8 @@ func (t *translator) class() runeSet {
 	if !t.accept("]") {
 		t.fail("a [ is never closed")
 	}
-	if t.depth--; negate {
+	t.depth--
+	if negate {
 		return set.negated()
 	}
 	return set
@@ -31,7 +32,8 @@ func (t *translator) class() runeSet {
 func (t *translator) classUnion(first bool) runeSet {
 	var set runeSet
 	for t.skipComments(); t.rest != "" && (first || t.rest[0] != ']') && !strings.HasPrefix(t.rest, "&&"); t.skipComments() {
-		if first = false; t.accept("[") {
+		first = false
+		if t.accept("[") {
 			set = set.union(t.class())
 		} else {
 			set = set.union(t.folded(t.classRange()))

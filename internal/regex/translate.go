@@ -43,7 +43,8 @@ type translator struct {
 
 func translate(source string) (*translator, error) {
 	t := &translator{rest: expandQuotes(source), names: []string{""}}
-	if t.sequence(); t.rest != "" {
+	t.sequence()
+	if t.rest != "" {
 		t.fail("a ) has no matching (")
 	}
 	if t.fault != "" {
@@ -91,7 +92,8 @@ func (t *translator) accept(prefix string) (found bool) {
 
 func (t *translator) next() rune {
 	r, size := utf8.DecodeRuneInString(t.rest)
-	if t.rest = t.rest[size:]; size == 0 {
+	t.rest = t.rest[size:]
+	if size == 0 {
 		t.fail("it ends too early")
 	}
 	return r
@@ -99,7 +101,8 @@ func (t *translator) next() rune {
 
 func (t *translator) until(end string) string {
 	text, rest, found := strings.Cut(t.rest, end)
-	if t.rest = rest; !found {
+	t.rest = rest
+	if !found {
 		t.fail("a %s is missing", end)
 	}
 	return text
@@ -109,7 +112,8 @@ func (t *translator) emit(both string) { t.emitEach(both, both) }
 
 func (t *translator) emitEach(linear, general string) {
 	t.linear.WriteString(linear)
-	if t.general.WriteString(general); t.general.Len() > maxTranslation {
+	t.general.WriteString(general)
+	if t.general.Len() > maxTranslation {
 		t.fail("it is too large")
 	}
 }
@@ -121,7 +125,8 @@ func (t *translator) emitBacktracking(general string) {
 
 func (t *translator) skipComments() {
 	for t.has('x') {
-		if t.rest = strings.TrimLeft(t.rest, " \t\n\v\f\r"); !t.accept("#") {
+		t.rest = strings.TrimLeft(t.rest, " \t\n\v\f\r")
+		if !t.accept("#") {
 			return
 		}
 		_, t.rest, _ = strings.Cut(t.rest, "\n")
@@ -167,7 +172,8 @@ func (t *translator) sequence() {
 var repetition = regexp.MustCompile(`^(?:[*+?]|\{(\d{1,9})(?:,(\d{0,9}))?\})`)
 
 func (t *translator) quantifier() {
-	if t.skipComments(); t.rest == "" || strings.IndexByte("*+?{", t.rest[0]) < 0 {
+	t.skipComments()
+	if t.rest == "" || strings.IndexByte("*+?{", t.rest[0]) < 0 {
 		return
 	}
 	match := repetition.FindStringSubmatch(t.rest)
@@ -206,7 +212,8 @@ func (t *translator) group() bool {
 		return false
 	}
 	t.descend()
-	if t.sequence(); !t.accept(")") {
+	t.sequence()
+	if !t.accept(")") {
 		t.fail("a ( is never closed")
 	}
 	t.emit(")")
@@ -246,7 +253,8 @@ func (t *translator) setFlags() bool {
 		case !strings.ContainsRune("idmsuxU", r):
 			t.fail("(?%c is not a known kind of group or flag", r)
 		default:
-			if t.flags = strings.ReplaceAll(t.flags, string(r), ""); on {
+			t.flags = strings.ReplaceAll(t.flags, string(r), "")
+			if on {
 				t.flags += string(r)
 			}
 		}

@@ -77,7 +77,8 @@ func appendFiltered(out []byte, v gjson.Result, paths [][]string, keep bool) []b
 func descend(paths [][]string, name string) (rest [][]string, whole bool) {
 	seen := map[*string]bool{}
 	add := func(path []string) {
-		if whole = whole || len(path) == 0; len(path) > 0 && !seen[&path[0]] {
+		whole = whole || len(path) == 0
+		if len(path) > 0 && !seen[&path[0]] {
 			seen[&path[0]], rest = true, append(rest, path)
 		}
 	}

@@ -77,7 +77,8 @@ func message(r *rand.Rand) string {
 	var b strings.Builder
 	for {
 		text, after, found := strings.Cut(rest, "{")
-		if b.WriteString(text); !found {
+		b.WriteString(text)
+		if !found {
 			return b.String()
 		}
 		var slot string

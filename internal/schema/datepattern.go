@@ -33,7 +33,8 @@ func compileDatePattern(text string) datePattern {
 		switch {
 		case c == '\'':
 			literal, _, closed := strings.Cut(text[1:], "'")
-			if length = len(literal) + 2; !closed {
+			length = len(literal) + 2
+			if !closed {
 				length--
 			}
 			if literal == "" {
@@ -158,7 +159,8 @@ func (d *dateParts) setNumber(step dateStep, digits string) bool {
 	n, _ := strconv.Atoi(digits)
 	switch step.letter {
 	case 'y', 'u', 'Y':
-		if d.year, d.weekBased = n, step.letter == 'Y'; step.count == 2 {
+		d.year, d.weekBased = n, step.letter == 'Y'
+		if step.count == 2 {
 			d.year += 2000
 		}
 	case 'M', 'L':

@@ -36,7 +36,8 @@ func (t *Table) NewDocValuesDecoder(columns []DocValues) *Decoder {
 func (d *Decoder) docValuesRequest() map[string]any {
 	fields := make([]map[string]string, len(d.docValues))
 	for i, column := range d.docValues {
-		if fields[i] = map[string]string{"field": column.Path}; column.Type.IsTemporal() {
+		fields[i] = map[string]string{"field": column.Path}
+		if column.Type.IsTemporal() {
 			fields[i]["format"] = "epoch_millis"
 		}
 	}

@@ -16,7 +16,11 @@ func (d *Decoder) Hit(element gjson.Result) value.Row {
 }
 
 func (d *Decoder) newHit(text string) *hit {
-	return &hit{document: document{scanner: scanner{text: text}, slots: make([]value.Value, d.slots)}}
+	h := &hit{document: document{scanner: scanner{text: text}, slots: make([]value.Value, d.slots)}}
+	if len(d.table.Indices) == 1 { // HitKeys leaves _index out, yet Only keeps the mappings of others
+		h.index = d.table.Indices[0]
+	}
+	return h
 }
 
 // decode reads the next hit. The cluster writes its _index before its _source.
@@ -67,9 +71,9 @@ type Page struct {
 	Sorts []string
 	// Total is the number of matches, as far as the search counted them.
 	Total int
-	// Respelled is set if a string field holds a JSON number with a fraction or an exponent.
+	// NeedsFullSource is set if a string field holds a JSON number with a fraction or an exponent.
 	// A cluster that filters _source spells those anew: 1.50 comes as 1.5.
-	Respelled bool
+	NeedsFullSource bool
 }
 
 // ErrCutReply is a reply that is not whole JSON.
@@ -103,7 +107,7 @@ func (d *Decoder) Page(reply string) (Page, error) {
 	if h.failed {
 		return Page{}, ErrCutReply
 	}
-	page.Respelled = h.respelled
+	page.NeedsFullSource = h.needsFullSource
 	return page, nil
 }
 

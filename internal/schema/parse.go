@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"slices"
 	"strings"
-	"sync"
 	"unicode/utf16"
 
 	"github.com/tidwall/gjson"
@@ -21,40 +20,8 @@ var metaFields = []struct {
 	{"_score", value.Float}, {"_maxscore", value.Float}, {"_sort", value.Long},
 }
 
-// recent remembers tables by the very bytes that they were parsed from, so an
-// entry is never stale and never shows a caller more than their own reply did.
-var recent struct {
-	sync.Mutex
-	tables map[[3]string]*Table
-	bytes  int
-}
-
-const (
-	recentBytes  = 16 << 20
-	recentTables = 512
-)
-
 // Parse merges the reply of GET /pattern/_mapping.
 func Parse(cluster, pattern, reply string) *Table {
-	key := [3]string{cluster, pattern, reply}
-	recent.Lock()
-	t := recent.tables[key]
-	recent.Unlock()
-	if t != nil {
-		return t
-	}
-	t = merge(cluster, pattern, reply)
-	recent.Lock()
-	defer recent.Unlock()
-	size := len(pattern) + len(reply)
-	if recent.bytes += size; recent.tables == nil || recent.bytes > recentBytes || len(recent.tables) >= recentTables {
-		recent.tables, recent.bytes = map[[3]string]*Table{}, size
-	}
-	recent.tables[key] = t
-	return t
-}
-
-func merge(cluster, pattern, reply string) *Table {
 	t := &Table{Cluster: cluster, Pattern: pattern, root: &Field{}, byPath: map[string]*Field{}, open: map[string]bool{}}
 	t.Meta, t.Digests = map[string]string{}, map[string]string{}
 	for index, body := range gjson.Parse(reply).ForEach {
@@ -138,7 +105,8 @@ func (f *Field) mergeFrom(layouts []*layout) {
 	for _, l := range layouts {
 		p := l.mappings[f.Path]
 		if p == nil {
-			if f.Everywhere = false; l.mayHold(f.Path) {
+			f.Everywhere = false
+			if l.mayHold(f.Path) {
 				unmapped = append(unmapped, l.indices...)
 			}
 			continue

@@ -64,7 +64,8 @@ func (s *scanner) key() string {
 func (s *scanner) scalar() (text string, quoted bool) {
 	if s.peek() == '"' {
 		start := s.pos
-		if s.skipString(); s.failed {
+		s.skipString()
+		if s.failed {
 			return "", true
 		}
 		if text = s.text[start+1 : s.pos-1]; strings.IndexByte(text, '\\') >= 0 {
@@ -131,7 +132,8 @@ func (s *scanner) leave() {
 		case '}', ']':
 			depth--
 		}
-		if s.pos++; depth == 0 {
+		s.pos++
+		if depth == 0 {
 			return
 		}
 	}

@@ -24,8 +24,8 @@ type document struct {
 	scanner
 	index string // of the hit, which decides between a field's mappings
 	slots []value.Value
-	// respelled is for Page.Respelled.
-	respelled bool
+	// needsFullSource is for Page.NeedsFullSource.
+	needsFullSource bool
 }
 
 // pick takes what is wanted under an inner node from the next value.
@@ -123,7 +123,7 @@ func (d *document) readAs(f *Field, read scalarReader) value.Value {
 		return value.Null
 	}
 	if !quoted && f != nil && f.Type == value.String && strings.Contains(text, ".") {
-		d.respelled = true
+		d.needsFullSource = true
 	}
 	return read(text, quoted)
 }

@@ -184,7 +184,8 @@ func changed(scope map[string]string, change map[string]*string) map[string]stri
 	after := map[string]string{}
 	maps.Copy(after, scope)
 	for key, text := range change {
-		if delete(after, key); text != nil {
+		delete(after, key)
+		if text != nil {
 			after[key] = *text
 		}
 	}

@@ -26,7 +26,8 @@ func Renamed(name, from, to string) string {
 func FillWildcards(parts, taken []string) string {
 	var filled strings.Builder
 	for i, part := range parts {
-		if filled.WriteString(part); i < len(taken) {
+		filled.WriteString(part)
+		if i < len(taken) {
 			filled.WriteString(taken[i])
 		}
 	}

@@ -19,7 +19,8 @@ type AddTotals struct {
 func (p *parser) totals(t *AddTotals, options optionSet) Command {
 	t.Label = "Total"
 	options["label"], options["labelfield"] = into(&t.Label, p.textOrName), into(&t.LabelField, p.textOrName)
-	if p.options(options); !p.atCommandEnd() {
+	p.options(options)
+	if !p.atCommandEnd() {
 		t.Fields = p.fieldList(p.fieldPattern)
 	}
 	p.options(options)

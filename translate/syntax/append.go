@@ -67,7 +67,8 @@ func parseMultisearch(p *parser) Command {
 	for p.at("[") {
 		m.Sources = append(m.Sources, p.source())
 	}
-	if m.Span = p.commandSpan(); len(m.Sources) < 2 {
+	m.Span = p.commandSpan()
+	if len(m.Sources) < 2 {
 		p.failAt(m.Span, "multisearch requires at least two subsearches")
 	}
 	return m
@@ -92,7 +93,8 @@ func (p *parser) union(piped bool) Command {
 			u.Sources = append(u.Sources, p.oneIndex())
 		}
 	}
-	if u.Span = p.commandSpan(); !piped && len(u.Sources) < 2 {
+	u.Span = p.commandSpan()
+	if !piped && len(u.Sources) < 2 {
 		p.failAt(u.Span, "union requires at least two datasets")
 	}
 	return u

@@ -63,7 +63,8 @@ func (p *parser) argument() Expr {
 	isLambda := p.try(func() bool {
 		grouped := p.accept("(")
 		for p.atName() {
-			if params = append(params, p.name().Text); !grouped || !p.accept(",") {
+			params = append(params, p.name().Text)
+			if !grouped || !p.accept(",") {
 				break
 			}
 		}

@@ -67,7 +67,8 @@ func parseChart(p *parser) Command {
 		split()
 	}
 	if p.acceptWord("by") {
-		if split(); !over && (p.accept(",") || p.atName()) {
+		split()
+		if !over && (p.accept(",") || p.atName()) {
 			split()
 		}
 	}

@@ -13,7 +13,8 @@ type Dedup struct {
 
 func parseDedup(p *parser) Command {
 	d := &Dedup{Count: 1}
-	if start := p.pos; p.atCount() {
+	start := p.pos
+	if p.atCount() {
 		if d.Count = p.count(); d.Count == 0 {
 			p.failAt(p.spanFrom(start), "Number of duplicate events must be greater than 0")
 		}

@@ -64,7 +64,8 @@ func parseForeach(p *parser) Command {
 	p.expectOneOf("eval")
 	f.Body = commaSeparated(p, p.assignment)
 	p.expect("]")
-	if f.Span = p.commandSpan(); f.Mode == "" {
+	f.Span = p.commandSpan()
+	if f.Mode == "" {
 		f.Mode = "multifield"
 		if slices.ContainsFunc(f.Targets, func(e Expr) bool { call, ok := e.(*Call); return ok && call.Name == "json_array" }) {
 			f.Mode = "json_array"

@@ -63,7 +63,8 @@ func (p *parser) graphStart(g *GraphLookup) {
 			p.expected("a value")
 			return
 		}
-		if g.StartValues = append(g.StartValues, literal.Value); !p.accept(",") {
+		g.StartValues = append(g.StartValues, literal.Value)
+		if !p.accept(",") {
 			return
 		}
 	}

@@ -16,7 +16,8 @@ func parseMakeResults(p *parser) Command {
 	p.options(optionSet{
 		"count": func() {
 			negative := p.accept("-")
-			if m.Count = p.count(); negative {
+			m.Count = p.count()
+			if negative {
 				m.Count = 0
 			}
 		},

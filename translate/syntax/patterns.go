@@ -39,7 +39,8 @@ func parsePatterns(p *parser) Command {
 	}
 	for name, read := range options {
 		options[name] = func() {
-			if read(); p.err != nil && !strings.Contains(p.err.Message, name) {
+			read()
+			if p.err != nil && !strings.Contains(p.err.Message, name) {
 				p.err.Message = name + ": " + p.err.Message
 			}
 		}

@@ -21,7 +21,8 @@ func parseRex(p *parser) Command {
 	p.options(options)
 	r.Pattern = p.textLiteral()
 	p.options(options)
-	if r.Span = p.commandSpan(); r.Field == nil {
+	r.Span = p.commandSpan()
+	if r.Field == nil {
 		p.failAt(r.Span, "rex needs field=")
 	} else if r.Sed && r.OffsetField.Text != "" {
 		p.failAt(r.OffsetField.Span, "offset_field cannot be used with mode=sed")

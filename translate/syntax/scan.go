@@ -16,7 +16,8 @@ func (p *parser) rest() string { return p.src[p.pos:] }
 // advance consumes n bytes, and the blanks and comments after them.
 func (p *parser) advance(n int) string {
 	token := p.src[p.pos : p.pos+n]
-	if p.pos += n; n > 0 {
+	p.pos += n
+	if n > 0 {
 		p.end = p.pos
 	}
 	for {

@@ -25,7 +25,8 @@ func parseSpath(p *parser) Command {
 	options := optionSet{
 		"input": into(&s.Input, p.fieldOrString), "output": into(&s.Output, p.nameOrString), "path": into(&s.Path, p.jsonPath),
 	}
-	if p.options(options); s.Path == nil && !p.atCommandEnd() {
+	p.options(options)
+	if s.Path == nil && !p.atCommandEnd() {
 		s.Path = p.jsonPath()
 		p.options(options)
 	}

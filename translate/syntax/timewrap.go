@@ -14,7 +14,8 @@ type Timewrap struct {
 
 func parseTimewrap(p *parser) Command {
 	t := &Timewrap{}
-	if start := p.pos; p.peekWord() != "" {
+	start := p.pos
+	if p.peekWord() != "" {
 		unit := p.scan(inWord)
 		t.Period = &Width{Span: p.spanFrom(start), Amount: value.OfInt(1), Unit: unit}
 	} else if t.Period = p.width(); t.Period.Unit == "" {

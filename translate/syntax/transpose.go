@@ -12,7 +12,8 @@ type Transpose struct {
 func parseTranspose(p *parser) Command {
 	t := &Transpose{Rows: 5, ColumnName: "column"}
 	options := optionSet{"column_name": into(&t.ColumnName, p.textOrName)}
-	if p.options(options); p.atCount() {
+	p.options(options)
+	if p.atCount() {
 		t.Rows = p.positiveCount("the number of rows")
 	}
 	p.options(options)

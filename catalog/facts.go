@@ -1,0 +1,55 @@
+package catalog
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/json"
+	"time"
+
+	"pplproxy/cluster"
+)
+
+// Key says whom and what a fact is about.
+type Key string
+
+// CallerKey is for a fact that holds only for the context's caller.
+func CallerKey(ctx context.Context, about ...any) Key {
+	text, _ := json.Marshal([]any{cluster.CallerOf(ctx).Header, about})
+	digest := sha256.Sum256(text)
+	return Key(digest[:])
+}
+
+// ClusterKey is for a fact that holds for all callers of a cluster.
+func ClusterKey(name string) Key { return Key("cluster " + name) }
+
+// Fact is one kind of thing that a catalog remembers. It may be forgotten at any time.
+type Fact[V any] struct {
+	id       string
+	lifetime time.Duration
+}
+
+// NewFact returns a kind of fact that is kept for at most lifetime, if that is positive.
+func NewFact[V any](lifetime time.Duration) Fact[V] { return Fact[V]{rand.Text(), lifetime} }
+
+// smallFact is about what an entry costs beside its content.
+const smallFact = 256
+
+// Recall returns what was remembered under key.
+func (f Fact[V]) Recall(c *Catalog, key Key) (V, bool) {
+	stored, _ := c.remembered.Get(f.id + string(key))
+	v, known := stored.(V)
+	return v, known
+}
+
+// Remember keeps a small value, which must not change afterwards.
+func (f Fact[V]) Remember(c *Catalog, key Key, v V) { f.RememberSized(c, key, v, 0) }
+
+// RememberSized is Remember for a value that holds some bytes.
+func (f Fact[V]) RememberSized(c *Catalog, key Key, v V, bytes int64) {
+	if bytes > 0 { // ristretto makes room only for a new key
+		c.remembered.Del(f.id + string(key))
+	}
+	c.remembered.SetWithTTL(f.id+string(key), v, bytes+smallFact, f.lifetime)
+	c.remembered.Wait() // so that the next query finds it
+}

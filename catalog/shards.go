@@ -1,0 +1,66 @@
+package catalog
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"net/http"
+	"net/url"
+	"strconv"
+
+	"github.com/tidwall/gjson"
+
+	"pplproxy/cluster"
+)
+
+// IndexState is where the shards of one index stand.
+type IndexState struct {
+	// History is empty while some primary does not answer. A recreated, shrunk or
+	// split index has a new uuid; one restored in place, new history uuids.
+	History string
+	// Heads are the highest numbers given out, and Committed those up to which
+	// every copy has all operations.
+	Heads, Committed []int64
+	Documents        int64
+}
+
+// States reads the open indices that match a pattern.
+func States(ctx context.Context, c *cluster.Cluster, pattern string) (map[string]IndexState, error) {
+	const shard = ",indices.*.shards.*."
+	reply, err := c.Do(ctx, cluster.Request{Method: http.MethodGet, Path: cluster.Path(pattern, "_stats", "docs"), Query: url.Values{
+		"level": {"shards"}, "ignore_unavailable": {"true"},
+		"filter_path": {"_shards.failed,indices.*.uuid" + shard + "seq_no" + shard + "routing.primary" + shard + "docs.count" + shard + "commit.user_data.history_uuid"},
+	}})
+	if cluster.HasStatus(err, http.StatusNotFound) {
+		return map[string]IndexState{}, nil
+	} else if err != nil {
+		return nil, err
+	}
+	if err := cluster.CheckShards(reply, "read the statistics of "+pattern); err != nil {
+		return nil, err
+	}
+	states := map[string]IndexState{}
+	for name, index := range gjson.Get(reply, "indices").ForEach {
+		states[name.Str] = parseState(index)
+	}
+	return states, nil
+}
+
+func parseState(index gjson.Result) (state IndexState) {
+	history, shards := index.Get("uuid").Str, index.Get("shards").Map()
+	for shard := range len(shards) {
+		primary := shards[strconv.Itoa(shard)].Get("#(routing.primary==true)")
+		if !primary.Get("seq_no").Exists() {
+			return IndexState{}
+		}
+		history += primary.Get("commit.user_data.history_uuid").Str
+		state.Heads = append(state.Heads, primary.Get("seq_no.max_seq_no").Int())
+		state.Committed = append(state.Committed, primary.Get("seq_no.global_checkpoint").Int())
+		state.Documents += primary.Get("docs.count").Int()
+	}
+	if len(shards) > 0 {
+		sum := sha256.Sum256([]byte(history))
+		state.History = hex.EncodeToString(sum[:16])
+	}
+	return state
+}

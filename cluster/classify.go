@@ -1,0 +1,103 @@
+package cluster
+
+import (
+	"errors"
+	"regexp"
+	"strconv"
+
+	"github.com/tidwall/gjson"
+)
+
+// Fault is a set of reasons for which a cluster fails a request. The status does not
+// tell them apart: one limit may be a 400, 429, 500 or 503.
+type Fault uint32
+
+// The faults that something can be done about.
+const (
+	NoScripts Fault = 1 << iota // other scripts would fail too
+	ScriptFailed
+	NoExpensiveQueries
+	TooComplex // a wildcard or regular expression
+	TooManyClauses
+	TooManyBuckets
+	TooManyHits
+	TooManyDocValues
+	overIndexLimit
+	NotSearchable // Elasticsearch 7 cannot search doc values
+	CannotCollapse
+	LostNode
+	OutOfMemory
+	Cancelled
+
+	// OverLimit is a request for more than the cluster ever allows.
+	OverLimit = TooManyClauses | TooManyBuckets | overIndexLimit
+)
+
+// Has reports whether f holds any of some faults.
+func (f Fault) Has(some Fault) bool { return f&some != 0 }
+
+// signs are matched against "type: reason" of each cause. A reason can quote the query,
+// so those that outlast one query are anchored at its start.
+var signs = map[Fault]*regexp.Regexp{
+	NoScripts:          regexp.MustCompile(`^illegal_argument_exception: (cannot execute (\[inline\] scripts|scripts using)|script_lang not supported)`),
+	ScriptFailed:       regexp.MustCompile(`^\w*script_exception:|^\w+: (\[script\] Too many dynamic script compilations|exceeded max allowed inline script size)`),
+	NoExpensiveQueries: regexp.MustCompile(`'search\.allow_expensive_queries' is set to false`),
+	TooComplex:         regexp.MustCompile(`^too_complex_to_determinize`),
+	TooManyClauses:     regexp.MustCompile(`^too_many_(nested_)?clauses`),
+	TooManyBuckets:     regexp.MustCompile(`^too_many_buckets_exception`),
+	TooManyHits:        regexp.MustCompile(`\[index\.max_(inner_)?result_window\]`),
+	TooManyDocValues:   regexp.MustCompile(`\[index\.max_docvalue_fields_search\]`),
+	overIndexLimit:     regexp.MustCompile(`changing the \[index\.max_`),
+	NotSearchable:      regexp.MustCompile(`since it is not indexed`),
+	CannotCollapse:     regexp.MustCompile(`^\w+: failed to collapse`),
+	LostNode:           regexp.MustCompile(`^node_(not_connected|disconnected|closed)_exception`),
+	OutOfMemory:        regexp.MustCompile(`^circuit_breaking_exception`),
+	Cancelled:          regexp.MustCompile(`^\w+: cancelled task with reason`),
+}
+
+// Classify is the one place that reads a cluster's error text. Any other error has no faults.
+func Classify(err error) (faults Fault) {
+	for _, cause := range causesOf(err) {
+		for fault, sign := range signs {
+			if sign.MatchString(cause) {
+				faults |= fault
+			}
+		}
+	}
+	return faults
+}
+
+var windowSign = regexp.MustCompile(`(?:window|size) is too large.*?equal to: \[(\d+)\]`)
+
+// SmallerWindow returns an index's max_result_window, if err says that it is below window.
+func SmallerWindow(err error, window int) (int, bool) {
+	for _, cause := range causesOf(err) {
+		if found := windowSign.FindStringSubmatch(cause); found != nil {
+			if allowed, _ := strconv.Atoi(found[1]); allowed > 0 && allowed < window {
+				return allowed, true
+			}
+		}
+	}
+	return window, false
+}
+
+// causesOf lists "type: reason" for a cluster's error and all its causes, on any shard.
+func causesOf(err error) (causes []string) {
+	failure, ok := errors.AsType[*Error](err)
+	if !ok {
+		return nil
+	}
+	var collect func(gjson.Result)
+	collect = func(described gjson.Result) {
+		if kind := described.Get("type"); kind.Type == gjson.String {
+			causes = append(causes, kind.Str+": "+described.Get("reason").Str)
+		}
+		for _, member := range described.ForEach {
+			if member.Type == gjson.JSON {
+				collect(member)
+			}
+		}
+	}
+	collect(gjson.Get(failure.Body, "error"))
+	return causes
+}

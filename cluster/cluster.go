@@ -1,0 +1,156 @@
+// Package cluster talks to OpenSearch and Elasticsearch. It is the only importer
+// of their client libraries, and hides how the two differ.
+//
+// Every request runs as the Caller in its context.
+package cluster
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync/atomic"
+
+	"github.com/tidwall/gjson"
+)
+
+// Options say how to reach one cluster.
+type Options struct {
+	Name string // empty for the upstream
+	URL  string // of one node, or of several with commas between
+	Connection
+}
+
+// Cluster is one cluster. It is safe for concurrent use.
+type Cluster struct {
+	name        string
+	credentials string
+	nodes       []*node
+	turn        atomic.Uint64
+
+	isElasticsearch atomic.Bool
+}
+
+// New connects lazily, so the cluster need not be up yet.
+func New(options Options) (*Cluster, error) {
+	addresses, user, err := parseAddresses(options.URL)
+	if err != nil {
+		return nil, err
+	}
+	callers, service, err := options.transports(user)
+	if err != nil {
+		return nil, fmt.Errorf("connection to %s: %w", cmp.Or(options.Name, "the upstream"), err)
+	}
+	c := &Cluster{name: options.Name, credentials: cmp.Or(options.Credentials, AsCaller)}
+	for _, address := range addresses {
+		n := &node{host: address.Host}
+		if n.callers, err = c.library(address, agentRestorer{callers}); err != nil {
+			return nil, err
+		}
+		if n.service, err = c.library(address, agentRestorer{service}); err != nil {
+			return nil, err
+		}
+		c.nodes = append(c.nodes, n)
+	}
+	return c, nil
+}
+
+// Name is the cluster's configured name, empty for the upstream.
+func (c *Cluster) Name() string { return c.name }
+
+// Request is one API call that pplproxy makes itself.
+type Request struct {
+	Method string
+	Path   string // build it with Path
+	Query  url.Values
+	Body   any // nil, []byte of JSON or NDJSON, or something to marshal
+}
+
+// Path joins segments, escaping each, so that a name cannot change the route.
+func Path(segments ...string) string {
+	var path strings.Builder
+	for _, segment := range segments {
+		escaped := url.PathEscape(segment)
+		if strings.Trim(segment, ".") == "" {
+			escaped = strings.ReplaceAll(segment, ".", "%2E")
+		}
+		path.WriteString("/" + escaped)
+	}
+	return path.String()
+}
+
+// Do sends a request as the caller and returns the whole reply. A status of 300
+// or more is an *Error. A read is repeated while the cluster is busy or out of reach.
+func (c *Cluster) Do(ctx context.Context, request Request) (string, error) {
+	for attempt := 1; ; attempt++ {
+		reply, err := c.attempt(ctx, request)
+		if err == nil || !isTransient(err) || !repeatable(request.Method, request.Path) {
+			return reply, err
+		}
+		if !backOff(ctx, attempt) {
+			return "", cmp.Or(context.Cause(ctx), err)
+		}
+	}
+}
+
+func (c *Cluster) attempt(ctx context.Context, request Request) (_ string, err error) {
+	r, err := request.build(ctx)
+	if err != nil {
+		return "", err
+	}
+	var reply strings.Builder
+	measured, traced := measure(ctx), c.startSpan(r)
+	defer func() {
+		measured(reply.Len())
+		traced(reply.Len(), err)
+	}()
+	response, err := c.deliver(r)
+	if err != nil {
+		return "", c.unreachable(ctx, err)
+	}
+	defer func() { _ = response.Body.Close() }()
+	reply.Grow(int(max(response.ContentLength, 0)))
+	if _, err := io.Copy(&reply, response.Body); err != nil {
+		return "", c.unreachable(ctx, err)
+	}
+	if response.StatusCode >= http.StatusMultipleChoices {
+		return "", c.errorFrom(response, reply.String())
+	}
+	// gjson reads a reply that is cut short without complaint. Searches check their own.
+	isJSON := strings.Contains(response.Header.Get("Content-Type"), "json") && r.Method != http.MethodHead
+	if isJSON && !strings.HasSuffix(request.Path, "/_search") && !gjson.Valid(reply.String()) {
+		return "", c.unreachable(ctx, errCutReply)
+	}
+	return reply.String(), nil
+}
+
+func (request Request) build(ctx context.Context) (*http.Request, error) {
+	body, isRaw := request.Body.([]byte)
+	if !isRaw && request.Body != nil {
+		var err error
+		if body, err = json.Marshal(request.Body); err != nil {
+			return nil, fmt.Errorf("encode request: %w", err)
+		}
+	}
+	r, err := http.NewRequestWithContext(ctx, request.Method, request.Path, bytes.NewReader(body))
+	if err != nil {
+		return nil, fmt.Errorf("build request: %w", err)
+	}
+	r.URL.RawQuery = request.placedQuery(ctx).Encode()
+	maps.Copy(r.Header, CallerOf(ctx).Header)
+	maps.Copy(r.Header, labelsOf(ctx))
+	r.Header.Set("Content-Type", "application/json")
+	return r, nil
+}
+
+// Set holds the configured clusters by name. The upstream's name is empty.
+type Set map[string]*Cluster
+
+// Upstream returns the default cluster.
+func (s Set) Upstream() *Cluster { return s[""] }

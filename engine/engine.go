@@ -1,0 +1,78 @@
+// Package engine is the life of one query: parse, fetch mappings, bind, push
+// down, run.
+//
+// Start reading at query.go, then push.go and result.go.
+package engine
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"pplproxy/catalog"
+	"pplproxy/cluster"
+	"pplproxy/coordinator"
+	"pplproxy/internal/schema"
+	"pplproxy/internal/settings"
+	"pplproxy/plan"
+	"pplproxy/pushdown/read"
+	"pplproxy/translate/syntax"
+)
+
+// Engine answers queries. Set its fields before the first one.
+type Engine struct {
+	Clusters cluster.Set
+	Catalog  *catalog.Catalog
+	Reads    *read.Clusters
+	Pool     *coordinator.Pool
+	Limits   syntax.Limits
+	PageSize int
+
+	// Settings returns the plugin settings in force.
+	Settings func(ctx context.Context) (settings.Settings, error)
+	// Tables resolves a source's patterns to one table per cluster.
+	Tables func(ctx context.Context, patterns []string) ([]*schema.Table, error)
+	// Rewriters change a logical plan before pushdown, in order. They change speed
+	// or say where the data is, and nothing else.
+	Rewriters []func(ctx context.Context, q *Query, root plan.Node) (plan.Node, error)
+	// Chain is what a query passes before it runs, outermost first.
+	Chain []Middleware
+}
+
+// Answerer produces the result of a query.
+type Answerer func(ctx context.Context, q *Query) (*Result, error)
+
+// Middleware is one link of the chain. It calls next for whatever it cannot answer itself.
+type Middleware func(ctx context.Context, q *Query, next Answerer) (*Result, error)
+
+// New returns an engine that reads from the upstream with default settings.
+func New(known *catalog.Catalog, pool *coordinator.Pool) *Engine {
+	e := &Engine{Clusters: known.Clusters, Catalog: known, Reads: &read.Clusters{Catalog: known}, Pool: pool}
+	e.Settings = func(context.Context) (settings.Settings, error) { return settings.Defaults(), nil }
+	e.Tables = func(ctx context.Context, patterns []string) ([]*schema.Table, error) {
+		table, err := known.Table(ctx, "", strings.Join(patterns, ","))
+		return []*schema.Table{table}, err
+	}
+	return e
+}
+
+// Answer leads a query through the chain, and runs it at the end.
+func (e *Engine) Answer(ctx context.Context, q *Query) (*Result, error) {
+	answer := func(ctx context.Context, q *Query) (*Result, error) { return q.Collect(ctx) }
+	for _, link := range slices.Backward(e.Chain) {
+		next := answer
+		answer = func(ctx context.Context, q *Query) (*Result, error) { return link(ctx, q, next) }
+	}
+	return answer(ctx, q)
+}
+
+// ClusterName returns the upstream's name, or the plugin's stand-in for it if the
+// caller may not ask.
+func (e *Engine) ClusterName(ctx context.Context) string {
+	reply, _ := e.Clusters.Upstream().Do(ctx, cluster.Request{Method: http.MethodGet, Path: "/"})
+	return cmp.Or(gjson.Get(reply, "cluster_name").Str, "opensearch")
+}

@@ -1,0 +1,43 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"pplproxy/internal/diag"
+	"pplproxy/pushdown"
+	"pplproxy/pushdown/read"
+)
+
+// Allows reports whether a feature may be used for this run of the query.
+func (q *Query) Allows(feature pushdown.Feature) bool { return q.off.Allows(feature) }
+
+// fallBack reports whether the query should start again after err, which is so if a
+// read that could not change its own plan blames a feature. Later runs do without it.
+func (q *Query) fallBack(ctx context.Context, err error) (again bool) {
+	if _, blamed := errors.AsType[*read.Unusable](err); blamed {
+		q.off, again = q.engine.Reads.FallBack(ctx, err, q.off)
+	}
+	return again
+}
+
+// warnOfUnknownFeatures points out a name in ?without= or ?strategy= that does nothing.
+func (q *Query) warnOfUnknownFeatures(ctx context.Context) {
+	warn := func(parameter string, feature pushdown.Feature) {
+		if feature == "" || feature.IsKnown() {
+			return
+		}
+		hint := ""
+		if name, ok := diag.Closest(string(feature), pushdown.FeatureNames()); ok {
+			hint = fmt.Sprintf("; did you mean [%s]?", name)
+		}
+		diag.Warn(ctx, "%s=[%s] names no rule or strategy, and was ignored%s", parameter, feature, hint)
+	}
+	for _, feature := range slices.Sorted(maps.Keys(q.Without)) {
+		warn("without", feature)
+	}
+	warn("strategy", q.Force)
+}

@@ -1,0 +1,52 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"pplproxy/plan"
+	"pplproxy/pushdown"
+)
+
+// push plans root, which is the query's plan or a part of it.
+func (q *Query) push(ctx context.Context, root plan.Node) (*pushdown.Plan, error) {
+	for _, rewrite := range q.engine.Rewriters {
+		var err error
+		if root, err = rewrite(ctx, q, root); err != nil {
+			return nil, err
+		}
+	}
+	return q.engine.Reads.Plan(ctx, root, q.pushOptions())
+}
+
+func (q *Query) pushOptions() pushdown.Options {
+	return pushdown.Options{Env: q.Env, PageSize: q.engine.PageSize, Without: q.off, Force: q.Force}
+}
+
+// Open starts a logical plan as a part of this query. It is a plan.Runner.
+func (q *Query) Open(ctx context.Context, root plan.Node) (plan.Rows, error) {
+	started := time.Now()
+	pushed, err := q.push(ctx, root)
+	if q.profiler != nil {
+		q.profiler.planned(pushed, time.Since(started))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return q.execution.Open(ctx, pushed.Root)
+}
+
+// Physical plans a part of this query that has been through the rewriters, for a
+// reader to run. few says that its searches find so few documents that checking
+// them here is faster than any script or prefilter.
+func (q *Query) Physical(ctx context.Context, root plan.Node, few bool) (plan.Node, error) {
+	options := q.pushOptions()
+	if few {
+		options.Without = q.off.With(pushdown.Script, pushdown.JSONPrefilter)
+	}
+	pushed, err := q.engine.Reads.Plan(ctx, root, options)
+	if err != nil {
+		return nil, err
+	}
+	return pushed.Root, nil
+}

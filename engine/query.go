@@ -1,0 +1,120 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"pplproxy/coordinator"
+	"pplproxy/internal/diag"
+	"pplproxy/internal/function"
+	"pplproxy/internal/schema"
+	"pplproxy/plan"
+	"pplproxy/pushdown"
+	"pplproxy/translate"
+	"pplproxy/translate/syntax"
+)
+
+// Request is a query with its options.
+type Request struct {
+	Text           string
+	NoPushdown     bool
+	UnmappedFields string
+	// Without and Force steer pushdown, to test and to measure it.
+	Without pushdown.Features
+	Force   pushdown.Feature
+	// FetchSize, if positive, ends the query with that head.
+	FetchSize int
+	// Highlight is the JSON of a search's highlight section, or empty.
+	Highlight string
+	// Profile asks for Query.Profile, which only a real run fills.
+	Profile bool
+	Cache   CacheControl
+}
+
+// CacheControl is what a request allows a cache to do.
+type CacheControl struct {
+	// NoCache forbids a stored answer, and NoStore forbids storing this one.
+	NoCache, NoStore bool
+	// MaxAge and MaxStale are nil unless the request gives them.
+	MaxAge, MaxStale *time.Duration
+}
+
+// Query is a request that has been bound to the caller's mappings.
+type Query struct {
+	Request
+	Plan *plan.Query
+	Env  *function.Env
+	// Explain is the mode of a leading explain command, or empty.
+	Explain string
+	// PrefersPlugin marks a query that the upstream's plugin, if any, answers more fully.
+	PrefersPlugin bool
+
+	profiler  *profiler
+	engine    *Engine
+	execution *coordinator.Execution
+	// off holds the features that the request, the settings or a fallback turned off.
+	off pushdown.Features
+	// root is what Collect runs.
+	root plan.Node
+}
+
+// Prepare parses and binds a request. ctx must last as long as the query.
+func (e *Engine) Prepare(ctx context.Context, request Request) (*Query, error) {
+	inForce, err := e.Settings(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if !inForce.Enabled {
+		return nil, diag.New(diag.Unsupported, "plugins.ppl.enabled is false")
+	}
+	q := &Query{Request: request, Env: &function.Env{Context: ctx, Now: time.Now().UTC(), Settings: inForce}, engine: e}
+	q.NoPushdown = q.NoPushdown || !inForce.Pushdown
+	q.execution = &coordinator.Execution{Env: q.Env, Pool: e.Pool.Share()}
+	q.off = request.Without
+	if q.NoPushdown {
+		q.off = q.off.With(pushdown.AllPushdown)
+	}
+	if request.Profile {
+		q.profiler = &profiler{}
+		q.execution.Observe = q.profiler.observe
+	}
+	pipeline, err := q.parse(ctx)
+	if err != nil {
+		return nil, err
+	}
+	q.Plan, err = translate.Bind(pipeline, translate.Options{
+		Env: q.Env, Fold: q.execution.Evaluate, UnmappedFields: request.UnmappedFields, Highlight: request.Highlight,
+		Tables: func(patterns []string) ([]*schema.Table, error) { return e.Tables(ctx, patterns) },
+	})
+	if err != nil {
+		return nil, err
+	}
+	q.root = q.limited()
+	return q, nil
+}
+
+func (q *Query) parse(ctx context.Context) (*syntax.Pipeline, error) {
+	limits := q.engine.Limits
+	if depth := q.Env.Settings.ExpressionDepth; depth > 0 {
+		limits.Depth = min(limits.Depth, depth)
+	}
+	statement, err := syntax.Parse(q.Text, limits)
+	if err != nil {
+		return nil, err
+	}
+	q.Explain = statement.Explain
+	pipeline := statement.Pipeline
+	switch first := pipeline.Commands[0].(type) {
+	case *syntax.Describe:
+		first.Catalog = q.engine.ClusterName(ctx)
+	case *syntax.ShowDatasources:
+		q.PrefersPlugin = true
+	}
+	if q.FetchSize > 0 {
+		pipeline.Commands = append(pipeline.Commands, &syntax.Head{Count: q.FetchSize})
+	}
+	return pipeline, nil
+}
+
+// Abandon frees the memory of a query that a panic ended before its operators closed.
+func (q *Query) Abandon() { q.execution.Pool.Forfeit() }

@@ -1,0 +1,92 @@
+package engine
+
+import (
+	"context"
+
+	"pplproxy/internal/diag"
+	"pplproxy/internal/value"
+	"pplproxy/plan"
+)
+
+// Result is a whole answer. It is immutable, so that it can be shared.
+type Result struct {
+	Columns  []Column
+	Rows     []value.Row
+	Warnings []string
+	// CacheStatus is the parameters of the Cache-Status header, such as "hit". It is
+	// empty if no cache was involved.
+	CacheStatus string
+}
+
+// Column is one column of an answer. Its type is never Dynamic or Decimal.
+type Column struct {
+	Name string
+	Type value.Type
+}
+
+// limited returns the query's plan, cut one row past the row limit so that the
+// cut can be noticed.
+func (q *Query) limited() plan.Node {
+	root := q.Plan.Root.(*plan.Project)
+	return &plan.Project{Input: &plan.Limit{Input: root.Input, Count: q.Env.Settings.SizeLimit + 1}, Keep: root.Keep}
+}
+
+// running returns the query with another plan to run, which must mean the same.
+func (q *Query) running(root plan.Node) *Query {
+	changed := *q
+	changed.root = root
+	return &changed
+}
+
+// Collect runs the query up to the row limit.
+func (q *Query) Collect(ctx context.Context) (*Result, error) {
+	for {
+		result, err := q.collect(ctx, q.root, q.Env.Settings.SizeLimit)
+		if !q.fallBack(ctx, err) {
+			return result, err
+		}
+	}
+}
+
+func (q *Query) collect(ctx context.Context, root plan.Node, limit int) (*Result, error) {
+	ctx, warnings := diag.WithWarnings(ctx)
+	q.warnOfUnknownFeatures(ctx)
+	rows, err := q.Open(ctx, root)
+	if err != nil {
+		return nil, err
+	}
+	memory := q.engine.Pool.Reserve()
+	defer memory.Release()
+	result := &Result{}
+	err = plan.Drain(ctx, rows, func(row value.Row) error {
+		result.Rows = append(result.Rows, q.shown(row.Clone()))
+		return memory.Need(row.Size())
+	})
+	if err != nil {
+		return nil, err
+	}
+	if len(result.Rows) > limit {
+		result.Rows = result.Rows[:limit]
+		diag.Warn(ctx, "the result was cut at %d rows (plugins.query.size_limit)", limit)
+	}
+	if err := q.warnOfAbsentNames(ctx, result.Rows); err != nil {
+		return nil, err
+	}
+	result.settleColumns(q.Plan.Outputs)
+	result.Warnings = warnings.List()
+	return result, nil
+}
+
+// shown reduces, in place, the arrays of which a result shows only the first item.
+func (q *Query) shown(row value.Row) value.Row {
+	for i, v := range row {
+		first := v.IsFanOut() || (!q.Env.Settings.FieldTypeTolerance && q.Plan.Outputs[i].Type != value.Array)
+		if v.Kind() == value.Array && first {
+			row[i] = value.Null
+			if len(v.Items()) > 0 {
+				row[i] = v.Items()[0]
+			}
+		}
+	}
+	return row
+}

@@ -1,0 +1,220 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"sync"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"pplproxy/cluster"
+	"pplproxy/internal/diag"
+	"pplproxy/internal/settings"
+)
+
+const (
+	settingsVersion     = 1
+	settingsReadTimeout = 10 * time.Second
+	// refusedPause keeps a proxy without credentials out of the cluster's audit log.
+	refusedPause = 5 * time.Minute
+)
+
+// SettingsStore keeps the plugin settings in one document of a cluster index, so
+// that all proxies share them. Those that are set on a cluster with the plugin
+// override it. Queries use the copy that was last read.
+type SettingsStore struct {
+	cluster *cluster.Cluster
+	index   string
+	refresh time.Duration
+
+	started  chan struct{} // closed once the first background read has ended
+	first    sync.Once     // the first queries wait for a read
+	updating sync.Mutex    // keeps this proxy's writes in order
+
+	mu      sync.Mutex
+	stored  settings.Stored    // in the document
+	adopted settings.Stored    // on the cluster
+	refused time.Time          // when the cluster last refused to show those
+	inForce *settings.Settings // nil before the first read
+	writes  int                // by this proxy, so that a slow read cannot undo one
+	watched bool               // the last background read worked
+	tried   time.Time          // when a query last read on its caller's rights
+}
+
+type settingsDocument struct {
+	Version int `json:"version"`
+	settings.Stored
+}
+
+type settingsReply struct {
+	SeqNo  json.Number      `json:"_seq_no"`
+	Term   json.Number      `json:"_primary_term"`
+	Source settingsDocument `json:"_source"`
+}
+
+// WatchSettings returns a store that reads the settings every refresh, as ctx's
+// caller, until ctx ends.
+func WatchSettings(ctx context.Context, c *cluster.Cluster, index string, refresh time.Duration) *SettingsStore {
+	s := &SettingsStore{cluster: c, index: index, refresh: refresh, started: make(chan struct{})}
+	go s.watch(ctx)
+	return s
+}
+
+func (s *SettingsStore) watch(ctx context.Context) {
+	for start := sync.OnceFunc(func() { close(s.started) }); ; {
+		err := s.load(ctx)
+		s.mu.Lock()
+		s.watched = err == nil
+		s.mu.Unlock()
+		start()
+		pause := s.refresh
+		if cluster.IsDenied(err) {
+			pause = refusedPause
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause):
+		}
+	}
+}
+
+// Settings returns the values in force. Where watch cannot read them, a query now
+// and then does so as its own caller, and the last known values stand if it may not.
+func (s *SettingsStore) Settings(ctx context.Context) (settings.Settings, error) {
+	s.first.Do(func() {
+		<-s.started
+		s.mu.Lock()
+		unread := s.inForce == nil
+		s.tried = time.Now()
+		s.mu.Unlock()
+		if unread {
+			_ = s.load(context.WithoutCancel(ctx))
+		}
+	})
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.watched && time.Since(s.tried) >= s.refresh {
+		s.tried = time.Now()
+		go func() { _ = s.load(context.WithoutCancel(ctx)) }()
+	}
+	if s.inForce == nil {
+		return settings.Defaults(), nil
+	}
+	return *s.inForce, nil
+}
+
+// Stored returns what users had set at the last read.
+func (s *SettingsStore) Stored() settings.Stored {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.stored.Under(s.adopted)
+}
+
+func (s *SettingsStore) load(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, settingsReadTimeout)
+	defer cancel()
+	s.mu.Lock()
+	writes, adopted, refused := s.writes, s.adopted, s.refused
+	s.mu.Unlock()
+	reply, err := s.read(ctx)
+	if err != nil {
+		return err
+	}
+	if time.Since(refused) >= refusedPause {
+		if onCluster, err := s.readCluster(ctx); err == nil {
+			adopted = onCluster
+		} else if cluster.IsDenied(err) {
+			refused = time.Now()
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.refused = refused
+	if writes == s.writes {
+		s.use(reply.Source.Stored, adopted)
+	}
+	return nil
+}
+
+// use needs mu held.
+func (s *SettingsStore) use(stored, adopted settings.Stored) {
+	s.stored, s.adopted, s.inForce = stored, adopted, new(stored.Under(adopted).Settings())
+}
+
+// readCluster returns the plugin's keys among the cluster's own settings.
+func (s *SettingsStore) readCluster(ctx context.Context) (settings.Stored, error) {
+	body, err := s.cluster.Do(ctx, cluster.Request{
+		Method: http.MethodGet, Path: "/_cluster/settings", Query: url.Values{"flat_settings": {"true"}},
+	})
+	scope := func(name string) map[string]string {
+		texts := map[string]string{}
+		for key, text := range gjson.Get(body, name).ForEach {
+			if key, known := settings.Key(key.Str); known {
+				texts[key] = text.String()
+			}
+		}
+		return texts
+	}
+	return settings.Stored{Persistent: scope("persistent"), Transient: scope("transient")}, err
+}
+
+func (s *SettingsStore) path() string { return cluster.Path(s.index, "_doc", "settings") }
+
+// read returns the zero reply if nothing was ever set.
+func (s *SettingsStore) read(ctx context.Context) (reply settingsReply, err error) {
+	body, err := s.cluster.Do(ctx, cluster.Request{Method: http.MethodGet, Path: s.path()})
+	if cluster.HasStatus(err, http.StatusNotFound) {
+		return reply, nil
+	}
+	if err != nil {
+		return reply, err
+	}
+	if err := json.Unmarshal([]byte(body), &reply); err != nil {
+		return reply, fmt.Errorf("settings in %s: %w", s.index, err)
+	}
+	if reply.Source.Version != settingsVersion {
+		return reply, diag.New(diag.Unsupported, "the settings in %s have format version %d, and this release reads version %d",
+			s.index, reply.Source.Version, settingsVersion)
+	}
+	return reply, nil
+}
+
+// Update stores a change as the caller. This proxy uses it at once.
+func (s *SettingsStore) Update(ctx context.Context, change settings.Change) error {
+	s.updating.Lock()
+	defer s.updating.Unlock()
+	const attempts = 20
+	for attempt := 1; ; attempt++ {
+		if err := s.update(ctx, change); attempt == attempts || !cluster.HasStatus(err, http.StatusConflict) {
+			return err
+		}
+	}
+}
+
+func (s *SettingsStore) update(ctx context.Context, change settings.Change) error {
+	before, err := s.read(ctx)
+	if err != nil {
+		return err
+	}
+	condition := url.Values{"if_seq_no": {before.SeqNo.String()}, "if_primary_term": {before.Term.String()}}
+	if before.SeqNo == "" {
+		condition = url.Values{"op_type": {"create"}}
+		if err := s.cluster.EnsureHiddenIndex(ctx, s.index); err != nil {
+			return err
+		}
+	}
+	after := settingsDocument{Version: settingsVersion, Stored: before.Source.With(change)}
+	if _, err := s.cluster.Do(ctx, cluster.Request{Method: http.MethodPut, Path: s.path(), Query: condition, Body: after}); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.use(after.Stored, s.adopted.With(change))
+	s.writes++
+	return nil
+}

@@ -1,0 +1,41 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"pplproxy/internal/diag"
+	"pplproxy/internal/value"
+	"pplproxy/plan"
+)
+
+// warnOfAbsentNames warns of each unmapped name that no row holds.
+func (q *Query) warnOfAbsentNames(ctx context.Context, result []value.Row) error {
+	for _, unmappedName := range q.Plan.UnmappedNames {
+		absent, err := q.isAbsent(ctx, unmappedName, result)
+		if err != nil {
+			return err
+		}
+		if absent {
+			diag.Warn(ctx, "field [%s] is not mapped, and was found in no row that was read", unmappedName.Name)
+		}
+	}
+	return nil
+}
+
+// isAbsent asks the cluster only where the result does not tell.
+func (q *Query) isAbsent(ctx context.Context, unmappedName plan.UnmappedName, result []value.Row) (bool, error) {
+	found := slices.ContainsFunc(result, func(row value.Row) bool {
+		return unmappedName.Filtered || slices.ContainsFunc(unmappedName.Outputs, func(i int) bool { return !row[i].IsNull() })
+	})
+	if found || unmappedName.ExistenceCheck == nil {
+		return !found && len(result) > 0, nil
+	}
+	rows, err := q.Open(ctx, unmappedName.ExistenceCheck)
+	if err != nil {
+		return false, err
+	}
+	defer rows.Close()
+	batch, err := rows.Next(ctx)
+	return len(batch) == 0, err
+}

@@ -1,0 +1,180 @@
+package mergetable
+
+import (
+	"bufio"
+	"crypto/sha256"
+	"hash"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"pplproxy/cluster"
+	"pplproxy/internal/rest"
+)
+
+// batch turns items into bulk requests. Items stream into one request; rows of
+// aggregate tables are held, so that those of one key go as one update. When too
+// many are held, the request ends and another begins.
+type batch struct {
+	x     *exchange
+	items []*item
+
+	// Memory that each item uses in turn.
+	row   nodes
+	delta delta
+	lines []byte
+
+	request *upstreamBulk
+	held    held
+	// digest covers the idempotency key and all held rows so far, so that another
+	// body under the same key is another request. It is nil without a key.
+	digest hash.Hash
+
+	// last is the cluster's latest reply, and broken its refusal of a whole request.
+	last, broken *rest.Reply
+	answered     bool
+	took         int64
+}
+
+func (x *exchange) newBatch() *batch {
+	b := &batch{x: x, held: newHeld()}
+	if key := x.r.Header.Get("Idempotency-Key"); key != "" {
+		b.digest = sha256.New()
+		_, _ = io.WriteString(b.digest, key+"\n")
+	}
+	return b
+}
+
+// add takes one action with its line and its row.
+func (b *batch) add(it *item, line, row string) {
+	b.items = append(b.items, it)
+	found := b.x.target(it.name)
+	err := found.err
+	if it.table = found.table; it.table != nil {
+		if err = it.check(); err == nil && it.action != "delete" {
+			if b.row, err = scanRow(row, b.row); err == nil {
+				err = it.identify(b.row)
+			}
+		}
+	}
+	switch {
+	case err != nil:
+		it.fail(err)
+	case it.table != nil && it.table.Engine == aggregate:
+		b.hold(it)
+	case it.table == nil || it.action == "delete":
+		b.send(append(append(b.lines[:0], line...), row...), it)
+	default:
+		if lines := it.appendRow(b.lines[:0], b.row); len(lines) > 0 {
+			b.send(lines, it)
+		}
+	}
+}
+
+// upstreamBulk is a bulk request that is being written.
+type upstreamBulk struct {
+	pipe    *io.PipeWriter
+	writer  *bufio.Writer
+	answer  chan *rest.Reply
+	actions [][]*item // the items that each action stands for
+}
+
+func (b *batch) send(lines []byte, items ...*item) {
+	b.lines = lines
+	if b.broken != nil {
+		failAll(items, b.broken)
+		return
+	}
+	if b.request == nil {
+		b.request = b.x.startBulk()
+	}
+	b.request.actions = append(b.request.actions, items)
+	_, _ = b.request.writer.Write(lines) // if the cluster stops reading, its reply says why
+}
+
+func (x *exchange) startBulk() *upstreamBulk {
+	body, pipe := io.Pipe()
+	request := &upstreamBulk{pipe: pipe, writer: bufio.NewWriterSize(pipe, 64<<10), answer: make(chan *rest.Reply, 1)}
+	path, params := cluster.Path("_bulk"), x.params()
+	if x.index != "" {
+		path = cluster.Path(x.index, "_bulk")
+	}
+	params.Del("op_type")
+	go func() {
+		request.answer <- x.send(http.MethodPost, path, params, body)
+		_ = body.Close()
+	}()
+	return request
+}
+
+func (b *batch) finishRequest() {
+	request := b.request
+	b.request = nil
+	if request == nil {
+		return
+	}
+	_ = request.pipe.CloseWithError(request.writer.Flush())
+	b.last = <-request.answer
+	waiting := request.actions
+	if b.last.Status == http.StatusOK {
+		reply := gjson.Parse(b.last.Body.String())
+		b.answered, b.took = true, b.took+reply.Get("took").Int()
+		for _, entry := range reply.Get("items").ForEach {
+			for _, outcome := range entry.ForEach {
+				if len(waiting) > 0 {
+					takeAll(waiting[0], outcome)
+					waiting = waiting[1:]
+				}
+			}
+		}
+	}
+	if len(waiting) > 0 {
+		b.broken = b.last
+		if b.last.Status == http.StatusOK {
+			b.broken = errorReply(http.StatusInternalServerError, rest.FailureOf("exception", "the cluster's reply lacks items"))
+		}
+		for _, items := range waiting {
+			failAll(items, b.broken)
+		}
+	}
+}
+
+// abort drops what was not sent whole: the cluster applies no part of a cut body.
+func (b *batch) abort(err error) {
+	b.broken = replyOf(err)
+	if request := b.request; request != nil {
+		_ = request.pipe.CloseWithError(err)
+		<-request.answer
+		for _, items := range request.actions {
+			failAll(items, b.broken)
+		}
+		b.request = nil
+	}
+	b.flush()
+}
+
+var asUpdated = strings.NewReplacer(`"result":"created"`, `"result":"updated"`, `"status":201`, `"status":200`)
+
+func takeAll(items []*item, outcome gjson.Result) {
+	items[0].take(outcome)
+	if len(items) == 1 {
+		return
+	}
+	// Only the first of the merged rows can have created the row.
+	later := *items[0]
+	if later.status == http.StatusCreated {
+		later.status = http.StatusOK
+		later.result = asUpdated.Replace(later.result)
+	}
+	for _, it := range items[1:] {
+		it.status, it.result = later.status, later.result
+	}
+}
+
+func failAll(items []*item, err error) {
+	for _, it := range items {
+		it.fail(err)
+	}
+}

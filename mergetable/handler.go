@@ -1,0 +1,89 @@
+// Package mergetable gives indices a primary key and a merge rule, by rewriting the
+// writes that pass through the proxy. The key becomes the _id, so the cluster
+// arbitrates and proxies share no state.
+//
+// It wraps the passthrough handler and sends all its own requests through it, with
+// the caller's headers. Start reading at handler.go, then bulk.go.
+package mergetable
+
+import (
+	"net/http"
+	"net/url"
+	"strings"
+)
+
+// Handler inspects the requests that may touch a table.
+type Handler struct {
+	next    http.Handler
+	catalog *catalog
+}
+
+// NewHandler guards the indices that match patterns.
+func NewHandler(next http.Handler, patterns []string) *Handler {
+	return &Handler{next: next, catalog: newCatalog(patterns)}
+}
+
+// exchange is one request being handled.
+type exchange struct {
+	*Handler
+	w http.ResponseWriter
+	r *http.Request
+	// The path is /index/api/id, where any part may be missing.
+	index, api, id string
+	targets        map[string]*target
+}
+
+func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	x := &exchange{Handler: h, w: w, r: r, targets: map[string]*target{}}
+	handle := x.route()
+	if handle == nil {
+		h.next.ServeHTTP(w, r)
+	} else if err := handle(); err != nil {
+		x.reply(replyOf(err))
+	}
+}
+
+func (x *exchange) route() func() error {
+	parts := strings.Split(strings.Trim(x.r.URL.EscapedPath(), "/"), "/")
+	if strings.HasPrefix(parts[0], "_") && parts[0] != "_all" {
+		parts = append([]string{""}, parts...)
+	}
+	parts = append(parts, "", "")
+	for i, part := range []*string{&x.index, &x.api, &x.id} {
+		*part, _ = url.PathUnescape(parts[i]) // the server has checked it
+	}
+	if x.r.Method == http.MethodGet || x.r.Method == http.MethodHead {
+		if x.r.Method == http.MethodGet && (x.api == "_settings" || (x.api == "" && x.index != "")) {
+			return x.showSettings
+		}
+		return nil
+	}
+	switch x.api {
+	case "":
+		if x.r.Method == http.MethodPut && x.index != "" {
+			return x.create
+		}
+	case "_bulk":
+		return x.bulk
+	case "_doc", "_create":
+		return x.writeDocument
+	case "_mapping", "_mappings":
+		return x.updateMapping
+	case "_settings":
+		return x.updateSettings
+	case "_update", "_update_by_query":
+		return func() error { return x.refuseOnTable(x.index, errUpdate) }
+	case "_rollover":
+		return func() error { return x.refuseOnTable(x.index, errRollover) }
+	case "_reindex":
+		return x.reindex
+	case "_alias", "_aliases":
+		return x.changeAliases
+	}
+	return nil
+}
+
+func (x *exchange) pass() error {
+	x.next.ServeHTTP(x.w, x.r)
+	return nil
+}

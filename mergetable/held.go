@@ -1,0 +1,151 @@
+package mergetable
+
+import (
+	"encoding/base64"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+)
+
+// heldRowBytes is how much of an aggregate table's rows is merged at a time.
+const heldRowBytes = 4 << 20
+
+// held is the rows of aggregate tables that wait, so that those of one key go as one update.
+type held struct {
+	columns         map[string]*column // the root for each index
+	keys            map[rowKey]*keyState
+	merged, singles []*group
+	size            int
+}
+
+func newHeld() held { return held{columns: map[string]*column{}, keys: map[rowKey]*keyState{}} }
+
+type rowKey struct{ index, id string }
+
+// keyState merges a key's rows until one comes that cannot be merged. From then on
+// its rows go singly, and only after the merged ones have been settled.
+type keyState struct {
+	merged group
+	closed bool
+	rows   int
+}
+
+// group is rows of one key that go as one action.
+type group struct {
+	items []*item
+	delta delta // nil for a delete
+	// guessed says that the row goes as a plain create, in the hope that its key is new.
+	guessed bool
+}
+
+// hold queues the current row or a delete, keeping the order of each key.
+func (b *batch) hold(it *item) {
+	var d delta
+	var plain bool
+	if it.action != "delete" {
+		var err error
+		if d, plain, err = b.deltaOf(it.table); err != nil {
+			it.fail(err)
+			return
+		}
+		it.row = b.row[0].raw
+	}
+	key := rowKey{it.table.index, it.id}
+	state := b.held.keys[key]
+	if state == nil {
+		state = &keyState{}
+		b.held.keys[key] = state
+	}
+	it.ordinal = state.rows
+	state.rows++
+	switch state.closed = state.closed || !plain; {
+	case state.closed:
+		b.held.singles = append(b.held.singles, &group{items: []*item{it}, delta: slices.Clone(d)})
+	case it.ordinal == 0:
+		state.merged = group{items: []*item{it}, delta: slices.Clone(d)}
+		b.held.merged = append(b.held.merged, &state.merged)
+	default:
+		state.merged.items, state.merged.delta = append(state.merged.items, it), state.merged.delta.absorb(d)
+	}
+	if b.digest != nil {
+		_, _ = io.WriteString(b.digest, it.row+"\n")
+	}
+	if b.held.size += len(it.row) + len(it.id); b.held.size >= heldRowBytes {
+		b.flush()
+	}
+}
+
+// deltaOf returns the current row's delta, which is valid until the next call.
+func (b *batch) deltaOf(t *table) (_ delta, plain bool, err error) {
+	if b.held.columns[t.index] == nil {
+		b.held.columns[t.index] = t.rootColumn()
+	}
+	b.delta, plain, err = b.held.columns[t.index].deltaOf(b.row, b.delta)
+	return b.delta, plain, err
+}
+
+// flush ends the current request and settles all items so far.
+func (b *batch) flush() {
+	var token string
+	if b.digest != nil {
+		token = base64.RawURLEncoding.EncodeToString(b.digest.Sum(nil)[:12])
+	}
+	for _, g := range b.held.merged {
+		// Only the script can note a token, by the cluster's clock.
+		g.guessed = token == "" && len(g.items) == 1 && b.x.catalog.expectsNewKeys(g.items[0].table.index)
+	}
+	b.sendGroups(b.held.merged, token)
+	b.x.catalog.noteKeys(b.held.merged)
+	b.sendGroups(append(b.secondTries(), b.held.singles...), token)
+	for _, g := range slices.Concat(b.held.merged, b.held.singles) {
+		for _, it := range g.items {
+			it.row = ""
+		}
+	}
+	b.held = newHeld()
+}
+
+// secondTries returns updates for what the cluster surely did not apply: a guess that
+// failed, and each row of a refused update, so that only the bad one fails.
+func (b *batch) secondTries() (again []*group) {
+	for _, g := range b.held.merged {
+		switch status := g.items[0].status; {
+		case g.guessed && (status == http.StatusConflict || status == http.StatusForbidden):
+			again = append(again, &group{items: g.items, delta: g.delta})
+		case len(g.items) > 1 && status == http.StatusBadRequest:
+			for _, it := range g.items {
+				b.row, _ = scan(it.row, b.row) // it was read before
+				d, _, _ := b.deltaOf(it.table)
+				again = append(again, &group{items: []*item{it}, delta: slices.Clone(d)})
+			}
+		}
+	}
+	return again
+}
+
+func (b *batch) sendGroups(groups []*group, token string) {
+	for _, g := range groups {
+		b.send(g.appendLines(b.lines[:0], token), g.items...)
+	}
+	b.finishRequest()
+}
+
+// appendLines takes the token that stands for a request with an idempotency key.
+func (g *group) appendLines(out []byte, token string) []byte {
+	first := g.items[0]
+	switch {
+	case g.delta == nil:
+		return append(first.appendAction(out, "delete"), "}}\n"...)
+	case g.guessed:
+		return g.delta.appendFirstRow(append(first.appendAction(out, "create"), "}}\n"...))
+	}
+	// Each conflict means that another writer got through, so retries end soon.
+	out = append(first.appendAction(out, "update"), `,"retry_on_conflict":100000}}`+"\n"...)
+	out = append(append(out, `{"scripted_upsert":true,"upsert":{},"script":{"source":`...), mergeScript...)
+	out = g.delta.appendJSON(append(out, `,"params":{"delta":`...))
+	if token != "" {
+		out = fmt.Appendf(out, `,"once":["%s",%d,%d]`, token, first.ordinal, g.items[len(g.items)-1].ordinal)
+	}
+	return append(out, "}}}\n"...)
+}

@@ -1,0 +1,137 @@
+package migrate
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"pplproxy/cluster"
+	"pplproxy/internal/diag"
+	"pplproxy/internal/schema"
+)
+
+// reading is one query's view of the routes.
+type reading struct {
+	routes routes
+	// onShadow sends shadowed sources to their second cluster.
+	onShadow bool
+	// shadowed is a shadow route that one of the query's sources took.
+	shadowed atomic.Pointer[Route]
+}
+
+type readingKey struct{}
+
+// PinRoutes makes all sources of a PPL request see the same routes.
+func (r *Router) PinRoutes(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		next.ServeHTTP(w, request.WithContext(context.WithValue(request.Context(), readingKey{}, r.readingOf(request.Context()))))
+	})
+}
+
+func (r *Router) readingOf(ctx context.Context) *reading {
+	if pinned, ok := ctx.Value(readingKey{}).(*reading); ok {
+		return pinned
+	}
+	return &reading{routes: *r.routes.Load()}
+}
+
+func (q *reading) placeOf(route *Route) place {
+	switch {
+	case len(route.Both) > 0:
+		return place{cluster: route.Both[0], second: route.Both[1], versionColumn: route.VersionColumn}
+	case q.onShadow && route.Shadow != "":
+		return place{cluster: route.Shadow}
+	}
+	return primaryPlace(route)
+}
+
+// Tables resolves a source by its prefixes and the routes. All that these decide
+// is in the tables, and so in the key of a cached result.
+func (r *Router) Tables(ctx context.Context, patterns []string) ([]*schema.Table, error) {
+	q := r.readingOf(ctx)
+	shares, err := resolver{Router: r, routes: q.routes, placeOf: q.placeOf}.resolve(ctx, patterns)
+	if err != nil {
+		return nil, err
+	}
+	var tables []*schema.Table
+	for _, s := range shares {
+		if at := slices.IndexFunc(s.routes, func(route *Route) bool { return route.Shadow != "" }); at >= 0 {
+			q.shadowed.Store(s.routes[at])
+		}
+		found, err := r.tablesOf(ctx, s)
+		if err != nil {
+			return nil, err
+		}
+		tables = append(tables, found...)
+	}
+	if len(tables) == 0 {
+		return nil, diag.New(diag.IndexNotFound, "no such index [%s]", strings.Join(patterns, ","))
+	}
+	return tables, nil
+}
+
+// table returns nil if the terms are patterns that match nothing.
+func (r *Router) table(ctx context.Context, clusterName string, terms []string) (*schema.Table, error) {
+	table, err := r.Engine.Catalog.Table(ctx, engineName(clusterName), strings.Join(terms, ","))
+	if diag.HasCode(err, diag.IndexNotFound) {
+		return nil, nil
+	}
+	return table, err
+}
+
+func (r *Router) tablesOf(ctx context.Context, s *share) (tables []*schema.Table, err error) {
+	lacking := map[string]bool{}
+	for _, name := range s.clusters() {
+		table, err := r.table(ctx, name, s.terms)
+		if s.second != "" && cluster.HasStatus(err, http.StatusNotFound) {
+			table, err = r.tableOfPresent(ctx, name, s.terms, lacking)
+		}
+		if err != nil {
+			return nil, err
+		} else if table != nil {
+			tables = append(tables, table)
+		}
+	}
+	if len(tables) < 2 {
+		return tables, nil
+	}
+	if column := s.versionColumn; column != "" {
+		if f := cmp.Or(tables[0].Field(column), tables[1].Field(column)); f == nil || f.SubField {
+			return nil, diag.New(diag.Semantic, "the route of %s has the version_column %q, which neither cluster maps", s.expression(), column)
+		}
+		slices.Reverse(tables) // as in a table, the later of two equal versions wins
+	}
+	overlap := &schema.Overlap{VersionColumn: s.versionColumn}
+	for i, table := range tables {
+		tables[i] = new(*table)
+		tables[i].Overlap = overlap
+	}
+	return tables, nil
+}
+
+// tableOfPresent leaves out the indices that one of two clusters lacks, and notes
+// them in lacking. It is an error if the other lacked one too.
+func (r *Router) tableOfPresent(ctx context.Context, clusterName string, terms []string, lacking map[string]bool) (*schema.Table, error) {
+	var present []string
+	for _, term := range terms {
+		var err error
+		if !strings.HasPrefix(term, "-") && !strings.Contains(term, "*") {
+			_, err = r.table(ctx, clusterName, []string{term})
+		}
+		switch {
+		case err == nil:
+			present = append(present, term)
+		case lacking[term] || !cluster.HasStatus(err, http.StatusNotFound):
+			return nil, err
+		default:
+			lacking[term] = true
+		}
+	}
+	if len(present) == 0 {
+		return nil, nil
+	}
+	return r.table(ctx, clusterName, present)
+}

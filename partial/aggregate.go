@@ -1,0 +1,87 @@
+// Package partial splits a step into a part, which may run on each piece of its
+// input, and a merge of the pieces' rows. The cache, several clusters and pushdown
+// all split through it.
+//
+// Start reading at aggregate.go.
+package partial
+
+import (
+	"pplproxy/internal/function"
+	"pplproxy/internal/value"
+	"pplproxy/plan"
+)
+
+// Measures are some aggregate calls, split.
+type Measures struct {
+	// Parts are what to compute over each piece.
+	Parts []plan.Measure
+
+	merges  []plan.Measure
+	results []plan.Assignment
+}
+
+// SplitMeasures returns false unless all of the measures merge exactly.
+func SplitMeasures(measures []plan.Measure) (*Measures, bool) {
+	split := &Measures{}
+	merged := func(name string, e plan.Expr, where plan.Expr) *plan.Column {
+		split.merges = append(split.merges, plan.NewMeasure(name, where, e))
+		return split.merges[len(split.merges)-1].Column
+	}
+	for _, m := range measures {
+		part := func(name string) *plan.Column {
+			split.Parts = append(split.Parts, plan.NewMeasure(name, m.Where, m.Args...))
+			return split.Parts[len(split.Parts)-1].Column
+		}
+		var result plan.Expr
+		switch name := m.Fn.Name; {
+		case name == "count":
+			total := merged("sum", part(name), nil)
+			none := plan.Branch{When: plan.Predicate("isnull", total), Then: plan.Constant(value.OfLong(0))}
+			result = &plan.Case{Branches: []plan.Branch{none}, Else: total, Of: value.Long}
+		case name == "sum" || name == "min" || name == "max":
+			// A piece with no rows has a null sum, which must not become the 0 of only nulls.
+			state := part(name)
+			result = merged(name, state, plan.Predicate("isnotnull", state))
+		case name == "avg" && m.Args[0].Type().IsNumeric() && m.Column.Of == value.Double:
+			// A sum of longs could overflow where their mean does not.
+			mean, count := part(name), part("count")
+			result = arithmetic("/", merged("sum", arithmetic("*", mean, count), nil), merged("sum", count, nil))
+		default:
+			return nil, false
+		}
+		split.results = append(split.results, plan.Assignment{Column: m.Column, Value: result})
+	}
+	return split, true
+}
+
+func arithmetic(operator string, args ...plan.Expr) plan.Expr {
+	return &plan.Call{Fn: function.Named(operator), Args: args, Of: value.Double}
+}
+
+// Merge groups the pieces' rows by keys. Its columns are those of the keys and of the
+// measures that were split.
+func (m *Measures) Merge(pieces plan.Node, keys []plan.Assignment) plan.Node {
+	merged := &plan.Aggregate{Input: pieces, Keys: keys, Measures: m.merges}
+	keep := merged.Columns()[:len(keys):len(keys)]
+	for _, result := range m.results {
+		keep = append(keep, result.Column)
+	}
+	return &plan.Project{Input: &plan.Extend{Input: merged, Computed: m.results}, Keep: keep}
+}
+
+// SplitAggregate returns n's part, and what merges the rows of all pieces. The part is
+// nil unless they merge exactly.
+func SplitAggregate(n *plan.Aggregate) (part *plan.Aggregate, merge func(pieces plan.Node) plan.Node) {
+	measures, ok := SplitMeasures(n.Measures)
+	if !ok {
+		return nil, nil
+	}
+	part = &plan.Aggregate{Input: n.Input, Measures: measures.Parts}
+	var keys []plan.Assignment
+	for _, key := range n.Keys {
+		column := plan.NewColumn(key.Column.Name, key.Column.Of)
+		part.Keys = append(part.Keys, plan.Assignment{Column: column, Value: key.Value})
+		keys = append(keys, plan.Assignment{Column: key.Column, Value: column})
+	}
+	return part, func(pieces plan.Node) plan.Node { return measures.Merge(pieces, keys) }
+}

@@ -1,0 +1,46 @@
+package plan
+
+import (
+	"pplproxy/internal/function"
+	"pplproxy/internal/value"
+)
+
+// Query is a whole plan with the names of its result.
+type Query struct {
+	Root    Node // has one column per output
+	Outputs []Output
+	// Volatility is the highest of any function in the query's text. Root may not
+	// show it, since a call such as now() becomes a literal.
+	Volatility    function.Volatility
+	Needs         []Need
+	UnmappedNames []UnmappedName
+}
+
+// Output is one column of a result.
+type Output struct {
+	Name string
+	Type value.Type
+	// Spread marks a struct whose members become result columns of their own, for
+	// names that only the data can tell.
+	Spread bool
+	// InOrder keeps the order of those members, which are otherwise sorted by name.
+	InOrder bool
+}
+
+// Need is the names and patterns that a query asks of one source.
+type Need struct {
+	Source string   `json:"source"`
+	Fields []string `json:"fields"`
+}
+
+// UnmappedName is a name that no mapping vouches for, so that it may be a typo.
+type UnmappedName struct {
+	Name string
+	// ExistenceCheck has a row if some row that the query reads holds the name. It
+	// is nil if the name is only shown, so that the result says it all.
+	ExistenceCheck Node
+	// Filtered is set if every row of the result comes from such a row.
+	Filtered bool
+	// Outputs are the result columns that hold nothing but the name's values.
+	Outputs []int
+}

@@ -1,0 +1,81 @@
+// Package read sends the requests that pushdown planned, and turns the replies into
+// rows. Each reader picks its strategy by estimated cost when it is opened.
+//
+// A reader that cannot give the exact answer returns an Unusable. It never plans
+// around its own failure: fallback.go does that for all of them.
+//
+// Start reading at planner.go, then fallback.go and hits.go.
+package read
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"pplproxy/catalog"
+	"pplproxy/cluster"
+	"pplproxy/plan"
+	"pplproxy/pushdown"
+)
+
+// Clusters are where the plans of one proxy read from.
+type Clusters struct {
+	Catalog *catalog.Catalog
+	// Facts, if set, stand in for what the clusters would tell.
+	Facts pushdown.Facts
+}
+
+// Plan plans root, with a reader for each of its fetches.
+func (c *Clusters) Plan(ctx context.Context, root plan.Node, options pushdown.Options) (*pushdown.Plan, error) {
+	options.Reader, options.Facts = c.withFallback, cmp.Or[pushdown.Facts](c.Facts, clusterFacts{c.Catalog})
+	plan.Walk(root, nil, func(n plan.Node) {
+		if scan, ok := n.(*plan.Scan); ok && c.refusesScripts(scan.Table.Cluster) {
+			options.Without = options.Without.With(pushdown.Script)
+		}
+	})
+	return pushdown.Push(ctx, root, options)
+}
+
+// planner is what a reader plans its next steps with.
+type planner struct {
+	*pushdown.Planner
+	catalog *catalog.Catalog
+}
+
+// reader returns the reader of a physical node. A new kind of node goes here.
+func (p *planner) reader(physical fmt.Stringer) plan.Reader {
+	switch n := physical.(type) {
+	case *pushdown.Search:
+		return &hitReader{planner: p, search: p.source(n)}
+	case *pushdown.Aggregation:
+		return &bucketReader{planner: p, search: p.source(n.Search), Aggregation: n}
+	case *pushdown.MergedGroups:
+		return &mergeReader{planner: p, MergedGroups: n}
+	case *pushdown.Deduplication:
+		return &dedupReader{planner: p, search: p.source(n.Search), Deduplication: n}
+	case *pushdown.Windowed:
+		return &windowReader{planner: p, search: p.source(n.Search), Windowed: n}
+	case *pushdown.PatternMap:
+		return &patternReader{planner: p, search: p.source(n.Search), PatternMap: n}
+	case *pushdown.LabelledSearch:
+		return &labelReader{planner: p, search: p.source(n.Search), LabelledSearch: n}
+	case *pushdown.KeyLookup:
+		return &keyReader{planner: p, search: p.source(n.Search), KeyLookup: n}
+	case *pushdown.Adaptive:
+		return &adaptiveReader{planner: p, Adaptive: n}
+	}
+	panic(fmt.Sprintf("no reader for %T", physical))
+}
+
+// start plans some columns of a logical plan without some features, and runs it.
+func (p *planner) start(ctx context.Context, run plan.Runner, logical plan.Node, columns []*plan.Column, without ...pushdown.Feature) (plan.Rows, error) {
+	physical, err := p.Replan(ctx, logical, columns, without...)
+	if err != nil {
+		return nil, err
+	}
+	return run(ctx, physical)
+}
+
+func noteStrategy(ctx context.Context, strategy pushdown.Feature) {
+	cluster.NoteStrategy(ctx, string(strategy))
+}

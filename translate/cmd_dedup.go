@@ -1,0 +1,37 @@
+package translate
+
+import (
+	"pplproxy/plan"
+	"pplproxy/translate/syntax"
+)
+
+func init() { register(bindDedup) }
+
+// bindDedup lowers `order by` to a sort that picks the winners. An earlier sort
+// breaks its ties, and still orders the output.
+func bindDedup(b *binder, d *syntax.Dedup) {
+	dedup := &plan.Dedup{Count: d.Count, KeepEmpty: d.KeepEmpty, Consecutive: d.Consecutive}
+	for _, ref := range d.Fields {
+		dedup.Keys = append(dedup.Keys, b.field(ref))
+	}
+	if d.OrderBy == nil {
+		dedup.Input, b.node = b.node, dedup
+		return
+	}
+	order, earlier := b.sortKeys(d.OrderBy), sortInForce(b.node)
+	dedup.Input, b.node = &plan.Sort{Input: b.node, Keys: order}, dedup
+	if earlier != nil {
+		b.node = &plan.Sort{Input: dedup, Keys: earlier}
+	}
+}
+
+// sortInForce returns the keys that a sort has put the rows of n in order by.
+func sortInForce(n plan.Node) []plan.SortKey {
+	switch n := n.(type) {
+	case *plan.Sort:
+		return n.Keys
+	case *plan.Filter, *plan.Extend, *plan.Limit, *plan.Dedup:
+		return sortInForce(plan.Inputs(n)[0])
+	}
+	return nil
+}

@@ -1,0 +1,47 @@
+package translate
+
+import (
+	"pplproxy/plan"
+	"pplproxy/translate/syntax"
+)
+
+func init() { register(bindEventStats) }
+
+func bindEventStats(b *binder, e *syntax.EventStats) {
+	keys, measures := b.partitionKeys(e.By), b.windowMeasures(e.Aggregates)
+	b.node = &plan.Window{Input: b.node, Keys: keys, Measures: measures}
+	b.showMeasures(measures, keys, e.BucketNullable)
+}
+
+func (b *binder) partitionKeys(by []syntax.GroupKey) []plan.Expr {
+	var keys []plan.Expr
+	for _, key := range b.groupKeys(by) {
+		keys = append(keys, key.Value)
+	}
+	return keys
+}
+
+func (b *binder) windowMeasures(aggregates []syntax.Aggregate) []plan.Measure {
+	measures := make([]plan.Measure, len(aggregates))
+	for i, a := range aggregates {
+		measures[i] = nullOverNulls(b.measure(a))
+	}
+	return measures
+}
+
+// showMeasures names the measures. Unless null keys form groups, they are null where a key is.
+func (b *binder) showMeasures(measures []plan.Measure, keys []plan.Expr, bucketNullable *bool) {
+	var present []plan.Expr
+	if !orDefault(bucketNullable, b.Env.Settings.LegacyPreferred) {
+		for _, key := range keys {
+			present = append(present, plan.Predicate("isnotnull", key))
+		}
+	}
+	for _, m := range measures {
+		if len(present) == 0 {
+			b.scope.set(m.Column.Name, m.Column)
+		} else {
+			b.assign(m.Column.Name, ifElse(plan.And(present...), m.Column, nullOf(m.Column.Of)))
+		}
+	}
+}

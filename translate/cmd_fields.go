@@ -1,0 +1,97 @@
+package translate
+
+import (
+	"slices"
+
+	"pplproxy/internal/diag"
+	"pplproxy/internal/value"
+	"pplproxy/translate/syntax"
+)
+
+func init() {
+	register(bindFields)
+	registerResolver(resolveFields)
+}
+
+func bindFields(b *binder, f *syntax.Fields) {
+	if f.Remove {
+		b.removeFields(f.Fields)
+	} else {
+		b.keepFields(f.Fields)
+	}
+	if len(b.scope.shown()) == 0 {
+		b.failAt(f, diag.Semantic, "this leaves no field")
+	}
+}
+
+func (b *binder) removeFields(refs []*syntax.FieldRef) {
+	var removed []field
+	for _, ref := range refs {
+		removed = append(removed, b.matching(ref)...)
+		removed = append(removed, b.scope.where(func(f field) bool { return f.isUnmappedName() && value.MatchesPattern(ref.Name, f.name) })...)
+		b.scope.exclude(ref.Name)
+	}
+	for _, f := range removed {
+		b.scope.remove(f.name)
+	}
+}
+
+// withMembers adds after each object the paths inside it that the pattern fits too.
+// A bare * means just what is shown.
+func (b *binder) withMembers(ref *syntax.FieldRef, matches []field) []field {
+	if !ref.Wildcard || ref.End-ref.Start == len("*") {
+		return matches
+	}
+	var all []field
+	for _, match := range matches {
+		all = append(all, match)
+		for _, member := range b.scope.under(match.name) {
+			if !member.dynamic && !member.onlyQualified && value.MatchesPattern(ref.Name, member.name) {
+				all = append(all, member)
+			}
+		}
+	}
+	return all
+}
+
+func (b *binder) keepFields(refs []*syntax.FieldRef) {
+	var chosen, unlisted []field
+	var taken []string
+	for _, ref := range refs {
+		for _, match := range b.withMembers(ref, b.matching(ref)) {
+			if indexOf(chosen, match.name) < 0 {
+				match.hidden = false
+				chosen, taken = append(chosen, match), append(taken, match.name+".*")
+			}
+		}
+		if !ref.Wildcard {
+			continue
+		}
+		for _, f := range b.unlisted(ref.Name, slices.Clip(taken)) {
+			if f.spread != nil {
+				chosen = append(chosen, f)
+			} else {
+				unlisted = append(unlisted, f)
+			}
+		}
+		taken = append(taken, ref.Name)
+	}
+	for _, match := range chosen {
+		chosen = append(chosen, b.scope.under(match.name)...)
+	}
+	for _, f := range unlisted {
+		if indexOf(chosen, f.name) < 0 {
+			chosen = append(chosen, f)
+		}
+	}
+	b.scope.fields = chosen
+}
+
+func resolveFields(r *resolution, f *syntax.Fields, after need) need {
+	if f.Remove {
+		return r.through(f, after)
+	}
+	r.closing[f] = true
+	listed := needOf(f.Fields...)
+	return listed.plus(need{Names: slices.DeleteFunc(slices.Clone(after.Names), func(name string) bool { return !listed.covers(name) })})
+}

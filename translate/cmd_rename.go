@@ -1,0 +1,90 @@
+package translate
+
+import (
+	"slices"
+	"strings"
+
+	"pplproxy/internal/diag"
+	"pplproxy/internal/value"
+	"pplproxy/translate/syntax"
+)
+
+func init() {
+	register(bindRename)
+	registerResolver(resolveRename)
+}
+
+// resolveRename asks for each name that is needed later as it was called before.
+func resolveRename(r *resolution, rename *syntax.Rename, after need) need {
+	for _, pair := range slices.Backward(rename.Pairs) {
+		var earlier []*syntax.FieldRef
+		for _, name := range after.Names {
+			if pair.From.Wildcard && value.MatchesPattern(pair.To.Text, name) {
+				earlier = append(earlier, &syntax.FieldRef{Name: value.Renamed(name, pair.To.Text, pair.From.Name)})
+			} else if path, ok := strings.CutPrefix(name, pair.To.Text+"."); ok && !pair.From.Wildcard {
+				earlier = append(earlier, &syntax.FieldRef{Name: pair.From.Name + "." + path})
+			}
+		}
+		after = r.through(pair, after).plus(needOf(earlier...))
+	}
+	return after
+}
+
+var metadataNames = []string{"_id", "_index", "_score", "_maxscore", "_sort", "_routing"}
+
+func (b *binder) refuseMetadataName(name syntax.Name, use string) {
+	if slices.Contains(metadataNames, name.Text) {
+		b.failAt(name, diag.Semantic, "Cannot use metadata field [%s] %s.", name.Text, use)
+	}
+}
+
+func bindRename(b *binder, r *syntax.Rename) {
+	for _, pair := range r.Pairs {
+		b.refuseMetadataName(pair.To, "in Rename command")
+		if pair.From.Wildcard {
+			b.renameMatching(pair)
+		} else if _, ok := b.lookup(pair.From.Name); ok {
+			b.rename(b.named(pair.From), pair.To.Text)
+		} else {
+			b.scope.remove(pair.To.Text)
+		}
+	}
+}
+
+func (b *binder) renameMatching(pair syntax.Renaming) {
+	if strings.Count(pair.From.Name, "*") != strings.Count(pair.To.Text, "*") {
+		b.failAt(pair.To, diag.Semantic, "Source and target patterns have different wildcard counts")
+		return
+	}
+	unmappedNames := b.scope.where(func(f field) bool { return f.isUnmappedName() && value.MatchesPattern(pair.From.Name, f.name) })
+	for _, match := range append(b.matching(pair.From), unmappedNames...) {
+		if indexOf(b.scope.fields, match.name) < 0 {
+			continue // it went with its parent
+		}
+		b.rename(match, value.Renamed(match.name, pair.From.Name, pair.To.Text))
+	}
+	b.renameInSpreads(pair.From.Name, pair.To.Text)
+}
+
+// rename keeps a field's place, and takes the paths inside it along.
+func (b *binder) rename(from field, to string) {
+	if from.name == to {
+		return
+	}
+	var fields []field
+	for _, f := range b.scope.fields {
+		switch {
+		case f.name == from.name && f.column == from.column:
+			f.name, f.hidden = to, false
+		case f.isUnder(from.name):
+			f.name = to + f.name[len(from.name):]
+		case f.name == to || f.isUnder(to):
+			continue
+		}
+		fields = append(fields, f)
+	}
+	b.scope.fields = fields
+	if indexOf(fields, to) < 0 {
+		b.scope.set(to, from.column)
+	}
+}

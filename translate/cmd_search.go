@@ -1,0 +1,137 @@
+package translate
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"pplproxy/internal/dsl"
+	"pplproxy/internal/function"
+	"pplproxy/internal/schema"
+	"pplproxy/internal/value"
+	"pplproxy/plan"
+	"pplproxy/translate/syntax"
+)
+
+func init() {
+	register(bindSearch)
+	registerResolver(func(r *resolution, s *syntax.Search, after need) need { return r.source(s.Source, r.through(s, after)) })
+}
+
+func bindSearch(b *binder, s *syntax.Search) {
+	from := b.source(s.Source)
+	b.node, b.scope = from.node, from.scope
+	var conditions []plan.Expr
+	for _, term := range s.Terms {
+		if b.err == nil {
+			conditions = append(conditions, b.searchCondition(term, false))
+		}
+	}
+	if s.Condition != nil {
+		conditions = append(conditions, b.condition(s.Condition))
+	}
+	if len(conditions) > 0 {
+		b.filter(plan.And(conditions...))
+	}
+}
+
+// searchCondition is never null where that would show, which is under a NOT: there
+// a document without the field matches.
+func (b *binder) searchCondition(e syntax.Expr, underNot bool) plan.Expr {
+	if call, ok := e.(*syntax.Call); ok {
+		args := make([]plan.Expr, len(call.Args))
+		for i, arg := range call.Args {
+			args[i] = b.searchCondition(arg, underNot || call.Name == "not")
+		}
+		return plan.Predicate(call.Name, args...)
+	}
+	term := e.(*syntax.SearchTerm)
+	if term.Field == nil {
+		return b.matches(term, "a search term", nil, func([]string) dsl.Object { return queryString(searchText(term.Values[0])) })
+	}
+	field, known := b.scope.find(term.Field.Name)
+	var condition plan.Expr
+	switch {
+	case term.Operator == "earliest" || term.Operator == "latest":
+		operator, bound := b.timeBound(term)
+		if !known {
+			return boolConstant(false)
+		}
+		condition = b.compare(term, operator, field.column, bound)
+	case !known:
+		return boolConstant(false)
+	case b.isSearchable(field, term):
+		return b.matches(term, "a search term", []plan.Expr{field.column}, func(paths []string) dsl.Object { return fieldQuery(paths[0], term) })
+	default:
+		condition = b.searchComparison(field.column, term)
+	}
+	if underNot {
+		return plan.Predicate("and", plan.Predicate("isnotnull", field.column), condition)
+	}
+	return condition
+}
+
+// isSearchable is false for what the cluster cannot answer: a field that is not
+// indexed, and a timestamp in PPL's form, which its date formats rarely take.
+func (b *binder) isSearchable(f field, term *syntax.SearchTerm) bool {
+	if f.isUnmappedName() {
+		return false
+	}
+	if f.column.Of.IsTemporal() && !slices.ContainsFunc(term.Values, func(text string) bool {
+		_, ok := value.ParseTemporal(text)
+		return !ok || !strings.Contains(text, " ")
+	}) {
+		return false
+	}
+	anyPath := func(*schema.Table, []string) string { return "" }
+	_, column := hitColumn{path: anyPath}.addTo(b.node, []plan.Expr{f.column})
+	return column != nil
+}
+
+func (b *binder) searchComparison(field plan.Expr, term *syntax.SearchTerm) plan.Expr {
+	isEquality := term.Operator == "=" || term.Operator == "!="
+	var condition plan.Expr
+	for _, text := range term.Values {
+		var one plan.Expr
+		switch literal := textConstant(text); {
+		case !isEquality:
+			one = b.compare(term, term.Operator, field, literal)
+		case strings.ContainsAny(text, "*?"):
+			one = b.call(term, "like", field, textConstant(wildcardsToLike.Replace(text)))
+		default:
+			one = b.compare(term, "=", field, literal)
+		}
+		if condition != nil {
+			one = plan.Predicate("or", condition, one)
+		}
+		condition = one
+	}
+	if term.Operator == "!=" {
+		return plan.Predicate("not", condition)
+	}
+	return condition
+}
+
+var wildcardsToLike = strings.NewReplacer(`\\`, `\\`, `\*`, "*", `\?`, "?", "*", "%", "?", "_", "%", `\%`, "_", `\_`)
+
+// timeBound reads seconds since the epoch, an absolute time or a relative one.
+func (b *binder) timeBound(term *syntax.SearchTerm) (operator string, bound plan.Expr) {
+	text := term.Values[0]
+	operator = ">="
+	if term.Operator == "latest" {
+		operator = "<="
+	}
+	if seconds, ok := value.ParseNumber(text); ok {
+		instant := time.UnixMicro(int64(math.Round(seconds.Double() * 1e6)))
+		return operator, plan.Constant(value.OfTimestamp(instant))
+	}
+	bound = b.call(term, function.RelativeTimeName, textConstant(text))
+	literal, folded := bound.(*plan.Literal)
+	if isAbsolute := text != "" && unicode.IsDigit(rune(text[0])); folded && b.err == nil && isAbsolute && operator == "<=" && !strings.Contains(text, ".") {
+		// An end written in whole seconds includes all of that second.
+		return "<", plan.Constant(value.OfTimestamp(literal.Value.Time().Add(time.Second)))
+	}
+	return operator, bound
+}
