@@ -2,8 +2,6 @@ package engine
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
 	"net/http"
 	"net/url"
 	"sync"
@@ -12,7 +10,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"pplproxy/cluster"
-	"pplproxy/internal/diag"
 	"pplproxy/internal/settings"
 )
 
@@ -27,9 +24,8 @@ const (
 // that all proxies share them. Those that are set on a cluster with the plugin
 // override it. Queries use the copy that was last read.
 type SettingsStore struct {
-	cluster *cluster.Cluster
-	index   string
-	refresh time.Duration
+	document cluster.Document[settings.Stored]
+	refresh  time.Duration
 
 	started  chan struct{} // closed once the first background read has ended
 	first    sync.Once     // the first queries wait for a read
@@ -45,21 +41,11 @@ type SettingsStore struct {
 	tried   time.Time          // when a query last read on its caller's rights
 }
 
-type settingsDocument struct {
-	Version int `json:"version"`
-	settings.Stored
-}
-
-type settingsReply struct {
-	SeqNo  json.Number      `json:"_seq_no"`
-	Term   json.Number      `json:"_primary_term"`
-	Source settingsDocument `json:"_source"`
-}
-
 // WatchSettings returns a store that reads the settings every refresh, as ctx's
 // caller, until ctx ends.
 func WatchSettings(ctx context.Context, c *cluster.Cluster, index string, refresh time.Duration) *SettingsStore {
-	s := &SettingsStore{cluster: c, index: index, refresh: refresh, started: make(chan struct{})}
+	document := cluster.Document[settings.Stored]{Cluster: c, Index: index, ID: "settings", Version: settingsVersion}
+	s := &SettingsStore{document: document, refresh: refresh, started: make(chan struct{})}
 	go s.watch(ctx)
 	return s
 }
@@ -121,7 +107,7 @@ func (s *SettingsStore) load(ctx context.Context) error {
 	s.mu.Lock()
 	writes, adopted, refused := s.writes, s.adopted, s.refused
 	s.mu.Unlock()
-	reply, err := s.read(ctx)
+	stored, err := s.document.Read(ctx)
 	if err != nil {
 		return err
 	}
@@ -136,7 +122,7 @@ func (s *SettingsStore) load(ctx context.Context) error {
 	defer s.mu.Unlock()
 	s.refused = refused
 	if writes == s.writes {
-		s.use(reply.Source.Stored, adopted)
+		s.use(*stored, adopted)
 	}
 	return nil
 }
@@ -148,7 +134,7 @@ func (s *SettingsStore) use(stored, adopted settings.Stored) {
 
 // readCluster returns the plugin's keys among the cluster's own settings.
 func (s *SettingsStore) readCluster(ctx context.Context) (settings.Stored, error) {
-	body, err := s.cluster.Do(ctx, cluster.Request{
+	body, err := s.document.Cluster.Do(ctx, cluster.Request{
 		Method: http.MethodGet, Path: "/_cluster/settings", Query: url.Values{"flat_settings": {"true"}},
 	})
 	scope := func(name string) map[string]string {
@@ -163,58 +149,20 @@ func (s *SettingsStore) readCluster(ctx context.Context) (settings.Stored, error
 	return settings.Stored{Persistent: scope("persistent"), Transient: scope("transient")}, err
 }
 
-func (s *SettingsStore) path() string { return cluster.Path(s.index, "_doc", "settings") }
-
-// read returns the zero reply if nothing was ever set.
-func (s *SettingsStore) read(ctx context.Context) (reply settingsReply, err error) {
-	body, err := s.cluster.Do(ctx, cluster.Request{Method: http.MethodGet, Path: s.path()})
-	if cluster.HasStatus(err, http.StatusNotFound) {
-		return reply, nil
-	}
-	if err != nil {
-		return reply, err
-	}
-	if err := json.Unmarshal([]byte(body), &reply); err != nil {
-		return reply, fmt.Errorf("settings in %s: %w", s.index, err)
-	}
-	if reply.Source.Version != settingsVersion {
-		return reply, diag.New(diag.Unsupported, "the settings in %s have format version %d, and this release reads version %d",
-			s.index, reply.Source.Version, settingsVersion)
-	}
-	return reply, nil
-}
-
 // Update stores a change as the caller. This proxy uses it at once.
 func (s *SettingsStore) Update(ctx context.Context, change settings.Change) error {
 	s.updating.Lock()
 	defer s.updating.Unlock()
-	const attempts = 20
-	for attempt := 1; ; attempt++ {
-		if err := s.update(ctx, change); attempt == attempts || !cluster.HasStatus(err, http.StatusConflict) {
-			return err
-		}
-	}
-}
-
-func (s *SettingsStore) update(ctx context.Context, change settings.Change) error {
-	before, err := s.read(ctx)
+	after, err := s.document.Update(ctx, func(stored *settings.Stored) error {
+		*stored = stored.With(change)
+		return nil
+	})
 	if err != nil {
-		return err
-	}
-	condition := url.Values{"if_seq_no": {before.SeqNo.String()}, "if_primary_term": {before.Term.String()}}
-	if before.SeqNo == "" {
-		condition = url.Values{"op_type": {"create"}}
-		if err := s.cluster.EnsureHiddenIndex(ctx, s.index); err != nil {
-			return err
-		}
-	}
-	after := settingsDocument{Version: settingsVersion, Stored: before.Source.With(change)}
-	if _, err := s.cluster.Do(ctx, cluster.Request{Method: http.MethodPut, Path: s.path(), Query: condition, Body: after}); err != nil {
 		return err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.use(after.Stored, s.adopted.With(change))
+	s.use(*after, s.adopted.With(change))
 	s.writes++
 	return nil
 }
