@@ -48,10 +48,7 @@ func (r *probe) addFieldRules(ctx context.Context, user string) error {
 	var texts []string
 	for _, path := range r.Paths {
 		f := r.Table.Field(path)
-		if _, isMatch := schema.MatchQuery(path); isMatch {
-			continue
-		}
-		if f == nil || schema.Label(path) != path || (!f.Meta && r.Table.MayHold(path+".*")) {
+		if f == nil || (!f.Meta && r.Table.MayHold(path+".*")) {
 			return Unprovable("unmapped-fields-under-security") // no mapping shows their rules
 		}
 		texts = appendTexts(texts, f)

@@ -11,6 +11,7 @@ import (
 // Source is one table that a query reads.
 type Source struct {
 	Table *schema.Table
+	// Paths has an empty one if values are read that no path names, such as highlights.
 	Paths []string
 }
 
@@ -23,7 +24,9 @@ func Sources(plans ...plan.Node) []Source {
 				name := scan.Table.String()
 				tables[name] = scan.Table
 				for _, f := range scan.Fields {
-					paths[name] = append(paths[name], f.Path)
+					if f.Kind != schema.Match {
+						paths[name] = append(paths[name], f.Path)
+					}
 				}
 			}
 		})

@@ -85,9 +85,9 @@ func mapScan(n plan.Node, change func(scan *plan.Scan)) plan.Node {
 }
 
 // reading returns n with one more column read by its scan.
-func reading(n plan.Node, path string, of value.Type) (plan.Node, *plan.Column) {
-	column := plan.NewColumn(schema.Label(path), of)
-	return mapScan(n, func(scan *plan.Scan) { scan.Fields = append(scan.Fields, plan.ScanField{Column: column, Path: path}) }), column
+func reading(n plan.Node, cell schema.Cell, of value.Type) (plan.Node, *plan.Column) {
+	read := plan.NewScanField(cell, of)
+	return mapScan(n, func(scan *plan.Scan) { scan.Fields = append(scan.Fields, read) }), read.Column
 }
 
 func splitAggregate(n *plan.Aggregate) *Split {
@@ -112,7 +112,7 @@ func splitDedup(n *plan.Dedup) *Split {
 	if scan == nil || n.Consecutive || !selfContained(n) {
 		return nil
 	}
-	part, seqNo := reading(n, schema.SeqNoPath, value.Long)
+	part, seqNo := reading(n, schema.Cell{Kind: schema.SeqNo}, value.Long)
 	return &Split{Table: scan.Table, part: part, merge: func(parts plan.Node) plan.Node {
 		merged := *n
 		merged.Input = &plan.Sort{Input: parts, Keys: append(slices.Clip(order), plan.SortKey{Value: seqNo})}
@@ -129,8 +129,8 @@ func splitMaskedLineCounts(n *plan.MaskedLineCounts) *Split {
 	part := *n
 	if n.MaxSamples > 0 {
 		var seqNo, index *plan.Column
-		part.Input, seqNo = reading(part.Input, schema.SeqNoPath, value.Long)
-		part.Input, index = reading(part.Input, "_index", value.String)
+		part.Input, seqNo = reading(part.Input, schema.Cell{Kind: schema.SeqNo}, value.Long)
+		part.Input, index = reading(part.Input, schema.Cell{Path: "_index"}, value.String)
 		part.Place = []plan.Expr{seqNo, index, plan.Constant(value.OfLong(0))}
 	}
 	return &Split{

@@ -5,8 +5,6 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
-
-	"pplproxy/internal/schema"
 )
 
 // Format prints a plan as an indented tree, for people.
@@ -124,7 +122,7 @@ func (p *printer) short(item any) bool {
 	case *Column:
 		p.WriteString(item.Name)
 	case ScanField:
-		p.WriteString(schema.Label(item.Path))
+		p.WriteString(item.Cell().Label())
 	case *Literal:
 		p.WriteString(item.Value.String())
 	case *Call:

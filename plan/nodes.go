@@ -16,13 +16,22 @@ type Scan struct {
 	Fields []ScanField
 }
 
-// ScanField reads Path, which is unmapped if the table has no such field.
+// ScanField reads a schema.Cell into a column.
 type ScanField struct {
-	Column *Column
-	Path   string
-	// AsWritten keeps the digits of a date field that its index lacks. Such a column
-	// is only shown, never computed with.
-	AsWritten bool
+	Column   *Column
+	Kind     schema.Kind
+	Path     string
+	Argument string
+}
+
+// NewScanField reads a cell into a new column.
+func NewScanField(cell schema.Cell, of value.Type) ScanField {
+	return ScanField{Column: NewColumn(cell.Label(), of), Kind: cell.Kind, Path: cell.Path, Argument: cell.Argument}
+}
+
+// Cell returns what is read.
+func (f ScanField) Cell() schema.Cell {
+	return schema.Cell{Kind: f.Kind, Path: f.Path, Argument: f.Argument}
 }
 
 // Columns implements Node.

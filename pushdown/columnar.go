@@ -67,7 +67,7 @@ func (p *Planner) DocValueColumns(s *Search) (columns []schema.DocValues, guards
 	}
 	for _, column := range s.Stored {
 		key, ok := p.FieldKey(s, column)
-		if !ok || s.AsWritten[column] || s.Field(column).IsInferred() || strings.Contains(key.Path, "*") {
+		if !ok || s.Cells[column].Kind != schema.Stored || s.Field(column).IsInferred() || strings.Contains(key.Path, "*") {
 			return nil, nil, false
 		}
 		columns, guards = append(columns, schema.DocValues{Path: key.Path, Type: column.Of}), append(guards, key.Guards...)

@@ -153,7 +153,7 @@ func (s *Search) whyUnindexed(e plan.Expr) string {
 	plan.Visit(e, func(e plan.Expr) {
 		if path, ok := s.path(e); ok && why == "" {
 			if obstacle := s.obstacleAt(path); obstacle != "" {
-				why = fmt.Sprintf("%s %s", schema.Label(path), obstacle)
+				why = fmt.Sprintf("%s %s", path, obstacle)
 			}
 		}
 	})
@@ -167,9 +167,6 @@ func (s *Search) obstacleAt(path string) string {
 	f := s.Table.Field(path)
 	if f == nil {
 		return "is not mapped"
-	}
-	if _, ok := schema.MatchQuery(path); ok {
-		return ""
 	}
 	for _, m := range f.Mappings {
 		switch obstacle := (indexed{Mapping: m, field: f}).obstacle(); {

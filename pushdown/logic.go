@@ -23,7 +23,7 @@ func matchByIndex(p *Planner, s *Search, condition plan.Expr) (match, bool) {
 		}
 		return match{query: dsl.MatchNone(), exact: true}, e.Value.IsNull() || e.Value.Kind() == value.Boolean
 	case *plan.Column:
-		query, ok := relevanceQuery(s.Paths[e])
+		query, ok := relevanceQuery(s.Cells[e])
 		if ok && negated {
 			query = dsl.Not(query)
 		}
@@ -62,9 +62,8 @@ func (s *Search) isCondition(e plan.Expr) bool {
 		name := call.Fn.Name
 		return name == "and" || name == "or" || name == "not" || tests[name] != nil
 	}
-	path, _ := s.path(e)
-	_, isMatch := schema.MatchQuery(path)
-	return isMatch
+	column, _ := e.(*plan.Column)
+	return s.Cells[column].Kind == schema.Match
 }
 
 func (p *Planner) matchJunction(s *Search, junction *plan.Call, negated bool) (match, bool) {
@@ -132,11 +131,10 @@ func (s *Search) mergeEqualities(alternatives []plan.Expr) []plan.Expr {
 	return merged
 }
 
-// relevanceQuery returns the query whose verdict a path holds, if it is such a path.
-func relevanceQuery(path string) (dsl.Object, bool) {
-	text, ok := schema.MatchQuery(path)
+// relevanceQuery returns the query whose verdict a cell holds, if it is such a cell.
+func relevanceQuery(cell schema.Cell) (dsl.Object, bool) {
 	var sections map[string]json.RawMessage
-	if !ok || json.Unmarshal([]byte(text), &sections) != nil {
+	if cell.Kind != schema.Match || json.Unmarshal([]byte(cell.Argument), &sections) != nil {
 		return nil, false
 	}
 	query := dsl.Object{}

@@ -123,7 +123,7 @@ func (c *scriptCompiler) column(column *plan.Column) painless.Term {
 	path, stored := c.search.path(column)
 	f := c.search.Field(column)
 	if !stored || (f != nil && f.Meta) {
-		return c.Decline("%s, which is not a field of the document", schema.Label(column.Name))
+		return c.Decline("%s, which is not a field of the document", column.Name)
 	}
 	if f != nil && slices.ContainsFunc(f.Mappings, func(m schema.Mapping) bool { return !readsAlike(f, m) }) {
 		return c.Decline("%s, as it is mapped", path)

@@ -22,11 +22,9 @@ type Search struct {
 	// Logical is the plan that this search stands for, to fall back on.
 	Logical plan.Node
 
-	// Paths has every stored column of the scan; stored, those to return.
-	Paths  map[*plan.Column]string
+	// Cells has every column of the scan, and Stored those to return.
+	Cells  map[*plan.Column]schema.Cell
 	Stored []*plan.Column
-	// AsWritten has the columns of plan.ScanField.AsWritten.
-	AsWritten plan.ColumnSet
 	// Computed are evals that later rules see through with inline. The
 	// coordinator computes those that are still needed in the end.
 	Computed []plan.Assignment
@@ -48,10 +46,10 @@ type Search struct {
 func scanToSearch(_ *Planner, scan *plan.Scan) plan.Node {
 	s := &Search{
 		Table: scan.Table, Logical: scan,
-		Paths: map[*plan.Column]string{}, Stored: scan.Columns(), Limit: -1, AsWritten: plan.ColumnSet{},
+		Cells: map[*plan.Column]schema.Cell{}, Stored: scan.Columns(), Limit: -1,
 	}
 	for _, f := range scan.Fields {
-		s.Paths[f.Column], s.AsWritten[f.Column] = f.Path, f.AsWritten
+		s.Cells[f.Column] = f.Cell()
 	}
 	return s
 }
@@ -99,8 +97,8 @@ func (s *Search) Inline(e plan.Expr) plan.Expr {
 // path returns the path that an inlined expression reads, if it is just that.
 func (s *Search) path(e plan.Expr) (string, bool) {
 	column, _ := e.(*plan.Column)
-	path, ok := s.Paths[column]
-	return path, ok
+	path := s.Cells[column].Path
+	return path, path != ""
 }
 
 // Field returns the mapped field that an inlined expression is, or nil.
@@ -118,10 +116,10 @@ func (s *Search) Query() dsl.Object {
 	var named []dsl.Object
 	scores := false
 	for _, column := range s.Stored {
-		path := s.Paths[column]
-		scores = scores || path == "_score" || path == "_maxscore"
-		if query, ok := relevanceQuery(path); ok {
-			named = append(named, dsl.Object{"bool": dsl.Object{"filter": query, "_name": schema.MatchName(path)}})
+		cell := s.Cells[column]
+		scores = scores || cell.Path == "_score" || cell.Path == "_maxscore"
+		if query, ok := relevanceQuery(cell); ok {
+			named = append(named, dsl.Object{"bool": dsl.Object{"filter": query, "_name": cell.MatchName()}})
 		}
 	}
 	if len(named) == 0 && (!scores || len(s.Filters) == 0) {

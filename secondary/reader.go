@@ -46,7 +46,7 @@ func (r *reader) narrowed(ctx context.Context, filter dsl.Object) (plan.Node, er
 	if err != nil {
 		return nil, err
 	}
-	candidate := plan.ScanField{Column: plan.NewColumn("candidate", value.Boolean), Path: schema.MatchPath(string(text))}
+	candidate := plan.ScanField{Column: plan.NewColumn("candidate", value.Boolean), Kind: schema.Match, Argument: string(text)}
 	var replace func(plan.Node) plan.Node
 	replace = func(n plan.Node) plan.Node {
 		if n != plan.Node(r.scan) {

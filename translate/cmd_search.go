@@ -85,8 +85,8 @@ func (b *binder) isSearchable(f field, term *syntax.SearchTerm) bool {
 	}) {
 		return false
 	}
-	anyPath := func(*schema.Table, []string) string { return "" }
-	_, column := hitColumn{path: anyPath}.addTo(b.node, []plan.Expr{f.column})
+	anyQuery := func(*schema.Table, []string) string { return "" }
+	_, column := hitColumn{kind: schema.Match, argument: anyQuery}.addTo(b.node, []plan.Expr{f.column})
 	return column != nil
 }
 

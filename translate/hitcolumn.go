@@ -12,13 +12,12 @@ import (
 // whether it matches a query. It is read by the scan that the document comes from
 // and travels up with the row, so it can be used wherever the row still exists.
 type hitColumn struct {
-	of value.Type
-	// path names what to read, given the paths of the fields that it is about.
-	path func(table *schema.Table, fields []string) string
+	of   value.Type
+	kind schema.Kind
+	// argument is that of the kind, given the paths of the fields that it is about. AsWritten has none.
+	argument func(table *schema.Table, fields []string) string
 	// absent is its value for rows that do not have those fields.
 	absent value.Value
-	// asWritten, in place of path, reads a date field again with all its digits.
-	asWritten bool
 }
 
 // readFromHits adds a hitColumn about some fields to the current node. It is false
@@ -59,7 +58,7 @@ func (h hitColumn) addTo(n plan.Node, fields []plan.Expr) (plan.Node, *plan.Colu
 func (h hitColumn) addToScan(scan *plan.Scan, fields []plan.Expr) (plan.Node, *plan.Column) {
 	var paths []string
 	for _, e := range fields {
-		if convert, ok := e.(*plan.Convert); ok && !h.asWritten {
+		if convert, ok := e.(*plan.Convert); ok && h.kind != schema.AsWritten {
 			e = convert.Value
 		}
 		i := slices.IndexFunc(scan.Fields, func(f plan.ScanField) bool { return plan.Expr(f.Column) == e })
@@ -68,15 +67,15 @@ func (h hitColumn) addToScan(scan *plan.Scan, fields []plan.Expr) (plan.Node, *p
 		}
 		paths = append(paths, scan.Fields[i].Path)
 	}
-	read := plan.ScanField{AsWritten: h.asWritten}
-	if !h.asWritten {
-		read.Path = h.path(scan.Table, paths)
+	cell := schema.Cell{Kind: h.kind}
+	if h.kind != schema.AsWritten {
+		cell.Argument = h.argument(scan.Table, paths)
 	} else if f := scan.Table.Field(paths[0]); f != nil && f.HasMillisecondDates() {
-		read.Path = f.Path
+		cell.Path = f.Path
 	} else {
 		return scan, nil
 	}
-	read.Column = plan.NewColumn(schema.Label(read.Path), h.of)
+	read := plan.NewScanField(cell, h.of)
 	added := *scan
 	added.Fields = append(slices.Clip(scan.Fields), read)
 	return &added, read.Column
@@ -119,7 +118,7 @@ func (b *binder) showDatesAsWritten() {
 		if b.err != nil || f.hidden || f.column.Of != value.Timestamp {
 			continue
 		}
-		if column, ok := b.readFromHits(hitColumn{of: value.Timestamp, asWritten: true}, f.column); ok {
+		if column, ok := b.readFromHits(hitColumn{of: value.Timestamp, kind: schema.AsWritten}, f.column); ok {
 			b.scope.fields[i].column = column
 		}
 	}
@@ -131,8 +130,8 @@ func (b *binder) showHighlights() {
 	if b.Highlight == "" || b.err != nil {
 		return
 	}
-	path := func(*schema.Table, []string) string { return schema.HighlightPath(b.Highlight) }
-	if column, ok := b.readFromHits(hitColumn{of: value.Struct, path: path}); ok {
+	section := func(*schema.Table, []string) string { return b.Highlight }
+	if column, ok := b.readFromHits(hitColumn{of: value.Struct, kind: schema.Highlight, argument: section}); ok {
 		b.scope.set("_highlight", column)
 	}
 }

@@ -105,14 +105,14 @@ func (b *binder) relevanceParameters(function string, r *syntax.Relevance) dsl.O
 
 // matches returns whether the row's document matches a query about some fields.
 func (b *binder) matches(at syntax.Expr, what string, fields []plan.Expr, build func(paths []string) dsl.Object) plan.Expr {
-	path := func(table *schema.Table, paths []string) string {
+	text := func(table *schema.Table, paths []string) string {
 		query, err := json.Marshal(dsl.Nested(commonNesting(table, paths), build(paths)))
 		if err != nil {
 			b.fail(err)
 		}
-		return schema.MatchPath(string(query))
+		return string(query)
 	}
-	column, ok := b.readFromHits(hitColumn{of: value.Boolean, path: path, absent: value.OfBool(false)}, fields...)
+	column, ok := b.readFromHits(hitColumn{of: value.Boolean, kind: schema.Match, argument: text, absent: value.OfBool(false)}, fields...)
 	if !ok {
 		b.fail(diag.At(at.Where(), diag.Semantic, "%s searches the index, so it needs indexed fields and rows that are still documents", what).
 			Hint("use it before the command that computes the field or groups the rows, or use like or regexp"))

@@ -53,16 +53,16 @@ func (b *binder) indices(source *syntax.Source) *binder {
 // _source. Pruning drops the unused ones.
 func (b *binder) scan(table *schema.Table, qualifier string, needed need) {
 	scan := &plan.Scan{Table: table}
-	read := func(path string, t value.Type) *plan.Column {
-		column := plan.NewColumn(schema.Label(path), t)
-		scan.Fields = append(scan.Fields, plan.ScanField{Column: column, Path: path})
-		return column
+	read := func(cell schema.Cell, t value.Type) *plan.Column {
+		f := plan.NewScanField(cell, t)
+		scan.Fields = append(scan.Fields, f)
+		return f.Column
 	}
 	added := map[string]bool{}
 	add := func(f *schema.Field, hidden bool) {
 		if !added[f.Path] {
 			sealed := (f.Type == value.Struct || f.Type == value.Array) && !b.loads(table, f.Path+".*")
-			b.scope.fields = append(b.scope.fields, field{name: f.Path, column: read(f.Path, f.Type), hidden: hidden, sealed: sealed})
+			b.scope.fields = append(b.scope.fields, field{name: f.Path, column: read(schema.Cell{Path: f.Path}, f.Type), hidden: hidden, sealed: sealed})
 			added[f.Path] = true
 		}
 	}
@@ -79,14 +79,14 @@ func (b *binder) scan(table *schema.Table, qualifier string, needed need) {
 		if f := table.Field(name); f != nil {
 			add(f, true)
 		} else if b.loads(table, name) && !strings.Contains(name, "*") && !b.isInsideValue(name) {
-			column := read(name, value.Dynamic)
+			column := read(schema.Cell{Path: name}, value.Dynamic)
 			b.unmappedNames[column] = name
 			b.scope.fields = append(b.scope.fields, field{name: name, column: column, hidden: true, dynamic: true})
 		}
 	}
 	for _, pattern := range needed.Patterns {
 		if b.loadsMatching(table, pattern) {
-			b.scope.fields = append(b.scope.fields, spreadField(read(schema.SpreadPath(pattern), value.Struct), false))
+			b.scope.fields = append(b.scope.fields, spreadField(read(schema.Cell{Kind: schema.Spread, Argument: pattern}, value.Struct), false))
 		}
 	}
 	b.node = scan

@@ -39,19 +39,30 @@ type hit struct {
 	id, seqNo, routing, score, maxScore, highlight, matched, fields, source, sort string
 }
 
-// NewDecoder returns a decoder whose rows have one cell per path.
+// NewDecoder returns a decoder whose rows have the value at each path.
 func (t *Table) NewDecoder(paths []string) *Decoder {
+	cells := make([]Cell, len(paths))
+	for i, path := range paths {
+		cells[i].Path = path
+	}
+	return t.NewCellDecoder(cells)
+}
+
+// NewCellDecoder returns a decoder whose rows have the given cells.
+func (t *Table) NewCellDecoder(cells []Cell) *Decoder {
 	d := &Decoder{table: t, root: &wanted{children: map[string]*wanted{}}}
 	var stored []string
-	for _, path := range paths {
-		stored = append(stored, d.sourcesOf(strings.TrimPrefix(path, writtenPrefix))...)
+	for _, c := range cells {
+		if c.Kind == Stored || c.Kind == AsWritten {
+			stored = append(stored, d.sourcesOf(c.Path)...)
+		}
 	}
 	slices.Sort(stored) // an object before the paths in it
 	for _, path := range slices.Compact(stored) {
 		d.want(path)
 	}
-	for _, path := range paths {
-		d.cells = append(d.cells, d.cell(path))
+	for _, c := range cells {
+		d.cells = append(d.cells, d.cell(c))
 	}
 	return d
 }
@@ -94,10 +105,32 @@ func (d *Decoder) want(path string) {
 	d.slots, d.sourcePaths = d.slots+1, append(d.sourcePaths, walked)
 }
 
-func (d *Decoder) cell(path string) func(*hit) value.Value {
-	path, asWritten := strings.CutPrefix(path, writtenPrefix)
+func (d *Decoder) cell(c Cell) func(*hit) value.Value {
+	switch c.Kind {
+	case AsWritten:
+		return d.writtenCell(c.Path)
+	case SeqNo:
+		return d.memberCell("_seq_no", value.Long, func(h *hit) string { return h.seqNo })
+	case Match:
+		d.hitKeys = append(d.hitKeys, "matched_queries")
+		name := strconv.Quote(c.MatchName())
+		return func(h *hit) value.Value { return value.OfBool(strings.Contains(h.matched, name)) }
+	case Highlight:
+		d.highlight = c.Argument
+		return d.memberCell("highlight", value.Struct, func(h *hit) string { return h.highlight })
+	case Spread:
+		d.spreads = true
+		return func(h *hit) value.Value {
+			whole := document{scanner: scanner{text: h.source}}
+			return value.OfStruct(d.table.unmappedLeaves(nil, c.Argument, "", whole.read(nil)))
+		}
+	}
+	return d.storedCell(c.Path)
+}
+
+func (d *Decoder) storedCell(path string) func(*hit) value.Value {
 	f, written := d.table.Field(path), d.writtenCell(path)
-	if asWritten || f == nil || !f.HasMillisecondDates() {
+	if f == nil || !f.HasMillisecondDates() {
 		return written
 	}
 	return func(h *hit) value.Value {
@@ -141,43 +174,28 @@ func (d *Decoder) sourceCell(path string) func(*hit) value.Value {
 	return func(h *hit) value.Value { return h.slots[w.slot].At(path) }
 }
 
+// memberCell reads a member of the hit itself.
+func (d *Decoder) memberCell(key string, of value.Type, text func(*hit) string) func(*hit) value.Value {
+	d.hitKeys = append(d.hitKeys, key)
+	return func(h *hit) value.Value { return value.CoerceEach(value.FromJSON(gjson.Parse(text(h))), of) }
+}
+
 func (d *Decoder) metaCell(path string) func(*hit) value.Value {
-	member := func(key string, of value.Type, text func(*hit) string) func(*hit) value.Value {
-		d.hitKeys = append(d.hitKeys, key)
-		return func(h *hit) value.Value { return value.CoerceEach(value.FromJSON(gjson.Parse(text(h))), of) }
-	}
-	if section, ok := strings.CutPrefix(path, highlightPrefix); ok {
-		d.highlight = section
-		return member("highlight", value.Struct, func(h *hit) string { return h.highlight })
-	}
-	if pattern, ok := strings.CutPrefix(path, spreadPrefix); ok {
-		d.spreads = true
-		return func(h *hit) value.Value {
-			whole := document{scanner: scanner{text: h.source}}
-			return value.OfStruct(d.table.unmappedLeaves(nil, pattern, "", whole.read(nil)))
-		}
-	}
 	switch path {
 	case "_id":
-		return member(path, value.String, func(h *hit) string { return h.id })
-	case SeqNoPath:
-		return member("_seq_no", value.Long, func(h *hit) string { return h.seqNo })
+		return d.memberCell(path, value.String, func(h *hit) string { return h.id })
 	case "_routing":
-		return member(path, value.String, func(h *hit) string { return h.routing })
+		return d.memberCell(path, value.String, func(h *hit) string { return h.routing })
 	case "_score":
-		return member(path, value.Float, func(h *hit) string { return h.score })
+		return d.memberCell(path, value.Float, func(h *hit) string { return h.score })
 	case "_maxscore":
-		return member("_score", value.Float, func(h *hit) string { return h.maxScore })
+		return d.memberCell("_score", value.Float, func(h *hit) string { return h.maxScore })
 	case "_index":
 		d.hitKeys = append(d.hitKeys, path)
 		return func(h *hit) value.Value { return value.OfString(h.index) }
-	case "_sort":
-		const pluginsConstant = -2
-		return func(*hit) value.Value { return value.OfLong(pluginsConstant) }
 	}
-	d.hitKeys = append(d.hitKeys, "matched_queries")
-	name := strconv.Quote(MatchName(path))
-	return func(h *hit) value.Value { return value.OfBool(strings.Contains(h.matched, name)) }
+	const pluginsSort = -2 // what the plugin shows as _sort
+	return func(*hit) value.Value { return value.OfLong(pluginsSort) }
 }
 
 // SourcePaths lists what a search must include of _source.

@@ -63,11 +63,11 @@ func TestPage(t *testing.T) {
 }
 
 func TestEveryCutOfAReplyIsAnError(t *testing.T) {
-	for _, paths := range [][]string{nil, {"f"}, {"f.a.b", "_id", SpreadPath("*")}} {
-		decoder := tableOf(`{"type": "flat_object"}`).NewDecoder(paths)
+	for _, cells := range [][]Cell{nil, {{Path: "f"}}, {{Path: "f.a.b"}, {Path: "_id"}, {Kind: Spread, Argument: "*"}}} {
+		decoder := tableOf(`{"type": "flat_object"}`).NewCellDecoder(cells)
 		for length := range len(reply) {
 			if _, err := decoder.Page(reply[:length]); !errors.Is(err, ErrCutReply) {
-				t.Fatalf("reading %q from %s: got %v", paths, reply[:length], err)
+				t.Fatalf("reading %v from %s: got %v", cells, reply[:length], err)
 			}
 		}
 	}

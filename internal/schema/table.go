@@ -93,12 +93,7 @@ type Mapping struct {
 }
 
 // Field returns the field at a dotted path, or nil if no index maps it.
-func (t *Table) Field(path string) *Field {
-	if f, ok := t.byPath[path]; ok {
-		return f
-	}
-	return virtualField(path)
-}
+func (t *Table) Field(path string) *Field { return t.byPath[path] }
 
 // Only returns the table narrowed to one of its indices. The fields keep the types
 // that they have over all of them.

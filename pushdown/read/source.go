@@ -58,7 +58,7 @@ func unusableIfTooLarge(err error, features ...pushdown.Feature) error {
 func (s source) storedPaths() []string {
 	paths := []string{}
 	for _, column := range s.Stored {
-		if path := schema.Label(s.Paths[column]); !slices.Contains(paths, path) {
+		if path := s.Cells[column].Label(); !slices.Contains(paths, path) {
 			paths = append(paths, path)
 		}
 	}
@@ -67,14 +67,11 @@ func (s source) storedPaths() []string {
 
 // newDecoder reads the stored columns from hits.
 func (s source) newDecoder() *schema.Decoder {
-	paths := make([]string, len(s.Stored))
+	cells := make([]schema.Cell, len(s.Stored))
 	for i, column := range s.Stored {
-		paths[i] = s.Paths[column]
-		if s.AsWritten[column] {
-			paths[i] = schema.WrittenPath(paths[i])
-		}
+		cells[i] = s.Cells[column]
 	}
-	return s.Table.NewDecoder(paths)
+	return s.Table.NewCellDecoder(cells)
 }
 
 // owningSnapshot closes a snapshot with the rows that open reads from it.
