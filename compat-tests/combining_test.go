@@ -56,7 +56,7 @@ func TestCombining(t *testing.T) {
 	metered := httptest.NewServer(meter)
 	defer metered.Close()
 	t.Setenv("PPLPROXY_SETTINGS_INDEX", prefix+"settings")
-	proxy := harness.StartProxy(t, metered.URL, "").With("Cache-Control", "no-cache")
+	proxy := harness.StartProxy(t, metered.URL, "").Uncached() // the searches are counted
 	ask := func(t *testing.T, query, want string, params ...string) (reply harness.Reply, searches, bytes int64) {
 		t.Helper()
 		if reply = proxy.PPL(t, expand(query), params...); reply.Get("datarows|@ugly").Raw != want {

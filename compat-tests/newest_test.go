@@ -30,7 +30,7 @@ func TestTheNewestRowsComeFromANarrowRange(t *testing.T) {
 		"where at > '2023-11-14 22:31:39' | sort - at | head 1":            2, // the filter is narrower than the range
 	} {
 		// A new proxy remembers no extent.
-		proxy := harness.StartProxy(t, node.URL, "").With("Cache-Control", "no-cache")
+		proxy := harness.StartProxy(t, node.URL, "").Uncached() // the searches are counted
 		query, before := "source="+index+" | "+steps+" | fields id", searches()
 		got := proxy.PPL(t, query)
 		if sent := searches() - before; sent != want {

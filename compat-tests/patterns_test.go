@@ -92,8 +92,9 @@ func (s *searchTap) take() (scripts, pages int) {
 	return scripts, pages
 }
 
+// uncachedProxy is for tests that look at the searches of a repeated query.
 func uncachedProxy(t *testing.T, upstream, config string) harness.Endpoint {
-	return harness.StartProxy(t, upstream, config).With("Cache-Control", "no-cache")
+	return harness.StartProxy(t, upstream, config).Uncached()
 }
 
 func patternRows(t *testing.T, proxy harness.Endpoint, query string, params ...string) []string {

@@ -17,6 +17,8 @@ import (
 // crampedConfig makes every query page and spill.
 const crampedConfig = "page_size: 2\nlimits: {spill_after: 1}\n"
 
+var queryOptions = []string{"unordered", "fires", "skips", "strategy", "force", "unmapped"}
+
 // TestScripts runs the files in testdata. In them, ~name is an index of that file.
 //
 //	load index=NAME [shards=N]   documents, one a line; first, optionally, `mapping {...}`
@@ -36,7 +38,7 @@ func TestScripts(t *testing.T) {
 	roomy, cramped := harness.StartProxy(t, node.URL, ""), harness.StartProxy(t, node.URL, crampedConfig)
 	datadriven.Walk(t, "testdata", func(t *testing.T, path string) {
 		s := &script{node: node, prefix: node.Prefix(t)}
-		s.roomy, s.cramped = roomy.Endpoint, cramped.With("Cache-Control", "no-cache")
+		s.roomy, s.cramped = roomy.Endpoint, cramped.Uncached() // so that cached answers are compared with fresh ones
 		datadriven.RunTest(t, path, s.run)
 	})
 }
@@ -98,6 +100,7 @@ func (s *script) query(t *testing.T, d *datadriven.TestData) string {
 			answer = got
 		}
 	}
+	s.checkNames(t, d)
 	if *onElasticsearch && withSortedMembers(answer) == withSortedMembers(d.Expected) {
 		return d.Expected
 	}
@@ -105,6 +108,20 @@ func (s *script) query(t *testing.T, d *datadriven.TestData) string {
 		checkPushed(t, d, s.roomy.Explain(t, query, unmapped).Get("pplproxy"))
 	}
 	return answer
+}
+
+// checkNames refuses an option or a rule that does not exist, since its check could not fail.
+func (s *script) checkNames(t *testing.T, d *datadriven.TestData) {
+	for _, arg := range d.CmdArgs {
+		if !slices.Contains(queryOptions, arg.Key) {
+			d.Fatalf(t, "unknown option %q", arg.Key)
+		}
+	}
+	for _, name := range argValues(d, "skips") {
+		if warnings := s.roomy.PPL(t, "makeresults", "without="+name).Get("warnings"); warnings.Exists() {
+			d.Fatalf(t, "skips: %s", warnings.Raw)
+		}
+	}
 }
 
 func argValues(d *datadriven.TestData, key string) []string {

@@ -49,7 +49,7 @@ func TestEventStatsAgreesWithItsRowsWhileDocumentsArrive(t *testing.T) {
 	node.Load(t, index, 2, "", []string{`{"shop": 1, "sum": 1}`, `{"shop": 1, "sum": 2}`})
 	for _, refuseSnapshots := range []bool{false, true} {
 		var added atomic.Int64
-		proxy := harness.StartProxy(t, meddler(t, node, index, refuseSnapshots, &added), "").With("Cache-Control", "no-cache")
+		proxy := harness.StartProxy(t, meddler(t, node, index, refuseSnapshots, &added), "").Endpoint
 		for _, by := range []string{"", " by shop"} {
 			reply := proxy.PPL(t, "source="+index+" | eventstats sum(sum) as total"+by+" | fields sum, total")
 			var sum int64

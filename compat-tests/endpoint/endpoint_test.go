@@ -44,7 +44,7 @@ func newFixture(t *testing.T) fixture {
 
 func (f fixture) proxy(t *testing.T, upstream, config string) harness.Endpoint {
 	t.Setenv("PPLPROXY_SETTINGS_INDEX", f.prefix+"settings")
-	return harness.StartProxy(t, upstream, config).With("Cache-Control", "no-cache")
+	return harness.StartProxy(t, upstream, config).Endpoint
 }
 
 // query reads the events.

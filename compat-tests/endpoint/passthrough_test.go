@@ -38,7 +38,7 @@ func TestPassthroughKeepsRequestHeaders(t *testing.T) {
 	upstream := f.interpose(t, func(w http.ResponseWriter, r *http.Request) bool {
 		return r.URL.Path == "/headers" && answer(w, 200, fmt.Sprint(r.Header))
 	})
-	proxy, direct := f.proxy(t, strings.Replace(upstream, "//", "//service:secret@", 1), ""), f.node.With("Cache-Control", "no-cache")
+	proxy, direct := f.proxy(t, strings.Replace(upstream, "//", "//service:secret@", 1), "").Anonymous(), f.node
 	direct.URL = upstream
 	equal(t, "anonymous", proxy.Must(t, "GET", "/headers", nil).Body, direct.Must(t, "GET", "/headers", nil).Body)
 	for name, text := range map[string]string{"Authorization": "Bearer x", "Cookie": "a=b", "User-Agent": "mine/1", "X-Forwarded-Proto": "https", "X-Team": "7"} {

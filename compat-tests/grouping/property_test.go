@@ -105,7 +105,7 @@ func TestPushdownKeepsAnswers(t *testing.T) {
 	} {
 		for range count {
 			query := fmt.Sprintf("source=%s%s %s %s %s", prefix, pick(r, "a", "a", "*"), pick(r, filters...), evals, kind.generate(r))
-			want := sides.Roomy.PPL(t, query, "pushdown=false")
+			want := sides.Reference(t, query)
 			if want.Status != http.StatusOK {
 				t.Fatalf("%s: %s", query, want.Body)
 			}

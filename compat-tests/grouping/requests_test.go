@@ -66,7 +66,7 @@ func tapped(t *testing.T, config string) (x *tap, proxy harness.Endpoint, index 
 		}
 	}))
 	t.Cleanup(server.Close)
-	return x, harness.StartProxy(t, server.URL, config).With("Cache-Control", "no-cache"), index
+	return x, harness.StartProxy(t, server.URL, config).Uncached(), index // the searches are the subject
 }
 
 func (x *tap) taken() string {

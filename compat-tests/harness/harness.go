@@ -49,6 +49,16 @@ func (e Endpoint) With(name, value string) Endpoint {
 	return e
 }
 
+// Anonymous returns the endpoint without credentials.
+func (e Endpoint) Anonymous() Endpoint {
+	e.Header = e.Header.Clone()
+	e.Header.Del("Authorization")
+	return e
+}
+
+// Uncached returns the endpoint with the cache bypassed. A test that uses it says why.
+func (e Endpoint) Uncached() Endpoint { return e.With("Cache-Control", "no-cache") }
+
 // Reply is a whole HTTP response.
 type Reply struct {
 	Status int

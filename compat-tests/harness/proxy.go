@@ -27,7 +27,7 @@ type Proxy struct {
 }
 
 // StartProxy runs the binary before upstream until the test ends. config is the
-// text of its YAML file.
+// text of its YAML file. Its requests are those of a user: signed in, with the cache on.
 func StartProxy(t testing.TB, upstream, config string, flags ...string) *Proxy {
 	t.Helper()
 	if nodes := os.Getenv(ClusterVariable); nodes != "" && upstream == Node(t).URL {
@@ -38,7 +38,7 @@ func StartProxy(t testing.TB, upstream, config string, flags ...string) *Proxy {
 		t.Fatal(err)
 	}
 	args := append([]string{"serve", "--upstream", upstream, "--listen", address, "--config", configFile}, flags...)
-	p := &Proxy{Endpoint{URL: "http://" + address}, startProcess(t, exec.Command(Binary(t), args...)), configFile}
+	p := &Proxy{Endpoint{URL: "http://" + address}.As("tester", "tester"), startProcess(t, exec.Command(Binary(t), args...)), configFile}
 	p.await(t, time.Minute, 10*time.Millisecond, func() bool {
 		_, err := p.Try(http.MethodGet, "/_pplproxy/health", nil)
 		return err == nil

@@ -14,8 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// Sides are the two proxies through which a generated query must give the answer that
-// it gives with pushdown off. Neither caches.
+// Sides are the two proxies through which a generated query must give its reference answer.
 type Sides struct {
 	// Cramped has tiny pages, and spills at once.
 	Roomy, Cramped Endpoint
@@ -24,11 +23,17 @@ type Sides struct {
 // StartSides runs both before a node until the test ends.
 func StartSides(t testing.TB, node Endpoint, pageSize int) Sides {
 	start := func(config string) Endpoint {
-		proxy := StartProxy(t, node.URL, config).With("Cache-Control", "no-cache")
+		proxy := StartProxy(t, node.URL, config).Endpoint
 		proxy.Client = &http.Client{Timeout: time.Minute}
 		return proxy
 	}
 	return Sides{Roomy: start(""), Cramped: start(fmt.Sprintf("page_size: %d\nlimits: {spill_after: 1}\n", pageSize))}
+}
+
+// Reference answers a query from plain scans, with neither pushdown nor the cache.
+func (s Sides) Reference(t testing.TB, query string) Reply {
+	t.Helper()
+	return s.Roomy.Uncached().PPL(t, query, "pushdown=false")
 }
 
 // Exploration returns the seed and the number of queries of a property test, which

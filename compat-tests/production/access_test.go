@@ -38,7 +38,7 @@ func TestWhoseCredentials(t *testing.T) {
 	for rule, want := range map[string][2]string{"caller": {"Bearer mine", ""}, "service": {service, service}, "none": {"", ""}} {
 		proxy := harness.StartProxy(t, r.URL, cramped+"connection: {username: robot, password: s3cret, credentials: "+rule+"}")
 		r.checkSent(t, proxy.With("Authorization", "Bearer mine"), "Authorization", want[0])
-		r.checkSent(t, proxy.Endpoint, "Authorization", want[1])
+		r.checkSent(t, proxy.Anonymous(), "Authorization", want[1])
 		signed := proxy.With("Authorization", "AWS4-HMAC-SHA256 Credential=x")
 		if rule == "caller" {
 			wantError(t, r.ask(signed, count), http.StatusForbidden, "SigV4")

@@ -71,7 +71,7 @@ func TestMemoryBudget(t *testing.T) {
 func TestSpillSize(t *testing.T) {
 	t.Parallel()
 	r := newRelay(t)
-	proxy := harness.StartProxy(t, r.URL, "limits: {spill_after: 1, spill_size: 200KiB}").With("Cache-Control", "no-cache")
+	proxy := harness.StartProxy(t, r.URL, "limits: {spill_after: 1, spill_size: 200KiB}").Endpoint
 	sorted := func(width int) string {
 		return "source=~ | eval wide = concat(key, '" + strings.Repeat("x", width) + "') | sort wide | streamstats count() as seen | stats max(seen), max(length(wide))"
 	}

@@ -4,11 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math/rand/v2"
-	"net/http"
 	"strings"
-	"testing"
-
-	"pplproxy/compat-tests/harness"
 )
 
 // kind is what a generator may do with a column.
@@ -35,8 +31,10 @@ type column struct {
 type field struct {
 	column
 	mapping string
-	// other is the mapping in a second index, if that differs; - for none.
+	// other is the mapping that it drifts to, if that differs; - for none.
 	other string
+	// otherValues, if set, are the values where it has the other mapping.
+	otherValues []string
 	// values are JSON. odd ones, and arrays, are kept out of the plain index so that
 	// guards pass there.
 	values, odd []string
@@ -54,7 +52,8 @@ var (
 		"'2024-02-01 00:00:00'", "'2024-02-01 08:00:00.25'", "'2024-02-01 08:00:00.2505'", "'2024-02-02'",
 		"timestamp('2024-03-31 23:59:59')", "'1960-01-01 00:00:00'", "'2500-01-01 00:00:00'",
 	}
-	times = []string{`"2024-02-01T00:00:00Z"`, `"2024-02-01T08:00:00.250Z"`, `"2024-02-01T10:00:00.2505+02:00"`, `"2024-02-02"`, `1711929599000`}
+	daysPPL = []string{"'2024-02-01 12:00:00'", "'2024-02-02'", "'2024-02-03 05:00:00'", "'2024-02-04'", "'2024-02-09'"}
+	times   = []string{`"2024-02-01T00:00:00Z"`, `"2024-02-01T08:00:00.250Z"`, `"2024-02-01T10:00:00.2505+02:00"`, `"2024-02-02"`, `1711929599000`}
 )
 
 var fields = []field{
@@ -64,6 +63,12 @@ var fields = []field{
 		mapping: `{"type": "text", "fields": {"keyword": {"type": "keyword", "ignore_above": 8}}}`, other: `{"type": "keyword"}`,
 	},
 	{column: column{"capped", text, wordsPPL}, mapping: `{"type": "keyword", "ignore_above": 8}`, values: words, odd: []string{`"a very long value"`}, single: true},
+	{column: column{"tighter", text, wordsPPL}, mapping: `{"type": "keyword"}`, other: `{"type": "keyword", "ignore_above": 2}`, values: words, single: true},
+	{column: column{"lowered", text, wordsPPL}, mapping: `{"type": "keyword"}`, other: `{"type": "keyword", "normalizer": "lowercase"}`, values: words},
+	{column: column{"retyped", text, wordsPPL}, mapping: `{"type": "keyword"}`, other: `{"type": "long"}`, values: append([]string{`"12"`}, words...), otherValues: small},
+	{column: column{"grown", fraction, realsPPL}, mapping: `{"type": "long"}`, other: `{"type": "float"}`, values: small, otherValues: []string{"0.5", "-2.25", "3"}},
+	{column: column{"widened", whole, smallPPL}, mapping: `{"type": "integer"}`, other: `{"type": "long"}`, values: small, otherValues: []string{"3000000000", "2"}},
+	{column: column{"@timestamp", instant, daysPPL}, mapping: `{"type": "date"}`, other: `{"type": "date_nanos"}`},
 	{column: column{"prose", text, wordsPPL}, mapping: `{"type": "text"}`, values: words},
 	{column: column{"folded", text, wordsPPL}, mapping: `{"type": "keyword", "normalizer": "lowercase", "null_value": "b"}`, values: words},
 	{column: column{"i", whole, smallPPL}, mapping: `{"type": "integer"}`, values: small, odd: []string{"12.7", `"2"`, "-0.5"}},
@@ -93,34 +98,34 @@ var fields = []field{
 	{column: column{"loose.i", whole, smallPPL}, mapping: "-", values: small},
 }
 
-// load creates the indices, and returns the sources to query.
-func load(t *testing.T, node harness.Endpoint, r *rand.Rand) []string {
-	const documents = 40
-	prefix := node.Prefix(t)
-	for n, index := range []struct {
-		name       string
-		shards     int
-		odd, other bool
-	}{{"plain", 2, false, false}, {"odd_a", 3, true, false}, {"odd_b", 1, true, true}} {
-		var lines []string
-		for i := range documents {
-			lines = append(lines, document(r, n*documents+i, index.odd, index.other))
-		}
-		node.Load(t, prefix+index.name, index.shards, mapping(index.other), lines[:documents-1])
-		// A second segment, and an update that leaves a deleted document behind.
-		node.Must(t, http.MethodPut, "/"+prefix+index.name+"/_doc/2?refresh=true", lines[documents-1])
-	}
-	node.Must(t, http.MethodPut, "/"+prefix+"odd_a/_alias/"+prefix+"filtered", `{"filter": {"range": {"id": {"gte": 50}}}}`)
-	return []string{prefix + "plain", prefix + "plain", prefix + "odd_a", prefix + "odd_a", prefix + "odd_*", prefix + "filtered"}
+// layout says how one index maps the fields, and what its documents hold.
+type layout struct {
+	// drifted are the fields that have their other mapping.
+	drifted map[string]bool
+	odd     bool
+	day     int // of February 2024, from 1
 }
 
-func mapping(other bool) string {
+func (l layout) mappingOf(f field) string {
+	if l.drifted[f.name] {
+		return cmp.Or(f.other, f.mapping)
+	}
+	return f.mapping
+}
+
+// drift returns a layout in which about a share of the fields have drifted.
+func drift(r *rand.Rand, share float64, odd bool, day int) layout {
+	l := layout{drifted: map[string]bool{}, odd: odd, day: day}
+	for _, f := range fields {
+		l.drifted[f.name] = r.Float64() < share
+	}
+	return l
+}
+
+func (l layout) mapping() string {
 	properties := []string{`"id": {"type": "integer"}`, `"loose": {"type": "object", "dynamic": false}`}
 	for _, f := range fields {
-		definition := f.mapping
-		if other {
-			definition = cmp.Or(f.other, definition)
-		}
+		definition := l.mappingOf(f)
 		if name, nested := strings.CutPrefix(f.name, "n."); nested {
 			properties = append(properties, fmt.Sprintf(`"n": {"type": "nested", "properties": {%q: %s}}`, name, definition))
 		} else if definition != "-" {
@@ -130,30 +135,37 @@ func mapping(other bool) string {
 	return `{"properties": {` + strings.Join(properties, ", ") + "}}"
 }
 
-func document(r *rand.Rand, id int, odd, other bool) string {
-	members := []string{fmt.Sprintf(`"id": %d`, id)}
+func (l layout) value(r *rand.Rand, f field) string {
+	switch {
+	case l.drifted[f.name] && f.otherValues != nil:
+		return pick(r, f.otherValues...)
+	case l.odd && len(f.odd) > 0 && r.IntN(4) == 0:
+		return pick(r, f.odd...)
+	}
+	return pick(r, f.values...)
+}
+
+func (l layout) document(r *rand.Rand, id int) string {
+	members := []string{fmt.Sprintf(`"id": %d, "@timestamp": "2024-02-%02dT%02d:00:00Z"`, id, l.day, r.IntN(24))}
 	for _, f := range fields {
-		one := func() string {
-			if odd && len(f.odd) > 0 && r.IntN(4) == 0 {
-				return pick(r, f.odd...)
-			}
-			return pick(r, f.values...)
+		if f.values == nil {
+			continue
 		}
-		v := one()
+		v := l.value(r, f)
 		switch roll := r.IntN(16); {
-		case roll < 2, other && f.other == "-":
+		case roll < 2, l.drifted[f.name] && f.other == "-":
 			continue
 		case roll == 2:
 			v = "null"
-		case roll < 5 && odd && !f.single:
-			v = pick(r, "[]", "[null]", "["+v+"]", "["+v+", "+v+"]", "["+v+", "+one()+"]", "["+v+", null, "+one()+"]")
+		case roll < 5 && l.odd && !f.single:
+			v = pick(r, "[]", "[null]", "["+v+"]", "["+v+", "+v+"]", "["+v+", "+l.value(r, f)+"]", "["+v+", null, "+l.value(r, f)+"]")
 		}
 		parent, name, inside := strings.Cut(f.name, ".")
 		switch form := r.IntN(4); {
-		case !inside, form == 0 && odd && parent != "n":
+		case !inside, form == 0 && l.odd && parent != "n":
 			members = append(members, fmt.Sprintf("%q: %s", f.name, v))
-		case form == 1 && odd:
-			members = append(members, fmt.Sprintf("%q: [{%q: %s}, {}, {%q: %s}]", parent, name, v, name, one()))
+		case form == 1 && l.odd:
+			members = append(members, fmt.Sprintf("%q: [{%q: %s}, {}, {%q: %s}]", parent, name, v, name, l.value(r, f)))
 		default:
 			members = append(members, fmt.Sprintf("%q: {%q: %s}", parent, name, v))
 		}

@@ -19,10 +19,10 @@ func TestPluginOnGeneratedQueries(t *testing.T) {
 	index, r := peers.Plugin.Prefix(t)+"plain", rand.New(rand.NewPCG(seed, 0))
 	var documents []string
 	for id := range 40 {
-		documents = append(documents, document(r, id, false, false))
+		documents = append(documents, layout{day: 1}.document(r, id))
 	}
 	// One shard gives both sides one row order.
-	peers.Plugin.Load(t, index, 1, mapping(false), documents)
+	peers.Plugin.Load(t, index, 1, layout{}.mapping(), documents)
 	for i := range count {
 		for _, q := range generate(rand.New(rand.NewPCG(seed, i+1)), index) {
 			if !peers.Compare(t, q.text) {

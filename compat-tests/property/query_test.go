@@ -46,8 +46,12 @@ func generate(r *rand.Rand, source string) []generated {
 	for _, i := range r.Perm(len(fields))[:4] {
 		q.columns = append(q.columns, fields[i].column)
 	}
+	pipeline := "source=" + source
+	if r.IntN(4) == 0 { // a window, which rules out whole indices
+		pipeline += fmt.Sprintf(" | where @timestamp %s %s", q.oneOf(">=", ">", "<"), q.oneOf(daysPPL...))
+	}
 	var prefixes []generated
-	for pipeline, length := "source="+source, 1+r.IntN(4); len(prefixes) < length; {
+	for length := 1 + r.IntN(4); len(prefixes) < length; {
 		if command := pick(r, steps...)(q); command != "" {
 			pipeline += " | " + command
 			shown := strings.Join(append(namesOf(q.columns), q.extra...), ", ")

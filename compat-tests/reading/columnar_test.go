@@ -20,7 +20,7 @@ func TestScansReadDocValuesOnlyWhereThatCannotShow(t *testing.T) {
 		`{"tag": "é\"\n", "n": 12.9}`,
 		`{}`,
 	})
-	proxy := harness.StartProxy(t, node.URL, "page_size: 2\n").With("Cache-Control", "no-cache")
+	proxy := harness.StartProxy(t, node.URL, "page_size: 2\n").Endpoint
 	for steps, columnar := range map[string]bool{
 		"stats count(), count(tag), sum(n), min(f), max(at), dc(ip) by tag": true,
 		"stats count() by n, f, ok":                                         true,
@@ -50,7 +50,7 @@ func TestDedupOfManyKeysFetchesOnlyTheWinners(t *testing.T) {
 		documents[i] = fmt.Sprintf(`{"id": %d, "key": "k%d"}`, i, i*i%(3*keys+7)%keys)
 	}
 	node.Load(t, index, 3, `{"properties": {"key": {"type": "keyword"}}}`, documents)
-	proxy, query := harness.StartProxy(t, node.URL, "").With("Cache-Control", "no-cache"), "source="+index+" | dedup key | fields id, key"
+	proxy, query := harness.StartProxy(t, node.URL, "").Endpoint, "source="+index+" | dedup key | fields id, key"
 	want := proxy.PPL(t, query, "pushdown=false")
 	if found := harness.Difference(proxy.PPL(t, query, "strategy=extremes"), want, true); found != "" || want.Get("total").Int() <= 1000 {
 		t.Errorf("%d winners, which differ %s", want.Get("total").Int(), found)

@@ -40,7 +40,7 @@ func setUp(t *testing.T, shards int) *relay {
 	r.node.Load(t, r.index, shards, `{"properties": {"n": {"type": "long"}, "host": {"type": "keyword"}, "note": {"type": "text"}}}`, lines)
 	server := httptest.NewServer(r)
 	t.Cleanup(server.Close)
-	r.proxy = harness.StartProxy(t, server.URL, "page_size: 10\n").With("Cache-Control", "no-cache")
+	r.proxy = harness.StartProxy(t, server.URL, "page_size: 10\n").Uncached() // a repeated query must reach the relay
 	return r
 }
 
@@ -81,7 +81,7 @@ func (r *relay) when(sign string, answer func(forward func() harness.Reply) harn
 
 func (r *relay) refuse(sign string, status int, reason string) {
 	r.when(sign, func(func() harness.Reply) harness.Reply {
-		return harness.Reply{Status: status, Body: fmt.Sprintf(`{"error": {"type": "refused", "reason": %q}}`, reason)}
+		return harness.Reply{Status: status, Body: fmt.Sprintf(`{"error": {"type": %q, "reason": %[1]q}}`, reason)}
 	})
 }
 

@@ -88,7 +88,7 @@ func newRig(t *testing.T, node harness.Endpoint) *rig {
 }
 
 func (r *rig) startProxy(t *testing.T, config string) harness.Endpoint {
-	return harness.StartProxy(t, r.relay, config).With("Cache-Control", "no-cache")
+	return harness.StartProxy(t, r.relay, config).Uncached() // a repeated query must reach the relay
 }
 
 func (r *rig) record(body string, reply *httptest.ResponseRecorder) {

@@ -42,7 +42,6 @@ func (f *fixture) start(keys string, flags ...string) {
 		keys += ", interval: 50ms"
 	}
 	f.proxy = harness.StartProxy(f, f.node.URL, fmt.Sprintf("indexes: {prefix: %s, lease: 500ms%s}", f.stores, keys), flags...)
-	f.proxy.Endpoint = f.proxy.With("Cache-Control", "no-cache")
 }
 
 // freeze leaves a proxy that uses the indices but never advances them.

@@ -17,7 +17,7 @@ func (f *fixture) shardQueries() int64 {
 
 func TestReadsUseTheKey(t *testing.T) {
 	f := withTable(t, firstRow)
-	f.proxy = f.proxy.With("Cache-Control", "no-cache")
+	f.proxy = f.proxy.Uncached() // the searches are counted
 	var rows []string
 	for id := range 9 {
 		rows = append(rows, fmt.Sprintf(`{"id": %d, "n": %d}`, id, id*10))
