@@ -28,6 +28,7 @@ const (
 	LostNode
 	OutOfMemory
 	Cancelled
+	NoRoute // the cluster has no such API
 
 	// OverLimit is a request for more than the cluster ever allows.
 	OverLimit = TooManyClauses | TooManyBuckets | overIndexLimit
@@ -53,6 +54,8 @@ var signs = map[Fault]*regexp.Regexp{
 	LostNode:           regexp.MustCompile(`^node_(not_connected|disconnected|closed)_exception`),
 	OutOfMemory:        regexp.MustCompile(`^circuit_breaking_exception`),
 	Cancelled:          regexp.MustCompile(`^\w+: cancelled task with reason`),
+	// Elasticsearch 7 reads a plugin's path as /index/type/id.
+	NoRoute: regexp.MustCompile(`^\w*: (no handler found for uri|Incorrect HTTP method for uri|(Invalid index name|no such index) \[_plugins\])`),
 }
 
 // Classify is the one place that reads a cluster's error text. Any other error has no faults.
@@ -98,6 +101,10 @@ func causesOf(err error) (causes []string) {
 			}
 		}
 	}
-	collect(gjson.Get(failure.Body, "error"))
+	described := gjson.Get(failure.Body, "error")
+	if described.Type == gjson.String { // it has no type
+		return []string{": " + described.Str}
+	}
+	collect(described)
 	return causes
 }

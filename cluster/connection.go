@@ -7,6 +7,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -86,13 +87,13 @@ func (c Connection) transports(user *url.Userinfo) (callers, service http.RoundT
 	return newTransport(anonymous), identity, nil
 }
 
-func newTransport(config *tls.Config) *http.Transport {
+func newTransport(config *tls.Config) http.RoundTripper {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.DialContext = (&net.Dialer{Timeout: dialTimeout}).DialContext
 	transport.TLSClientConfig = config
 	transport.DisableCompression = true // gzip costs more than it saves on a fast link
 	transport.MaxIdleConnsPerHost, transport.MaxIdleConns = 256, 0
-	return transport
+	return &longHeaderGuard{RoundTripper: transport}
 }
 
 // ReadAuthorities reads a PEM file of certificates. For no path it returns nil.
@@ -156,9 +157,20 @@ func (t *serviceTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 		if r.Body == http.NoBody {
 			r.Body = nil // or the signer would make it a chunked one
 		}
-		if err := t.signer.SignRequest(r); err != nil {
+		if err := t.sign(r); err != nil {
 			return nil, fmt.Errorf("sign the request: %w", err)
 		}
 	}
 	return t.RoundTripper.RoundTrip(r)
+}
+
+// sign covers only the headers that AWS asks for. Its load balancers alter others,
+// such as X-Forwarded-For, before the signature is checked.
+func (t *serviceTransport) sign(r *http.Request) error {
+	all := r.Header
+	r.Header = headersOf(r, []string{"Content-Type"})
+	err := t.signer.SignRequest(r)
+	maps.Copy(all, r.Header)
+	r.Header = all
+	return err
 }

@@ -34,6 +34,7 @@ func IsDenied(err error) bool {
 	return HasStatus(err, http.StatusUnauthorized) || HasStatus(err, http.StatusForbidden)
 }
 
+// errorFrom also reads the {"Message": ...} with which AWS refuses a request.
 func (c *Cluster) errorFrom(response *http.Response, body string) *Error {
 	described := gjson.Get(body, "error")
 	if cause := described.Get("root_cause.0"); cause.Exists() {
@@ -45,7 +46,7 @@ func (c *Cluster) errorFrom(response *http.Response, body string) *Error {
 		Cluster: c.name,
 		Status:  response.StatusCode,
 		Type:    cmp.Or(described.Get("type").Str, "cluster_error"),
-		Reason:  cmp.Or(described.Get("reason").Str, described.Str, http.StatusText(response.StatusCode)),
+		Reason:  cmp.Or(described.Get("reason").Str, described.Str, gjson.Get(body, "Message").Str, gjson.Get(body, "message").Str, http.StatusText(response.StatusCode)),
 		Header:  response.Header,
 		Body:    body,
 	}

@@ -86,6 +86,19 @@ const healthPath, metricsPath = "/_pplproxy/health", "/_pplproxy/metrics"
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	caller := s.Access.identify(r)
+	r = r.WithContext(cluster.WithLabels(cluster.WithCaller(r.Context(), caller), r))
+	keepEscapes(r.URL)
+	if r.Body == http.NoBody {
+		s.dispatch(w, r, caller)
+		return
+	}
+	body := &upload{body: r.Body}
+	r.Body = body
+	s.dispatch(w, r, caller)
+	body.finish(w, r)
+}
+
+func (s *Server) dispatch(w http.ResponseWriter, r *http.Request, caller cluster.Caller) {
 	isOpen := (r.Method == http.MethodGet || r.Method == http.MethodHead) &&
 		(r.URL.EscapedPath() == healthPath || r.URL.EscapedPath() == metricsPath)
 	if !isOpen && s.Engine.Clusters.Upstream().ForwardsCredentials() {
@@ -94,7 +107,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 	}
-	s.Router.ServeHTTP(w, r.WithContext(cluster.WithLabels(cluster.WithCaller(r.Context(), caller), r)))
+	s.Router.ServeHTTP(w, r)
 }
 
 // route takes a path with and without a trailing slash, as a cluster does.

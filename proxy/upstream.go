@@ -6,12 +6,9 @@ import (
 	"io"
 	"maps"
 	"net/http"
-	"strings"
 
 	"pplproxy/cluster"
 	"pplproxy/internal/rest"
-
-	"github.com/tidwall/gjson"
 )
 
 // ask passes a request through, with body in place of its own if that is not nil.
@@ -32,13 +29,7 @@ func (s *Server) ask(r *http.Request, body []byte) *rest.Reply {
 
 // lacksPlugin reports whether the upstream has no such route.
 func lacksPlugin(p *rest.Reply) bool {
-	if p.Status != http.StatusBadRequest && p.Status != http.StatusMethodNotAllowed {
-		return false
-	}
-	body := p.Body.String()
-	// Elasticsearch 7 reads such a path as /index/type.
-	return strings.Contains(body, "no handler found for uri") || strings.Contains(body, "Incorrect HTTP method for uri") ||
-		strings.HasPrefix(gjson.Get(body, "error.reason").Str, "Invalid index name [_plugins]")
+	return p.Status >= http.StatusBadRequest && cluster.Classify(&cluster.Error{Body: p.Body.String()}).Has(cluster.NoRoute)
 }
 
 // relay answers with a reply as it came.

@@ -42,6 +42,13 @@ func TestSettings(t *testing.T) {
 	shown := proxy.Must(t, "GET", "/_cluster/settings?include_defaults=true&filter_path=*.plugins.query.size_limit,*.plugins.calcite.enabled", nil)
 	equal(t, "shown", shown.Body, `{"defaults":{"plugins":{"calcite":{"enabled":"true"}}},`+
 		`"persistent":{"plugins":{"query":{"size_limit":"3"}}},"transient":{"plugins":{"query":{"size_limit":"1"}}}}`)
+	for path, want := range map[string]string{
+		`*.plugins\.calcite\.enabled,*.plugins\.calcite\.all_join_types\.allowed`: `{"defaults":{"plugins.calcite.all_join_types.allowed":"true","plugins.calcite.enabled":"true"}}`,
+		`**.search\.max_buck*`: `{"defaults":{"search.max_buckets":"65535"}}`,
+		`*.search.max_buckets`: `{}`,
+	} {
+		equal(t, path, proxy.Must(t, "GET", "/_cluster/settings?flat_settings=true&include_defaults=true&filter_path="+path, nil).Body, want)
+	}
 	proxy.Must(t, "PUT", settingsRoute, `{"transient": {"plugins.query.size_limit": null}}`)
 	equal(t, "reset", f.rowsThrough(t, proxy), 3)
 

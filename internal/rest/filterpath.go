@@ -2,6 +2,7 @@ package rest
 
 import (
 	"net/http"
+	"regexp"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -13,9 +14,9 @@ func Filtered(r *http.Request, body []byte) []byte {
 	var include, exclude [][]string
 	for path := range strings.SplitSeq(r.URL.Query().Get("filter_path"), ",") {
 		if path, excluded := strings.CutPrefix(strings.TrimSpace(path), "-"); excluded {
-			exclude = append(exclude, strings.Split(path, "."))
+			exclude = append(exclude, namesOf(path))
 		} else if path != "" {
-			include = append(include, strings.Split(path, "."))
+			include = append(include, namesOf(path))
 		}
 	}
 	for i, paths := range [][][]string{exclude, include} {
@@ -28,6 +29,12 @@ func Filtered(r *http.Request, body []byte) []byte {
 	}
 	return body
 }
+
+// pathStep ends at a dot, unless that has a backslash before it.
+var pathStep = regexp.MustCompile(`(?:\\\.|[^.])+`)
+
+// namesOf splits a path. An escaped dot stays escaped, which is how match reads it too.
+func namesOf(path string) []string { return pathStep.FindAllString(path, -1) }
 
 // appendFiltered appends what the paths keep of v, or leave of it. It appends
 // nothing if that is nothing.
@@ -47,11 +54,7 @@ func appendFiltered(out []byte, v gjson.Result, paths [][]string, keep bool) []b
 		}
 		if v.IsObject() {
 			out = append(append(out, name.Raw...), ':')
-			for segment := range strings.SplitSeq(name.Str, ".") {
-				if rest, whole = descend(rest, segment); whole {
-					break
-				}
-			}
+			rest, whole = descend(paths, name.Str)
 		}
 		valueStart := len(out)
 		if !whole {
