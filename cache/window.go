@@ -39,16 +39,18 @@ func (w *window) widen(n plan.Node) plan.Node {
 	}
 	conditions := plan.Conjuncts(filter.Condition)
 	for i, condition := range conditions {
-		b, ok := plan.AsTimeBound(condition)
-		if !ok {
+		bounds := plan.TimeBoundsOf(condition)
+		if len(bounds) == 0 {
 			continue
 		}
+		b, other := bounds[0], bounds[len(bounds)-1]
 		extent := w.extent(b.Column)
 		if extent == nil {
 			continue
 		}
-		first, last := b.Admits(extent[0]), b.Admits(extent[1])
-		if extent[0].IsNull() || (!first && !last) {
+		first, last := b.Admits(extent[0]) && other.Admits(extent[0]), b.Admits(extent[1]) && other.Admits(extent[1])
+		misses := func(b plan.Bound) bool { return !b.Admits(extent[0]) && !b.Admits(extent[1]) }
+		if extent[0].IsNull() || misses(b) || misses(other) {
 			w.outside = true
 		} else if first && last {
 			conditions[i] = plan.And(plan.Predicate(">=", b.Column, plan.Constant(extent[0])), plan.Predicate("<=", b.Column, plan.Constant(extent[1])))

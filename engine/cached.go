@@ -113,7 +113,7 @@ func (c *cachedQuery) probe(ctx context.Context) (map[string]*cache.State, cache
 }
 
 func (c *cachedQuery) answer(ctx context.Context) (*Result, error) {
-	shape := fmt.Sprintf("%#v", c.Plan.Outputs)
+	shape := fmt.Sprintf("%#v%q", c.Plan.Outputs, c.Plan.Warnings)
 	for _, unmappedName := range c.Plan.UnmappedNames {
 		shape += fmt.Sprintf("%q", unmappedName.Name)
 	}

@@ -51,7 +51,7 @@ func (q *Query) export(ctx context.Context, each func([]Column, []value.Row) err
 		return result.Warnings, each(result.Columns, result.Rows)
 	}
 	ctx, warnings := diag.WithWarnings(ctx)
-	q.warnOfUnknownFeatures(ctx)
+	q.warnOfRequest(ctx)
 	rows, err := q.Open(ctx, q.Plan.Root)
 	if err != nil {
 		return nil, err

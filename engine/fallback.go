@@ -24,8 +24,12 @@ func (q *Query) fallBack(ctx context.Context, err error) (again bool) {
 	return again
 }
 
-// warnOfUnknownFeatures points out a name in ?without= or ?strategy= that does nothing.
-func (q *Query) warnOfUnknownFeatures(ctx context.Context) {
+// warnOfRequest passes on what binding found, and points out a name in ?without= or
+// ?strategy= that does nothing.
+func (q *Query) warnOfRequest(ctx context.Context) {
+	for _, warning := range q.Plan.Warnings {
+		diag.Warn(ctx, "%s", warning)
+	}
 	warn := func(parameter string, feature pushdown.Feature) {
 		if feature == "" || feature.IsKnown() {
 			return

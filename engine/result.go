@@ -50,7 +50,7 @@ func (q *Query) Collect(ctx context.Context) (*Result, error) {
 
 func (q *Query) collect(ctx context.Context, root plan.Node, limit int) (*Result, error) {
 	ctx, warnings := diag.WithWarnings(ctx)
-	q.warnOfUnknownFeatures(ctx)
+	q.warnOfRequest(ctx)
 	rows, err := q.Open(ctx, root)
 	if err != nil {
 		return nil, err

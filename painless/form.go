@@ -29,7 +29,7 @@ const (
 // test that holds it equal to the Go form.
 type Form struct {
 	Takes []Kind
-	// Body is statements that return the result for the arguments a, b, c and d. It
+	// Body is statements that return the result for the arguments a to e. It
 	// sees no List but in a Whole parameter, and no null unless TakesNulls is set.
 	Body       string
 	TakesNulls bool
@@ -149,7 +149,7 @@ func (b *Builder) converted(t Term, to value.Type, body string) Term {
 // apply returns a call of form, and defines the function for it. That maps itself
 // over a multi-valued argument as function.Compile does.
 func (b *Builder) apply(name string, form *Form, result value.Type, args ...string) string {
-	names := strings.Split("abcd", "")[:len(args)]
+	names := strings.Split("abcde", "")[:len(args)]
 	var body strings.Builder
 	gathered := "each.isEmpty() ? null : each"
 	if form.converts {

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"pplproxy/internal/function"
 	"pplproxy/internal/value"
 )
 
@@ -19,6 +20,7 @@ func init() {
 			return b.callForm("compare", []Form{form}, b.compared(args), result)
 		}
 	}
+	specialForms[function.WithinName] = callWithin
 	specialForms["in"], specialForms["coalesce"] = callIn, callCoalesce
 
 	Register("and", decidedBy(false))
@@ -53,6 +55,16 @@ func (b *Builder) compared(args []Term) []Term {
 		}
 	}
 	return args
+}
+
+var withinForm = Form{Takes: []Kind{Scalar, Scalar, Scalar, Boolean, Boolean}, Body: `
+	def low = order(a, b), high = order(c, a);
+	if ((low != null && (int) low < (d ? 0 : 1)) || (high != null && (int) high < (e ? 0 : 1))) { return false; }
+	if (low == null || high == null) { return null; }
+	return true;`}
+
+func callWithin(b *Builder, args []Term, result value.Type) Term {
+	return b.callForm("within", []Form{withinForm}, append(b.compared(args[:3]), args[3:]...), result)
 }
 
 var inForm = Form{Takes: []Kind{Scalar, Whole}, Body: `

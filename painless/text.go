@@ -43,6 +43,9 @@ func callLike(ignoreCase bool) func(*Builder, []Term, value.Type) Term {
 			return b.Decline("like with a computed pattern")
 		}
 		pattern := append([]rune{}, function.ParseLike(text)...)
+		if ignoreCase && function.HasCaseBeyondASCII(text) {
+			return b.Decline("like that ignores the case of letters beyond ASCII")
+		}
 		return b.callForm("like", []Form{form}, []Term{args[0], {code: b.param(pattern), Type: value.Array}}, result)
 	}
 }

@@ -7,8 +7,10 @@ import (
 
 // Query is a whole plan with the names of its result.
 type Query struct {
-	Root    Node // has one column per output
-	Outputs []Output
+	// Warnings are those that binding found.
+	Warnings []string
+	Root     Node // has one column per output
+	Outputs  []Output
 	// Volatility is the highest of any function in the query's text. Root may not
 	// show it, since a call such as now() becomes a literal.
 	Volatility    function.Volatility

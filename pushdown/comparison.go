@@ -13,6 +13,7 @@ import (
 
 func init() {
 	tests["="], tests["in"], tests["cidrmatch"] = indexed.oneOf, indexed.oneOf, indexed.inNetwork
+	tests[function.WithinName], tests[function.DiffersName] = indexed.between, indexed.differs
 	for _, name := range []string{"isnull", "isnotnull"} {
 		tests[name] = func(x indexed, _ []value.Value) lookup { return x.present() }
 	}
@@ -105,6 +106,37 @@ func (x indexed) beyond(bound string, v value.Value) lookup {
 		}
 	}
 	return exactly(x.within(dsl.Object{bound: term}))
+}
+
+// between takes the constants of function.WithinName.
+func (x indexed) between(constants []value.Value) lookup {
+	closed := map[bool]string{true: "e"}
+	low, high := x.beyond("gt"+closed[constants[2].IsTrue()], constants[0]), x.beyond("lt"+closed[constants[3].IsTrue()], constants[1])
+	both := lookup{surely: dsl.MatchNone(), possibly: dsl.All(low.possibly, high.possibly), guards: low.guards}
+	if overlap, ok := dsl.Overlap(low.surely, high.surely); ok {
+		both.surely, both.exact = overlap, low.exact && high.exact
+	}
+	if overlap, ok := dsl.Overlap(low.possibly, high.possibly); ok {
+		both.possibly = overlap
+	}
+	return both
+}
+
+// differs finds a value that is none of the constants: one before, between or after them.
+func (x indexed) differs(constants []value.Value) lookup {
+	if len(constants) > mostAlternatives || slices.ContainsFunc(constants, func(v value.Value) bool { return v.Kind() != constants[0].Kind() }) {
+		return unknown()
+	}
+	constants = slices.SortedFunc(slices.Values(constants), value.Compare)
+	gaps, open := []lookup{x.beyond("lt", constants[0]), x.beyond("gt", constants[len(constants)-1])}, value.OfBool(false)
+	for i := 1; i < len(constants); i++ {
+		gaps = append(gaps, x.between([]value.Value{constants[i-1], constants[i], open, open}))
+	}
+	all := exactly(dsl.MatchNone())
+	for _, gap := range gaps {
+		all = lookup{dsl.Any(all.surely, gap.surely), dsl.Any(all.possibly, gap.possibly), all.exact && gap.exact, gap.guards}
+	}
+	return all
 }
 
 func (x indexed) within(bounds dsl.Object) dsl.Object {

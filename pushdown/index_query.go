@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	"pplproxy/internal/dsl"
+	"pplproxy/internal/function"
 	"pplproxy/internal/schema"
 	"pplproxy/internal/value"
 	"pplproxy/plan"
@@ -56,6 +58,8 @@ func (p *Planner) matchTest(s *Search, call *plan.Call, negated bool) (match, bo
 	switch {
 	case !ok:
 		return match{}, false
+	case sawNull && name == function.DiffersName:
+		return match{}, false
 	case sawNull && (negated || name != "in"):
 		return match{query: dsl.MatchNone(), exact: true}, true
 	case name == "isnull":
@@ -95,7 +99,9 @@ func (p *Planner) lookUp(s *Search, f *schema.Field, find func(indexed) lookup) 
 	var surely, possibly []dsl.Object
 	for _, m := range f.Mappings {
 		x, found := indexed{Mapping: m, planner: p, table: s.Table, field: f}, unknown()
-		if x.obstacle() == "" && (f.NestedIn == "" || p.Allows(ExpensiveQueries)) {
+		if m.Origin == schema.InMapping {
+			found = x.byConstant(find)
+		} else if x.obstacle() == "" && (f.NestedIn == "" || p.Allows(ExpensiveQueries)) {
 			found = find(x)
 			found.surely = dsl.Nested(f.NestedIn, found.surely)
 			if found.possibly["match_all"] == nil {
@@ -107,6 +113,16 @@ func (p *Planner) lookUp(s *Search, f *schema.Field, find func(indexed) lookup) 
 	}
 	all.surely, all.possibly = byIndices(f, surely), byIndices(f, possibly)
 	return all
+}
+
+// byConstant looks a constant_keyword up as a keyword that every document has.
+func (x indexed) byConstant(find func(indexed) lookup) lookup {
+	x.Type, x.Keyword = "keyword", x.field.Path
+	found := find(x)
+	if found.possibly["terms"] == nil && found.possibly["term"] == nil && found.possibly["exists"] == nil {
+		return unknown() // versions differ on ranges and wildcards
+	}
+	return found
 }
 
 // byIndices sends each of a field's mappings its own query.
@@ -138,6 +154,10 @@ func (x indexed) obstacle() string {
 		return "is not indexed"
 	case own == value.Float && x.field.Type == value.Double:
 		return "is a float in only some indices"
+	case !x.IsDate() && slices.ContainsFunc(x.field.Mappings, schema.Mapping.IsDate):
+		return "is a date in only some indices" // which would fail on the other's range before it is skipped
+	case strings.ContainsAny(x.field.Path, "*?"):
+		return "has a name that the cluster takes for a pattern"
 	case x.Lenient && x.IsDate():
 		return "is a date that ignores malformed values"
 	case x.Type == "keyword", x.IsText(), own == value.Boolean, own == value.IP, own == value.Date, own == value.Timestamp,

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"pplproxy/internal/dsl"
+	"pplproxy/internal/schema"
 	"pplproxy/internal/value"
 )
 
@@ -80,7 +81,7 @@ var wholeKeywords = NewFeature("wholeKeywords", Rule)
 
 // keywordGuards returns the guards under which x.Keyword holds every value.
 func (x indexed) keywordGuards() ([]Guard, bool) {
-	if x.IgnoreAbove == 0 {
+	if x.IgnoreAbove == 0 || (x.Origin == schema.InDocValues && !x.Normalized) {
 		return nil, true
 	}
 	feature := wholeKeywords.Of(x.Keyword)

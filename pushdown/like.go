@@ -22,8 +22,10 @@ func (x indexed) like(pattern value.Value, ignoreCase bool) lookup {
 	if pattern.Text() == "" { // as a wildcard it would match nothing
 		return x.oneOfTexts([]value.Value{pattern})
 	}
+	if ignoreCase && function.HasCaseBeyondASCII(pattern.Text()) {
+		return x.likeInAnyCase(pattern.Text())
+	}
 	var wildcard strings.Builder
-	exact := true
 	for _, r := range function.ParseLike(pattern.Text()) {
 		switch r {
 		case function.LikeAnyRun:
@@ -33,14 +35,30 @@ func (x indexed) like(pattern value.Value, ignoreCase bool) lookup {
 		case '*', '?', '\\':
 			wildcard.WriteString(`\` + string(r))
 		default:
-			// Versions differ on whether they fold the case of letters beyond ASCII.
-			exact = exact && (!ignoreCase || r < utf8.RuneSelf || unicode.SimpleFold(r) == r)
 			wildcard.WriteRune(r)
 		}
 	}
-	found := x.overKeyword(dsl.Object{"wildcard": dsl.Object{x.Keyword: dsl.Object{"value": wildcard.String(), "case_insensitive": ignoreCase}}})
-	if !exact {
-		found.surely, found.exact = dsl.MatchNone(), false
+	return x.overKeyword(dsl.Object{"wildcard": dsl.Object{x.Keyword: dsl.Object{"value": wildcard.String(), "case_insensitive": ignoreCase}}})
+}
+
+// likeInAnyCase spells out each letter's cases, since versions differ on those beyond ASCII.
+func (x indexed) likeInAnyCase(pattern string) lookup {
+	var expression strings.Builder
+	for _, r := range function.ParseLike(pattern) {
+		switch {
+		case r == function.LikeAnyRun:
+			expression.WriteString(".*")
+		case r == function.LikeAnyOne:
+			expression.WriteString(".")
+		case unicode.IsLetter(r) || unicode.IsDigit(r) || r >= utf8.RuneSelf:
+			expression.WriteString("[" + string(function.CaseVariants(r)) + "]")
+		default:
+			expression.WriteString(`\` + string(r))
+		}
 	}
-	return found
+	const longest = 1000 // index.max_regex_length
+	if expression.Len() > longest {
+		return unknown()
+	}
+	return x.overKeyword(dsl.Object{"regexp": dsl.Object{x.Keyword: dsl.Object{"value": expression.String(), "flags": "NONE"}}})
 }

@@ -80,6 +80,8 @@ func (s *Search) sourcePath(e plan.Expr, fitting func(value.Type) bool) (string,
 	if !ok || f == nil {
 		return path, ok
 	}
-	differs := func(m schema.Mapping) bool { return m.ValueType() != f.Type || m.Rewritten || m.Inferred }
+	differs := func(m schema.Mapping) bool {
+		return m.ValueType() != f.Type || m.Rewritten || m.Inferred || m.Origin != schema.InSource
+	}
 	return path, fitting(f.Type) && !f.Meta && f.AliasOf == "" && !slices.ContainsFunc(f.Mappings, differs)
 }

@@ -139,11 +139,14 @@ func (c *scriptCompiler) column(column *plan.Column) painless.Term {
 	if f.IsInferred() {
 		return c.Decline("%s, whose mapping is on a remote cluster", path)
 	}
+	if !f.IsAllInSource() {
+		return c.Decline("%s, which is not in _source", path)
+	}
 	return c.Stored(cmp.Or(f.Mappings[0].Source, path), f.Type)
 }
 
 func (c *scriptCompiler) prefers(f *schema.Field, values docValues) bool {
-	return f.Type != value.String || c.strings == anyDocValues || (c.strings == keywordsOnly && !values.Mapping.IsText())
+	return f.Type != value.String || !f.IsAllInSource() || c.strings == anyDocValues || (c.strings == keywordsOnly && !values.Mapping.IsText())
 }
 
 // readsAlike reports whether converting _source straight to the field's type gives

@@ -103,10 +103,12 @@ func (s *Search) path(e plan.Expr) (string, bool) {
 
 // Field returns the mapped field that an inlined expression is, or nil.
 func (s *Search) Field(e plan.Expr) *schema.Field {
-	if path, ok := s.path(e); ok {
-		return s.Table.Field(path)
+	column, _ := e.(*plan.Column)
+	cell := s.Cells[column]
+	if cell.Kind == schema.Normalized {
+		return s.Table.Field(cell.Path).AsNormalized()
 	}
-	return nil
+	return s.Table.Field(cell.Path)
 }
 
 func (s *Search) Limited() bool { return s.Limit >= 0 }

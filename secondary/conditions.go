@@ -71,6 +71,9 @@ func (c *chain) lookup(condition plan.Expr) (spec Spec, query dsl.Object, ok boo
 	if name == "and" || name == "or" {
 		return c.lookupJunction(call)
 	}
+	if bounds := plan.BoundsOf(call); len(bounds) == 2 {
+		return c.lookupJunction(plan.Predicate("and", bounds[0].Condition(), bounds[1].Condition()))
+	}
 	if name != "=" && name != "in" && bound == "" {
 		return spec, nil, false
 	}
@@ -145,7 +148,7 @@ func (c *chain) specOf(e plan.Expr) (Spec, bool) {
 
 // isReadAsStored reports whether a field's JSON text is that in _source under its own name.
 func isReadAsStored(f *schema.Field) bool {
-	return f == nil || (f.Type == value.String && !f.Meta && f.AliasOf == "" &&
+	return f == nil || (f.Type == value.String && !f.Meta && f.AliasOf == "" && f.IsAllInSource() &&
 		!slices.ContainsFunc(f.Mappings, func(m schema.Mapping) bool { return m.Source != "" }))
 }
 

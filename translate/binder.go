@@ -27,6 +27,7 @@ type binding struct {
 	resolved *resolution
 	tables   map[string][]*schema.Table
 	needs    []plan.Need
+	warnings []string
 	// unmappedNames names the columns that are read without a mapping to vouch for them.
 	unmappedNames map[*plan.Column]string
 }
@@ -94,6 +95,10 @@ func (b *binding) fail(err error) {
 	if b.err == nil {
 		b.err = err
 	}
+}
+
+func (b *binding) warn(format string, args ...any) {
+	b.warnings = append(b.warnings, fmt.Sprintf(format, args...))
 }
 
 func (b *binding) failAt(at syntax.Expr, code diag.Code, format string, args ...any) {

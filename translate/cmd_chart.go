@@ -44,9 +44,10 @@ func bindChart(b *binder, c *syntax.Chart) {
 			b.filter(plan.Predicate("isnotnull", column))
 		}
 	}
-	b.node = &plan.Aggregate{Input: b.node, Keys: keys, Measures: []plan.Measure{measure}}
+	groups := &plan.Aggregate{Input: b.node, Keys: keys, Measures: []plan.Measure{measure}}
+	b.node = groups
 	if len(keys) == 2 && c.Limit > 0 {
-		b.limitSeries(c, measure.Fn.Name)
+		b.limitSeries(c, groups)
 	}
 	columns := b.node.Columns()
 	b.scope = scopeOf(columns...)
@@ -81,13 +82,13 @@ func (b *binder) split(split syntax.Split) plan.Expr {
 	case split.LogBase != 0 || split.MinWidth != nil || split.Bins != 0 || !split.Start.IsNull() || !split.End.IsNull():
 		return b.binned(split.Field, e, &split.Binning)
 	}
-	return e
+	return b.groupable(e)
 }
 
 // limitSeries takes rows of row split, column split and measure. It ranks the values
 // of the column split by their totals, and merges those beyond the limit.
-func (b *binder) limitSeries(c *syntax.Chart, aggregate string) {
-	columns := b.node.Columns()
+func (b *binder) limitSeries(c *syntax.Chart, groups *plan.Aggregate) {
+	columns, aggregate := groups.Columns(), groups.Measures[0].Fn.Name
 	row, measured := columns[0], columns[2]
 	series := b.compute(columns[1].Name, b.label(c, columns[1]))
 	isNull := plan.Predicate("isnull", series)
@@ -104,29 +105,52 @@ func (b *binder) limitSeries(c *syntax.Chart, aggregate string) {
 	}
 
 	kept := plan.Predicate("<=", rank, intConstant(c.Limit))
-	if !c.UseOther {
+	ranked, merging := b.node, mergingAggregate(aggregate, measured.Of)
+	if !c.UseOther || merging == "" {
 		b.filter(plan.Predicate("or", isNull, kept))
 	}
 	label := ifElse(isNull, textConstant(c.Null), ifElse(kept, series, textConstant(c.Other)))
-	merged := nullOverNulls(b.aggregate(c, measured.Name, mergingAggregate(aggregate, measured.Of), measured))
+	if merging == "" {
+		union := &plan.Union{Arms: []plan.Arm{{Input: b.node, Values: []plan.Expr{row, label, measured}}}}
+		for i, e := range union.Arms[0].Values {
+			union.Output = append(union.Output, plan.NewColumn(columns[i].Name, e.Type()))
+		}
+		if c.UseOther {
+			beyond := plan.Filtered(ranked, plan.Predicate("not", isNull), plan.Predicate("not", kept))
+			union.Arms = append(union.Arms, plan.Arm{Input: regrouped(groups, beyond), Values: []plan.Expr{row, textConstant(c.Other), measured}})
+		}
+		b.node = union
+		return
+	}
+	merged := nullOverNulls(b.aggregate(c, measured.Name, merging, measured))
 	b.node = &plan.Aggregate{
 		Input: b.node, Keys: []plan.Assignment{plan.Assign(row.Name, row), plan.Assign(columns[1].Name, label)}, Measures: []plan.Measure{merged},
 	}
 }
 
-// mergingAggregate names what combines the results of several series into one.
+// regrouped aggregates as one series the rows of those series that some groups have.
+func regrouped(groups *plan.Aggregate, some plan.Node) plan.Node {
+	series := groups.Keys[1]
+	name := plan.Assign("series", series.Column)
+	isAmong := &plan.Subquery{
+		Kind: plan.In, Input: &plan.Project{Input: &plan.Aggregate{Input: some, Keys: []plan.Assignment{name}}, Keep: []*plan.Column{name.Column}},
+		Test: plan.Predicate("=", series.Value, name.Column), Of: value.Boolean,
+	}
+	return &plan.Aggregate{Input: plan.Filtered(groups.Input, isAmong), Keys: groups.Keys[:1], Measures: groups.Measures}
+}
+
+// mergingAggregate names what combines the results of several series into one. It is
+// empty if their rows must be read again. The plugin's mean of means is kept.
 func mergingAggregate(aggregate string, result value.Type) string {
 	switch {
-	case aggregate == "min" || aggregate == "earliest":
-		return "min"
-	case aggregate == "avg":
-		return "avg"
+	case aggregate == "count":
+		return "sum"
+	case aggregate == "sum" || aggregate == "min" || aggregate == "max" || aggregate == "avg":
+		return aggregate
 	case result == value.Array:
 		return "$elements"
-	case aggregate == "max" || aggregate == "latest" || (!result.IsNumeric() && result != value.Dynamic):
-		return "max"
 	}
-	return "sum"
+	return ""
 }
 
 // label is a value as the name of a series, which is what a cast to string gives.

@@ -12,7 +12,7 @@ func init() { register(bindDedup) }
 func bindDedup(b *binder, d *syntax.Dedup) {
 	dedup := &plan.Dedup{Count: d.Count, KeepEmpty: d.KeepEmpty, Consecutive: d.Consecutive}
 	for _, ref := range d.Fields {
-		dedup.Keys = append(dedup.Keys, b.field(ref))
+		dedup.Keys = append(dedup.Keys, b.groupable(b.field(ref)))
 	}
 	if d.OrderBy == nil {
 		dedup.Input, b.node = b.node, dedup

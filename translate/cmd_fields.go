@@ -4,7 +4,9 @@ import (
 	"slices"
 
 	"pplproxy/internal/diag"
+	"pplproxy/internal/function"
 	"pplproxy/internal/value"
+	"pplproxy/plan"
 	"pplproxy/translate/syntax"
 )
 
@@ -32,7 +34,18 @@ func (b *binder) removeFields(refs []*syntax.FieldRef) {
 		b.scope.exclude(ref.Name)
 	}
 	for _, f := range removed {
+		b.removeFromObjects(f)
 		b.scope.remove(f.name)
+	}
+}
+
+// removeFromObjects takes a path out of the objects that hold it.
+func (b *binder) removeFromObjects(path field) {
+	for _, object := range b.scope.where(func(f field) bool { return path.isUnder(f.name) && f.name != "" }) {
+		if of := object.column.Of; of == value.Struct || of == value.Array || of == value.Dynamic {
+			args := []plan.Expr{object.column, textConstant(path.name[len(object.name)+1:])}
+			b.update(object, &plan.Call{Fn: function.Named(function.WithoutName), Args: args, Of: of})
+		}
 	}
 }
 

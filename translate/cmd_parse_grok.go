@@ -1,10 +1,12 @@
 package translate
 
 import (
+	"cmp"
 	"pplproxy/internal/grok"
 	"pplproxy/internal/value"
 	"pplproxy/plan"
 	"pplproxy/translate/syntax"
+	"strings"
 )
 
 func init() {
@@ -30,6 +32,10 @@ func bindGrok(b *binder, g *syntax.Grok) {
 		for _, group := range f.Groups {
 			args = append(args, intConstant(group))
 		}
-		b.appendField(f.Name, b.call(g.Pattern, "$grok", args...))
+		b.appendField(f.Name, b.convert(b.call(g.Pattern, "$grok", args...), cmp.Or(grokTypes[strings.ToLower(f.Type)], value.String)))
 	}
+}
+
+var grokTypes = map[string]value.Type{
+	"int": value.Long, "integer": value.Long, "long": value.Long, "float": value.Double, "double": value.Double, "boolean": value.Boolean,
 }

@@ -49,9 +49,12 @@ func (b *binder) searchCondition(e syntax.Expr, underNot bool) plan.Expr {
 	}
 	term := e.(*syntax.SearchTerm)
 	if term.Field == nil {
-		return b.matches(term, "a search term", nil, func([]string) dsl.Object { return queryString(searchText(term.Values[0])) })
+		return b.matches(term, "a search term", nil, func(*schema.Table, []string) dsl.Object { return anyFieldQuery(term.Values[0]) })
 	}
 	field, known := b.scope.find(term.Field.Name)
+	if !known {
+		b.warn("no index has the field [%s], so the search term on it matches nothing", term.Field.Name)
+	}
 	var condition plan.Expr
 	switch {
 	case term.Operator == "earliest" || term.Operator == "latest":
@@ -63,7 +66,9 @@ func (b *binder) searchCondition(e syntax.Expr, underNot bool) plan.Expr {
 	case !known:
 		return boolConstant(false)
 	case b.isSearchable(field, term):
-		return b.matches(term, "a search term", []plan.Expr{field.column}, func(paths []string) dsl.Object { return fieldQuery(paths[0], term) })
+		return b.matches(term, "a search term", []plan.Expr{field.column}, func(table *schema.Table, paths []string) dsl.Object {
+			return fieldQuery(table, paths[0], term)
+		})
 	default:
 		condition = b.searchComparison(field.column, term)
 	}
@@ -95,13 +100,13 @@ func (b *binder) searchComparison(field plan.Expr, term *syntax.SearchTerm) plan
 	var condition plan.Expr
 	for _, text := range term.Values {
 		var one plan.Expr
-		switch literal := textConstant(text); {
+		switch v := parseSearchValue(text); {
 		case !isEquality:
-			one = b.compare(term, term.Operator, field, literal)
-		case strings.ContainsAny(text, "*?"):
+			one = b.compare(term, term.Operator, field, textConstant(text))
+		case v.hasWildcard():
 			one = b.call(term, "like", field, textConstant(wildcardsToLike.Replace(text)))
 		default:
-			one = b.compare(term, "=", field, literal)
+			one = b.compare(term, "=", field, textConstant(string(v)))
 		}
 		if condition != nil {
 			one = plan.Predicate("or", condition, one)
@@ -113,8 +118,6 @@ func (b *binder) searchComparison(field plan.Expr, term *syntax.SearchTerm) plan
 	}
 	return condition
 }
-
-var wildcardsToLike = strings.NewReplacer(`\\`, `\\`, `\*`, "*", `\?`, "?", "*", "%", "?", "_", "%", `\%`, "_", `\_`)
 
 // timeBound reads seconds since the epoch, an absolute time or a relative one.
 func (b *binder) timeBound(term *syntax.SearchTerm) (operator string, bound plan.Expr) {

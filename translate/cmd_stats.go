@@ -61,7 +61,7 @@ func (b *binder) groupKeys(by []syntax.GroupKey) []plan.Assignment {
 		if key.Width != nil {
 			spans = append(spans, plan.Assign(key.Name.Text, b.span(e, key.Width)))
 		} else {
-			fields = append(fields, plan.Assign(key.Name.Text, e))
+			fields = append(fields, plan.Assign(key.Name.Text, b.groupable(e)))
 		}
 	}
 	return append(spans, fields...)

@@ -68,13 +68,9 @@ func searchEnd(n plan.Node) (end plan.Expr, found bool) {
 }
 
 func timeUpperBound(condition plan.Expr) (value.Value, bool) {
-	for operator, lesser := range map[string]int{"<": 0, "<=": 0, ">": 1, ">=": 1} {
-		if args, ok := plan.AsCall(condition, operator); ok {
-			column, isColumn := args[lesser].(*plan.Column)
-			bound, isLiteral := args[1-lesser].(*plan.Literal)
-			if isColumn && isLiteral && (column.Name == "@timestamp" || column.Name == "timestamp") && bound.Value.Kind().IsTemporal() {
-				return bound.Value, true
-			}
+	for _, bound := range plan.BoundsOf(condition) {
+		if name := bound.Column.Name; bound.Upper && (name == "@timestamp" || name == "timestamp") && bound.Limit.Kind().IsTemporal() {
+			return bound.Limit, true
 		}
 	}
 	return value.Null, false

@@ -24,7 +24,7 @@ func (b *binder) frequencies(f *syntax.Frequencies, mostFirst bool) {
 			b.fail(diag.At(ref.Span, diag.Semantic, "the count would hide the field %q", ref.Name).
 				Hint("give it another name with countfield='name'"))
 		}
-		keys = append(keys, plan.Assign(ref.Name, b.field(ref)))
+		keys = append(keys, plan.Assign(ref.Name, b.groupable(b.field(ref))))
 	}
 	count := b.aggregate(f, f.CountField.Text, "count")
 	counts := b.unnest(&plan.Aggregate{Keys: keys, Measures: []plan.Measure{count}})

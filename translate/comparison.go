@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"pplproxy/internal/diag"
+	"pplproxy/internal/function"
 	"pplproxy/internal/value"
 	"pplproxy/plan"
 	"pplproxy/translate/syntax"
@@ -27,8 +28,19 @@ func init() {
 				return bindUnequal(b, inner)
 			}
 		}
-		return b.call(c, "not", b.exprs(c.Args)...)
+		return b.negated(c, b.exprs(c.Args)...)
 	}, "not")
+	registerSpecialForm(func(b *binder, c *syntax.Call) plan.Expr {
+		return plan.JoinBounds(b.call(c, "and", b.exprs(c.Args)...))
+	}, "and")
+	registerSpecialForm(func(b *binder, c *syntax.Call) plan.Expr {
+		args := b.exprs(c.Args)
+		inAny := b.call(c, c.Name, args[:min(2, len(args))]...)
+		for _, block := range args[min(2, len(args)):] {
+			inAny = b.call(c, "or", inAny, b.call(c, c.Name, args[0], block))
+		}
+		return inAny
+	}, "cidrmatch")
 }
 
 func isTextButNoNumber(e plan.Expr) bool {
@@ -60,10 +72,15 @@ func bindUnequal(b *binder, c *syntax.Call) plan.Expr {
 func (b *binder) compare(at syntax.Expr, operator string, args ...plan.Expr) plan.Expr {
 	switch {
 	case operator == "!=":
-		return b.call(at, "not", b.compare(at, "=", args...))
+		return b.negated(at, b.compare(at, "=", args...))
 	case operator == "between" && len(args) == 3:
 		args[0] = b.repeatable(at, args[0])
-		return b.call(at, "and", b.compare(at, ">=", args[0], args[1]), b.compare(at, "<=", args[0], args[2]))
+		return plan.JoinBounds(b.call(at, "and", b.compare(at, ">=", args[0], args[1]), b.compare(at, "<=", args[0], args[2])))
+	}
+	if len(args) > 1 {
+		if matches := b.compareNormalized(at, operator, args); matches != nil {
+			return matches
+		}
 	}
 	for i := 1; i < len(args); i++ {
 		args[i] = b.literalLike(at, args[i], args[0].Type())
@@ -72,6 +89,17 @@ func (b *binder) compare(at syntax.Expr, operator string, args ...plan.Expr) pla
 		args[0] = b.literalLike(at, args[0], args[1].Type())
 	}
 	return b.call(at, operator, args...)
+}
+
+// negated binds not. An equality on a field of nested objects is negated for each object.
+func (b *binder) negated(at syntax.Expr, args ...plan.Expr) plan.Expr {
+	if len(args) == 1 {
+		call, ok := args[0].(*plan.Call)
+		if ok && (call.Fn.Name == "=" || call.Fn.Name == "in") && b.isNestedField(call.Args[0]) {
+			return b.call(at, function.DiffersName, call.Args...)
+		}
+	}
+	return b.call(at, "not", args...)
 }
 
 func (b *binder) literalLike(at syntax.Expr, e plan.Expr, other value.Type) plan.Expr {

@@ -14,7 +14,7 @@ import (
 type hitColumn struct {
 	of   value.Type
 	kind schema.Kind
-	// argument is that of the kind, given the paths of the fields that it is about. AsWritten has none.
+	// argument is that of the kind, given the paths of the fields that it is about. A kind that reads a path has none.
 	argument func(table *schema.Table, fields []string) string
 	// absent is its value for rows that do not have those fields.
 	absent value.Value
@@ -58,7 +58,7 @@ func (h hitColumn) addTo(n plan.Node, fields []plan.Expr) (plan.Node, *plan.Colu
 func (h hitColumn) addToScan(scan *plan.Scan, fields []plan.Expr) (plan.Node, *plan.Column) {
 	var paths []string
 	for _, e := range fields {
-		if convert, ok := e.(*plan.Convert); ok && h.kind != schema.AsWritten {
+		if convert, ok := e.(*plan.Convert); ok && h.argument != nil {
 			e = convert.Value
 		}
 		i := slices.IndexFunc(scan.Fields, func(f plan.ScanField) bool { return plan.Expr(f.Column) == e })
@@ -68,9 +68,9 @@ func (h hitColumn) addToScan(scan *plan.Scan, fields []plan.Expr) (plan.Node, *p
 		paths = append(paths, scan.Fields[i].Path)
 	}
 	cell := schema.Cell{Kind: h.kind}
-	if h.kind != schema.AsWritten {
+	if h.argument != nil {
 		cell.Argument = h.argument(scan.Table, paths)
-	} else if f := scan.Table.Field(paths[0]); f != nil && f.HasMillisecondDates() {
+	} else if f := scan.Table.Field(paths[0]); f != nil && h.differsFrom(f) {
 		cell.Path = f.Path
 	} else {
 		return scan, nil
@@ -79,6 +79,14 @@ func (h hitColumn) addToScan(scan *plan.Scan, fields []plan.Expr) (plan.Node, *p
 	added := *scan
 	added.Fields = append(slices.Clip(scan.Fields), read)
 	return &added, read.Column
+}
+
+// differsFrom reports whether a kind that reads a path has other values than the field.
+func (h hitColumn) differsFrom(f *schema.Field) bool {
+	if h.kind == schema.Normalized {
+		return f.AsNormalized() != nil
+	}
+	return f.HasMillisecondDates()
 }
 
 func (h hitColumn) addToArms(union *plan.Union, fields []plan.Expr) (plan.Node, *plan.Column) {

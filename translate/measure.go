@@ -3,6 +3,7 @@ package translate
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"pplproxy/internal/diag"
 	"pplproxy/internal/function"
@@ -35,7 +36,11 @@ func (b *binder) measure(a syntax.Aggregate) plan.Measure {
 			args = append(args, &syntax.FieldRef{Span: a.Call.Span, Name: "@timestamp"})
 		}
 	}
-	m := b.aggregate(a.Call, a.Name.Text, name, b.exprs(args)...)
+	bound := b.exprs(args)
+	if fn, ok := function.LookupAggregate(name); ok && len(bound) > 0 && strings.HasPrefix(fn.Name, "distinct_count") {
+		bound[0] = b.groupable(bound[0])
+	}
+	m := b.aggregate(a.Call, a.Name.Text, name, bound...)
 	if m.Fn.Name == "count" && len(m.Args) == 1 && b.isNestedField(m.Args[0]) {
 		m.Args[0] = b.convert(m.Args[0], value.Dynamic) // equal strings of different objects all count
 	}

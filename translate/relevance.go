@@ -56,7 +56,7 @@ func bindRelevance(b *binder, call *syntax.Call) plan.Expr {
 	if oneField && isNullLiteral(fields[0]) {
 		return boolConstant(false)
 	}
-	return b.matches(call, call.Name, fields, func(paths []string) dsl.Object {
+	return b.matches(call, call.Name, fields, func(_ *schema.Table, paths []string) dsl.Object {
 		if oneField {
 			return dsl.Object{call.Name: dsl.Object{paths[0]: parameters}}
 		}
@@ -104,9 +104,9 @@ func (b *binder) relevanceParameters(function string, r *syntax.Relevance) dsl.O
 }
 
 // matches returns whether the row's document matches a query about some fields.
-func (b *binder) matches(at syntax.Expr, what string, fields []plan.Expr, build func(paths []string) dsl.Object) plan.Expr {
+func (b *binder) matches(at syntax.Expr, what string, fields []plan.Expr, build func(*schema.Table, []string) dsl.Object) plan.Expr {
 	text := func(table *schema.Table, paths []string) string {
-		query, err := json.Marshal(dsl.Nested(commonNesting(table, paths), build(paths)))
+		query, err := json.Marshal(dsl.Nested(commonNesting(table, paths), build(table, paths)))
 		if err != nil {
 			b.fail(err)
 		}

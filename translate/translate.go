@@ -37,7 +37,7 @@ func Bind(pipeline *syntax.Pipeline, options Options) (*plan.Query, error) {
 	if b.err != nil {
 		return nil, b.err
 	}
-	query, root := &plan.Query{Needs: b.needs, Volatility: b.volatility}, &plan.Project{Input: b.node}
+	query, root := &plan.Query{Needs: b.needs, Volatility: b.volatility, Warnings: b.warnings}, &plan.Project{Input: b.node}
 	for _, f := range b.scope.shown() {
 		if f.spread != nil && len(f.spread.except) > 0 {
 			f.column = b.compute("*", membersOf([]field{f}))
@@ -50,5 +50,6 @@ func Bind(pipeline *syntax.Pipeline, options Options) (*plan.Query, error) {
 	}
 	root = plan.Prune(arrange(root)).(*plan.Project)
 	query.Root, query.UnmappedNames = root, b.unmappedNamesIn(root)
+	query.Warnings = append(query.Warnings, unreadableIn(root)...)
 	return query, nil
 }

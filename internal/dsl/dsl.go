@@ -2,7 +2,10 @@
 // as JSON strings.
 package dsl
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
 
 // Object is a JSON object: a request body, a query or an aggregation.
 type Object = map[string]any
@@ -100,4 +103,18 @@ func Not(query Object) Object {
 		return MatchNone()
 	}
 	return Object{"bool": Object{"must_not": query}}
+}
+
+// Overlap joins two ranges of one field, if both are ranges, so that one value must be in both.
+func Overlap(a, b Object) (Object, bool) {
+	first, _ := a["range"].(Object)
+	second, _ := b["range"].(Object)
+	for field, bounds := range first {
+		if more, ok := second[field].(Object); ok {
+			both := maps.Clone(more)
+			maps.Copy(both, bounds.(Object))
+			return Range(field, both), true
+		}
+	}
+	return nil, false
 }

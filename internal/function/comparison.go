@@ -8,6 +8,14 @@ import (
 
 func init() { register("Comparison operators", comparisonFunctions) }
 
+// The comparisons that only the binder writes. Each must hold for one and the same value of an array.
+const (
+	// WithinName takes a value, two bounds, and for each whether it is inside.
+	WithinName = "$within"
+	// DiffersName is the opposite of in.
+	DiffersName = "$differs"
+)
+
 // The binder writes a != b as not(a = b), and between as >= and <=.
 var comparisonFunctions = []Function{
 	comparison("=", "Equal.", func(order int) bool { return order == 0 }),
@@ -18,18 +26,38 @@ var comparisonFunctions = []Function{
 	{
 		Name: "in", Doc: "True if the value equals one in the list.",
 		Sig: takes(aScalar, aScalar).more(aScalar).returnsBy("boolean", allComparable), TakesNulls: true,
+		Eval: equalsAny(true),
+	},
+	{Name: DiffersName, Sig: takes(aScalar, aScalar).more(aScalar).returns(value.Boolean), TakesNulls: true, Eval: equalsAny(false)},
+	{
+		Name: WithinName, Sig: takes(aScalar, aScalar, aScalar, aBoolean, aBoolean).returns(value.Boolean),
 		Eval: func(env *Env, args []value.Value) (value.Value, error) {
-			result := value.OfBool(false)
-			for _, candidate := range args[1:] {
-				if order, ok := compare(env, args[0], candidate); !ok {
-					result = value.Null
-				} else if order == 0 {
-					return value.OfBool(true), nil
-				}
+			low, lowKnown := compare(env, args[0], args[1])
+			high, highKnown := compare(env, args[2], args[0])
+			inside := func(order int, closed value.Value) bool { return order > 0 || (order == 0 && closed.IsTrue()) }
+			if (lowKnown && !inside(low, args[3])) || (highKnown && !inside(high, args[4])) {
+				return value.OfBool(false), nil
+			} else if !lowKnown || !highKnown {
+				return value.Null, nil
 			}
-			return result, nil
+			return value.OfBool(true), nil
 		},
 	},
+}
+
+// equalsAny answers with verdict if the first argument equals one of the others.
+func equalsAny(verdict bool) Eval {
+	return func(env *Env, args []value.Value) (value.Value, error) {
+		result := value.OfBool(!verdict)
+		for _, candidate := range args[1:] {
+			if order, ok := compare(env, args[0], candidate); !ok {
+				result = value.Null
+			} else if order == 0 {
+				return value.OfBool(verdict), nil
+			}
+		}
+		return result, nil
+	}
 }
 
 func comparison(name, doc string, holds func(order int) bool) Function {

@@ -33,7 +33,7 @@ var conversionFunctions = []Function{
 	},
 	{Name: CastName(value.Boolean), Sig: takes(aCastable).returns(value.Boolean), Eval: castToBoolean},
 	{
-		Name: CastName(value.IP), Sig: takes(anAddress).returns(value.IP),
+		Name: CastName(value.IP), Sig: takes(aValidAddress).returns(value.IP),
 		Eval: func(_ *Env, args []value.Value) (value.Value, error) { return args[0], nil },
 	},
 	{

@@ -101,6 +101,7 @@ func (r *dateReader) literal(c byte) {
 }
 
 func (r *dateReader) number(maxDigits int) int {
+	r.rest = strings.TrimLeft(r.rest, " ") // as in a padded day
 	length := min(maxDigits, len(r.rest)-len(strings.TrimLeft(r.rest, "0123456789")))
 	n, err := strconv.Atoi(r.rest[:length])
 	r.rest, r.failed = r.rest[length:], r.failed || err != nil

@@ -9,28 +9,20 @@ import (
 
 func init() { register("IP address", ipFunctions) }
 
-var anAddress = Param{
-	Name: "ip", exact: is(value.IP), convertible: is(value.String), converted: value.IP,
-	convert: func(_ *Env, v value.Value) (value.Value, error) {
-		address, ok := value.Coerce(v, value.IP)
-		if !ok {
-			return value.Null, malformed(v, "IP address")
-		}
-		return address, nil
-	},
-}
-
-var ipFunctions = []Function{{
-	Name: "cidrmatch", Doc: "True if the address lies in the IPv4 or IPv6 block, such as `10.0.0.0/8`.",
-	Sig: takes(anAddress, aString).returns(value.Boolean),
-	Prepare: withDerived(1, ParseCIDR, func(block netip.Prefix, args []value.Value) (value.Value, error) {
-		address := args[0].IP()
-		if block.Addr().Is6() {
-			address = netip.AddrFrom16(address.As16())
-		}
-		return value.OfBool(block.Contains(address)), nil
-	}),
-}}
+// anAddress makes a call null for text that is no address, and aValidAddress an error.
+var (
+	anAddress     = paramOf("ip", value.IP, is(value.IP), is(value.String))
+	aValidAddress = Param{
+		Name: "ip", exact: is(value.IP), convertible: is(value.String), converted: value.IP,
+		convert: func(_ *Env, v value.Value) (value.Value, error) {
+			address, ok := value.Coerce(v, value.IP)
+			if !ok {
+				return value.Null, malformed(v, "IP address")
+			}
+			return address, nil
+		},
+	}
+)
 
 // ParseCIDR reads a block of addresses. A bare address is a block of one. As in
 // the cluster, an IPv6 block holds the IPv4 addresses that map into it.
@@ -44,4 +36,26 @@ func ParseCIDR(text string) (netip.Prefix, error) {
 		return block, malformed(value.OfString(text), "CIDR block")
 	}
 	return block.Masked(), nil
+}
+
+var ipFunctions = []Function{{
+	Name: "cidrmatch", Usage: "cidrmatch(ip, block[, block...])",
+	Doc: "True if the address lies in one of the IPv4 or IPv6 blocks, such as `10.0.0.0/8`. Null for a field's value that is no address.",
+	Sig: takes(anAddress, aString).returns(value.Boolean),
+	Prepare: func(env *Env, site Site) (Eval, error) {
+		if written := site.Constants[0]; written != nil && written.Kind() == value.String {
+			if _, ok := value.Coerce(*written, value.IP); !ok {
+				return nil, malformed(*written, "IP address")
+			}
+		}
+		return withDerived(1, ParseCIDR, inBlock)(env, site)
+	},
+}}
+
+func inBlock(block netip.Prefix, args []value.Value) (value.Value, error) {
+	address := args[0].IP()
+	if block.Addr().Is6() {
+		address = netip.AddrFrom16(address.As16())
+	}
+	return value.OfBool(block.Contains(address)), nil
 }

@@ -1,6 +1,7 @@
 package function
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -88,8 +89,25 @@ func prepareLike(ignoreCase bool) func(*Env, Site) (Eval, error) {
 		})
 }
 
-// fitsLike ignores the case of ASCII letters only, as Java and Lucene do. On a
-// mismatch only the latest % need take one more character.
+// CaseVariants lists a character and its other cases. An ASCII letter has only ASCII ones, as in Lucene.
+func CaseVariants(r rune) []rune {
+	variants := []rune{r}
+	for other := unicode.SimpleFold(r); other != r; other = unicode.SimpleFold(other) {
+		if (other < utf8.RuneSelf) == (r < utf8.RuneSelf) {
+			variants = append(variants, other)
+		}
+	}
+	return variants
+}
+
+func sameButForCase(a, b rune) bool {
+	if a < utf8.RuneSelf {
+		return b == a^0x20 && unicode.IsLetter(a)
+	}
+	return slices.Contains(CaseVariants(a), b)
+}
+
+// fitsLike backtracks little: on a mismatch only the latest % need take one more character.
 func fitsLike(s string, pattern []rune, ignoreCase bool) bool {
 	at, next, retryAt, retryNext := 0, 0, 0, -1
 	for at < len(s) {
@@ -101,7 +119,7 @@ func fitsLike(s string, pattern []rune, ignoreCase bool) bool {
 			}
 			retryAt, retryNext = at, next
 		case next < len(pattern) && (pattern[next] == r || pattern[next] == LikeAnyOne ||
-			(ignoreCase && pattern[next] == r^0x20 && r < utf8.RuneSelf && unicode.IsLetter(r))):
+			(ignoreCase && sameButForCase(r, pattern[next]))):
 			at, next = at+size, next+1
 		case retryNext < 0:
 			return false
@@ -115,4 +133,9 @@ func fitsLike(s string, pattern []rune, ignoreCase bool) bool {
 		next++
 	}
 	return next == len(pattern)
+}
+
+// HasCaseBeyondASCII reports whether some character that is not ASCII has another case.
+func HasCaseBeyondASCII(text string) bool {
+	return strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf && len(CaseVariants(r)) > 1 })
 }

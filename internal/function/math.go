@@ -149,7 +149,7 @@ func rounding(mode apd.Rounder, toWhole func(float64) float64) Eval {
 		}
 		rounded := value.OfDecimal(roundDecimal(printedDecimal(x), places, mode))
 		if x.Kind() == value.Decimal {
-			return rounded, nil
+			return value.OfDecimal(withScale(rounded.Decimal(), places)), nil
 		}
 		if !x.Kind().IsInteger() {
 			return floating(x.Kind(), rounded.Double()), nil

@@ -72,3 +72,14 @@ func numberBase(v value.Value) (int, error) {
 	}
 	return int(v.Long()), nil
 }
+
+// withScale pads a decimal with zeros to some places, as far as its precision goes.
+func withScale(d *apd.Decimal, places int64) *apd.Decimal {
+	padded := new(apd.Decimal)
+	if places <= 0 || places > int64(decimals.Precision) {
+		return d
+	} else if _, err := decimals.Quantize(padded, d, -int32(places)); err != nil {
+		return d
+	}
+	return padded
+}

@@ -31,6 +31,10 @@ var reshapeFunctions = []Function{
 		},
 	},
 	{
+		Name: WithoutName, Sig: takes(anything, aString).returnsFirst(),
+		Eval: func(_ *Env, args []value.Value) (value.Value, error) { return without(args[0], args[1].Text()), nil },
+	},
+	{
 		// $text prints a value whole, and an array as JSON.
 		Name: "$text", Sig: takes(anything).returns(value.String),
 		Eval: func(_ *Env, args []value.Value) (value.Value, error) {
@@ -132,4 +136,30 @@ func (w *weightedMean) Result() (value.Value, error) {
 		return value.Null, nil
 	}
 	return value.OfDouble(w.sum / (w.n * (w.n + 1) / 2)), nil
+}
+
+// WithoutName takes a path out of an object, or out of each in an array.
+const WithoutName = "$without_path"
+
+func without(v value.Value, path string) value.Value {
+	switch v.Kind() {
+	case value.Array:
+		items := make([]value.Value, len(v.Items()))
+		for i, item := range v.Items() {
+			items[i] = without(item, path)
+		}
+		return v.WithItems(items)
+	case value.Struct:
+		var kept []value.Member
+		for _, m := range v.Members() {
+			if rest, inside := strings.CutPrefix(path, m.Name+"."); inside {
+				m.Value = without(m.Value, rest)
+			}
+			if m.Name != path {
+				kept = append(kept, m)
+			}
+		}
+		return value.OfStruct(kept)
+	}
+	return v
 }

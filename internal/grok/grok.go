@@ -16,10 +16,12 @@ import (
 type Field struct {
 	Name   string
 	Groups []int
+	// Type is what follows the name, such as int, or empty.
+	Type string
 }
 
 // reference is %{PATTERN}, %{PATTERN:name} or %{PATTERN:name:type}.
-var reference = regexp.MustCompile(`%\{(\w+)(?::([^:;}]+))?(?:[:;][^}]*)?\}`)
+var reference = regexp.MustCompile(`%\{(\w+)(?::([^:;}]+))?(?:[:;]([^}]*))?\}`)
 
 // maxExpanded bounds a pattern that names the long ones many times.
 const maxExpanded = 256 << 10
@@ -27,7 +29,7 @@ const maxExpanded = 256 << 10
 // Expand returns the expression and its fields, from left to right. A reference
 // without a name is captured under the name of its pattern, if the user wrote it.
 func Expand(pattern string) (string, []Field, error) {
-	e := &expansion{names: map[string]string{}}
+	e := &expansion{names: map[string]string{}, types: map[string]string{}}
 	expanded := e.expand(pattern, true)
 	if e.err != nil {
 		return "", nil, e.err
@@ -41,7 +43,7 @@ func Expand(pattern string) (string, []Field, error) {
 		name := cmp.Or(e.names[group], group)
 		i := slices.IndexFunc(fields, func(f Field) bool { return f.Name == name })
 		if i < 0 {
-			i, fields = len(fields), append(fields, Field{Name: name})
+			i, fields = len(fields), append(fields, Field{Name: name, Type: e.types[name]})
 		}
 		fields[i].Groups = append(fields[i].Groups, compiled.GroupIndex(group))
 	}
@@ -50,6 +52,7 @@ func Expand(pattern string) (string, []Field, error) {
 
 type expansion struct {
 	names map[string]string // of groups, since a field's name need not be valid for one
+	types map[string]string // of fields
 	size  int
 	err   error
 }
@@ -71,6 +74,7 @@ func (e *expansion) expand(pattern string, written bool) string {
 			name = cmp.Or(name, parts[1])
 		}
 		if name != "" && name != "UNWANTED" {
+			e.types[name] = cmp.Or(e.types[name], parts[3])
 			group := "grok" + strconv.Itoa(len(e.names))
 			e.names[group], opening = name, "(?<"+group+">"
 		}

@@ -12,13 +12,15 @@ import (
 // Kind is what a scan reads of a document for one column.
 type Kind uint8
 
-// The kinds. The first two read a path, and the last three take an argument.
+// The kinds. The first three read a path, and the last three take an argument.
 const (
 	// Stored is the value at a path.
 	Stored Kind = iota
 	// AsWritten keeps what the index leaves out of that value, such as a date's finest
 	// digits. Such a column is only shown, never computed with.
 	AsWritten
+	// Normalized is a keyword as its normalizer leaves it.
+	Normalized
 	// SeqNo is the document's _seq_no, which gives the row order.
 	SeqNo
 	// Match is a Boolean: whether the document matches a query, given as JSON.

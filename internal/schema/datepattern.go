@@ -95,6 +95,8 @@ func (p datePattern) match(text string, parts dateParts) (time.Time, bool) {
 		switch least, most := step.widths(); {
 		case step.letter == 0:
 			text, ok = strings.CutPrefix(text, step.literal)
+		case step.letter == 'p':
+			text, ok = strings.TrimLeft(text, " "), true
 		case step.letter == '[':
 			if t, ok := p[i+1:].match(text, parts); ok {
 				return t, true
@@ -243,6 +245,9 @@ var (
 		"Z": "UTC", "UT": "UTC", "EST": "America/New_York", "EDT": "America/New_York", "CST": "America/Chicago",
 		"CDT": "America/Chicago", "MST": "America/Denver", "MDT": "America/Denver", "PST": "America/Los_Angeles",
 		"PDT": "America/Los_Angeles", "CEST": "Europe/Paris", "EEST": "Europe/Athens", "BST": "Europe/London",
+		"IST": "Asia/Kolkata", "MSK": "Europe/Moscow", "HKT": "Asia/Hong_Kong", "SGT": "Asia/Singapore", "WEST": "Europe/Lisbon",
+		"NZST": "Pacific/Auckland", "NZDT": "Pacific/Auckland", "AKST": "America/Anchorage", "AKDT": "America/Anchorage",
+		"ACST": "Australia/Adelaide", "ACDT": "Australia/Adelaide", "AWST": "Australia/Perth", "SAST": "Africa/Johannesburg",
 		"JST": "Asia/Tokyo", "KST": "Asia/Seoul", "AEST": "Australia/Sydney", "AEDT": "Australia/Sydney",
 	}
 )
@@ -293,5 +298,5 @@ func (d *dateParts) instant() (time.Time, bool) {
 	if d.afternoon && hour < 12 {
 		hour += 12
 	}
-	return time.Date(d.year, time.Month(month), day, hour, 0, int(d.clock/time.Second), int(d.clock%time.Second), d.zone), true
+	return value.InZone(time.Date(d.year, time.Month(month), day, hour, 0, int(d.clock/time.Second), int(d.clock%time.Second), time.UTC), d.zone), true
 }

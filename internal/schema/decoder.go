@@ -26,8 +26,8 @@ type Decoder struct {
 	hitKeys   []string
 	highlight string
 	spreads   bool
-	// fetched are the members of a search's fields section.
-	fetched []map[string]string
+	// fetched has the members of a search's fields and docvalue_fields sections.
+	fetched map[string][]map[string]string
 	// docValues, unless nil, fill the slots in place of _source.
 	docValues []docValueSlot
 }
@@ -50,10 +50,10 @@ func (t *Table) NewDecoder(paths []string) *Decoder {
 
 // NewCellDecoder returns a decoder whose rows have the given cells.
 func (t *Table) NewCellDecoder(cells []Cell) *Decoder {
-	d := &Decoder{table: t, root: &wanted{children: map[string]*wanted{}}}
+	d := &Decoder{table: t, root: &wanted{children: map[string]*wanted{}}, fetched: map[string][]map[string]string{}}
 	var stored []string
 	for _, c := range cells {
-		if c.Kind == Stored || c.Kind == AsWritten {
+		if c.Path != "" {
 			stored = append(stored, d.sourcesOf(c.Path)...)
 		}
 	}
@@ -109,6 +109,8 @@ func (d *Decoder) cell(c Cell) func(*hit) value.Value {
 	switch c.Kind {
 	case AsWritten:
 		return d.writtenCell(c.Path)
+	case Normalized:
+		return d.beyondSource(d.table.Field(c.Path).AsNormalized(), d.writtenCell(c.Path))
 	case SeqNo:
 		return d.memberCell("_seq_no", value.Long, func(h *hit) string { return h.seqNo })
 	case Match:
@@ -150,13 +152,13 @@ func (d *Decoder) writtenCell(path string) func(*hit) value.Value {
 	for _, source := range d.sourcesOf(path) {
 		cells = append(cells, d.sourceCell(source))
 	}
-	if f != nil && f.isFetched() {
-		return d.fetchedCell(f, cells[0])
-	}
-	if f == nil || f.AliasOf == "" {
+	switch {
+	case f == nil:
 		return cells[0]
+	case f.AliasOf == "":
+		return d.beyondSource(f, cells[0])
 	}
-	return func(h *hit) value.Value { return value.CoerceEach(cells[f.mappingIn(h.index)](h), f.Type) }
+	return d.beyondSource(f, func(h *hit) value.Value { return value.CoerceEach(cells[f.mappingIn(h.index)](h), f.Type) })
 }
 
 func (d *Decoder) sourceCell(path string) func(*hit) value.Value {
@@ -208,7 +210,7 @@ func (d *Decoder) SourcePaths() []string {
 
 // needsAllSource reports whether filtering _source would drop no mapped field.
 func (d *Decoder) needsAllSource() bool {
-	return d.spreads || (len(d.sourcePaths) > 0 && !d.table.open[""] && !slices.ContainsFunc(d.table.root.Children, func(f *Field) bool {
+	return d.spreads || (len(d.sourcePaths) > 0 && d.table.sourceless) || (len(d.sourcePaths) > 0 && !d.table.open[""] && !slices.ContainsFunc(d.table.root.Children, func(f *Field) bool {
 		return f.AliasOf == "" && !slices.Contains(d.sourcePaths, f.Path)
 	}))
 }
@@ -228,8 +230,8 @@ func (d *Decoder) Request() map[string]any {
 	} else if len(d.sourcePaths) > 0 {
 		body["_source"] = d.sourcePaths
 	}
-	if len(d.fetched) > 0 {
-		body["fields"] = d.fetched
+	for section, fields := range d.fetched {
+		body[section] = fields
 	}
 	if d.highlight != "" {
 		body["highlight"] = json.RawMessage(d.highlight)

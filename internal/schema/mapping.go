@@ -19,6 +19,9 @@ type layout struct {
 	open     map[string]bool
 	// ignoreAbove is that of a keyword that names none.
 	ignoreAbove int
+	// lenient and coerces are the index's defaults for ignore_malformed and coerce.
+	lenient, coerces bool
+	sourceless       bool
 }
 
 type property struct {
@@ -35,17 +38,24 @@ func parseLayout(body, settings gjson.Result) *layout {
 	if l.ignoreAbove = int(settings.Get("mapping.ignore_above").Int()); l.ignoreAbove == 0 && settings.Get("mode").Str == "logsdb" {
 		l.ignoreAbove = logsIgnoreAbove
 	}
+	l.lenient, l.coerces = settings.Get("mapping.ignore_malformed").Bool(), settings.Get("mapping.coerce").String() != "false"
+	l.sourceless = body.Get("_source.enabled").Type == gjson.False
 	var copiedTo []string
 	l.addObject("", "", body, false, &copiedTo)
 	stored := storedIn(body.Get("_source"))
-	// Elasticsearch searches a runtime field in place of a mapped one of the same name.
-	computed := body.Get("runtime").Map()
 	for _, path := range l.paths {
 		p := l.mappings[path]
-		if source := cmp.Or(p.Source, path); p.Type != "alias" && (slices.Contains(copiedTo, source) || !stored(source) || computed[path].Exists()) {
-			p.Rewritten = true
+		source := cmp.Or(p.Source, path)
+		if p.Type == "alias" {
+			continue
+		}
+		p.Rewritten = p.Rewritten || slices.Contains(copiedTo, source)
+		if !stored(source) && p.Origin == InSource && p.Type != "object" {
+			p.leaveSource()
 		}
 	}
+	l.addScripted(body.Get("derived"))
+	l.addScripted(body.Get("runtime"))
 	for _, path := range l.paths {
 		p := l.mappings[path]
 		if target := l.mappings[p.Source]; p.Type == "alias" && target != nil {
@@ -55,6 +65,28 @@ func parseLayout(body, settings gjson.Result) *layout {
 		}
 	}
 	return l
+}
+
+// leaveSource reads a field that _source lacks from its doc values, if it has any.
+func (p *property) leaveSource() {
+	p.Origin = InDocValues
+	switch of := p.ValueType(); {
+	case p.nestedIn != "", !p.DocValues, p.IsText() && p.Keyword == "", of == value.Struct, of == value.Array, of == value.Dynamic,
+		of == value.Binary, of == value.GeoPoint, of == value.String && p.Keyword == "":
+		p.Origin, p.Rewritten = Nowhere, true
+	}
+}
+
+// addScripted adds derived or runtime fields. One that has a mapped field's name takes its place.
+func (l *layout) addScripted(section gjson.Result) {
+	for name, definition := range section.ForEach {
+		m := Mapping{Type: definition.Get("type").Str, Origin: InScript, Rewritten: true}
+		if p := l.mappings[name.Str]; p != nil {
+			p.Mapping = m
+		} else if of := m.ValueType(); of != value.Struct && of != value.Dynamic && of != value.GeoPoint {
+			l.add(name.Str, &property{Mapping: m})
+		}
+	}
 }
 
 func (l *layout) add(path string, p *property) {
@@ -108,7 +140,7 @@ func (m *Mapping) adoptKeyword(sub Mapping) {
 
 func (l *layout) parseMapping(path string, definition gjson.Result) Mapping {
 	m := Mapping{Type: "object", Indexed: true, DocValues: true}
-	coerces := true
+	coerces, lenient := l.coerces, l.lenient
 	for key, v := range definition.ForEach {
 		switch key.Str {
 		case "type":
@@ -123,10 +155,14 @@ func (l *layout) parseMapping(path string, definition gjson.Result) Mapping {
 			m.Indexed = v.Bool()
 		case "doc_values":
 			m.DocValues = v.Bool()
-		case "normalizer", "null_value":
+		case "normalizer":
+			m.Rewritten, m.Normalized = true, true
+		case "null_value":
 			m.Rewritten = true
+		case "value":
+			m.Constant, m.Origin = v.String(), InMapping
 		case "ignore_malformed":
-			m.Lenient = v.Bool()
+			lenient = v.Bool()
 		case "search_analyzer":
 			m.SearchAnalyzer = true
 		case "inferred":
@@ -142,6 +178,8 @@ func (l *layout) parseMapping(path string, definition gjson.Result) Mapping {
 	if m.Type == "keyword" {
 		m.Keyword, m.IgnoreAbove = path, cmp.Or(m.IgnoreAbove, l.ignoreAbove)
 	}
+	of := m.ValueType()
+	m.Lenient = lenient && (of.IsNumeric() || of.IsTemporal() || of == value.IP || of == value.Boolean || of == value.GeoPoint)
 	// A constant is indexed for documents that do not have it.
 	m.Rewritten = m.Rewritten || (m.Lenient && !coerces) || m.Type == "constant_keyword"
 	return m

@@ -37,6 +37,7 @@ func Parse(cluster, pattern, reply string) *Table {
 				t.Meta[index] = l.meta
 			}
 		}
+		t.sourceless = t.sourceless || l.sourceless
 		for path := range l.open {
 			t.open[path] = true
 		}

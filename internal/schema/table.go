@@ -32,6 +32,8 @@ type Table struct {
 	byPath map[string]*Field
 	// open holds the paths, "" for the root, under which unmapped names may be in _source.
 	open map[string]bool
+	// sourceless is set if some index keeps no _source, and so refuses to filter it.
+	sourceless bool
 }
 
 // Field is one mapped path, merged over the indices.
@@ -66,6 +68,18 @@ const Reserved = "_pplproxy"
 // may hold it in _source.
 const Unmapped = "unmapped"
 
+// Origin is where a field's values are kept.
+type Origin uint8
+
+// The origins.
+const (
+	InSource    Origin = iota
+	InDocValues        // _source is disabled, or excludes the field
+	InMapping          // a constant_keyword
+	InScript           // a derived or runtime field
+	Nowhere            // the field can be searched, but not read
+)
+
 // Mapping is how an index stores a field.
 type Mapping struct {
 	Type   string // as the cluster names it: keyword, text, long, ...
@@ -75,9 +89,14 @@ type Mapping struct {
 	Keyword     string
 	IgnoreAbove int     // of Keyword; 0 for no limit
 	Scale       float64 // the scaling factor of a scaled_float
-	// Rewritten is set where the index holds other values than _source does,
-	// through a normalizer, null_value, copy_to or _source excludes.
+	// Rewritten is set where the index holds other values than the field has, as
+	// through a normalizer, null_value or copy_to.
 	Rewritten bool
+	// Normalized is set for a keyword with a normalizer.
+	Normalized bool
+	// Origin says where the values are read from, and Constant is that of a constant_keyword.
+	Origin   Origin
+	Constant string
 	// Lenient is set where malformed values are in _source and not in the index.
 	Lenient            bool
 	Indexed, DocValues bool

@@ -30,8 +30,8 @@ func Coerce(v Value, to Type) (Value, bool) {
 			return OfBool(isTrue), true
 		}
 	case to == IP && v.kind == String:
-		if addr, err := netip.ParseAddr(v.Text()); err == nil && addr.Zone() == "" {
-			return OfIP(addr), true
+		if addr, err := netip.ParseAddr(v.Text()); err == nil {
+			return OfIP(addr.WithZone("")), true // as the index drops it
 		}
 	case to == Binary && v.kind == String:
 		return OfBinary(v.Text()), true

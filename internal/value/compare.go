@@ -7,6 +7,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/cockroachdb/apd/v3"
 )
 
 // family groups the kinds that compare with each other.
@@ -118,6 +120,12 @@ func AppendKey(key []byte, v Value) []byte {
 func appendNumberKey(key []byte, v Value) []byte {
 	if whole := v.Long(); v.kind.IsInteger() || compareNumbers(v, OfLong(whole)) == 0 {
 		return binary.AppendVarint(append(key, 0), whole)
+	}
+	if v.kind == Decimal && math.Abs(v.Double()) >= 1<<53 { // such as an unsigned_long, whose neighbours are the same double
+		if exact, _ := new(apd.Decimal).SetFloat64(v.Double()); exact.Cmp(v.Decimal()) != 0 {
+			reduced, _ := new(apd.Decimal).Reduce(v.Decimal())
+			return append(reduced.Append(append(key, 2), 'e'), 0)
+		}
 	}
 	return binary.LittleEndian.AppendUint64(append(key, 1), math.Float64bits(v.Double()))
 }

@@ -41,3 +41,22 @@ func parseAny(text string, layouts ...string) (time.Time, bool) {
 	}
 	return time.Time{}, false
 }
+
+// InZone returns the instant at which a zone's clocks show what wall does in UTC. As in
+// Java, a time that comes twice is the earlier one, and one that is skipped moves on by the gap.
+func InZone(wall time.Time, zone *time.Location) time.Time {
+	if zone == time.UTC {
+		return wall
+	}
+	var first time.Time
+	for i, near := range [...]time.Time{wall.Add(-24 * time.Hour), wall.Add(24 * time.Hour)} {
+		_, offset := near.In(zone).Zone()
+		instant := wall.Add(-time.Duration(offset) * time.Second)
+		if _, actual := instant.In(zone).Zone(); actual == offset {
+			return instant
+		} else if i == 0 {
+			first = instant
+		}
+	}
+	return first
+}

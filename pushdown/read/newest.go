@@ -104,13 +104,17 @@ func (r *hitReader) newestEnd(h *hitScan) (newestEnd, bool) {
 	plan.Walk(s.Logical, nil, func(n plan.Node) {
 		if filter, isFilter := n.(*plan.Filter); isFilter {
 			for _, condition := range plan.Conjuncts(s.Inline(filter.Condition)) {
-				switch bound, isBound := plan.AsTimeBound(condition); {
-				case !isBound || bound.Column != key.Value:
-					end.filtered = true
-				case bound.Upper:
-					end.latest = min(end.latest, float64(bound.Limit.Time().UnixMilli()))
-				default:
-					end.earliest = max(end.earliest, float64(bound.Limit.Time().UnixMilli()))
+				bounds := plan.TimeBoundsOf(condition)
+				end.filtered = end.filtered || len(bounds) == 0
+				for _, bound := range bounds {
+					switch {
+					case bound.Column != key.Value:
+						end.filtered = true
+					case bound.Upper:
+						end.latest = min(end.latest, float64(bound.Limit.Time().UnixMilli()))
+					default:
+						end.earliest = max(end.earliest, float64(bound.Limit.Time().UnixMilli()))
+					}
 				}
 			}
 		}
