@@ -1,24 +1,23 @@
 package cache
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"net/http"
 	"net/url"
+	"reflect"
 	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
-	"golang.org/x/sync/errgroup"
 
+	"pplproxy/catalog"
 	"pplproxy/cluster"
-	"pplproxy/internal/diag"
 	"pplproxy/internal/dsl"
+	"pplproxy/internal/schema"
 )
 
 // Unprovable is why the validity of a result cannot be shown.
@@ -28,7 +27,7 @@ func (u Unprovable) Error() string { return string(u) }
 
 // Prober reads the state of a source's indices, as the caller.
 type Prober struct {
-	Cluster *cluster.Cluster
+	Catalog *catalog.Catalog
 	Notes   *Store
 	// Caller is the digest of the caller's identity.
 	Caller Key
@@ -37,16 +36,15 @@ type Prober struct {
 // State is one source at one moment.
 type State struct {
 	indices map[string]*indexState
-	// Counted is set if the documents were counted, on the primaries. The query must
-	// read those, and since counts can return to earlier values, be probed again.
-	Counted  bool
-	lifetime time.Duration
+	// Counted is set if the documents were counted, for want of statistics. Counts can return to
+	// earlier values, and speak only for the copies that they read. If those were AllCopies and
+	// agree, a result needs another count after it. Otherwise it needs one in its own snapshot.
+	Counted, AllCopies bool
+	lifetime           time.Duration
 }
 
 // indexState collects evidence. Its order does not count.
 type indexState struct {
-	shards       int
-	wholeShards  int // those that the caller reads unfiltered
 	access, data []string
 }
 
@@ -54,21 +52,14 @@ type indexState struct {
 func (s *State) Token() Token {
 	var access, data []Key
 	for _, name := range slices.Sorted(maps.Keys(s.indices)) {
-		token, _ := s.TokenOf(name)
-		access, data = append(access, Key(name), token.Access), append(data, token.Data)
+		access, data = append(access, Key(name), s.accessTo(name)), append(data, KeyOf(s.indices[name].data...))
 	}
 	return Token{Access: KeyOf(access...), Data: KeyOf(data...), Lifetime: s.lifetime}
 }
 
 // TokenOf covers one index. whole says that reading it by its own name gives what
 // the source gives: no alias filters it or picks its shards.
-func (s *State) TokenOf(name string) (token Token, whole bool) {
-	index := s.indices[name]
-	if index == nil {
-		return Token{}, false
-	}
-	return Token{Access: KeyOf(index.access...), Data: KeyOf(index.data...), Lifetime: s.lifetime}, index.wholeShards == index.shards
-}
+func (s *State) accessTo(index string) Key { return KeyOf(s.indices[index].access...) }
 
 // Join returns a token that holds only while all of tokens do.
 func Join(tokens ...Token) Token {
@@ -84,84 +75,91 @@ type probe struct {
 	Prober
 	Source
 	*State
-	// copiesSegments is set under segment replication, whose replicas change without counting a refresh.
-	copiesSegments bool
+	cluster *cluster.Cluster
 }
 
-// Probe reads the state. ctx must pin the shard copies that the query will read.
-func (p Prober) Probe(ctx context.Context, source Source) (*State, error) {
-	if strings.Contains(source.Table.Pattern, ":") {
+// Probe reads the state, with all requests at once. Without data it covers only what the
+// caller may see. The table's mappings and settings are the catalog's to check.
+func (p Prober) Probe(ctx context.Context, source Source, data bool) (*State, error) {
+	t := source.Table
+	switch {
+	case cluster.IsRemote(t.Pattern):
 		return nil, Unprovable("remote-source")
-	}
-	if slices.Contains(source.Paths, "_score") || slices.Contains(source.Paths, "_maxscore") {
+	case slices.Contains(source.Paths, "_score") || slices.Contains(source.Paths, "_maxscore"):
 		return nil, Unprovable("scores") // they move with merges
+	case t.MostShards() == 0:
+		return nil, Unprovable("no-settings") // only they tell a recreated index from the old one
+	case !t.Everywhere(func(index schema.Index) bool { return !index.NoSeqNo }):
+		return nil, Unprovable("no-sequence-numbers")
 	}
-	r := &probe{Prober: p, Source: source, State: &State{indices: map[string]*indexState{}}}
-	var settings, shards, stats, user string
-	var reads errgroup.Group
-	reads.Go(func() (err error) {
-		defer diag.Recover(&err)
-		settings, err = r.get(ctx, url.Values{"flat_settings": {"true"}}, "_settings")
-		return err
-	})
-	reads.Go(func() (err error) {
-		defer diag.Recover(&err)
-		user, err = r.user(ctx)
-		return err
-	})
-	reads.Go(func() (err error) {
-		defer diag.Recover(&err)
-		// The search comes first, since it makes an idle shard refresh.
-		if shards, err = r.touchShards(ctx); err == nil {
-			stats, err = r.stats(ctx)
-		}
-		return err
-	})
-	if err := reads.Wait(); err != nil {
-		return nil, err
+	r := &probe{Prober: p, Source: source, State: &State{indices: map[string]*indexState{}}, cluster: p.Catalog.Clusters[t.Cluster]}
+	for _, name := range t.Indices {
+		r.indices[name] = &indexState{access: []string{t.Index(name).Layout.Digest, t.Index(name).Identity}}
 	}
-	err := errors.Join(r.addSettings(settings), r.addShards(shards))
-	if err == nil && stats != "" && !r.copiesSegments {
-		err = r.addStats(stats)
-	} else if err == nil {
-		err = r.countDocuments(ctx)
+	shards := catalog.Beside(func() (string, error) { return r.touchShards(ctx) })
+	rules := catalog.Beside(func() (evidence, error) { return r.fieldRules(ctx) })
+	var documents evidence
+	var failure error
+	if data {
+		documents, failure = r.documents(ctx)
 	}
-	if err == nil && user != "" {
-		err = r.addFieldRules(ctx, user)
+	profile, err := shards()
+	witnessed, refused := rules()
+	if err = cmp.Or(err, refused, failure); err == nil {
+		err = r.addShards(profile)
 	}
-	for _, index := range r.indices {
+	for name, index := range r.indices {
+		index.access, index.data = append(index.access, witnessed[name]...), documents[name]
 		slices.Sort(index.access)
 		slices.Sort(index.data)
 	}
 	return r.State, err
 }
 
+// evidence has some texts for each index.
+type evidence map[string][]string
+
+func (r *probe) documents(ctx context.Context) (evidence, error) {
+	// Replicas that copy segments change without counting a refresh.
+	if r.Table.Everywhere(func(index schema.Index) bool { return !index.CopiesSegments }) {
+		if stats, err := r.stats(ctx); stats != "" || err != nil {
+			return r.readStats(stats, err)
+		}
+	}
+	r.Counted = true
+	labels, complete := copiesOf(r.Table)
+	var counts []func() (evidence, error)
+	for _, label := range labels {
+		counts = append(counts, catalog.Beside(func() (evidence, error) { return r.count(cluster.WithCopies(ctx, label), r.Table, nil) }))
+	}
+	first, err := counts[0]()
+	last, failure := counts[len(counts)-1]()
+	r.AllCopies = complete && reflect.DeepEqual(first, last)
+	return first, cmp.Or(err, failure)
+}
+
+// copiesOf returns labels that choose a table's shard copies, and whether they reach them all.
+func copiesOf(t *schema.Table) (labels []string, complete bool) {
+	switch {
+	case t.Everywhere(func(index schema.Index) bool { return index.Replicas == 0 }):
+		return []string{""}, true
+	case t.Everywhere(func(index schema.Index) bool { return index.Replicas <= 1 }):
+		return []string{cluster.Primaries, cluster.Replicas}, true
+	}
+	return []string{""}, false
+}
+
 func (r *probe) get(ctx context.Context, query url.Values, api ...string) (string, error) {
-	return r.Cluster.Do(ctx, cluster.Request{Method: http.MethodGet, Path: cluster.Path(append([]string{r.Table.Pattern}, api...)...), Query: query})
+	return r.cluster.Do(ctx, cluster.Request{Method: http.MethodGet, Path: cluster.Path(append([]string{r.Table.Pattern}, api...)...), Query: query})
 }
 
 const errChanged = Unprovable("indices-changing")
-
-// addSettings covers each index's uuid and analysers, and its mapping as the caller sees it.
-func (r *probe) addSettings(reply string) error {
-	for name, body := range gjson.Parse(reply).ForEach {
-		if digest, ok := r.Table.Digests[name.Str]; ok {
-			shards := int(body.Get(`settings.index\.number_of_shards`).Int())
-			r.copiesSegments = r.copiesSegments || strings.EqualFold(body.Get(`settings.index\.replication\.type`).Str, "SEGMENT")
-			r.indices[name.Str] = &indexState{shards: shards, access: []string{digest}, data: []string{body.Raw}}
-		}
-	}
-	if len(r.indices) != len(r.Table.Indices) {
-		return errChanged
-	}
-	return nil
-}
 
 // touchShards searches every shard for one document. A caller who has lost the
 // right to search is refused here. The profile shows what alias filters have added
 // to the query, and a cluster refuses to profile under document-level rules.
 func (r *probe) touchShards(ctx context.Context) (string, error) {
-	return r.Cluster.Search(ctx, cluster.Search{
+	return r.cluster.Search(ctx, cluster.Search{
 		Indices: r.Table.Pattern,
 		Query: url.Values{
 			"filter_path":           {"timed_out,_shards.failed,profile.shards.id,profile.shards.searches.query.description"},
@@ -171,11 +169,7 @@ func (r *probe) touchShards(ctx context.Context) (string, error) {
 	})
 }
 
-var (
-	shardID = regexp.MustCompile(`^\[[^\]]*\]\[(.*)\]\[(\d+)\]$`)
-	// everything is how Lucene prints a query for all top-level documents.
-	everything = regexp.MustCompile(`^(ConstantScore|(DocValues)?FieldExistsQuery \[field=_primary_term\]|\*:\*|[()+# ])+$`)
-)
+var shardID = regexp.MustCompile(`^\[[^\]]*\]\[(.*)\]\[(\d+)\]$`)
 
 func (r *probe) addShards(reply string) error {
 	shards := gjson.Get(reply, "profile.shards").Array()
@@ -186,9 +180,6 @@ func (r *probe) addShards(reply string) error {
 		}
 		index, queries := r.indices[id[1]], shard.Get("searches.0.query.#.description")
 		index.access = append(index.access, id[2]+queries.Raw)
-		if everything.MatchString(queries.Get("0").Str) && len(queries.Array()) == 1 {
-			index.wholeShards++
-		}
 	}
 	if len(shards) == 0 {
 		return Unprovable("no-profile")
@@ -197,98 +188,70 @@ func (r *probe) addShards(reply string) error {
 }
 
 // stats returns "" for a caller who may not read them.
-func (r *probe) stats(ctx context.Context) (string, error) {
-	refused := KeyOf("no stats", string(r.Caller), r.Table.String())
-	if r.Notes.Noted(refused) {
-		return "", nil
-	}
+func (r *probe) stats(ctx context.Context) (reply string, err error) {
 	const copies = "indices.*.shards.*."
-	reply, err := r.get(ctx, url.Values{"level": {"shards"}, "filter_path": {
-		"_shards.failed," + copies + "routing.node," + copies + "refresh.external_total," + copies + "commit.id," + copies + "seq_no.max_seq_no",
-	}}, "_stats", "refresh")
-	if cluster.IsDenied(err) {
-		r.Notes.Note(refused)
-		return "", nil
-	}
+	_, err = r.Catalog.Optional(ctx, func() (err error) {
+		reply, err = r.get(ctx, url.Values{"level": {"shards"}, "filter_path": {
+			"_shards.failed," + copies + "routing.node," + copies + "refresh.external_total," + copies + "commit.id," + copies + "seq_no.max_seq_no",
+		}}, "_stats", "refresh")
+		return err
+	}, "stats", r.Table.Cluster, r.Table.Written)
 	return reply, err
 }
 
-// addStats covers every copy of every shard. The refresh count tells what is
-// visible; it restarts only with another node or commit.
-func (r *probe) addStats(reply string) error {
-	covered := 0
+// readStats covers every copy of every shard. The refresh count tells what is visible; it
+// restarts only with another node or commit. The highest number tells of a write that an
+// idle shard has not yet refreshed.
+func (r *probe) readStats(reply string, err error) (evidence, error) {
+	found, covered := evidence{}, 0
 	for name, stats := range gjson.Get(reply, "indices").ForEach {
-		index, shards := r.indices[name.Str], 0
-		if index == nil {
-			return errChanged
-		}
-		for number, copies := range stats.Get("shards").ForEach {
+		shards := stats.Get("shards").Map()
+		for number, copies := range shards {
 			for _, shardCopy := range copies.ForEach {
-				index.data = append(index.data, number.Str+shardCopy.Raw)
+				found[name.Str] = append(found[name.Str], number+shardCopy.Raw)
 			}
-			shards++
 		}
-		if shards == index.shards {
+		if len(shards) == r.Table.Index(name.Str).Shards {
 			covered++
 		}
 	}
-	if covered != len(r.indices) || gjson.Get(reply, "_shards.failed").Int() > 0 {
-		return Unprovable("shards-missing")
+	if err == nil && (covered != len(r.indices) || gjson.Get(reply, "_shards.failed").Int() > 0) {
+		err = Unprovable("shards-missing")
 	}
-	return nil
+	return found, err
 }
 
-const (
-	// countingTimeout bounds what a probe by search may add to a query on a large,
-	// busy index. Unchanged shards answer from the node's request cache.
-	countingTimeout     = "1s"
-	concurrentCountings = 4
-)
+// countingTimeout bounds what a probe by search may add to a query on a large, busy
+// index. Unchanged shards answer from the node's request cache.
+const countingTimeout = "1s"
 
-// countDocuments is the probe where stats are refused or tell too little. Within
-// one shard, whatever replaces a document has a higher _seq_no, so the count and
-// the sum of the numbers cannot both stay the same.
-func (r *probe) countDocuments(ctx context.Context) error {
-	slow := KeyOf("slow to count", string(r.Caller), r.Table.String())
-	if r.Notes.Noted(slow) {
-		return Unprovable("too-large-without-stats")
+// count is the probe where stats are refused or tell too little. Within one shard,
+// whatever replaces a document has a higher _seq_no, so the count and the sum of the
+// numbers cannot both stay the same.
+func (p Prober) count(ctx context.Context, t *schema.Table, in *cluster.Snapshot) (evidence, error) {
+	slow := KeyOf("slow to count", string(p.Caller), t.String())
+	if p.Notes.Noted(slow) {
+		return nil, Unprovable("too-large-without-stats")
 	}
-	r.Counted, ctx = true, cluster.WithCopies(ctx, cluster.Primaries)
-	most := 0
-	for _, index := range r.indices {
-		most = max(most, index.shards)
+	replies, err := p.Catalog.SearchShards(ctx, t, in, func(int) dsl.Object {
+		return dsl.Object{"size": 0, "timeout": countingTimeout, "aggs": catalog.ByIndex(t, dsl.Object{"numbers": catalog.Numbers})}
+	})
+	if err != nil && ctx.Err() == nil && !cluster.HasStatus(err, http.StatusForbidden) {
+		p.Notes.Note(slow)
 	}
-	replies := make([]string, most)
-	var searches errgroup.Group
-	searches.SetLimit(concurrentCountings)
-	for shard := range replies {
-		searches.Go(func() (err error) {
-			defer diag.Recover(&err)
-			replies[shard], err = r.Cluster.Search(ctx, cluster.Search{
-				Indices: r.Table.Pattern,
-				Query:   url.Values{"preference": {"_shards:" + strconv.Itoa(shard)}, "request_cache": {"true"}},
-				Body: dsl.Object{"size": 0, "timeout": countingTimeout, "aggs": dsl.Object{"indices": dsl.Object{
-					"terms": dsl.Object{"field": "_index", "size": len(r.indices) + 1},
-					"aggs":  dsl.Object{"numbers": dsl.Object{"stats": dsl.Object{"field": "_seq_no"}}},
-				}}},
-			})
-			return err
-		})
+	found := evidence{}
+	for shard, bucket := range catalog.Buckets(replies) {
+		found[shard.Index] = append(found[shard.Index], fmt.Sprint(shard.Number, bucket.Get("numbers").Raw))
 	}
-	if err := searches.Wait(); err != nil {
-		if ctx.Err() == nil && !cluster.HasStatus(err, http.StatusForbidden) {
-			r.Notes.Note(slow)
-		}
-		return err
+	return found, err
+}
+
+// Recount returns a counted state as a snapshot of its source has it.
+func (p Prober) Recount(ctx context.Context, t *schema.Table, before *State, in *cluster.Snapshot) (*State, error) {
+	documents, err := p.count(ctx, t, in)
+	state := &State{indices: map[string]*indexState{}, Counted: true, lifetime: before.lifetime}
+	for name, index := range before.indices {
+		state.indices[name] = &indexState{access: index.access, data: slices.Sorted(slices.Values(documents[name]))}
 	}
-	for shard, reply := range replies {
-		for _, bucket := range gjson.Get(reply, "aggregations.indices.buckets").ForEach {
-			index := r.indices[bucket.Get("key").Str]
-			if index == nil {
-				return errChanged
-			}
-			index.data = append(index.data, fmt.Sprint(shard, bucket.Raw))
-		}
-	}
-	return nil
+	return state, err
 }

@@ -5,7 +5,7 @@
 // It is valid while its token equals the one that a Prober reads from the
 // cluster, as the caller, before every use. Nothing here watches writes.
 //
-// Start reading at store.go, then probe.go and split.go.
+// Start reading at store.go, then probe.go and slices.go.
 package cache
 
 import (
@@ -125,4 +125,12 @@ func (s *Store) Note(fact Key) { s.Put(fact, Token{Lifetime: noteLifetime}, time
 func (s *Store) Noted(fact Key) bool {
 	content, _ := s.Get(fact, Token{}, 0)
 	return content != nil
+}
+
+// Peek returns what is stored under key, whatever its token.
+func (s *Store) Peek(key Key) any {
+	if e, ok := s.entries.Get(string(key)); ok && e.key == key {
+		return e.content
+	}
+	return nil
 }

@@ -38,8 +38,8 @@ const smallFact = 256
 // Recall returns what was remembered under key.
 func (f Fact[V]) Recall(c *Catalog, key Key) (V, bool) {
 	stored, _ := c.remembered.Get(f.id + string(key))
-	v, known := stored.(V)
-	return v, known
+	v, known := stored.(sized[V])
+	return v.value, known
 }
 
 // Remember keeps a small value, which must not change afterwards.
@@ -47,9 +47,34 @@ func (f Fact[V]) Remember(c *Catalog, key Key, v V) { f.RememberSized(c, key, v,
 
 // RememberSized is Remember for a value that holds some bytes.
 func (f Fact[V]) RememberSized(c *Catalog, key Key, v V, bytes int64) {
-	if bytes > 0 { // ristretto makes room only for a new key
-		c.remembered.Del(f.id + string(key))
+	// ristretto makes room only for a new key.
+	if old, known := c.remembered.Get(f.id + string(key)); known && old.(sized[V]).bytes < bytes {
+		f.Forget(c, key)
 	}
-	c.remembered.SetWithTTL(f.id+string(key), v, bytes+smallFact, f.lifetime)
+	c.remembered.SetWithTTL(f.id+string(key), sized[V]{v, bytes}, bytes+smallFact, f.lifetime)
 	c.remembered.Wait() // so that the next query finds it
+}
+
+var refusals = NewFact[bool](time.Minute)
+
+// Optional sends a request that a query can do without, unless the cluster has lately
+// refused the caller one about the same. It reports whether it was answered.
+func (c *Catalog) Optional(ctx context.Context, send func() error, about ...any) (answered bool, err error) {
+	key := CallerKey(ctx, about...)
+	if refused, _ := refusals.Recall(c, key); refused {
+		return false, nil
+	}
+	if err = send(); cluster.IsRefused(err) {
+		refusals.Remember(c, key, true)
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Forget drops what was remembered under key.
+func (f Fact[V]) Forget(c *Catalog, key Key) { c.remembered.Del(f.id + string(key)) }
+
+type sized[V any] struct {
+	value V
+	bytes int64
 }

@@ -28,7 +28,9 @@ const (
 	LostNode
 	OutOfMemory
 	Cancelled
-	NoRoute // the cluster has no such API
+	LostIndex
+	TooManyContexts // points in time or scrolls
+	NoRoute         // the cluster has no such API
 
 	// OverLimit is a request for more than the cluster ever allows.
 	OverLimit = TooManyClauses | TooManyBuckets | overIndexLimit
@@ -40,7 +42,7 @@ func (f Fault) Has(some Fault) bool { return f&some != 0 }
 // signs are matched against "type: reason" of each cause. A reason can quote the query,
 // so those that outlast one query are anchored at its start.
 var signs = map[Fault]*regexp.Regexp{
-	NoScripts:          regexp.MustCompile(`^illegal_argument_exception: (cannot execute (\[inline\] scripts|scripts using)|script_lang not supported)`),
+	NoScripts:          regexp.MustCompile(`^illegal_argument_exception: (cannot execute (\[inline\] scripts|scripts using)|script_lang not supported)|^\w*: .{0,60}contains not allowed script`),
 	ScriptFailed:       regexp.MustCompile(`^\w*script_exception:|^\w+: (\[script\] Too many dynamic script compilations|exceeded max allowed inline script size)`),
 	NoExpensiveQueries: regexp.MustCompile(`'search\.allow_expensive_queries' is set to false`),
 	TooComplex:         regexp.MustCompile(`^too_complex_to_determinize`),
@@ -52,6 +54,8 @@ var signs = map[Fault]*regexp.Regexp{
 	NotSearchable:      regexp.MustCompile(`since it is not indexed`),
 	CannotCollapse:     regexp.MustCompile(`^\w+: failed to collapse`),
 	LostNode:           regexp.MustCompile(`^node_(not_connected|disconnected|closed)_exception`),
+	LostIndex:          regexp.MustCompile(`^(index_not_found|index_closed|shard_not_found|search_context_missing)_exception`),
+	TooManyContexts:    regexp.MustCompile(`^\w+: Trying to create too many (Point In Time|scroll) contexts`),
 	OutOfMemory:        regexp.MustCompile(`^circuit_breaking_exception`),
 	Cancelled:          regexp.MustCompile(`^\w+: cancelled task with reason`),
 	// Elasticsearch 7 reads a plugin's path as /index/type/id.

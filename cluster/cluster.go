@@ -12,10 +12,12 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"net/http"
 	"net/url"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/tidwall/gjson"
 )
@@ -33,8 +35,11 @@ type Cluster struct {
 	credentials string
 	nodes       []*node
 	turn        atomic.Uint64
+	handles     *handles
 
 	isElasticsearch atomic.Bool
+	// quickest is about the least time that a request lately took.
+	quickest atomic.Int64
 }
 
 // New connects lazily, so the cluster need not be up yet.
@@ -47,7 +52,7 @@ func New(options Options) (*Cluster, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connection to %s: %w", cmp.Or(options.Name, "the upstream"), err)
 	}
-	c := &Cluster{name: options.Name, credentials: cmp.Or(options.Credentials, AsCaller)}
+	c := &Cluster{name: options.Name, credentials: cmp.Or(options.Credentials, AsCaller), handles: newHandles()}
 	for _, address := range addresses {
 		n := &node{host: address.Host}
 		if n.callers, err = c.library(address, agentRestorer{callers}); err != nil {
@@ -64,12 +69,17 @@ func New(options Options) (*Cluster, error) {
 // Name is the cluster's configured name, empty for the upstream.
 func (c *Cluster) Name() string { return c.name }
 
+// RoundTripTime is about what the least request costs.
+func (c *Cluster) RoundTripTime() time.Duration { return time.Duration(c.quickest.Load()) }
+
 // Request is one API call that pplproxy makes itself.
 type Request struct {
 	Method string
 	Path   string // build it with Path
 	Query  url.Values
 	Body   any // nil, []byte of JSON or NDJSON, or something to marshal
+	// Consume, if set, reads a successful reply as it arrives, and Do returns none.
+	Consume func(io.Reader) error
 }
 
 // Path joins segments, escaping each, so that a name cannot change the route.
@@ -105,16 +115,29 @@ func (c *Cluster) attempt(ctx context.Context, request Request) (_ string, err e
 		return "", err
 	}
 	var reply strings.Builder
+	var streamed int64
 	measured, traced := measure(ctx), c.startSpan(r)
 	defer func() {
-		measured(reply.Len())
-		traced(reply.Len(), err)
+		measured(reply.Len() + int(streamed))
+		traced(reply.Len()+int(streamed), err)
 	}()
+	sent := time.Now()
 	response, err := c.deliver(r)
 	if err != nil {
 		return "", c.unreachable(ctx, err)
 	}
+	took, quickest := int64(time.Since(sent)), c.quickest.Load()
+	c.quickest.Store(min(took, cmp.Or(quickest+quickest/64, took)))
 	defer func() { _ = response.Body.Close() }()
+	if request.Consume != nil && response.StatusCode < http.StatusMultipleChoices {
+		body := &io.LimitedReader{R: response.Body, N: math.MaxInt64}
+		if err = request.Consume(body); err != nil {
+			err = c.unreachable(ctx, err)
+		}
+		_, _ = io.Copy(io.Discard, body) // so that the connection is used again
+		streamed = math.MaxInt64 - body.N
+		return "", err
+	}
 	reply.Grow(int(max(response.ContentLength, 0)))
 	if _, err := io.Copy(&reply, response.Body); err != nil {
 		return "", c.unreachable(ctx, err)

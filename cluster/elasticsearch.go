@@ -65,13 +65,6 @@ func (e *elasticCall) Perform(r *http.Request) (_ *http.Response, err error) {
 	return &http.Response{StatusCode: http.StatusOK, Body: http.NoBody}, err
 }
 
-// elasticMappings adds the settings that give keywords an ignore_above which their mappings do not show.
-func (c *Cluster) elasticMappings(ctx context.Context, indices string) (string, error) {
-	return c.Do(ctx, Request{Method: http.MethodGet, Path: Path(indices), Query: url.Values{
-		"filter_path": {"**.mappings,**.settings.index.mode,**.settings.index.mapping.ignore_above"},
-	}})
-}
-
 func (c *Cluster) openElasticSnapshot(ctx context.Context, indices string) (*Snapshot, error) {
 	call := &elasticCall{cluster: c}
 	open := esapi.OpenPointInTimeRequest{Index: []string{Path(indices)[1:]}, KeepAlive: snapshotKeepAlive}
@@ -92,7 +85,5 @@ func (c *Cluster) openElasticSnapshot(ctx context.Context, indices string) (*Sna
 	return s, nil
 }
 
-func (s *Snapshot) closeElastic(ctx context.Context) {
-	body := fmt.Sprintf(`{"id":%q}`, s.id)
-	_, _ = esapi.ClosePointInTimeRequest{Body: strings.NewReader(body)}.Do(ctx, &elasticCall{cluster: s.cluster})
-}
+// IsElasticsearch reports what the cluster's last reply said of it.
+func (c *Cluster) IsElasticsearch() bool { return c.isElasticsearch.Load() }

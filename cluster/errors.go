@@ -61,3 +61,10 @@ func (c *Cluster) unreachable(ctx context.Context, err error) error {
 	}
 	return fmt.Errorf("%w (%s): %w", ErrUnreachable, cmp.Or(c.name, "upstream"), err)
 }
+
+// IsRefused reports whether the cluster, or a gateway before it, does not offer a request to this caller.
+func IsRefused(err error) bool {
+	failure, ok := errors.AsType[*Error](err)
+	return ok && (IsDenied(err) || Classify(err).Has(NoRoute) || failure.Status == http.StatusMethodNotAllowed ||
+		(failure.Status == http.StatusNotFound && failure.Type != "index_not_found_exception"))
+}

@@ -15,14 +15,16 @@ func WithRouting(ctx context.Context, routing string) context.Context {
 	return withPlacement(ctx, "routing", routing)
 }
 
-// WithCopies returns a context whose searches all read the same copy of each shard.
-// label chooses the copies.
+// WithCopies returns a context whose searches all read the copies that label chooses, or any if it is empty.
 func WithCopies(ctx context.Context, label string) context.Context {
+	if label == "" {
+		return ctx
+	}
 	return withPlacement(ctx, "preference", label)
 }
 
-// Primaries is the only label that also holds for a search of chosen shards.
-const Primaries = "_primary"
+// Primaries and Replicas are the labels that also hold for a search of chosen shards.
+const Primaries, Replicas = "_primary", "_replica_first"
 
 func withPlacement(ctx context.Context, name, value string) context.Context {
 	placement := url.Values{}
@@ -43,8 +45,8 @@ func (request Request) placedQuery(ctx context.Context) url.Values {
 	}
 	query := maps.Clone(placement)
 	maps.Copy(query, request.Query)
-	if shards := request.Query.Get("preference"); strings.HasPrefix(shards, "_shards:") && placement.Get("preference") == Primaries {
-		query.Set("preference", shards+"|"+Primaries)
+	if shards := request.Query.Get("preference"); strings.HasPrefix(shards, "_shards:") && placement.Has("preference") {
+		query.Set("preference", shards+"|"+placement.Get("preference"))
 	}
 	return query
 }

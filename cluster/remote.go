@@ -18,8 +18,8 @@ import (
 // longer text carries a guard, which is cheap only for a sub-field.
 const subFieldLimit, keywordLimit = 1, 64
 
-// isRemote reports whether cross-cluster search is among indices. Date math has colons too.
-func isRemote(indices string) bool {
+// IsRemote reports whether cross-cluster search is among indices. Date math has colons too.
+func IsRemote(indices string) bool {
 	for name := range strings.SplitSeq(indices, ",") {
 		if before, _, _ := strings.Cut(name, "<"); strings.Contains(before, ":") {
 			return true

@@ -49,7 +49,7 @@ func isTransient(err error) bool {
 	}
 	busy := refusal.Status == http.StatusTooManyRequests || refusal.Status == http.StatusBadGateway || refusal.Status == http.StatusServiceUnavailable
 	fault := Classify(err)
-	return (busy || (refusal.Status == http.StatusInternalServerError && fault.Has(LostNode))) && !fault.Has(OverLimit|OutOfMemory|Cancelled)
+	return (busy || (refusal.Status == http.StatusInternalServerError && fault.Has(LostNode))) && !fault.Has(OverLimit|OutOfMemory|Cancelled|TooManyContexts|ScriptFailed)
 }
 
 // backOff waits after a failed attempt, counted from 1, and reports whether to make another.

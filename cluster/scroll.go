@@ -17,13 +17,13 @@ type Scroll struct {
 	cluster *Cluster
 	search  Search
 	id      string
+	held    int // the contexts counted for it
 }
 
-// MayScroll asks for a page of no scroll. A caller without the right could open a
-// real one, but neither turn its page nor close it.
+// MayScroll reports whether the caller may both turn a scroll's page and close it.
 func (c *Cluster) MayScroll(ctx context.Context) bool {
-	_, err := c.Do(ctx, Request{Method: http.MethodPost, Path: Path("_search", "scroll"), Body: dsl.Object{"scroll_id": "none"}})
-	return !HasStatus(err, http.StatusForbidden)
+	return c.mayClose(ctx, closingScroll(noHandle)) &&
+		c.mayClose(ctx, Request{Method: http.MethodPost, Path: Path("_search", "scroll"), Body: dsl.Object{"scroll_id": noHandle}})
 }
 
 // NewScroll sends nothing until the first Next. A filter_path must keep _scroll_id.
@@ -35,9 +35,17 @@ func (s *Scroll) Next(ctx context.Context) (reply string, err error) {
 		first := s.search
 		first.Query = url.Values{"scroll": {snapshotKeepAlive}}
 		maps.Copy(first.Query, s.search.Query)
-		ctx, done := withGrace(ctx)
-		defer done()
-		reply, err = s.cluster.Search(ctx, first)
+		if kept := first.Query.Get("filter_path"); kept != "" {
+			first.Query.Set("filter_path", kept+",_shards.total")
+		}
+		err = s.cluster.handles.open(ctx, func() (int, error) {
+			ctx, done := withGrace(ctx)
+			defer done()
+			if reply, err = s.cluster.Search(ctx, first); gjson.Get(reply, "_scroll_id").Exists() {
+				s.held = int(gjson.Get(reply, "_shards.total").Int())
+			}
+			return s.held, err
+		})
 	} else {
 		reply, err = s.cluster.complete(ctx, Request{
 			Method: http.MethodPost, Path: Path("_search", "scroll"), Query: s.search.Query,
@@ -52,13 +60,8 @@ func (s *Scroll) Next(ctx context.Context) (reply string, err error) {
 
 // Close frees the scroll, even if ctx was cancelled.
 func (s *Scroll) Close(ctx context.Context) {
-	if s.id == "" {
-		return
+	if s.id != "" {
+		s.cluster.close(ctx, closingScroll(s.id), s.held)
+		s.id, s.held = "", 0
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), snapshotCloseTimeout)
-	defer cancel()
-	// If this fails, the handle expires by itself.
-	_, _ = s.cluster.Do(ctx, Request{
-		Method: http.MethodDelete, Path: Path("_search", "scroll"), Body: dsl.Object{"scroll_id": []string{s.id}},
-	})
 }

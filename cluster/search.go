@@ -6,7 +6,6 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -23,25 +22,6 @@ type Search struct {
 	Body    dsl.Object
 	// Unchecked is for a caller whose own decoding notices a reply that is cut short.
 	Unchecked bool
-}
-
-// Mappings returns the reply of GET /indices/_mapping. A remote cluster has no
-// such call, so with one among indices the reply is made from field capabilities.
-func (c *Cluster) Mappings(ctx context.Context, indices string) (string, error) {
-	if strings.HasPrefix(indices, "_") && indices != "_all" {
-		// In a path, a name such as _nodes would choose another API.
-		return "", &Error{Status: http.StatusBadRequest, Type: "invalid_index_name_exception", Reason: "Invalid index name [" + indices + "], must not start with '_'."}
-	}
-	if isRemote(indices) {
-		return c.remoteMappings(ctx, indices)
-	}
-	if !c.isElasticsearch.Load() {
-		// This may be the reply that tells the flavour.
-		if reply, err := c.Do(ctx, Request{Method: http.MethodGet, Path: Path(indices, "_mapping")}); err != nil || !c.isElasticsearch.Load() {
-			return reply, err
-		}
-	}
-	return c.elasticMappings(ctx, indices)
 }
 
 // Search returns a complete reply: a failed shard or a time-out is an error.
@@ -67,7 +47,7 @@ func (c *Cluster) Search(ctx context.Context, search Search) (string, error) {
 
 // complete sends one of a search's requests.
 func (c *Cluster) complete(ctx context.Context, request Request, search Search) (string, error) {
-	remote := isRemote(search.Indices)
+	remote := IsRemote(search.Indices)
 	if kept := request.Query.Get("filter_path"); remote && kept != "" {
 		request.Query = maps.Clone(request.Query)
 		request.Query.Set("filter_path", kept+",_clusters")

@@ -4,11 +4,10 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"sync"
 	"time"
 
 	"github.com/tidwall/gjson"
-
-	"pplproxy/internal/dsl"
 )
 
 const (
@@ -21,6 +20,8 @@ type Snapshot struct {
 	cluster *Cluster
 	id      string
 	lent    bool // by Pin, so not the borrower's to close
+	closing sync.Once
+	held    int // the contexts counted for it
 	// Shards is the number of shards in it.
 	Shards int
 }
@@ -30,13 +31,32 @@ func (c *Cluster) OpenSnapshot(ctx context.Context, indices string) (*Snapshot, 
 	if snapshot := c.pinned(ctx, indices); snapshot != nil {
 		return snapshot, nil
 	}
-	if isRemote(indices) {
+	if IsRemote(indices) {
 		return c.openRemoteSnapshot(ctx, indices)
 	}
 	return c.openSnapshot(ctx, indices)
 }
 
-func (c *Cluster) openSnapshot(ctx context.Context, indices string) (*Snapshot, error) {
+// MayCloseSnapshots reports whether the caller may close a point in time, without which none is opened.
+func (c *Cluster) MayCloseSnapshots(ctx context.Context) bool {
+	return c.mayClose(ctx, c.closingSnapshot(noHandle))
+}
+
+func (c *Cluster) openSnapshot(ctx context.Context, indices string) (s *Snapshot, err error) {
+	if !c.MayCloseSnapshots(ctx) {
+		return nil, &Error{Status: http.StatusForbidden, Type: "security_exception", Reason: "no point in time is opened for a user who may not delete it"}
+	}
+	err = c.handles.open(ctx, func() (int, error) {
+		if s, err = c.sendOpen(ctx, indices); err != nil {
+			return 0, err
+		}
+		s.held = s.Shards
+		return s.held, nil
+	})
+	return s, err
+}
+
+func (c *Cluster) sendOpen(ctx context.Context, indices string) (*Snapshot, error) {
 	ctx, done := withGrace(ctx)
 	defer done()
 	if c.isElasticsearch.Load() {
@@ -65,19 +85,9 @@ func withGrace(ctx context.Context) (context.Context, func()) {
 
 // Close frees the snapshot, even if ctx was cancelled.
 func (s *Snapshot) Close(ctx context.Context) {
-	if s.lent {
-		return
+	if !s.lent {
+		s.closing.Do(func() { s.cluster.close(ctx, s.cluster.closingSnapshot(s.id), s.held) })
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), snapshotCloseTimeout)
-	defer cancel()
-	// If this fails, the handle expires by itself.
-	if s.cluster.isElasticsearch.Load() {
-		s.closeElastic(ctx)
-		return
-	}
-	_, _ = s.cluster.Do(ctx, Request{
-		Method: http.MethodDelete, Path: Path("_search", "point_in_time"), Body: dsl.Object{"pit_id": []string{s.id}},
-	})
 }
 
 type pinKey struct {
@@ -88,15 +98,19 @@ type pinKey struct {
 // Pin returns a context in which every search and snapshot of the indices that s
 // was opened on is s. The caller still closes it.
 func (s *Snapshot) Pin(ctx context.Context, indices string) context.Context {
-	lent := *s
-	lent.lent = true
-	return context.WithValue(ctx, pinKey{s.cluster, indices}, &lent)
+	return context.WithValue(ctx, pinKey{s.cluster, indices}, &Snapshot{cluster: s.cluster, id: s.id, lent: true, Shards: s.Shards})
 }
 
 func (c *Cluster) pinned(ctx context.Context, indices string) *Snapshot {
+	if ctx.Value(pinKey{}) != nil {
+		return nil
+	}
 	snapshot, _ := ctx.Value(pinKey{c, indices}).(*Snapshot)
 	return snapshot
 }
+
+// Unpinned returns a context whose searches read the indices as they are now.
+func Unpinned(ctx context.Context) context.Context { return context.WithValue(ctx, pinKey{}, true) }
 
 // IsPinned reports whether ctx's searches of indices read a snapshot that is open already.
 func (c *Cluster) IsPinned(ctx context.Context, indices string) bool {

@@ -3,16 +3,16 @@ package engine
 import (
 	"cmp"
 	"context"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 	"time"
 
 	"pplproxy/cache"
+	"pplproxy/catalog"
 	"pplproxy/cluster"
 	"pplproxy/internal/function"
-	"pplproxy/internal/value"
 	"pplproxy/plan"
 )
 
@@ -25,19 +25,10 @@ func Caching(bytes int64) (Middleware, error) {
 	flights := &cache.Flights[*Result]{}
 	return func(ctx context.Context, q *Query, next Answerer) (*Result, error) {
 		c := &cachedQuery{Query: q, next: next, store: store, flights: flights, started: time.Now()}
-		status := c.bypass()
-		if status == "" {
-			pinned := c.identify(ctx)
-			var err error
-			if c.states, c.token, err = c.probe(pinned); err == nil {
-				return c.answer(pinned)
-			}
-			// The query itself meets any refusal that the probe met, and reports it.
-			reason, _ := errors.AsType[cache.Unprovable](err)
-			status = "fwd=bypass; detail=" + string(cmp.Or(reason, "check-failed"))
+		if status := c.bypass(); status != "" {
+			return c.pass(ctx, status)
 		}
-		result, err := next(ctx, q)
-		return result.withStatus(status), err
+		return c.answer(ctx)
 	}, nil
 }
 
@@ -59,11 +50,9 @@ type cachedQuery struct {
 	started time.Time
 
 	sources []cache.Source
-	caller  cache.Key
+	prober  cache.Prober
 	// context stands for all that decides a plan's rows, beside the plan and the data.
 	context cache.Key
-	states  map[string]*cache.State // by source
-	token   cache.Token
 }
 
 // bypass returns the status of a query that the cache leaves alone, or "".
@@ -86,110 +75,139 @@ func (c *cachedQuery) bypass() string {
 	return ""
 }
 
-// identify returns a context in which the probes and the query read the same shard
-// copies, as do this caller's other queries of these sources.
-func (c *cachedQuery) identify(ctx context.Context) context.Context {
-	c.caller = cache.KeyOf(fmt.Sprintf("%q", cluster.CallerOf(ctx).Header))
-	copies := c.caller
-	for _, source := range c.sources {
-		copies = cache.KeyOf(string(copies), source.Table.String())
-	}
-	// A time of day is compared with a timestamp as of today.
-	options := fmt.Sprint(c.Env.Settings, c.NoPushdown, c.Without, c.Force, c.Env.Now.Format(time.DateOnly))
-	c.context = cache.KeyOf(string(copies), options)
-	return cluster.WithCopies(ctx, "pplproxy-"+hex.EncodeToString([]byte(copies[:4])))
+func (c *cachedQuery) pass(ctx context.Context, status string) (*Result, error) {
+	result, err := c.next(ctx, c.Query)
+	return result.withStatus(status), err
 }
 
-func (c *cachedQuery) probe(ctx context.Context) (map[string]*cache.State, cache.Token, error) {
-	states, tokens := map[string]*cache.State{}, []cache.Token(nil)
-	for _, source := range c.sources {
-		state, err := cache.Prober{Cluster: c.engine.Clusters[source.Table.Cluster], Notes: c.store, Caller: c.caller}.Probe(ctx, source)
-		if err != nil {
-			return nil, cache.Token{}, err
-		}
-		states[source.Table.String()], tokens = state, append(tokens, state.Token())
-	}
-	return states, cache.Join(tokens...), nil
+// probed is the sources at one moment.
+type probed struct {
+	states  []*cache.State
+	token   cache.Token
+	counted bool
 }
+
+func (c *cachedQuery) probe(each func(i int, source cache.Source) (*cache.State, error)) (all probed, failure error) {
+	var probes []func() (*cache.State, error)
+	for i, source := range c.sources {
+		probes = append(probes, catalog.Beside(func() (*cache.State, error) { return each(i, source) }))
+	}
+	for _, probe := range probes {
+		state, err := probe()
+		if failure = cmp.Or(failure, err); err == nil {
+			all = probed{append(all.states, state), cache.Join(all.token, state.Token()), all.counted || state.Counted}
+		}
+	}
+	return all, failure
+}
+
+// history is what the last probe of some sources found.
+type history struct {
+	token cache.Token
+	// changes counts the probes in a row that found other data.
+	changes int
+	took    time.Duration
+}
+
+const (
+	// Where a probe takes slowProbe, and a hit is unlikely, the query does not wait for it.
+	slowProbe   = 10 * time.Millisecond
+	busyChanges = 3
+)
 
 func (c *cachedQuery) answer(ctx context.Context) (*Result, error) {
-	shape := fmt.Sprintf("%#v%q", c.Plan.Outputs, c.Plan.Warnings)
+	c.prober = cache.Prober{Catalog: c.engine.Catalog, Notes: c.store, Caller: cache.KeyOf(fmt.Sprintf("%q", cluster.CallerOf(ctx).Header))}
+	c.context = cache.KeyOf(string(c.prober.Caller), fmt.Sprint(c.Env.Settings, c.NoPushdown, c.Without, c.Force, c.SourceCheck, c.TimeZone))
+	if c.Plan.Volatility != function.Immutable { // it will never be asked again
+		return c.compute(ctx, nil)
+	}
+	key := cache.KeyOf(string(c.context), plan.Fingerprint(c.Plan.Root), fmt.Sprintf("%#v%q", c.Plan.Outputs, c.Plan.Warnings))
 	for _, unmappedName := range c.Plan.UnmappedNames {
-		shape += fmt.Sprintf("%q", unmappedName.Name)
+		key = cache.KeyOf(string(key), unmappedName.Name)
 	}
-	key := cache.KeyOf(string(c.context), plan.Fingerprint(c.Plan.Root), shape)
-	var maxStale time.Duration
-	if c.Cache.MaxStale != nil {
-		maxStale = *c.Cache.MaxStale
+	sources := c.prober.Caller
+	for _, source := range c.sources {
+		sources = cache.KeyOf(string(sources), source.Table.String())
 	}
-	if stored, staleFor := c.store.Get(key, c.token, maxStale); staleFor > 0 {
+	last, _ := c.store.Peek(sources).(history)
+	probe := catalog.Beside(func() (probed, error) {
+		now, err := c.probe(func(_ int, source cache.Source) (*cache.State, error) { return c.prober.Probe(ctx, source, true) })
+		next := history{token: now.token, took: time.Since(c.started)}
+		if last.took > 0 && last.token.Data != now.token.Data {
+			next.changes = last.changes + 1
+		}
+		if err == nil {
+			c.store.Put(sources, cache.Token{}, c.started, next, 0)
+		}
+		return now, err
+	})
+	var result *Result
+	if last.took >= slowProbe && last.changes >= busyChanges && c.Cache.MaxStale == nil {
+		var err error
+		if result, err = c.compute(ctx, probe); err != nil {
+			return nil, err
+		}
+	}
+	now, err := probe()
+	switch reason, _ := errors.AsType[cache.Unprovable](err); {
+	case result != nil:
+		// What held both before and after the query held during it.
+		return c.keep(key, now, result, err == nil && !now.counted && now.token == last.token), nil
+	case err != nil: // the query itself meets any refusal that the probe met, and reports it
+		return c.pass(ctx, "fwd=bypass; detail="+string(cmp.Or(reason, "check-failed")))
+	}
+	if stored, staleFor := c.store.Get(key, now.token, *cmp.Or(c.Cache.MaxStale, new(time.Duration))); staleFor > 0 {
 		return stored.(*Result).withStatus(fmt.Sprintf("hit; ttl=-%.0f", math.Ceil(staleFor.Seconds()))), nil
 	} else if stored != nil {
 		return stored.(*Result).withStatus("hit"), nil
 	}
-	if c.Plan.Volatility != function.Immutable {
-		return c.compute(ctx, key)
-	}
-	result, shared, err := c.flights.Do(ctx, cache.KeyOf(key, c.token.Access, c.token.Data), func() (*Result, error) { return c.compute(ctx, key) })
+	result, shared, err := c.flights.Do(ctx, cache.KeyOf(key, now.token.Access, now.token.Data), func() (*Result, error) {
+		if now.counted && !c.Cache.NoStore {
+			return c.computeCounted(ctx, key, now)
+		}
+		result, err := c.compute(ctx, probe)
+		return c.keep(key, now, result, err == nil), err
+	})
 	if shared {
 		result = result.withStatus("fwd=miss; collapsed")
 	}
 	return result, err
 }
 
-func (c *cachedQuery) compute(ctx context.Context, key cache.Key) (*Result, error) {
-	parts, reading := &parts{cachedQuery: c}, ctx
-	if c.counted() {
-		reading = cluster.WithCopies(ctx, cluster.Primaries)
+// computeCounted proves by a second count which documents the query read.
+func (c *cachedQuery) computeCounted(ctx context.Context, key cache.Key, before probed) (*Result, error) {
+	snapshots := make([]*cluster.Snapshot, len(c.sources))
+	for i, source := range c.sources {
+		if state := before.states[i]; state.Counted && !state.AllCopies {
+			snapshot, err := c.engine.Clusters[source.Table.Cluster].OpenSnapshot(ctx, source.Table.Pattern)
+			if err != nil {
+				return c.pass(ctx, "fwd=bypass; detail=replicas-unchecked")
+			}
+			defer snapshot.Close(ctx)
+			ctx, snapshots[i] = snapshot.Pin(ctx, source.Table.Pattern), snapshot
+		}
 	}
-	result, err := c.next(reading, c.running(parts.substitute(reading, c.root, false)))
+	result, err := c.compute(ctx, func() (probed, error) { return before, nil })
 	if err != nil {
 		return nil, err
 	}
-	status := "fwd=miss"
-	if readsClock := c.Plan.Volatility != function.Immutable; !c.Cache.NoStore && (!readsClock || len(parts.fresh) > 0) {
-		after := c.statesAfter(ctx)
-		parts.keep(after)
-		if !readsClock && c.unchanged(after) && c.store.Put(key, c.token, c.started, result, sizeOf(result.Rows)) {
-			status += "; stored"
+	seen, err := c.probe(func(i int, source cache.Source) (*cache.State, error) {
+		if snapshots[i] != nil {
+			return c.prober.Recount(ctx, source.Table, before.states[i], snapshots[i])
 		}
-	}
-	if parts.reused > 0 {
-		status += fmt.Sprintf(`; detail="reused %d of %d parts"`, parts.reused, parts.total)
-	}
-	return result.withStatus(status), nil
-}
-
-// statesAfter probes again if the first probe cannot vouch for what the query read.
-func (c *cachedQuery) statesAfter(ctx context.Context) map[string]*cache.State {
-	if !c.counted() {
-		return c.states
-	}
-	after, _, _ := c.probe(ctx) // without states nothing is stored
-	return after
-}
-
-func (c *cachedQuery) counted() bool {
-	for _, state := range c.states {
-		if state.Counted {
-			return true
+		after, err := c.prober.Probe(ctx, source, true)
+		if err == nil && (after.Token() != before.states[i].Token() || after.AllCopies != before.states[i].AllCopies) {
+			err = errOutdated
 		}
-	}
-	return false
+		return after, err
+	})
+	return c.keep(key, seen, result, err == nil), nil
 }
 
-func (c *cachedQuery) unchanged(after map[string]*cache.State) bool {
-	for name, state := range c.states {
-		if after[name] == nil || after[name].Token() != state.Token() {
-			return false
-		}
+// keep stores a result that is proven to belong to a state.
+func (c *cachedQuery) keep(key cache.Key, state probed, result *Result, proven bool) *Result {
+	if proven && !c.Cache.NoStore && !c.Env.ReadToday() && c.store.Put(key, state.token, c.started, result, cache.SizeOf(result.Rows)) {
+		return result.withStatus(strings.Replace(result.CacheStatus, "fwd=miss", "fwd=miss; stored", 1))
 	}
-	return true
-}
-
-func sizeOf(rows []value.Row) (bytes int64) {
-	for _, row := range rows {
-		bytes += row.Size()
-	}
-	return bytes
+	return result
 }

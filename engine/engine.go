@@ -31,6 +31,9 @@ type Engine struct {
 	Pool     *coordinator.Pool
 	Limits   syntax.Limits
 	PageSize int
+	// SourceCheck is the default of Request.SourceCheck, and SourceBudget the documents in its budget.
+	SourceCheck  string
+	SourceBudget int64
 
 	// Settings returns the plugin settings in force.
 	Settings func(ctx context.Context) (settings.Settings, error)
@@ -55,19 +58,22 @@ func New(known *catalog.Catalog, pool *coordinator.Pool) *Engine {
 	e.Settings = func(context.Context) (settings.Settings, error) { return settings.Defaults(), nil }
 	e.Tables = func(ctx context.Context, patterns []string) ([]*schema.Table, error) {
 		table, err := known.Table(ctx, "", strings.Join(patterns, ","))
-		return []*schema.Table{table}, err
+		if err != nil {
+			return nil, err
+		}
+		return []*schema.Table{table}, nil
 	}
 	return e
 }
 
 // Answer leads a query through the chain, and runs it at the end.
 func (e *Engine) Answer(ctx context.Context, q *Query) (*Result, error) {
-	answer := func(ctx context.Context, q *Query) (*Result, error) { return q.Collect(ctx) }
+	answer := func(ctx context.Context, q *Query) (*Result, error) { return q.run(ctx) }
 	for _, link := range slices.Backward(e.Chain) {
 		next := answer
 		answer = func(ctx context.Context, q *Query) (*Result, error) { return link(ctx, q, next) }
 	}
-	return answer(ctx, q)
+	return checked(ctx, q, func(ctx context.Context) (*Result, error) { return answer(ctx, q) })
 }
 
 // ClusterName returns the upstream's name, or the plugin's stand-in for it if the

@@ -24,6 +24,9 @@ type Explanation struct {
 
 // Explanation plans the query without running it.
 func (q *Query) Explanation(ctx context.Context) (*Explanation, error) {
+	if err := q.settle(ctx); err != nil {
+		return nil, err
+	}
 	pushed, err := q.push(ctx, q.root)
 	if err != nil {
 		return nil, err

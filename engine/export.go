@@ -16,6 +16,9 @@ import (
 // Export runs the query with no row limit. It calls each at least once, with rows
 // that are valid only during the call, and returns the warnings.
 func (q *Query) Export(ctx context.Context, each func([]Column, []value.Row) error) ([]string, error) {
+	if err := q.settle(ctx); err != nil {
+		return nil, err
+	}
 	sent := rowDigest{seed: maphash.MakeSeed()}
 	var failure error
 	for {

@@ -70,8 +70,6 @@ type emptyCluster struct{}
 
 func (emptyCluster) KnowsUser(context.Context, *schema.Table) bool { return false }
 
-func (emptyCluster) HasStandardAnalysis(context.Context, *schema.Table) bool { return true }
-
 func (emptyCluster) Measure(context.Context, *schema.Table, dsl.Object) (gjson.Result, error) {
 	return gjson.Parse(`{"_shards": {"total": 1}}`), nil
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -20,7 +21,10 @@ func (q *Query) push(ctx context.Context, root plan.Node) (*pushdown.Plan, error
 }
 
 func (q *Query) pushOptions() pushdown.Options {
-	return pushdown.Options{Env: q.Env, PageSize: q.engine.PageSize, Without: q.off, Force: q.Force}
+	budgets := map[string]int64{"budget": q.engine.SourceBudget, "full": 0, "off": -1}
+	return pushdown.Options{
+		Env: q.Env, PageSize: q.engine.PageSize, Without: q.off, Force: q.Force, SourceBudget: budgets[cmp.Or(q.SourceCheck, q.engine.SourceCheck)],
+	}
 }
 
 // Open starts a logical plan as a part of this query. It is a plan.Runner.
@@ -50,3 +54,6 @@ func (q *Query) Physical(ctx context.Context, root plan.Node, few bool) (plan.No
 	}
 	return pushed.Root, nil
 }
+
+// SourceChecks are the values of Request.SourceCheck.
+var SourceChecks = []string{"budget", "full", "off"}

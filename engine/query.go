@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"pplproxy/catalog"
 	"pplproxy/coordinator"
 	"pplproxy/internal/diag"
 	"pplproxy/internal/function"
@@ -22,6 +23,10 @@ type Request struct {
 	// Without and Force steer pushdown, to test and to measure it.
 	Without pushdown.Features
 	Force   pushdown.Feature
+	// SourceCheck is budget, full or off. Empty leaves it to the engine.
+	SourceCheck string
+	// TimeZone is the name or offset of the zone that times are written and shown in. Empty is UTC.
+	TimeZone string
 	// FetchSize, if positive, ends the query with that head.
 	FetchSize int
 	// Highlight is the JSON of a search's highlight section, or empty.
@@ -49,6 +54,7 @@ type Query struct {
 	// PrefersPlugin marks a query that the upstream's plugin, if any, answers more fully.
 	PrefersPlugin bool
 
+	assumed   *catalog.Assumptions
 	profiler  *profiler
 	engine    *Engine
 	execution *coordinator.Execution
@@ -58,8 +64,13 @@ type Query struct {
 	root plan.Node
 }
 
-// Prepare parses and binds a request. ctx must last as long as the query.
+// Prepare parses and binds a request, to mappings that may be remembered ones. ctx must
+// last as long as the query.
 func (e *Engine) Prepare(ctx context.Context, request Request) (*Query, error) {
+	return e.prepare(ctx, request, true)
+}
+
+func (e *Engine) prepare(ctx context.Context, request Request, assume bool) (*Query, error) {
 	inForce, err := e.Settings(ctx)
 	if err != nil {
 		return nil, err
@@ -82,11 +93,19 @@ func (e *Engine) Prepare(ctx context.Context, request Request) (*Query, error) {
 	if err != nil {
 		return nil, err
 	}
+	binding, assumed := catalog.Assume(ctx)
+	if q.assumed = assumed; !assume {
+		binding = ctx
+	}
 	q.Plan, err = translate.Bind(pipeline, translate.Options{
 		Env: q.Env, Fold: q.execution.Evaluate, UnmappedFields: request.UnmappedFields, Highlight: request.Highlight,
-		Tables: func(patterns []string) ([]*schema.Table, error) { return e.Tables(ctx, patterns) },
+		Tables: func(patterns []string) ([]*schema.Table, error) { return e.tables(binding, patterns) },
 	})
 	if err != nil {
+		// The field that was missing may have been mapped since.
+		if holds, _ := assumed.Check(ctx, e.Catalog, func(*schema.Table) catalog.Use { return catalog.Use{} }); !holds {
+			return e.prepare(ctx, request, false)
+		}
 		return nil, err
 	}
 	q.root = q.limited()

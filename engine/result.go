@@ -38,8 +38,10 @@ func (q *Query) running(root plan.Node) *Query {
 	return &changed
 }
 
-// Collect runs the query up to the row limit.
-func (q *Query) Collect(ctx context.Context) (*Result, error) {
+// Collect runs the query up to the row limit, past the chain.
+func (q *Query) Collect(ctx context.Context) (*Result, error) { return checked(ctx, q, q.run) }
+
+func (q *Query) run(ctx context.Context) (*Result, error) {
 	for {
 		result, err := q.collect(ctx, q.root, q.Env.Settings.SizeLimit)
 		if !q.fallBack(ctx, err) {

@@ -26,7 +26,8 @@ func (q *Query) warnOfAbsentNames(ctx context.Context, result []value.Row) error
 // isAbsent asks the cluster only where the result does not tell.
 func (q *Query) isAbsent(ctx context.Context, unmappedName plan.UnmappedName, result []value.Row) (bool, error) {
 	found := slices.ContainsFunc(result, func(row value.Row) bool {
-		return unmappedName.Filtered || slices.ContainsFunc(unmappedName.Outputs, func(i int) bool { return !row[i].IsNull() })
+		return unmappedName.Filtered || slices.ContainsFunc(unmappedName.Outputs, func(i int) bool { return !row[i].IsNull() }) ||
+			slices.ContainsFunc(unmappedName.Totals, func(i int) bool { return row[i].Kind().IsNumeric() && row[i].Double() != 0 })
 	})
 	if found || unmappedName.ExistenceCheck == nil {
 		return !found && len(result) > 0, nil

@@ -16,8 +16,9 @@ type Measures struct {
 	// Parts are what to compute over each piece.
 	Parts []plan.Measure
 
-	merges  []plan.Measure
-	results []plan.Assignment
+	merges []plan.Measure
+	// states turn the merges into the columns of Parts again, and results into those of the calls.
+	states, results []plan.Assignment
 }
 
 // SplitMeasures returns false unless all of the measures merge exactly.
@@ -33,19 +34,22 @@ func SplitMeasures(measures []plan.Measure) (*Measures, bool) {
 			return split.Parts[len(split.Parts)-1].Column
 		}
 		var result plan.Expr
-		switch name := m.Fn.Name; {
-		case name == "count":
-			total := merged("sum", part(name), nil)
-			none := plan.Branch{When: plan.Predicate("isnull", total), Then: plan.Constant(value.OfLong(0))}
-			result = &plan.Case{Branches: []plan.Branch{none}, Else: total, Of: value.Long}
-		case name == "sum" || name == "min" || name == "max":
-			// A piece with no rows has a null sum, which must not become the 0 of only nulls.
-			state := part(name)
-			result = merged(name, state, plan.Predicate("isnotnull", state))
-		case name == "avg" && m.Args[0].Type().IsNumeric() && m.Column.Of == value.Double:
+		switch by := m.Fn.MergedBy; {
+		case by == "avg" && m.Args[0].Type().IsNumeric() && m.Column.Of == value.Double:
 			// A sum of longs could overflow where their mean does not.
-			mean, count := part(name), part("count")
-			result = arithmetic("/", merged("sum", arithmetic("*", mean, count), nil), merged("sum", count, nil))
+			mean, count := part(m.Fn.Name), part("count")
+			weight := merged("sum", count, nil)
+			result = arithmetic("/", merged("sum", arithmetic("*", mean, count), nil), weight)
+			split.states = append(split.states, plan.Assignment{Column: mean, Value: result}, plan.Assignment{Column: count, Value: weight})
+		case by != "" && by != "avg":
+			// A piece with no rows has a null sum, which must not become the 0 of only nulls.
+			state := part(m.Fn.Name)
+			result = merged(by, state, plan.Predicate("isnotnull", state))
+			if m.Fn.Name == "count" {
+				none := plan.Branch{When: plan.Predicate("isnull", result), Then: plan.Constant(value.OfLong(0))}
+				result = &plan.Case{Branches: []plan.Branch{none}, Else: result, Of: value.Long}
+			}
+			split.states = append(split.states, plan.Assignment{Column: state, Value: result})
 		default:
 			return nil, false
 		}
@@ -61,12 +65,16 @@ func arithmetic(operator string, args ...plan.Expr) plan.Expr {
 // Merge groups the pieces' rows by keys. Its columns are those of the keys and of the
 // measures that were split.
 func (m *Measures) Merge(pieces plan.Node, keys []plan.Assignment) plan.Node {
+	return m.merge(pieces, keys, m.results)
+}
+
+func (m *Measures) merge(pieces plan.Node, keys, results []plan.Assignment) plan.Node {
 	merged := &plan.Aggregate{Input: pieces, Keys: keys, Measures: m.merges}
 	keep := merged.Columns()[:len(keys):len(keys)]
-	for _, result := range m.results {
+	for _, result := range results {
 		keep = append(keep, result.Column)
 	}
-	return &plan.Project{Input: &plan.Extend{Input: merged, Computed: m.results}, Keep: keep}
+	return &plan.Project{Input: &plan.Extend{Input: merged, Computed: results}, Keep: keep}
 }
 
 // SplitAggregate returns n's part, and what merges the rows of all pieces. The part is

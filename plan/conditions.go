@@ -33,7 +33,7 @@ func Filtered(n Node, conditions ...Expr) Node {
 }
 
 // Partition splits conditions into those that pass a test, and the others.
-func Partition(conditions []Expr, test func(Expr) bool) (passed, failed []Expr) {
+func Partition[T any](conditions []T, test func(T) bool) (passed, failed []T) {
 	for _, condition := range conditions {
 		if test(condition) {
 			passed = append(passed, condition)

@@ -45,4 +45,6 @@ type UnmappedName struct {
 	Filtered bool
 	// Outputs are the result columns that hold nothing but the name's values.
 	Outputs []int
+	// Totals are those in which a number other than 0 shows that some row holds the name.
+	Totals []int
 }

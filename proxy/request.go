@@ -98,6 +98,9 @@ func (s *Server) readPPLRequest(r *http.Request) (request pplRequest, err error)
 	request.export, request.sanitize = params.flag("export", false), params.flag("sanitize", true)
 	request.NoPushdown, request.Force = !params.flag("pushdown", true), pushdown.Feature(params.Get("strategy"))
 	request.UnmappedFields = params.oneOf("unmapped_fields", unmappedModes)
+	if params.Has("source_check") {
+		request.SourceCheck = params.oneOf("source_check", engine.SourceChecks)
+	}
 	request.Without = pushdown.Features{}
 	for name := range strings.FieldsSeq(strings.ReplaceAll(params.Get("without"), ",", " ")) {
 		request.Without[pushdown.Feature(name)] = true

@@ -206,6 +206,9 @@ func (x indexed) margins(v value.Value) (low, high float64) {
 
 func (x indexed) inNetwork(constants []value.Value) lookup {
 	network, err := function.ParseCIDR(constants[0].Text())
+	if err == nil && x.Keyword != "" && network.Addr().Is4() {
+		return x.spelledIn(network)
+	}
 	// The cluster refuses an IPv4 block written as IPv6.
 	if x.Type != "ip" || err != nil || network.Addr().Is4In6() {
 		return unknown()

@@ -26,20 +26,21 @@ func (p *Planner) DocValues(s *Search, e plan.Expr) (docValues, bool) {
 	}
 	var all docValues
 	for i, m := range f.Mappings {
-		x, path := indexed{Mapping: m, planner: p, table: s.Table, field: f}, f.Path
+		x, path := indexed{Mapping: m, planner: p, table: s.Table, field: f, position: i}, f.Path
 		if !m.IsText() {
 			x.Indexed = true // doc values do without
 		}
-		if x.obstacle() != "" || m.Rounded() || m.ValueType() != f.Type || (!m.DocValues && !m.IsText()) {
+		widens := m.ValueType().IsInteger() && f.Type.IsInteger()
+		if x.obstacle() != "" || m.Rounded() || (m.ValueType() != f.Type && !widens) || (!m.DocValues && !m.IsText()) {
 			return docValues{}, false
 		}
-		if f.Type == value.String {
-			x.Mapping = m
-			guards, ok := x.keywordGuards()
-			if !ok {
-				return docValues{}, false
-			}
-			path, all.guards = m.Keyword, append(all.guards, guards...)
+		guardsOf := indexed.lateGuards
+		if x.Mapping = m; f.Type == value.String {
+			path, guardsOf = m.Keyword, indexed.keywordGuards
+		}
+		guards, ok := guardsOf(x)
+		if all.guards = append(all.guards, guards...); !ok {
+			return docValues{}, false
 		}
 		if path == "" || (i > 0 && (path != all.Path || (f.Type != value.String && m.Type != all.Mapping.Type))) {
 			return docValues{}, false

@@ -158,4 +158,6 @@ type Guard struct {
 	Query   dsl.Object
 	// Maskable, in place of a query, is a keyword that must not be masked for the caller.
 	Maskable string
+	// Gap is what the index must not have left out. Query is then set only if it is cheap.
+	Gap *Gap
 }

@@ -1,6 +1,7 @@
 package pushdown
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -36,6 +37,8 @@ type indexed struct {
 	planner *Planner
 	table   *schema.Table
 	field   *schema.Field
+	// position is that of Mapping among the field's.
+	position int
 }
 
 // tests find the documents in which some value of a field passes a function whose
@@ -57,6 +60,8 @@ func (p *Planner) matchTest(s *Search, call *plan.Call, negated bool) (match, bo
 	constants, sawNull, ok := constantsOf(args[1:])
 	switch {
 	case !ok:
+		return match{}, false
+	case negated && name == "cidrmatch" && f.Type != value.IP: // text that is no address is on neither side
 		return match{}, false
 	case sawNull && name == function.DiffersName:
 		return match{}, false
@@ -97,12 +102,12 @@ func constantsOf(args []plan.Expr) (constants []value.Value, sawNull, ok bool) {
 func (p *Planner) lookUp(s *Search, f *schema.Field, find func(indexed) lookup) lookup {
 	all := lookup{exact: true}
 	var surely, possibly []dsl.Object
-	for _, m := range f.Mappings {
-		x, found := indexed{Mapping: m, planner: p, table: s.Table, field: f}, unknown()
+	for i, m := range f.Mappings {
+		x, found := indexed{Mapping: m, planner: p, table: s.Table, field: f, position: i}, unknown()
 		if m.Origin == schema.InMapping {
 			found = x.byConstant(find)
 		} else if x.obstacle() == "" && (f.NestedIn == "" || p.Allows(ExpensiveQueries)) {
-			found = find(x)
+			found = x.unlessLate(find(x))
 			found.surely = dsl.Nested(f.NestedIn, found.surely)
 			if found.possibly["match_all"] == nil {
 				found.possibly = dsl.Nested(f.NestedIn, found.possibly)
@@ -113,6 +118,18 @@ func (p *Planner) lookUp(s *Search, f *schema.Field, find func(indexed) lookup) 
 	}
 	all.surely, all.possibly = byIndices(f, surely), byIndices(f, possibly)
 	return all
+}
+
+// unlessLate allows for documents that were written before the field was mapped.
+func (x indexed) unlessLate(found lookup) lookup {
+	if !x.Late || found.possibly["match_all"] != nil || (len(found.guards) > 0 && found.exact) {
+		return found
+	}
+	if guards, ok := x.lateGuards(); ok {
+		found.guards = append(found.guards, guards...)
+		return found
+	}
+	return lookup{surely: found.surely, possibly: dsl.Any(found.possibly, dsl.Not(dsl.Exists(cmp.Or(x.Keyword, x.field.Path)))), guards: found.guards}
 }
 
 // byConstant looks a constant_keyword up as a keyword that every document has.

@@ -38,7 +38,7 @@ func (p *Planner) jsonPrefilter(s *Search, condition plan.Expr) (match, bool) {
 		}
 		queries = append(queries, query)
 	}
-	return match{query: dsl.Any(queries...)}, p.hasStandardAnalysis(s)
+	return match{query: dsl.Any(queries...)}, s.Table.Everywhere(hasStandardAnalysis)
 }
 
 // textEquality returns the extraction that a condition holds equal to one of some texts.
@@ -115,14 +115,7 @@ func escapesOf(field, text string) dsl.Object {
 	return dsl.Object{"regexp": dsl.Object{field: "u00(" + strings.Join(codes, "|") + ").*"}}
 }
 
-func (p *Planner) hasStandardAnalysis(s *Search) bool {
-	standard, known := p.standardAnalysis[s.Table.String()]
-	if !known {
-		standard = p.Facts.HasStandardAnalysis(p.ctx, s.Table)
-		if p.standardAnalysis == nil {
-			p.standardAnalysis = map[string]bool{}
-		}
-		p.standardAnalysis[s.Table.String()] = standard
-	}
-	return standard
+// hasStandardAnalysis is false if the caller may not know.
+func hasStandardAnalysis(index schema.Index) bool {
+	return index.Identity != "" && !index.CustomAnalysis
 }

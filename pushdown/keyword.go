@@ -1,7 +1,6 @@
 package pushdown
 
 import (
-	"cmp"
 	"slices"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -72,8 +71,13 @@ func (x indexed) overKeyword(query dsl.Object) lookup {
 	if query["exists"] != nil {
 		return lookup{surely: query, possibly: dsl.MatchAll()}
 	}
+	if !x.planner.Allows(WholeArrays.Of(x.Keyword)) {
+		return lookup{surely: query, possibly: dsl.MatchAll()}
+	}
+	// What is left is that no long item stands beside a short one.
 	lacking, _ := x.lackingKeyword()
-	return lookup{surely: query, possibly: dsl.Any(query, lacking)}
+	guards, _ = x.gapGuards(WholeArrays.Of(x.Keyword), &Gap{Indexed: x.Keyword, Longest: x.IgnoreAbove, Lacking: dsl.MatchNone(), Exact: true})
+	return lookup{surely: query, possibly: dsl.Any(query, lacking), guards: guards}
 }
 
 // wholeKeywords is the use of a keyword that leaves long values out.
@@ -82,32 +86,19 @@ var wholeKeywords = NewFeature("wholeKeywords", Rule)
 // keywordGuards returns the guards under which x.Keyword holds every value.
 func (x indexed) keywordGuards() ([]Guard, bool) {
 	if x.IgnoreAbove == 0 || (x.Origin == schema.InDocValues && !x.Normalized) {
-		return nil, true
+		return x.lateGuards()
 	}
-	feature := wholeKeywords.Of(x.Keyword)
 	lacking, exact := x.lackingKeyword()
-	if !x.planner.Allows(feature) || (!exact && (x.field.NestedIn != "" || !x.planner.Allows(Script))) {
-		return nil, false
-	}
-	if !exact {
-		lacking = dsl.Object{"function_score": dsl.Object{
-			"query": lacking, "boost_mode": "replace", "min_score": 1,
-			"script_score": dsl.Object{"script": dsl.Object{
-				"source": hasValueScript, "params": dsl.Object{"path": cmp.Or(x.Source, x.field.Path)},
-			}},
-		}}
-	}
-	lacking = dsl.Nested(x.field.NestedIn, lacking)
-	if len(x.field.Mappings) > 1 {
-		lacking = dsl.All(dsl.InIndices(x.field.IndicesOf(slices.Index(x.field.Mappings, x.Mapping))), lacking)
-	}
-	return []Guard{{Feature: feature, Query: lacking}}, true
+	return x.gapGuards(wholeKeywords.Of(x.Keyword), &Gap{Indexed: x.Keyword, Longest: x.IgnoreAbove, Lacking: lacking, Exact: exact})
 }
 
 // lackingKeyword matches the documents whose value ignore_above left out. Without
 // a text field to compare with it is not exact: it matches those with no value too.
 func (x indexed) lackingKeyword() (query dsl.Object, exact bool) {
 	lacking, text := dsl.Not(dsl.Exists(x.Keyword)), x.field.Path
+	if x.Late {
+		return lacking, false
+	}
 	if !x.IsText() {
 		parent := x.table.Field(x.Source)
 		if parent == nil || len(parent.Mappings) > 1 || !parent.Mappings[0].IsText() || !parent.Mappings[0].Indexed {
@@ -117,17 +108,3 @@ func (x indexed) lackingKeyword() (query dsl.Object, exact bool) {
 	}
 	return dsl.All(dsl.Exists(text), lacking), true
 }
-
-// hasValueScript scores 1 if _source has a value at params.path, however it is written.
-const hasValueScript = `boolean has(def v, String path) {
-  if (v instanceof List) { for (def item : v) { if (has(item, path)) return true; } return false; }
-  if (path.isEmpty()) return v != null;
-  if (!(v instanceof Map)) return false;
-  for (def member : v.entrySet()) {
-    String key = member.getKey();
-    if (path == key && has(member.getValue(), '')) return true;
-    if (path.startsWith(key + '.') && has(member.getValue(), path.substring(key.length() + 1))) return true;
-  }
-  return false;
-}
-return has(params._source, params.path) ? 1 : 0;`

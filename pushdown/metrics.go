@@ -156,12 +156,31 @@ func (c *metricCall) numbers(e plan.Expr) (dsl.Object, bool) {
 	if source, ok := c.field(e); ok {
 		return source, true
 	}
+	if name := c.measure.Fn.Name; name != "min" && name != "max" { // which show one value's digits
+		e = inDoubles(e)
+	}
 	script, ok := c.planner.script(c.search, e)
 	if !ok {
 		return nil, false
 	}
 	c.guards = append(c.guards, script.guards...)
 	return dsl.Object{"script": script.numbers()}, true
+}
+
+// inDoubles rewrites products and quotients of decimals, which a script lacks. They differ
+// only in the last digit, as a float sum may.
+func inDoubles(e plan.Expr) plan.Expr {
+	switch typed := e.(type) {
+	case *plan.Literal:
+		if typed.Of == value.Decimal {
+			return plan.Constant(value.OfDouble(typed.Value.Double()))
+		}
+	case *plan.Call:
+		if name := typed.Fn.Name; typed.Of == value.Decimal && (name == "*" || name == "/") {
+			return &plan.Call{Fn: typed.Fn, Args: []plan.Expr{inDoubles(typed.Args[0]), inDoubles(typed.Args[1])}, Of: value.Double}
+		}
+	}
+	return e
 }
 
 // terms returns the distinct values of an expression as a key.

@@ -23,6 +23,9 @@ const mostValues = 10_000
 
 func extremeMetric(c *metricCall) metric {
 	e, name := c.args[0], c.measure.Fn.Name
+	if stored, ok := c.planner.DocValues(c.search, e); ok && stored.Mapping.Type == "date_nanos" && e.Type() == value.Timestamp {
+		return extremeNanosMetric(c, stored)
+	}
 	source, ok := c.numbers(e)
 	if e.Type() == value.Timestamp || e.Type() == value.Date {
 		source, ok = c.field(e)
@@ -49,6 +52,19 @@ func extremeMetric(c *metricCall) metric {
 			v = value.OfTimestamp(time.UnixMilli(int64(found.Num)))
 		}
 		return value.CoerceEach(v, e.Type()), found.Type == gjson.Number && (!e.Type().IsInteger() || math.Abs(found.Num) < exactDoubles)
+	}
+}
+
+// extremeNanosMetric reads a hit's sort value, since min and max round to milliseconds.
+func extremeNanosMetric(c *metricCall, stored docValues) metric {
+	order := dsl.Object{"order": map[string]string{"min": "asc", "max": "desc"}[c.measure.Fn.Name], "unmapped_type": "date_nanos"}
+	c.Heavy, c.guards = true, append(c.guards, stored.guards...)
+	path := c.within(dsl.Exists(stored.Path)).add("top_hits", dsl.Object{"size": 1, "stored_fields": "_none_", "sort": []dsl.Object{{stored.Path: order}}})
+	return func(b Bucket) (value.Value, bool) {
+		if nanos := b.Get(path + ".hits.hits.0.sort.0"); nanos.Exists() {
+			return value.OfTimestamp(time.Unix(0, nanos.Int())), true
+		}
+		return value.Null, true
 	}
 }
 

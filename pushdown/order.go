@@ -18,6 +18,11 @@ func (p *Planner) relaxOrder(n plan.Node, orderShows bool) plan.Node {
 		return &relaxed
 	case *plan.Filter, *plan.Extend, *plan.Project, *plan.Union, *plan.Join:
 	case *plan.Aggregate:
+		if s, ok := n.Input.(*Search); ok && s.Limit == 1 && len(plan.Operands(n)) == 0 && !p.Without[anyOrder] {
+			relaxed := *s // whether there is a row does not depend on which
+			relaxed.AnyOrder = true
+			return plan.WithInput(n, &relaxed)
+		}
 		orderShows = slices.ContainsFunc(n.Measures, func(m plan.Measure) bool {
 			// Which values a capped list keeps depends on the order.
 			return !m.Fn.AnyOrder || (m.Fn.Name == "values" && p.Env.Settings.ValuesLimit > 0)

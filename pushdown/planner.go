@@ -36,15 +36,14 @@ type Options struct {
 	Force Feature
 	// PageSize is the most hits or buckets in one reply.
 	PageSize int
+	// SourceBudget is the most documents whose _source a guard may look at: 0 for any number, -1 for no guard.
+	SourceBudget int64
 }
 
 // Facts are all that planning knows of a cluster beyond its mappings.
 type Facts interface {
 	// KnowsUser reports whether rules of access may apply to the caller.
 	KnowsUser(ctx context.Context, table *schema.Table) bool
-	// HasStandardAnalysis reports whether no index redefines the default or the standard
-	// analyser. It is false if the caller may not know.
-	HasStandardAnalysis(ctx context.Context, table *schema.Table) bool
 	// Measure returns the reply to a search that estimates a size.
 	Measure(ctx context.Context, table *schema.Table, body dsl.Object) (gjson.Result, error)
 }
@@ -80,8 +79,6 @@ type Planner struct {
 	fired    []Feature
 	declined []Declined
 	err      error
-	// standardAnalysis remembers what Facts said, by table.
-	standardAnalysis map[string]bool
 }
 
 // rule rewrites a node whose inputs are rewritten already. It returns nil where
@@ -210,6 +207,11 @@ type unfinished interface {
 func (p *Planner) Lower(n plan.Node) plan.Node {
 	if leaf, ok := n.(unfinished); ok {
 		return leaf.finish(p)
+	}
+	for _, input := range plan.Inputs(n) {
+		if s, ok := input.(*Search); ok && !s.Limited() && len(p.declined) == 0 && p.Allows(AllPushdown) {
+			p.decline(n, "no request does this step, so all rows that reach it are read")
+		}
 	}
 	return plan.MapInputs(n, p.Lower)
 }

@@ -30,7 +30,7 @@ func keyedSearch(input plan.Node) (*Search, []string) {
 	if !ok || len(s.Table.Indices) != 1 {
 		return nil, nil
 	}
-	declaration, _ := primarykey.FromMeta(s.Table.Meta[s.Table.Indices[0]]) // an unknown format is read as a plain index
+	declaration, _ := primarykey.FromMeta(s.Table.Index(s.Table.Indices[0]).Layout.Meta) // an unknown format is read as a plain index
 	if declaration == nil {
 		return nil, nil
 	}

@@ -91,7 +91,11 @@ func (s *Search) Inline(e plan.Expr) plan.Expr {
 			definitions[a.Column] = inlined
 		}
 	}
-	return plan.Substitute(e, definitions)
+	e = plan.Substitute(e, definitions)
+	if convert, ok := e.(*plan.Convert); ok && convert.Value.Type() == convert.To { // as where a conflict of types was narrowed away
+		return convert.Value
+	}
+	return e
 }
 
 // path returns the path that an inlined expression reads, if it is just that.

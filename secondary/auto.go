@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -73,7 +72,7 @@ func (u *usage) noteSlow(s Spec, caller string) {
 func (m *Manager) Observe(ctx context.Context, q *engine.Query, next engine.Answerer) (*engine.Result, error) {
 	started := time.Now()
 	result, err := next(ctx, q)
-	ran := errors.Is(ctx.Err(), context.DeadlineExceeded) || (err == nil && !strings.HasPrefix(result.CacheStatus, "hit"))
+	ran := errors.Is(ctx.Err(), context.DeadlineExceeded) || err == nil
 	if ran && time.Since(started) >= m.SlowQuery && q.Allows(strategy) {
 		m.countSlow(ctx, q)
 	}

@@ -133,7 +133,7 @@ func (c *chain) specOf(e plan.Expr) (Spec, bool) {
 	call, ok := c.resolve(e).(*plan.Call)
 	if !ok {
 		path := c.pathOf(e)
-		return Spec{Source: table.Pattern, Path: path}, path != "" && table.Field(path) == nil
+		return Spec{Source: table.Written, Path: path}, path != "" && table.Field(path) == nil
 	}
 	if !slices.Contains(extractions, call.Fn.Name) || len(call.Args) != 2 {
 		return Spec{}, false
@@ -143,7 +143,7 @@ func (c *chain) specOf(e plan.Expr) (Spec, bool) {
 	if !ok || path.Value.Kind() != value.String || path.Value.Text() == "" || input == "" || !isReadAsStored(table.Field(input)) {
 		return Spec{}, false
 	}
-	return Spec{Source: table.Pattern, Input: input, Path: path.Value.Text()}, true
+	return Spec{Source: table.Written, Input: input, Path: path.Value.Text()}, true
 }
 
 // isReadAsStored reports whether a field's JSON text is that in _source under its own name.

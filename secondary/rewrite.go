@@ -57,7 +57,7 @@ func (m *Manager) choose(ctx context.Context, c *registry, filters *chain, force
 	lookups, indices := filters.lookups(), filters.scan.Table.Indices
 	for _, name := range slices.Sorted(maps.Keys(c.Definitions)) {
 		d := c.Definitions[name]
-		queries := lookups[Spec{Source: filters.scan.Table.Pattern, Input: d.Input, Path: d.Path}]
+		queries := lookups[Spec{Source: filters.scan.Table.Written, Input: d.Input, Path: d.Path}]
 		if queries == nil {
 			continue
 		}

@@ -88,7 +88,7 @@ func (b *binder) split(split syntax.Split) plan.Expr {
 // limitSeries takes rows of row split, column split and measure. It ranks the values
 // of the column split by their totals, and merges those beyond the limit.
 func (b *binder) limitSeries(c *syntax.Chart, groups *plan.Aggregate) {
-	columns, aggregate := groups.Columns(), groups.Measures[0].Fn.Name
+	columns := groups.Columns()
 	row, measured := columns[0], columns[2]
 	series := b.compute(columns[1].Name, b.label(c, columns[1]))
 	isNull := plan.Predicate("isnull", series)
@@ -105,7 +105,7 @@ func (b *binder) limitSeries(c *syntax.Chart, groups *plan.Aggregate) {
 	}
 
 	kept := plan.Predicate("<=", rank, intConstant(c.Limit))
-	ranked, merging := b.node, mergingAggregate(aggregate, measured.Of)
+	ranked, merging := b.node, mergingAggregate(groups.Measures[0])
 	if !c.UseOther || merging == "" {
 		b.filter(plan.Predicate("or", isNull, kept))
 	}
@@ -141,16 +141,11 @@ func regrouped(groups *plan.Aggregate, some plan.Node) plan.Node {
 
 // mergingAggregate names what combines the results of several series into one. It is
 // empty if their rows must be read again. The plugin's mean of means is kept.
-func mergingAggregate(aggregate string, result value.Type) string {
-	switch {
-	case aggregate == "count":
-		return "sum"
-	case aggregate == "sum" || aggregate == "min" || aggregate == "max" || aggregate == "avg":
-		return aggregate
-	case result == value.Array:
+func mergingAggregate(m plan.Measure) string {
+	if m.Fn.MergedBy == "" && m.Column.Of == value.Array {
 		return "$elements"
 	}
-	return ""
+	return m.Fn.MergedBy
 }
 
 // label is a value as the name of a series, which is what a cast to string gives.

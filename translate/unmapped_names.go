@@ -21,7 +21,7 @@ func (b *binding) unmappedNamesIn(root *plan.Project) []plan.UnmappedName {
 	}
 	var unmappedNames []plan.UnmappedName
 	for _, name := range sortedUnion(slices.Collect(maps.Keys(existenceChecks)), slices.Collect(maps.Keys(outputs))) {
-		unmappedName := plan.UnmappedName{Name: name, Outputs: outputs[name], Filtered: b.filtersOn(root, name)}
+		unmappedName := plan.UnmappedName{Name: name, Outputs: outputs[name], Filtered: b.filtersOn(root, name), Totals: b.totalsOver(root, name)}
 		if arms := existenceChecks[name]; arms != nil {
 			unmappedName.ExistenceCheck = plan.Prune(&plan.Union{Arms: arms})
 		}
@@ -44,7 +44,9 @@ func (b *binding) existenceChecks(root plan.Node) map[string][]plan.Arm {
 		if rows, _ := b.rowsRead(n); rows != nil {
 			for _, column := range wanted.Among(rows.Columns()) {
 				holding := &plan.Limit{Input: plan.Filtered(rows, plan.Predicate("isnotnull", column)), Count: 1}
-				existenceChecks[b.unmappedNames[column]] = append(existenceChecks[b.unmappedNames[column]], plan.Arm{Input: holding})
+				count := plan.NewMeasure("count", nil)
+				found := plan.Filtered(&plan.Aggregate{Input: holding, Measures: []plan.Measure{count}}, plan.Predicate(">", count.Column, intConstant(0)))
+				existenceChecks[b.unmappedNames[column]] = append(existenceChecks[b.unmappedNames[column]], plan.Arm{Input: found})
 				delete(wanted, column)
 			}
 		}
@@ -120,4 +122,22 @@ func copiedFrom(root plan.Node, column *plan.Column) *plan.Column {
 		}
 	})
 	return column
+}
+
+// totalsOver lists the result columns that aggregate only rows with the unmapped name.
+func (b *binding) totalsOver(root *plan.Project, name string) (outputs []int) {
+	plan.Walk(root, nil, func(n plan.Node) {
+		aggregate, ok := n.(*plan.Aggregate)
+		for i := 0; ok && i < len(aggregate.Measures); i++ {
+			m := aggregate.Measures[i]
+			reads := slices.ContainsFunc(m.Args[:min(1, len(m.Args))], func(e plan.Expr) bool {
+				column, _ := e.(*plan.Column)
+				return b.unmappedNames[column] == name
+			})
+			if at := slices.Index(root.Keep, m.Column); at >= 0 && (reads || b.filtersOn(aggregate.Input, name)) {
+				outputs = append(outputs, at)
+			}
+		}
+	})
+	return outputs
 }

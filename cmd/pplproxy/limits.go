@@ -5,7 +5,10 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"slices"
+	"strings"
 
+	"pplproxy/engine"
 	"pplproxy/internal/regex"
 	"pplproxy/proxy"
 	"pplproxy/pushdown/read"
@@ -29,6 +32,10 @@ func wireLimits(_ context.Context, a *app) error {
 	if err := a.engine.Pool.CheckSpillDir(); err != nil && c.SpillDir != "" {
 		return fmt.Errorf("limits.spill_dir: %w", err)
 	}
+	if !slices.Contains(engine.SourceChecks, c.SourceCheck) {
+		return fmt.Errorf("limits.source_check must be one of %s, not %q", strings.Join(engine.SourceChecks, ", "), c.SourceCheck)
+	}
+	a.engine.SourceCheck, a.engine.SourceBudget = c.SourceCheck, int64(c.SourceBudget)
 	a.engine.Limits = syntax.Limits{Depth: c.Depth, Subsearches: c.Subsearches, Chain: c.Chain, Commands: c.Commands}
 	a.server.Limits = proxy.Limits{
 		Body: int64(c.RequestSize), QueryLength: int64(c.QueryLength), QueryTime: c.QueryTime,

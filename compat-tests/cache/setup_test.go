@@ -2,7 +2,9 @@
 package cache
 
 import (
+	"bytes"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -29,8 +31,10 @@ var pluginRights = regexp.MustCompile(`/_(search(/scroll.*)?|mapping|settings)$`
 
 func (f *front) wrap(node http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		r.Body = io.NopCloser(bytes.NewReader(body))
 		caller, params := r.Header.Get("Authorization"), r.URL.Query()
-		isQuery := strings.HasSuffix(r.URL.Path, "/_search") && !params.Has("pre_filter_shard_size") && params.Get("request_cache") != "true"
+		isQuery := strings.HasSuffix(r.URL.Path, "/_search") && !params.Has("pre_filter_shard_size") && !bytes.Contains(body, []byte(`"terminate_after"`)) && !bytes.Contains(body, []byte(`"indices"`))
 		f.mu.Lock()
 		if isQuery {
 			f.searches = append(f.searches, r.URL.Path)
@@ -109,9 +113,9 @@ func answerOf(reply harness.Reply) string {
 }
 
 // ask returns the Cache-Status of a query, after checking its answer against an uncached run.
-func (f *fixture) ask(query string) string {
+func (f *fixture) ask(query string, params ...string) string {
 	f.Helper()
-	cached := f.proxy.PPL(f, f.named(query))
+	cached := f.proxy.PPL(f, f.named(query), params...)
 	searches := f.takeSearches()
 	uncached := f.proxy.With("Cache-Control", "no-cache").PPL(f, f.named(query))
 	f.set(func() { f.searches = searches })

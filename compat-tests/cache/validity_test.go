@@ -77,7 +77,8 @@ func TestInterleavedChangesNeverShowAStaleAnswer(t *testing.T) {
 			for _, query := range queries {
 				if status := f.ask(query); status == "hit" {
 					hits++
-				} else if strings.Contains(status, "reused") {
+				}
+				if status := f.ask(query, sliced); strings.Contains(status, "reused") && !strings.Contains(status, "reused 0") {
 					reuses++
 				}
 			}
@@ -116,26 +117,5 @@ func TestASwapBetweenShardsIsSeen(t *testing.T) {
 		f.direct(http.MethodDelete, "/~a/_doc/1?refresh=true&routing="+routings[0], "")
 		f.direct(http.MethodPut, "/~a/_doc/2?refresh=true&routing="+routings[1], `{"n": 2}`)
 		f.expect("source=~a | fields n", stored)
-	})
-}
-
-func TestOnlyChangedIndicesAreRead(t *testing.T) {
-	forEachCaller(t, func(f *fixture) {
-		for day := 1; day <= 4; day++ {
-			f.create(fmt.Sprint("i", day), fmt.Sprintf(`{"ts": "2024-01-0%dT01:00:00Z", "n": 1}`, day), fmt.Sprintf(`{"ts": "2024-01-0%dT23:00:00Z", "n": 2}`, day), `{"n": 4}`)
-		}
-		between := func(from, to string) string {
-			return "source=~i* | where ts >= " + from + " and ts <= " + to + " | stats sum(n) by span(ts, 1d)"
-		}
-		f.expect(between("'2024-01-01 23:30:00'", "'2024-01-05 00:00:00'"), stored)
-		f.direct(http.MethodPost, "/~i4/_doc?refresh=true", `{"ts": "2024-01-04T12:00:00Z", "n": 8}`)
-		f.takeSearches()
-		f.expect(between("'2024-01-01 23:31:00'", "'2024-01-05 00:01:00'"), stored+`; detail="reused 3 of 4 parts"`)
-		for _, path := range f.takeSearches() {
-			if path != f.named("/~i4/_search") {
-				f.Errorf("%s was searched", path)
-			}
-		}
-		f.expect(between("'2024-01-02 12:00:00'", "now()"), `fwd=miss; detail="reused 3 of 4 parts"`)
 	})
 }

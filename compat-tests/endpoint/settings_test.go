@@ -43,7 +43,7 @@ func TestSettings(t *testing.T) {
 	equal(t, "shown", shown.Body, `{"defaults":{"plugins":{"calcite":{"enabled":"true"}}},`+
 		`"persistent":{"plugins":{"query":{"size_limit":"3"}}},"transient":{"plugins":{"query":{"size_limit":"1"}}}}`)
 	for path, want := range map[string]string{
-		`*.plugins\.calcite\.enabled,*.plugins\.calcite\.all_join_types\.allowed`: `{"defaults":{"plugins.calcite.all_join_types.allowed":"true","plugins.calcite.enabled":"true"}}`,
+		`*.plugins\.calcite\.enabled,*.plugins\.calcite\.all_join_types\.allowed`: `{"defaults":{"plugins.calcite.all_join_types.allowed":"false","plugins.calcite.enabled":"true"}}`,
 		`**.search\.max_buck*`: `{"defaults":{"search.max_buckets":"65535"}}`,
 		`*.search.max_buckets`: `{}`,
 	} {

@@ -28,9 +28,13 @@ type tap struct {
 
 func kindOf(r *http.Request, body string) string {
 	switch {
+	case strings.Contains(body, `["none"]`): // the test of the right to close
+		return ""
 	case strings.HasSuffix(r.URL.Path, "/point_in_time"):
 		return r.Method + " snapshot"
 	case !strings.HasSuffix(r.URL.Path, "/_search"), strings.Contains(body, `"_doc_count"`): // looked for once a minute
+		return ""
+	case gjson.Get(body, "terminate_after").Exists(): // the check for masking, beside the search
 		return ""
 	case gjson.Get(body, "size").Int() > 0:
 		return "hits"

@@ -90,7 +90,7 @@ func TestTLS(t *testing.T) {
 	proxy := harness.StartProxy(t, r.URL, listens+shows+trusts+forAll)
 	certified := proxy.Over(authority.Trusted(client.Pair))
 	wantRows(t, r.ask(certified.As("ann", "x"), count), counted)
-	wantError(t, r.ask(certified, count), http.StatusForbidden, "client certificate")
+	wantError(t, r.ask(certified.Anonymous(), count), http.StatusForbidden, "client certificate")
 	certified.Must(t, http.MethodGet, "/_pplproxy/health", nil)
 	for _, config := range []*tls.Config{authority.Trusted(), authority.Trusted(harness.NewCertificate(t, "stranger", nil).Pair)} {
 		if _, err := proxy.Over(config).As("ann", "x").Try(http.MethodGet, "/", nil); err == nil {

@@ -63,10 +63,11 @@ func pick[T any](random *rand.Rand, from []T) T { return from[random.IntN(len(fr
 
 // formCases has expressions for each function with a Painless form.
 var formCases = map[string][]string{
-	"":   {"u", "o.x", "t", "si", "sb", "sf", "if(i > 1, k, t)", "case(u > 5, 'high', u > 0, 'low' else w)"},
-	"=":  {"u = w", "u = 10", "u = true", "f = 0.1"},
-	"<":  {"u < w", "k < t"},
-	"<=": {"l <= 9007199254740992d"}, ">": {"u > 9.25"}, ">=": {"ts >= '2024-02-29 23:59:59.999'"},
+	"":        {"u", "o.x", "t", "si", "sb", "sf", "if(i > 1, k, t)", "case(u > 5, 'high', u > 0, 'low' else w)"},
+	"=":       {"u = w", "u = 10", "u = true", "f = 0.1"},
+	"<":       {"u < w", "k < t"},
+	"$within": {"l > -5 and l <= 7", "u between 1 and 9.25"},
+	"<=":      {"l <= 9007199254740992d"}, ">": {"u > 9.25"}, ">=": {"ts >= '2024-02-29 23:59:59.999'"},
 	"in":  {"u in (10, 0.25)", "u in ('a', '10', 'TRUE')", "t in ('a', null)"},
 	"and": {"i > 0 and u > 0"}, "or": {"i > 0 or u > 0"}, "xor": {"i > 0 xor d > 1"}, "not": {"u != 'a'"},
 	"isnull": {"isnull(u)"}, "isnotnull": {"isnotnull(t)", "isnotnull(o)"}, "isempty": {"isempty(u)"}, "coalesce": {"coalesce(u, w, 'none')"},
@@ -92,7 +93,7 @@ var formCases = map[string][]string{
 	"microsecond": {"microsecond(ts)"}, "dayname": {"dayname(ts)"}, "monthname": {"monthname(ts)"}, "date": {"date(ts)"},
 }
 
-var conditions = strings.Fields("= < <= > >= in and or xor not isnull isnotnull isempty like ilike regexp_match json_valid")
+var conditions = strings.Fields("= < <= > >= $within in and or xor not isnull isnotnull isempty like ilike regexp_match json_valid")
 
 func TestEveryFormHasACase(t *testing.T) {
 	for _, name := range painless.Functions() {

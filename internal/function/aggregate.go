@@ -28,6 +28,9 @@ type Aggregate struct {
 	Prepare func(env *Env, site Site) (func() Accumulator, error)
 	// AnyOrder is set where rows in any order give the same result, up to float rounding.
 	AnyOrder bool
+	// MergedBy names the aggregate that turns its results over parts of the rows into that
+	// over all, if there is one. For avg, each part weighs as much as it has values.
+	MergedBy string
 }
 
 func (a *Aggregate) String() string { return a.Name }

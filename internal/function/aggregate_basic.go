@@ -14,14 +14,14 @@ var averagedTime = paramOf("timestamp", value.Timestamp, value.Type.IsTemporal, 
 
 var basicAggregates = []Aggregate{
 	{
-		Name: "count", Aliases: []string{"c"}, Doc: "The number of rows, or of the argument's values.",
+		Name: "count", MergedBy: "sum", Aliases: []string{"c"}, Doc: "The number of rows, or of the argument's values.",
 		Sig: takes().optional(anything).returns(value.Long), AnyOrder: true,
 		Prepare: accumulate(func(site Site) Accumulator {
 			return &counter{once: len(site.Types) > 0 && (site.Types[0] == value.String || site.Types[0] == value.IP)}
 		}),
 	},
 	{
-		Name: "sum", Doc: "The total, exact for whole numbers; 0 over only nulls, and null over no rows.",
+		Name: "sum", MergedBy: "sum", Doc: "The total, exact for whole numbers; 0 over only nulls, and null over no rows.",
 		Sig: takes(aNumber).returnsBy("bigint or double", func(args []value.Type) (value.Type, bool) {
 			if args[0].IsInteger() {
 				return value.Long, true
@@ -31,7 +31,7 @@ var basicAggregates = []Aggregate{
 		Prepare: accumulate(func(site Site) Accumulator { return &summer{result: site.Result} }),
 	},
 	{
-		Name: "avg", Doc: "The mean of numbers, or of dates and times to the millisecond.",
+		Name: "avg", MergedBy: "avg", Doc: "The mean of numbers, or of dates and times to the millisecond.",
 		Sig: oneOf(takes(aNumber).returns(value.Double), takes(averagedTime).returnsFirst()), AnyOrder: true,
 		Prepare: accumulate(func(site Site) Accumulator {
 			if site.Result.IsTemporal() {
@@ -41,11 +41,11 @@ var basicAggregates = []Aggregate{
 		}),
 	},
 	{
-		Name: "min", Doc: "The smallest value.", Sig: takes(aScalar).returnsFirst(), AnyOrder: true,
+		Name: "min", MergedBy: "min", Doc: "The smallest value.", Sig: takes(aScalar).returnsFirst(), AnyOrder: true,
 		Prepare: accumulate(func(Site) Accumulator { return &extreme{sign: -1} }),
 	},
 	{
-		Name: "max", Doc: "The largest value.", Sig: takes(aScalar).returnsFirst(), AnyOrder: true,
+		Name: "max", MergedBy: "max", Doc: "The largest value.", Sig: takes(aScalar).returnsFirst(), AnyOrder: true,
 		Prepare: accumulate(func(Site) Accumulator { return &extreme{sign: 1} }),
 	},
 }

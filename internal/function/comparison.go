@@ -129,5 +129,5 @@ func alignWith(env *Env, v value.Value, other value.Type) value.Value {
 
 // onToday places a Time on the query's date.
 func onToday(env *Env, v value.Value) time.Time {
-	return value.OfDate(env.Now).Time().Add(v.Time().Sub(time.Unix(0, 0)))
+	return env.today().Add(v.Time().Sub(time.Unix(0, 0)))
 }

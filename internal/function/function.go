@@ -10,6 +10,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"pplproxy/internal/settings"
@@ -21,7 +22,20 @@ type Env struct {
 	Context  context.Context
 	Now      time.Time // fixed for the query
 	Settings settings.Settings
+	// Zone is the query's time zone, or nil for UTC.
+	Zone *time.Location
+
+	readToday atomic.Bool
 }
+
+// today is for a function whose result depends on the date only for some values.
+func (e *Env) today() time.Time {
+	e.readToday.Store(true)
+	return value.OfDate(e.Now).Time()
+}
+
+// ReadToday reports whether a result depends on the date, though its functions are Immutable.
+func (e *Env) ReadToday() bool { return e.readToday.Load() }
 
 // Eval computes one call. It must not keep or change args.
 type Eval func(env *Env, args []value.Value) (value.Value, error)

@@ -2,6 +2,7 @@ package schema
 
 import (
 	"cmp"
+	"hash/maphash"
 	"slices"
 	"strings"
 
@@ -10,10 +11,8 @@ import (
 	"pplproxy/internal/value"
 )
 
-// layout is one mapping, which many indices may share.
-type layout struct {
-	indices  []string
-	meta     string
+// draft is a mapping while it is being parsed.
+type draft struct {
 	paths    []string // parents first
 	mappings map[string]*property
 	open     map[string]bool
@@ -26,20 +25,22 @@ type layout struct {
 
 type property struct {
 	Mapping
-	nestedIn string
-	subField bool
+	path string
+	// definition is a hash of the JSON that maps a field without properties.
+	definition uint64
+	nestedIn   string
+	subField   bool
 }
 
 // logsIgnoreAbove is the default of Elasticsearch's logsdb mode.
 const logsIgnoreAbove = 8191
 
-func parseLayout(body, settings gjson.Result) *layout {
-	l := &layout{mappings: map[string]*property{}, open: map[string]bool{}, meta: body.Get("_meta").Raw}
+func parseDraft(body, settings gjson.Result) *draft {
+	l := &draft{mappings: map[string]*property{}, open: map[string]bool{}}
 	if l.ignoreAbove = int(settings.Get("mapping.ignore_above").Int()); l.ignoreAbove == 0 && settings.Get("mode").Str == "logsdb" {
 		l.ignoreAbove = logsIgnoreAbove
 	}
 	l.lenient, l.coerces = settings.Get("mapping.ignore_malformed").Bool(), settings.Get("mapping.coerce").String() != "false"
-	l.sourceless = body.Get("_source.enabled").Type == gjson.False
 	var copiedTo []string
 	l.addObject("", "", body, false, &copiedTo)
 	stored := storedIn(body.Get("_source"))
@@ -78,7 +79,7 @@ func (p *property) leaveSource() {
 }
 
 // addScripted adds derived or runtime fields. One that has a mapped field's name takes its place.
-func (l *layout) addScripted(section gjson.Result) {
+func (l *draft) addScripted(section gjson.Result) {
 	for name, definition := range section.ForEach {
 		m := Mapping{Type: definition.Get("type").Str, Origin: InScript, Rewritten: true}
 		if p := l.mappings[name.Str]; p != nil {
@@ -89,11 +90,11 @@ func (l *layout) addScripted(section gjson.Result) {
 	}
 }
 
-func (l *layout) add(path string, p *property) {
-	l.paths, l.mappings[path] = append(l.paths, path), p
+func (l *draft) add(path string, p *property) {
+	l.paths, l.mappings[path], p.path = append(l.paths, path), p, path
 }
 
-func (l *layout) addObject(parent, nestedIn string, body gjson.Result, open bool, copiedTo *[]string) {
+func (l *draft) addObject(parent, nestedIn string, body gjson.Result, open bool, copiedTo *[]string) {
 	kind := body.Get("type").Str
 	if dynamic := body.Get("dynamic"); dynamic.Exists() {
 		open = strings.HasPrefix(dynamic.String(), "false") || dynamic.Str == "runtime"
@@ -111,14 +112,17 @@ func (l *layout) addObject(parent, nestedIn string, body gjson.Result, open bool
 			continue
 		}
 		p := &property{Mapping: l.parseMapping(path, definition), nestedIn: nestedIn}
-		p.Rewritten = p.Rewritten || disabled
+		p.Rewritten, p.Late = p.Rewritten || disabled, open
+		if p.Type != "object" && p.Type != "nested" {
+			p.definition = maphash.String(seed, definition.Raw)
+		}
 		l.add(path, p)
 		for _, target := range definition.Get("copy_to").Array() {
 			*copiedTo = append(*copiedTo, target.Str)
 		}
 		for name, definition := range definition.Get("fields").ForEach {
 			sub := &property{Mapping: l.parseMapping(path+"."+name.Str, definition), nestedIn: nestedIn, subField: true}
-			sub.Source = path
+			sub.Source, sub.Late = path, open
 			l.add(path+"."+name.Str, sub)
 			p.adoptKeyword(sub.Mapping)
 		}
@@ -138,7 +142,7 @@ func (m *Mapping) adoptKeyword(sub Mapping) {
 	}
 }
 
-func (l *layout) parseMapping(path string, definition gjson.Result) Mapping {
+func (l *draft) parseMapping(path string, definition gjson.Result) Mapping {
 	m := Mapping{Type: "object", Indexed: true, DocValues: true}
 	coerces, lenient := l.coerces, l.lenient
 	for key, v := range definition.ForEach {
@@ -194,18 +198,6 @@ func storedIn(source gjson.Result) func(path string) bool {
 			return value.MatchesPattern(pattern.Str, path) || value.MatchesPattern(pattern.Str+".*", path)
 		}
 		return enabled && (len(includes) == 0 || slices.ContainsFunc(includes, covers)) && !slices.ContainsFunc(excludes, covers)
-	}
-}
-
-// mayHold reports whether a path that the layout does not map may be in _source.
-func (l *layout) mayHold(path string) bool {
-	for {
-		if path = parentOf(path); l.open[path] {
-			return true
-		}
-		if path == "" || l.mappings[path] != nil {
-			return false
-		}
 	}
 }
 

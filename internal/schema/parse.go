@@ -2,7 +2,7 @@ package schema
 
 import (
 	"cmp"
-	"crypto/sha256"
+	"maps"
 	"slices"
 	"strings"
 	"unicode/utf16"
@@ -22,35 +22,60 @@ var metaFields = []struct {
 
 // Parse merges the reply of GET /pattern/_mapping.
 func Parse(cluster, pattern, reply string) *Table {
-	t := &Table{Cluster: cluster, Pattern: pattern, root: &Field{}, byPath: map[string]*Field{}, open: map[string]bool{}}
-	t.Meta, t.Digests = map[string]string{}, map[string]string{}
-	for index, body := range gjson.Parse(reply).ForEach {
-		digest := sha256.Sum256([]byte(body.Raw))
-		t.Digests[index.Str] = string(digest[:])
+	var indices []Index
+	layouts := Layouts{}
+	for name, body := range gjson.Parse(reply).ForEach {
+		settings := ParseSettings(body.Get("settings.index"))
+		indices = append(indices, Index{Name: name.Str, Layout: layouts.Parse(body.Get("mappings"), settings), Settings: settings})
 	}
-	layouts := parseLayouts(reply)
+	return Merge(cluster, pattern, indices)
+}
+
+// Rough sizes in memory.
+const propertySize, fieldSize, nameSize = 12, 800, 16
+
+// sharing is a layout with the indices that have it.
+type sharing struct {
+	*Layout
+	indices []string
+}
+
+// Merge makes one table of some indices.
+func Merge(cluster, pattern string, indices []Index) *Table {
+	t := &Table{
+		Cluster: cluster, Pattern: pattern, Written: pattern,
+		root: &Field{}, byPath: map[string]*Field{}, open: map[string]bool{}, byName: map[string]Index{},
+	}
+	var layouts []*sharing
+	byLayout := map[*Layout]*sharing{}
+	for _, index := range slices.SortedFunc(slices.Values(indices), func(a, b Index) int { return strings.Compare(a.Name, b.Name) }) {
+		t.Indices, t.byName[index.Name] = append(t.Indices, index.Name), index
+		if byLayout[index.Layout] == nil {
+			byLayout[index.Layout] = &sharing{Layout: index.Layout}
+			layouts = append(layouts, byLayout[index.Layout])
+		}
+		byLayout[index.Layout].indices = append(byLayout[index.Layout].indices, index.Name)
+	}
 	var fields []*Field
 	for _, l := range layouts {
-		t.Indices = append(t.Indices, l.indices...)
-		for _, index := range l.indices {
-			if l.meta != "" {
-				t.Meta[index] = l.meta
-			}
-		}
 		t.sourceless = t.sourceless || l.sourceless
-		for path := range l.open {
-			t.open[path] = true
-		}
-		for _, path := range l.paths {
-			if t.byPath[path] == nil {
+		maps.Copy(t.open, l.open)
+		for _, p := range l.properties {
+			if path := p.Value().path; t.byPath[path] == nil {
 				t.byPath[path] = &Field{Path: path, Everywhere: true, SubField: true}
 				fields = append(fields, t.byPath[path])
 			}
 		}
+		t.Bytes += int64(len(l.properties)) * propertySize
 	}
-	slices.Sort(t.Indices)
 	for _, f := range fields {
 		f.mergeFrom(layouts)
+		for i, some := range f.indices {
+			if len(some) == len(t.Indices) {
+				f.indices[i], some = t.Indices, nil
+			}
+			t.Bytes += fieldSize + int64(cap(some))*nameSize
+		}
 		if !f.SubField {
 			t.attach(f)
 		}
@@ -61,26 +86,6 @@ func Parse(cluster, pattern, reply string) *Table {
 		t.byPath[f.Path], t.all = f, append(t.all, f)
 	}
 	return t
-}
-
-// parseLayouts parses each distinct mapping once, in the order of index names.
-func parseLayouts(reply string) []*layout {
-	var indices [][2]string
-	for index, body := range gjson.Parse(reply).ForEach {
-		indices = append(indices, [2]string{index.Str, body.Raw})
-	}
-	slices.SortFunc(indices, func(a, b [2]string) int { return strings.Compare(a[0], b[0]) })
-	var layouts []*layout
-	byText := map[string]*layout{}
-	for _, index := range indices {
-		l := byText[index[1]]
-		if l == nil {
-			l = parseLayout(gjson.Get(index[1], "mappings"), gjson.Get(index[1], "settings.index"))
-			byText[index[1]], layouts = l, append(layouts, l)
-		}
-		l.indices = append(l.indices, index[0])
-	}
-	return layouts
 }
 
 func (t *Table) attach(f *Field) {
@@ -100,12 +105,12 @@ func (f *Field) hidden() bool {
 	return !slices.ContainsFunc(f.Mappings, func(m Mapping) bool { return m.ValueType() != value.Dynamic })
 }
 
-func (f *Field) mergeFrom(layouts []*layout) {
+func (f *Field) mergeFrom(layouts []*sharing) {
 	var unmapped []string
 	seen, nestingDiffers := false, false
 	for _, l := range layouts {
-		p := l.mappings[f.Path]
-		if p == nil {
+		p, mapped := l.property(f.Path)
+		if !mapped {
 			f.Everywhere = false
 			if l.mayHold(f.Path) {
 				unmapped = append(unmapped, l.indices...)

@@ -9,6 +9,7 @@ package schema
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"pplproxy/internal/value"
 )
@@ -20,16 +21,19 @@ type Table struct {
 	Indices []string // the concrete indices, sorted
 	// Fields are the top-level ones that a result shows, in its order.
 	Fields []*Field
-	// Meta has, for each index that has one, the JSON of its mapping's _meta.
-	Meta map[string]string
-	// Digests has, for each index, a digest of its whole mapping.
-	Digests map[string]string
+	// Written is the pattern as the query has it, even in a table narrowed by Only.
+	Written string
+	// Bytes is about what the table takes in memory.
+	Bytes int64
 	// Overlap is nil unless another table of the source may hold the same documents.
 	Overlap *Overlap
 
-	root   *Field
-	all    []*Field
-	byPath map[string]*Field
+	byName map[string]Index
+	// narrowed, unless nil, has the fields as Indices alone map them.
+	narrowed *sync.Map
+	root     *Field
+	all      []*Field
+	byPath   map[string]*Field
 	// open holds the paths, "" for the root, under which unmapped names may be in _source.
 	open map[string]bool
 	// sourceless is set if some index keeps no _source, and so refuses to filter it.
@@ -97,6 +101,8 @@ type Mapping struct {
 	// Origin says where the values are read from, and Constant is that of a constant_keyword.
 	Origin   Origin
 	Constant string
+	// Late is set where documents may have been written before the field was mapped.
+	Late bool
 	// Lenient is set where malformed values are in _source and not in the index.
 	Lenient            bool
 	Indexed, DocValues bool
@@ -112,14 +118,35 @@ type Mapping struct {
 }
 
 // Field returns the field at a dotted path, or nil if no index maps it.
-func (t *Table) Field(path string) *Field { return t.byPath[path] }
+func (t *Table) Field(path string) *Field {
+	f := t.byPath[path]
+	if f == nil || f.Meta || t.narrowed == nil {
+		return f
+	}
+	known, ok := t.narrowed.Load(path)
+	if !ok {
+		known, _ = t.narrowed.LoadOrStore(path, f.only(t.Indices))
+	}
+	return known.(*Field)
+}
 
-// Only returns the table narrowed to one of its indices. The fields keep the types
-// that they have over all of them.
-func (t *Table) Only(index string) *Table {
-	only := *t
-	only.Pattern, only.Indices = index, []string{index}
-	return &only
+// Index returns one of the table's indices.
+func (t *Table) Index(name string) Index { return t.byName[name] }
+
+// Everywhere reports whether all of the table's indices pass a test.
+func (t *Table) Everywhere(test func(Index) bool) bool {
+	return !slices.ContainsFunc(t.Indices, func(name string) bool { return !test(t.byName[name]) })
+}
+
+// MostShards is the largest number of shards in one index, or 0 if the settings are unknown.
+func (t *Table) MostShards() (most int) {
+	for _, name := range t.Indices {
+		if t.byName[name].Identity == "" {
+			return 0
+		}
+		most = max(most, t.byName[name].Shards)
+	}
+	return most
 }
 
 // All lists every field but sub-fields, parents before their children, metadata last.
@@ -161,4 +188,12 @@ func (t *Table) String() string {
 		return t.Pattern
 	}
 	return t.Cluster + ":" + t.Pattern
+}
+
+// IsIndexedTime reports whether a range query finds just the field's times in every index.
+func (f *Field) IsIndexedTime() bool {
+	return f != nil && f.Type == value.Timestamp && f.NestedIn == "" && !strings.ContainsAny(f.Path, "*?") &&
+		!slices.ContainsFunc(f.Mappings, func(m Mapping) bool {
+			return !m.IsDate() || !m.Indexed || !m.DocValues || m.Rewritten || m.Lenient || m.Inferred || m.ValueType() != value.Timestamp
+		})
 }

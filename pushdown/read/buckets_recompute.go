@@ -16,6 +16,9 @@ import (
 // mostSmallGroups keeps the query for their rows under the limit on clauses.
 const mostSmallGroups = 200
 
+// mostSharpenedDocuments is the longest scan for the sake of more small groups than that.
+const mostSharpenedDocuments = 10_000
+
 // sharpen computes small groups again from their rows, where a percentile needs it.
 func (r *bucketReader) sharpen(ctx context.Context, run plan.Runner, groups []group, docs int64) error {
 	if len(r.Metrics.Digests) == 0 {
@@ -28,6 +31,9 @@ func (r *bucketReader) sharpen(ctx context.Context, run plan.Runner, groups []gr
 			continue
 		}
 		if len(members) == mostSmallGroups || slices.ContainsFunc(r.Keys, pushdown.BucketKey.IsScript) {
+			if docs > mostSharpenedDocuments {
+				return nil // the cluster's estimates stand, as in the plugin
+			}
 			return inexact("too many groups are too small for the cluster's percentiles")
 		}
 		small[r.keyOf(g.row)], members = g.row, append(members, r.membersOf(g.keys))

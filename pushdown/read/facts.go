@@ -2,7 +2,6 @@ package read
 
 import (
 	"context"
-	"net/http"
 
 	"github.com/tidwall/gjson"
 
@@ -22,16 +21,4 @@ func (f clusterFacts) KnowsUser(ctx context.Context, table *schema.Table) bool {
 func (f clusterFacts) Measure(ctx context.Context, table *schema.Table, body dsl.Object) (gjson.Result, error) {
 	reply, err := f.catalog.Clusters[table.Cluster].Search(ctx, cluster.Search{Indices: table.Pattern, Body: body})
 	return gjson.Parse(reply), err
-}
-
-func (f clusterFacts) HasStandardAnalysis(ctx context.Context, table *schema.Table) bool {
-	reply, err := f.catalog.Clusters[table.Cluster].Do(ctx, cluster.Request{
-		Method: http.MethodGet,
-		Path:   cluster.Path(table.Pattern, "_settings", "index.analysis.analyzer.default.*,index.analysis.analyzer.standard.*"),
-	})
-	standard := err == nil
-	for _, index := range gjson.Parse(reply).ForEach {
-		standard = standard && !index.Get("settings.index.analysis").Exists()
-	}
-	return standard
 }

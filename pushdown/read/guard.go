@@ -30,6 +30,9 @@ func (s source) allGuards(extra []pushdown.Guard) []pushdown.Guard {
 
 // guardRequest looks for one offending document among those that the search could read.
 func (s source) guardRequest(g pushdown.Guard) dsl.Object {
+	if g.Gap != nil {
+		g.Query = g.Gap.Missing()
+	}
 	return dsl.Object{"size": 0, "terminate_after": 1, "query": dsl.All(append(slices.Clip(s.Settled), g.Query)...)}
 }
 
@@ -84,6 +87,8 @@ func (s source) guarded(ctx context.Context, extra []pushdown.Guard, open func(c
 func (s source) trips(ctx context.Context, g pushdown.Guard) (tripped bool, err error) {
 	if g.Maskable != "" {
 		tripped, err = s.isMasked(ctx, g.Maskable)
+	} else if g.Gap != nil {
+		tripped, err = s.hasGap(ctx, g.Gap)
 	} else {
 		tripped, err = s.finds(ctx, s.guardRequest(g))
 	}

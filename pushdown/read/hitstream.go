@@ -3,7 +3,6 @@ package read
 import (
 	"context"
 	"errors"
-	"net/http"
 	"slices"
 
 	"pplproxy/cluster"
@@ -28,11 +27,11 @@ func (h *hitScan) stream(ctx context.Context, rowBytes int) (plan.Rows, error) {
 		return h.streamScroll(ctx, rowBytes), nil
 	}
 	snapshot, err := h.cluster.OpenSnapshot(ctx, h.Table.Pattern)
-	if cluster.HasStatus(err, http.StatusForbidden) && !h.cluster.MayScroll(ctx) {
-		return h.streamLive(ctx, rowBytes), nil
-	}
-	if _, refused := errors.AsType[*cluster.Error](err); refused {
-		// The caller lacks the right, or too many are open.
+	if _, refused := errors.AsType[*cluster.Error](err); refused && !cluster.Classify(err).Has(cluster.LostIndex) {
+		// Where contexts are short, a scroll would take those of the others too.
+		if cluster.Classify(err).Has(cluster.TooManyContexts) || !h.cluster.MayScroll(ctx) {
+			return h.streamLive(ctx, rowBytes), nil
+		}
 		return h.streamScroll(ctx, rowBytes), nil
 	}
 	if err != nil {
@@ -48,7 +47,7 @@ func (h *hitScan) streamScroll(ctx context.Context, rowBytes int) plan.Rows {
 
 // streamLive pages through the indices as they change, for a caller who may only search.
 func (h *hitScan) streamLive(ctx context.Context, rowBytes int) plan.Rows {
-	diag.Warn(ctx, "[%s] was read in pages without a point in time, which this user may not open: "+
+	diag.Warn(ctx, "[%s] was read in pages without a point in time, which the cluster does not allow this user now: "+
 		"a document that was written meanwhile may be missed or counted twice", h.Table.Pattern)
 	order := slices.Clone(h.body["sort"].([]any))
 	if order[0] == "_doc" {

@@ -2,9 +2,14 @@ package read
 
 import (
 	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
+	"pplproxy/catalog"
 	"pplproxy/cluster"
 	"pplproxy/internal/dsl"
 )
@@ -25,8 +30,20 @@ func (s source) isMasked(ctx context.Context, path string) (bool, error) {
 	if err != nil || len(samples) == 0 {
 		return false, err
 	}
-	return s.finds(ctx, dsl.Object{"size": 0, "terminate_after": 1, "query": dsl.Object{"bool": dsl.Object{"should": samples}}})
+	// The first values of a shard seldom change, and a new mask would change them.
+	slices.SortFunc(samples, func(a, b dsl.Object) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
+	key := s.statsKey(ctx, samples)
+	if _, proven := plainSamples.Recall(s.catalog, key); proven {
+		return false, nil
+	}
+	masked, err := s.finds(ctx, dsl.Object{"size": 0, "terminate_after": 1, "query": dsl.Object{"bool": dsl.Object{"should": samples}}})
+	if !masked && err == nil {
+		plainSamples.Remember(s.catalog, key, true)
+	}
+	return masked, err
 }
+
+var plainSamples = catalog.NewFact[bool](time.Hour)
 
 // mostMaskSamples bounds the shards that give a value each: rules differ by index.
 const mostMaskSamples = 100

@@ -20,10 +20,12 @@ type source struct {
 	*pushdown.Search
 	cluster *cluster.Cluster
 	catalog *catalog.Catalog
+	// budget is pushdown.Options.SourceBudget.
+	budget int64
 }
 
 func (p *planner) source(s *pushdown.Search) source {
-	return source{Search: s, cluster: p.catalog.Clusters[s.Table.Cluster], catalog: p.catalog}
+	return source{Search: s, cluster: p.catalog.Clusters[s.Table.Cluster], catalog: p.catalog, budget: p.SourceBudget}
 }
 
 // statsKey identifies something that the caller asked of the search's indices.

@@ -8,21 +8,23 @@ import (
 
 // Limits bound what one query, and all together, may use.
 type Limits struct {
-	RequestSize Bytes         `yaml:"request_size" default:"4MiB" help:"largest body, decompressed, of a request that the proxy answers itself"`
-	QueryLength Bytes         `yaml:"query_length" default:"1MiB" help:"longest query text"`
-	Depth       int           `yaml:"depth" default:"200" help:"deepest nesting of expressions and subsearches"`
-	Chain       int           `yaml:"chain" default:"5000" help:"most operators in a row, as in a or b or c"`
-	Commands    int           `yaml:"commands" default:"1000" help:"most commands in one query"`
-	Subsearches int           `yaml:"subsearches" default:"100" help:"most subsearches in one query"`
-	RegexTime   time.Duration `yaml:"regex_time" default:"1s" help:"longest that a regular expression may backtrack on one value"`
-	QueryTime   time.Duration `yaml:"query_time" default:"1h" help:"longest that a query may run, whatever plugins.ppl.query.timeout says"`
-	Concurrent  int           `yaml:"concurrent" default:"64" help:"most queries that run at once"`
-	Queue       int           `yaml:"queue" default:"128" zero:"allowed" help:"most queries that wait for their turn"`
-	QueueTime   time.Duration `yaml:"queue_time" default:"5s" help:"longest that one waits"`
-	Memory      Bytes         `yaml:"memory" default:"1GiB" help:"memory for all running queries together"`
-	SpillAfter  Bytes         `yaml:"spill_after" zero:"allowed" help:"memory that one operator holds before it spills; 0 for a quarter of memory"`
-	SpillDir    string        `yaml:"spill_dir" help:"folder for spill files; empty for the system's temporary folder"`
-	SpillSize   Bytes         `yaml:"spill_size" zero:"allowed" help:"most that all spill files hold together; 0 for as much as the disk does"`
+	RequestSize  Bytes         `yaml:"request_size" default:"4MiB" help:"largest body, decompressed, of a request that the proxy answers itself"`
+	QueryLength  Bytes         `yaml:"query_length" default:"1MiB" help:"longest query text"`
+	Depth        int           `yaml:"depth" default:"200" help:"deepest nesting of expressions and subsearches"`
+	Chain        int           `yaml:"chain" default:"5000" help:"most operators in a row, as in a or b or c"`
+	Commands     int           `yaml:"commands" default:"1000" help:"most commands in one query"`
+	Subsearches  int           `yaml:"subsearches" default:"100" help:"most subsearches in one query"`
+	RegexTime    time.Duration `yaml:"regex_time" default:"1s" help:"longest that a regular expression may backtrack on one value"`
+	QueryTime    time.Duration `yaml:"query_time" default:"1h" help:"longest that a query may run, whatever plugins.ppl.query.timeout says"`
+	Concurrent   int           `yaml:"concurrent" default:"64" help:"most queries that run at once"`
+	Queue        int           `yaml:"queue" default:"128" zero:"allowed" help:"most queries that wait for their turn"`
+	QueueTime    time.Duration `yaml:"queue_time" default:"5s" help:"longest that one waits"`
+	SourceCheck  string        `yaml:"source_check" default:"budget" help:"whether to look for values that _source has and the index lacks: budget, full or off"`
+	SourceBudget int           `yaml:"source_budget" default:"500000" help:"most unchecked documents that one such check looks at"`
+	Memory       Bytes         `yaml:"memory" default:"1GiB" help:"memory for all running queries together"`
+	SpillAfter   Bytes         `yaml:"spill_after" zero:"allowed" help:"memory that one operator holds before it spills; 0 for a quarter of memory"`
+	SpillDir     string        `yaml:"spill_dir" help:"folder for spill files; empty for the system's temporary folder"`
+	SpillSize    Bytes         `yaml:"spill_size" zero:"allowed" help:"most that all spill files hold together; 0 for as much as the disk does"`
 }
 
 // Check refuses a limit that nothing could stay within.

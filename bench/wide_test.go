@@ -1,0 +1,146 @@
+package bench
+
+import (
+	"fmt"
+	"math"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"pplproxy/compat-tests/harness"
+	"pplproxy/internal/sample"
+)
+
+const wideDays, wideFields = 300, 1600
+
+// wideMapping drifts: each week has a field that the others lack.
+func wideMapping(day int) string {
+	var sparse strings.Builder
+	for i := range wideFields {
+		fmt.Fprintf(&sparse, `"attribute_%d": {"type": "keyword", "ignore_above": 1024}, `, i)
+	}
+	return strings.Replace(sample.LogsMapping, `{"properties": {`, fmt.Sprintf(`{"properties": {%s"week_%d": {"type": "long"}, `, sparse.String(), day/7), 1)
+}
+
+// asUser is a proxy with default settings, for a caller who is signed in.
+func asUser(s *Suite, upstream, config string) *harness.Proxy {
+	return harness.StartProxy(s.B, upstream, config)
+}
+
+// BenchmarkWide asks hundreds of wide daily indices about a sliding 15 minutes.
+func BenchmarkWide(b *testing.B) {
+	s := &Suite{B: b, Node: harness.Node(b)}
+	const settings = `{"number_of_shards": 1, "number_of_replicas": 0, "mapping.total_fields.limit": 2000}`
+	for day := range wideDays {
+		logs := sample.Logs{Count: 100, Start: Start.AddDate(0, 0, day), Period: 24 * time.Hour, Seed: uint64(day)}
+		if day == wideDays-1 {
+			logs.Count = 200_000
+		}
+		name := fmt.Sprintf("bench-wide-%03d", day)
+		s.Ensure(sample.Index{Name: name, Settings: settings, Mapping: wideMapping(day), Count: logs.Count, Append: logs.Append})
+		if day >= wideDays-30 {
+			s.Node.Do(b, http.MethodPut, "/"+name+"/_alias/bench-month", nil)
+		}
+	}
+	slide := 0
+	window := func() (from, to time.Time) {
+		slide++
+		to = Start.AddDate(0, 0, wideDays).Add(-time.Hour + time.Duration(slide)*time.Millisecond)
+		return to.Add(-15 * time.Minute), to
+	}
+	text := func(source, steps string) string {
+		from, to := window()
+		const layout = "2006-01-02 15:04:05.000"
+		return fmt.Sprintf("source=%s | where @timestamp >= '%s' and @timestamp <= '%s' | %s", source, from.Format(layout), to.Format(layout), steps)
+	}
+	ask := func(name string, at harness.Endpoint, source, steps string) Side {
+		return Side{Name: name, Run: func() Answer { return s.PPLAt(name, at, text(source, steps)).Run() }}.Unchecked()
+	}
+	const all, delay = "bench-wide-*", 100 * time.Millisecond
+	near, relay := asUser(s, s.Node.URL, ""), s.Distant(delay)
+	hasPlugin, logSum := s.Node.PPL(b, "source=bench-wide-000 | head 1").Status == http.StatusOK, 0.0
+	works := []struct {
+		name, steps, floor string
+		trips              float64
+	}{
+		{"stats", "stats count() by service", `"size": 0, "aggs": {"a": {"terms": {"field": "service", "size": 200}}}`, 1},
+		{"timechart", "timechart span=1m count()", `"size": 0, "aggs": {"a": {"date_histogram": {"field": "@timestamp", "fixed_interval": "1m"}}}`, 1},
+		{"sort | head", "sort - @timestamp | head 50", `"size": 50, "sort": [{"@timestamp": "desc"}]`, 1},
+		{"dedup", "dedup service | fields service, id", `"size": 200, "collapse": {"field": "service"}, "sort": ["_seq_no"], "_source": ["service", "id"]`, 3},
+		{"patterns", "patterns message method=brain mode=aggregation | fields patterns_field, pattern_count", `"size": 10000, "_source": ["message"]`, 0},
+	}
+	for _, w := range works {
+		same := text(all, w.steps)
+		s.Compare(w.name, 1, s.PPLAt("pplproxy", near.Endpoint, same), s.PPLAt("unpruned", near.Uncached(), same, "without=pruneIndices"))
+		floor := Side{Name: "floor", Run: func() Answer {
+			from, to := window()
+			s.Search(all, fmt.Sprintf(`{%s, "query": {"range": {"@timestamp": {"gte": %d, "lte": %d}}}}`, w.floor, from.UnixMilli(), to.UnixMilli()))
+			return nil
+		}}
+		s.Compare(w.name+", 300 indices", 60, ask("pplproxy", near.Endpoint, all, w.steps), floor, ask("30 indices", near.Endpoint, "bench-month", w.steps)).
+			AtMost("floor", 2, 10*time.Millisecond).AtMost("30 indices", 2, 0)
+		if hasPlugin {
+			logSum += math.Log(s.Compare(w.name, 5, ask("pplproxy", near.Endpoint, all, w.steps), ask("plugin", s.Node, all, w.steps)).Faster("plugin", 1).Ratio("plugin"))
+		}
+		far := asUser(s, relay.URL, "")
+		distant := ask("pplproxy", far.Endpoint, all, w.steps)
+		relay.Requests.Store(0)
+		distant.Run()
+		cold := relay.Requests.Load()
+		s.Figure(w.name+", cold", fmt.Sprint(cold, " requests"), "at most 12", cold <= 12)
+		times := s.Compare(w.name, 9, distant, ask("near", near.Endpoint, all, w.steps)).Median
+		relay.Bytes.Store(0)
+		distant.Run()
+		if trips := math.Round(float64(times["pplproxy"]-times["near"]) / float64(delay)); w.trips > 0 {
+			s.Figure(w.name+", warm", fmt.Sprintf("%.0f round trips in a row, %d kB", trips, relay.Bytes.Load()/1000),
+				fmt.Sprintf("%.0f, under 200 kB", w.trips), trips <= w.trips && relay.Bytes.Load() < 200_000)
+		}
+		far.Kill()
+	}
+	if mean := math.Exp(logSum / float64(len(works))); hasPlugin {
+		s.Figure("geometric mean of these", fmt.Sprintf("%.3g× faster than the plugin", mean), "25× faster", mean >= 25)
+	}
+
+	small := asUser(s, s.Node.URL, "limits.memory: 128MiB")
+	var users sync.WaitGroup
+	for user := range 32 {
+		query := text(all, works[user%len(works)].steps)
+		users.Go(func() { s.PPLAt("pplproxy", small.Endpoint, query).Run() })
+	}
+	users.Wait()
+	peak := s.PeakMemory(small)
+	s.Figure("32 cold queries at once, budget 128 MiB", fmt.Sprintf("%.0f MiB resident", peak), "under 256 MiB", peak < 256)
+}
+
+// BenchmarkSparse groups by a keyword with ignore_above that few documents have, while they are written.
+func BenchmarkSparse(b *testing.B) {
+	s := &Suite{B: b, Node: harness.Node(b)}
+	const index = "bench-sparse"
+	document := func(out []byte, i int) []byte {
+		if i%50 == 0 {
+			return fmt.Appendf(out, `{"n": %d, "error": "kind %d"}`, i, i%7)
+		}
+		return fmt.Appendf(out, `{"n": %d}`, i)
+	}
+	s.Ensure(sample.Index{Name: index, Settings: Settings(1), Count: 300_000, Append: document, Mapping: `{"properties": {"error": {"type": "keyword", "ignore_above": 1024}}}`})
+	write := Side{Name: "write", Run: func() Answer {
+		s.Node.Must(b, http.MethodPost, "/"+index+"/_bulk?refresh=true", strings.Repeat("{\"index\": {}}\n{\"n\": 1}\n", 50))
+		return nil
+	}}
+	floor := Side{Name: "DSL", Run: func() Answer {
+		reply := s.Search(index, `{"size": 0, "aggs": {"a": {"terms": {"field": "error", "missing": ""}}}}`)
+		return func() (rows []string) {
+			reply.Get("aggregations.a.buckets").ForEach(func(_, bucket gjson.Result) bool {
+				rows = append(rows, Row(bucket.Get("key")))
+				return true
+			})
+			return rows
+		}
+	}}
+	ours := s.PPLAt("pplproxy", asUser(s, s.Node.URL, "").Endpoint, "source="+index+" | stats count() as n by error | where n > 0 | fields error")
+	s.Compare("sparse keyword, being written", 60, ours, floor, write).AtMost("DSL", 1.5, 5*time.Millisecond)
+}

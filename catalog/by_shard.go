@@ -1,0 +1,128 @@
+package catalog
+
+import (
+	"context"
+	"iter"
+	"maps"
+	"net/url"
+	"pplproxy/cluster"
+	"pplproxy/internal/diag"
+	"pplproxy/internal/dsl"
+	"pplproxy/internal/schema"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"golang.org/x/sync/errgroup"
+)
+
+// Shard is one shard of an index. Sequence numbers mean something only within one.
+type Shard struct {
+	Index  string
+	Number int
+}
+
+const concurrentShardSearches = 4
+
+// SearchShards sends a search for each shard number, to that shard of all of a table's indices.
+// In a snapshot, an index with fewer shards than the others answers for parts of shards.
+func (c *Catalog) SearchShards(ctx context.Context, t *schema.Table, in *cluster.Snapshot, body func(shard int) dsl.Object) ([]gjson.Result, error) {
+	replies := make([]gjson.Result, t.MostShards())
+	var searches errgroup.Group
+	searches.SetLimit(concurrentShardSearches)
+	for shard := range replies {
+		searches.Go(func() (err error) {
+			defer diag.Recover(&err)
+			search := cluster.Search{Indices: t.Pattern, In: in, Body: body(shard)}
+			if len(replies) > 1 && in != nil {
+				search.Body["slice"] = dsl.Object{"id": shard, "max": len(replies)}
+			} else if len(replies) > 1 {
+				search.Query = url.Values{"preference": {"_shards:" + strconv.Itoa(shard)}}
+			}
+			reply, err := c.Clusters[t.Cluster].Search(cluster.Unpinned(ctx), search)
+			replies[shard] = gjson.Parse(reply)
+			return err
+		})
+	}
+	return replies, searches.Wait()
+}
+
+// ByIndex computes some aggregations for each index. Buckets reads them.
+func ByIndex(t *schema.Table, aggregations dsl.Object) dsl.Object {
+	return dsl.Object{"indices": dsl.Object{"terms": dsl.Object{"field": "_index", "size": len(t.Indices) + 1}, "aggs": aggregations}}
+}
+
+// Buckets yields the bucket of ByIndex for each shard in the replies of SearchShards.
+func Buckets(replies []gjson.Result) iter.Seq2[Shard, gjson.Result] {
+	return func(yield func(Shard, gjson.Result) bool) {
+		for number, reply := range replies {
+			for _, bucket := range reply.Get("aggregations.indices.buckets").ForEach {
+				if !yield(Shard{strings.Clone(bucket.Get("key").Str), number}, bucket) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Numbers is the aggregation that TallyOf reads.
+var Numbers = dsl.Object{"stats": dsl.Object{"field": "_seq_no"}}
+
+// Tally identifies some documents of one shard: one that takes another's place has a higher number.
+type Tally struct{ Count, Sum int64 }
+
+// TallyOf reads the result of Numbers.
+func TallyOf(numbers gjson.Result) Tally {
+	return Tally{numbers.Get("count").Int(), int64(numbers.Get("sum").Float())}
+}
+
+// Plus is the tally of both sets of documents.
+func (t Tally) Plus(other Tally) Tally { return Tally{t.Count + other.Count, t.Sum + other.Sum} }
+
+// Unsettled is how far below a shard's highest visible number a document may still appear:
+// writes become visible out of order, on a replica by whole bulks.
+const Unsettled = 10_000
+
+// Marks has a _seq_no for some shards. The others have -1.
+type Marks map[Shard]int64
+
+// Of returns a shard's mark.
+func (m Marks) Of(shard Shard) int64 {
+	if mark, known := m[shard]; known {
+		return mark
+	}
+	return -1
+}
+
+// After matches, among the shards of one number, the documents above their marks.
+func (m Marks) After(t *schema.Table, number int) dsl.Object { return m.beyond("gt", t, number) }
+
+// UpTo matches the others.
+func (m Marks) UpTo(t *schema.Table, number int) dsl.Object { return m.beyond("lte", t, number) }
+
+func (m Marks) beyond(bound string, t *schema.Table, number int) dsl.Object {
+	byMark := map[int64][]string{}
+	for _, index := range t.Indices {
+		mark := max(m.Of(Shard{index, number}), -1)
+		byMark[mark] = append(byMark[mark], index)
+	}
+	var queries []dsl.Object
+	for _, mark := range slices.Sorted(maps.Keys(byMark)) {
+		query := dsl.Range("_seq_no", dsl.Object{bound: mark})
+		if len(byMark) > 1 {
+			query = dsl.All(dsl.InIndices(byMark[mark]), query)
+		}
+		queries = append(queries, query)
+	}
+	return dsl.Any(queries...)
+}
+
+// Settled returns the marks below which nothing can still appear, given the highest numbers seen.
+func (m Marks) Settled() Marks {
+	settled := Marks{}
+	for shard, highest := range m {
+		settled[shard] = max(highest-Unsettled, -1)
+	}
+	return settled
+}

@@ -1,0 +1,149 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"pplproxy/cache"
+	"pplproxy/catalog"
+	"pplproxy/coordinator"
+	"pplproxy/internal/diag"
+	"pplproxy/internal/value"
+	"pplproxy/plan"
+	"pplproxy/pushdown"
+	"slices"
+	"time"
+)
+
+// timeSlices names the computing of a step from stored slices of time.
+var timeSlices = pushdown.NewFeature("timeSlices", pushdown.Rewrite)
+
+const (
+	// A query is sliced from its second run on, if the first took cheapQuery and some round trips.
+	cheapQuery, slicingTrips = 20 * time.Millisecond, 3
+	// Making the first slices may take buildFactor times as long as that run, and leastBuild.
+	buildFactor, leastBuild = 5, time.Second
+	// mostLosses is how many refreshes in a row may be slower than that run.
+	mostLosses = 3
+)
+
+// pace is how long a query with some step took when it was run whole.
+type pace struct {
+	whole  time.Duration
+	losses int
+}
+
+// slicing replaces the steps of one query by merges of slices.
+type slicing struct {
+	*cachedQuery
+	cache.Slicer
+	probe  func() (probed, error) // nil if none was sent
+	memory *coordinator.Reservation
+	// whole has the steps that were left as they are.
+	whole []*cache.Slicing
+}
+
+// compute runs the query, reusing what slices it can.
+func (c *cachedQuery) compute(ctx context.Context, probe func() (probed, error)) (*Result, error) {
+	s, root := &slicing{cachedQuery: c, probe: probe, memory: c.execution.Pool.Reserve()}, c.root
+	defer s.memory.Release()
+	s.Slicer = cache.Slicer{Prober: c.prober, Run: s.rowsOf, Keep: !c.Cache.NoStore}
+	if c.Allows(timeSlices) && (c.Force == "" || c.Force == timeSlices) {
+		root = s.substitute(ctx, root)
+	}
+	started := time.Now()
+	result, err := c.next(ctx, c.running(root))
+	if err != nil {
+		return nil, err
+	}
+	if took := time.Since(started); took > cheapQuery {
+		for _, step := range s.whole {
+			c.store.Put(cache.KeyOf(step.Key, "pace"), cache.Token{}, started, pace{whole: took}, 0)
+		}
+	}
+	if s.Total > 0 {
+		return result.withStatus(fmt.Sprintf(`fwd=miss; detail="reused %d of %d slices"`, s.Reused, s.Total)), nil
+	}
+	return result.withStatus("fwd=miss"), nil
+}
+
+func (s *slicing) substitute(ctx context.Context, n plan.Node) plan.Node {
+	step := cache.SlicingOf(n, s.context)
+	if groups, ok := n.(*plan.Aggregate); ok && step == nil {
+		if exposed := pushdown.OverMaskedLineCounts(groups); exposed != nil {
+			before := s.Total
+			if merged := s.substitute(ctx, exposed); s.Total > before {
+				return merged
+			}
+		}
+	}
+	if step == nil {
+		return plan.MapInputs(n, func(input plan.Node) plan.Node { return s.substitute(ctx, input) })
+	}
+	if merged := s.slice(ctx, step); merged != nil {
+		return merged
+	}
+	s.whole = append(s.whole, step)
+	return n
+}
+
+// slice returns nil unless slicing seems to pay, and works. The whole step reports any error.
+func (s *slicing) slice(ctx context.Context, step *cache.Slicing) plan.Node {
+	key, started, table := cache.KeyOf(step.Key, "pace"), time.Now(), step.Scan.Table
+	last, _ := s.store.Peek(key).(pace)
+	building, attempt := !s.HasSlices(step), ctx
+	if s.Force != timeSlices {
+		if s.IsShunned(step) || last.whole < cheapQuery+slicingTrips*s.engine.Clusters[table.Cluster].RoundTripTime() {
+			return nil
+		}
+		var cancel context.CancelFunc
+		attempt, cancel = context.WithTimeout(ctx, max(buildFactor*last.whole, leastBuild))
+		defer cancel()
+	}
+	at := slices.IndexFunc(s.sources, func(source cache.Source) bool { return source.Table.String() == table.String() })
+	reused, total := s.Reused, s.Total
+	merged, err := s.Answer(attempt, step, catalog.Beside(func() (*cache.State, error) {
+		if s.probe == nil {
+			return s.Probe(ctx, s.sources[at], false)
+		}
+		all, err := s.probe()
+		if err != nil {
+			return nil, err
+		}
+		return all.states[at], nil
+	}))
+	if last.losses++; building || time.Since(started) < last.whole {
+		last.losses = 0
+	}
+	s.store.Put(key, cache.Token{}, started, last, 0)
+	if ctx.Err() == nil && ((err != nil && !errors.Is(err, cache.ErrMoved)) || last.losses >= mostLosses) {
+		s.Shun(step)
+	}
+	if err != nil {
+		slog.Debug("a step runs without its slices", "error", err)
+		s.Reused, s.Total = reused, total
+	}
+	return merged
+}
+
+// rowsOf counts its rows towards the query's memory.
+func (s *slicing) rowsOf(ctx context.Context, n plan.Node) (rows []value.Row, err error) {
+	ctx, warnings := diag.WithWarnings(ctx)
+	opened, err := s.Open(ctx, plan.Prune(n))
+	if err != nil {
+		return nil, err
+	}
+	var bytes int64
+	err = plan.Drain(ctx, opened, func(row value.Row) error {
+		if rows, bytes = append(rows, row.Clone()), bytes+row.Size(); !s.store.Fits(bytes) || !s.memory.Grow(row.Size()) {
+			return cache.ErrNotSliced
+		}
+		return nil
+	})
+	// The whole step will raise the warnings where the caller sees them.
+	if err == nil && (len(warnings.List()) > 0 || s.Env.ReadToday()) {
+		err = cache.ErrNotSliced
+	}
+	return rows, err
+}

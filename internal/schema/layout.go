@@ -1,0 +1,137 @@
+package schema
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"hash/maphash"
+	"slices"
+	"strings"
+	"unique"
+
+	"github.com/tidwall/gjson"
+
+	"pplproxy/internal/value"
+)
+
+// Index is one concrete index, as a caller may see it.
+type Index struct {
+	Name   string
+	Layout *Layout
+	Settings
+}
+
+// Settings is what matters here of an index's settings. It is empty if the caller may not read them.
+type Settings struct {
+	// Identity is a digest of them all. A recreated or restored index has another.
+	Identity string
+	// A search replica counts as two Replicas, since no preference reaches it.
+	Shards, Replicas int
+	// CopiesSegments is set under segment replication, and CustomAnalysis where the
+	// default or the standard analyser is redefined.
+	CopiesSegments, CustomAnalysis bool
+	// NoSeqNo is set where documents have no _seq_no to search or sort by.
+	NoSeqNo bool
+	// defaults is the JSON of those that change what a mapping means.
+	defaults string
+}
+
+// ParseSettings reads the settings.index object of one index.
+func ParseSettings(index gjson.Result) Settings {
+	if !index.Exists() {
+		return Settings{}
+	}
+	digest := sha256.Sum256([]byte(index.Raw))
+	return Settings{
+		Identity: string(digest[:]), Shards: int(index.Get("number_of_shards").Int()),
+		Replicas:       int(index.Get("number_of_replicas").Int() + 2*index.Get("number_of_search_replicas").Int()),
+		CopiesSegments: strings.EqualFold(index.Get("replication.type").Str, "SEGMENT"),
+		CustomAnalysis: index.Get("analysis.analyzer.default").Exists() || index.Get("analysis.analyzer.standard").Exists(),
+		NoSeqNo:        index.Get("disable_sequence_numbers").Bool(),
+		defaults:       strings.Clone(index.Get("{mode,mapping}").Raw),
+	}
+}
+
+// Layout is one mapping, which many indices may share. Hundreds that differ a little
+// take little memory, since they share their properties.
+type Layout struct {
+	// Digest covers the mapping and the settings that it depends on.
+	Digest string
+	// Bytes is the length of its JSON.
+	Bytes int
+	// Meta is the JSON of its _meta, or empty.
+	Meta string
+
+	properties []unique.Handle[property] // parents first
+	byPath     []int32                   // positions in properties
+	open       map[string]bool
+	sourceless bool
+}
+
+var seed = maphash.MakeSeed()
+
+// Layouts parses each distinct mapping once.
+type Layouts map[string]*Layout
+
+// Parse returns the layout of an index's mappings object.
+func (known Layouts) Parse(mappings gjson.Result, settings Settings) *Layout {
+	digest := sha256.Sum256([]byte(settings.defaults + mappings.Raw))
+	if l := known[string(digest[:])]; l != nil {
+		return l
+	}
+	d := parseDraft(mappings, gjson.Parse(settings.defaults))
+	l := &Layout{
+		Digest: string(digest[:]), Bytes: len(mappings.Raw), Meta: strings.Clone(mappings.Get("_meta").Raw),
+		open: map[string]bool{}, sourceless: mappings.Get("_source.enabled").Type == gjson.False,
+	}
+	for path := range d.open {
+		l.open[strings.Clone(path)] = true
+	}
+	for i, path := range d.paths {
+		l.properties, l.byPath = append(l.properties, unique.Make(*d.mappings[path])), append(l.byPath, int32(i))
+	}
+	slices.SortFunc(l.byPath, func(a, b int32) int { return cmp.Compare(d.paths[a], d.paths[b]) })
+	known[l.Digest] = l
+	return l
+}
+
+// property is false for a path that the layout does not map.
+func (l *Layout) property(path string) (property, bool) {
+	at, found := slices.BinarySearchFunc(l.byPath, path, func(i int32, path string) int { return strings.Compare(l.properties[i].Value().path, path) })
+	if !found {
+		return property{}, false
+	}
+	return l.properties[l.byPath[at]].Value(), true
+}
+
+// mayHold reports whether a path that the layout does not map may be in _source.
+func (l *Layout) mayHold(path string) bool {
+	for len(l.open) > 0 {
+		if path = parentOf(path); l.open[path] {
+			return true
+		}
+		if _, mapped := l.property(path); mapped || path == "" {
+			break
+		}
+	}
+	return false
+}
+
+// Defines reports whether the layout maps the fields that match some patterns just as
+// an index's part of the reply of _mapping/field does.
+func (l *Layout) Defines(patterns []string, fields gjson.Result) bool {
+	unseen := 0
+	for _, handle := range l.properties {
+		if p := handle.Value(); p.definition != 0 && slices.ContainsFunc(patterns, func(pattern string) bool { return value.MatchesPattern(pattern, p.path) }) {
+			unseen++
+		}
+	}
+	for path, field := range fields.ForEach {
+		switch p, mapped := l.property(path.Str); {
+		case p.definition != 0 && p.definition == maphash.String(seed, field.Get("mapping.*").Raw):
+			unseen--
+		case p.definition != 0, !mapped && !strings.HasPrefix(path.Str, "_"):
+			return false
+		}
+	}
+	return unseen == 0
+}
