@@ -89,7 +89,7 @@ func (p Prober) Probe(ctx context.Context, source Source, data bool) (*State, er
 		return nil, Unprovable("scores") // they move with merges
 	case t.MostShards() == 0:
 		return nil, Unprovable("no-settings") // only they tell a recreated index from the old one
-	case !t.Everywhere(func(index schema.Index) bool { return !index.NoSeqNo }):
+	case !t.HasSeqNos():
 		return nil, Unprovable("no-sequence-numbers")
 	}
 	r := &probe{Prober: p, Source: source, State: &State{indices: map[string]*indexState{}}, cluster: p.Catalog.Clusters[t.Cluster]}

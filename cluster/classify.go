@@ -28,6 +28,7 @@ const (
 	LostNode
 	OutOfMemory
 	Cancelled
+	NoSeqNo
 	LostIndex
 	TooManyContexts // points in time or scrolls
 	NoRoute         // the cluster has no such API
@@ -54,6 +55,7 @@ var signs = map[Fault]*regexp.Regexp{
 	NotSearchable:      regexp.MustCompile(`since it is not indexed`),
 	CannotCollapse:     regexp.MustCompile(`^\w+: failed to collapse`),
 	LostNode:           regexp.MustCompile(`^node_(not_connected|disconnected|closed)_exception`),
+	NoSeqNo:            regexp.MustCompile(`^(illegal_argument|query_shard|unsupported_operation)_exception: .*(\[_seq_no\]|seq_no_primary_term|disable_sequence_numbers)`),
 	LostIndex:          regexp.MustCompile(`^(index_not_found|index_closed|shard_not_found|search_context_missing)_exception`),
 	TooManyContexts:    regexp.MustCompile(`^\w+: Trying to create too many (Point In Time|scroll) contexts`),
 	OutOfMemory:        regexp.MustCompile(`^circuit_breaking_exception`),

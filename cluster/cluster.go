@@ -8,6 +8,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -18,6 +19,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/hashicorp/golang-lru/v2/expirable"
 
 	"github.com/tidwall/gjson"
 )
@@ -31,11 +34,12 @@ type Options struct {
 
 // Cluster is one cluster. It is safe for concurrent use.
 type Cluster struct {
-	name        string
-	credentials string
-	nodes       []*node
-	turn        atomic.Uint64
-	handles     *handles
+	name         string
+	credentials  string
+	nodes        []*node
+	turn         atomic.Uint64
+	handles      *handles
+	compilations compilations
 
 	isElasticsearch atomic.Bool
 	// quickest is about the least time that a request lately took.
@@ -53,6 +57,7 @@ func New(options Options) (*Cluster, error) {
 		return nil, fmt.Errorf("connection to %s: %w", cmp.Or(options.Name, "the upstream"), err)
 	}
 	c := &Cluster{name: options.Name, credentials: cmp.Or(options.Credentials, AsCaller), handles: newHandles()}
+	c.compilations.known = expirable.NewLRU[[sha256.Size]byte, bool](keptScripts, nil, 0)
 	for _, address := range addresses {
 		n := &node{host: address.Host}
 		if n.callers, err = c.library(address, agentRestorer{callers}); err != nil {

@@ -57,12 +57,17 @@ func closingScroll(id string) Request {
 // noHandle is an id that only a lack of rights makes a cluster refuse with 403.
 const noHandle = "none"
 
+func (c *Cluster) allows(ctx context.Context, request Request) bool {
+	_, err := c.attempt(ctx, request)
+	return !IsDenied(err) && !HasStatus(err, http.StatusMethodNotAllowed)
+}
+
 // mayClose tries a request that closes no handle, once in a while for each caller.
 func (c *Cluster) mayClose(ctx context.Context, closing Request) bool {
 	may, known := c.handles.closable.Get(rightOf(ctx, closing))
 	if !known {
-		_, err := c.attempt(ctx, closing)
-		if may = !IsDenied(err) && !HasStatus(err, http.StatusMethodNotAllowed); ctx.Err() == nil {
+		may = c.allows(ctx, closing)
+		if ctx.Err() == nil {
 			c.handles.closable.Add(rightOf(ctx, closing), may)
 		}
 	}

@@ -20,10 +20,11 @@ type Scroll struct {
 	held    int // the contexts counted for it
 }
 
-// MayScroll reports whether the caller may both turn a scroll's page and close it.
+// MayScroll reports whether the caller may both turn a scroll's page and close it. Few
+// queries scroll, so it asks each time.
 func (c *Cluster) MayScroll(ctx context.Context) bool {
-	return c.mayClose(ctx, closingScroll(noHandle)) &&
-		c.mayClose(ctx, Request{Method: http.MethodPost, Path: Path("_search", "scroll"), Body: dsl.Object{"scroll_id": noHandle}})
+	return c.allows(ctx, closingScroll(noHandle)) &&
+		c.allows(ctx, Request{Method: http.MethodPost, Path: Path("_search", "scroll"), Body: dsl.Object{"scroll_id": noHandle}})
 }
 
 // NewScroll sends nothing until the first Next. A filter_path must keep _scroll_id.

@@ -26,6 +26,9 @@ type Search struct {
 
 // Search returns a complete reply: a failed shard or a time-out is an error.
 func (c *Cluster) Search(ctx context.Context, search Search) (string, error) {
+	if err := c.compilations.admit(ctx, search.Body); err != nil {
+		return "", err
+	}
 	request := Request{Method: http.MethodPost, Path: Path(search.Indices, "_search"), Body: search.Body}
 	request.Query = url.Values{"allow_partial_search_results": {"false"}}
 	if search.Body["sort"] != nil {

@@ -43,6 +43,21 @@ func serviceLines(count int) []string {
 	return lines
 }
 
+// autoLines joins at random what the masks of the auto method look at.
+func autoLines(count int) (lines []string) {
+	parts := strings.Fields(`<*> < > ( ) () [ ] -[ : :: :// :\ = , ; | - " . / /a/b @ a@b.c 5 17 aa fe80 deadbeef KB ms. May Sat IPv6 sha256 pendingUploads
+		x.y.z Foo.Bar file.log C word`)
+	random := rand.New(rand.NewPCG(23, 2))
+	for range count {
+		var line strings.Builder
+		for range 1 + random.IntN(12) {
+			line.WriteString(parts[random.IntN(len(parts))] + strings.Repeat(" ", random.IntN(2)))
+		}
+		lines = append(lines, line.String())
+	}
+	return lines
+}
+
 // searchTap stands before the node and notes the searches that pass.
 type searchTap struct {
 	URL string
@@ -125,12 +140,12 @@ func samePatternRows(t *testing.T, what string, got, want []string) {
 func TestPatternScriptsEqualGo(t *testing.T) {
 	node := harness.Node(t)
 	prefix, tap := node.Prefix(t), tapSearches(t, node)
-	documents := lineDocuments(sample.AwkwardLines(7, 4000))
+	documents := lineDocuments(slices.Concat(sample.AwkwardLines(7, 4000), serviceLines(500), autoLines(2000)))
 	node.Load(t, prefix+"b", 3, linesMapping, documents[:2000])
 	node.Load(t, prefix+"a", 2, linesMapping, documents[2000:])
 	proxy := uncachedProxy(t, tap.URL, "")
 	// By id, a line is alone in its partition, so its pattern is just what was masked.
-	for _, options := range []string{"by id method=brain", "method=brain", "", `pattern='[\d\s]'`} {
+	for _, options := range []string{"by id method=brain", "by id method=auto", "method=auto", "method=brain", "", `pattern='[\d\s]'`} {
 		query := "source=" + prefix + "* | patterns msg " + options + " mode=aggregation max_sample_count=4"
 		got := patternRows(t, proxy, query, byScript)
 		if scripts, pages := tap.take(); scripts != 1 || pages != 0 {

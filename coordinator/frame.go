@@ -13,10 +13,14 @@ type frameMaker struct {
 	node     *plan.Running
 	measures measures
 	sliders  []func() function.Slider // one per measure, if the node has a size
+	time     evaluator                // nil unless the node has one
 }
 
 func (c *compiler) frameMaker(n *plan.Running) *frameMaker {
 	maker := &frameMaker{node: n, measures: c.measures(n.Measures)}
+	if n.Time != nil {
+		maker.time = c.leastValues([]plan.Expr{n.Time})[0]
+	}
 	for _, m := range n.Measures {
 		if n.Size == 0 {
 			break
@@ -56,8 +60,20 @@ func (f *frame) advance(results, row value.Row, position int64, memory *Reservat
 	if !f.node.Global {
 		position = f.rows
 	}
+	before := position - 1
+	if f.time != nil {
+		t, err := f.time(row)
+		if t.IsNull() { // such a row is in no frame
+			clear(results)
+			return err
+		}
+		if position = t.Time().UnixMicro(); f.node.Descending {
+			position = -position
+		}
+		before = position
+	}
 	if f.node.Preceding {
-		return cmp.Or(f.read(results, position-1, memory), f.add(row, position, memory))
+		return cmp.Or(f.read(results, before, memory), f.add(row, position, memory))
 	}
 	return cmp.Or(f.add(row, position, memory), f.read(results, position, memory))
 }

@@ -86,15 +86,20 @@ type Reservation struct {
 // Reserve returns an empty reservation, which must be released.
 func (p *Pool) Reserve() *Reservation { return &Reservation{pool: p} }
 
-// Grow reserves for a holder that can spill, and reports whether it may go on.
+// Grow reserves for a holder that can spill, and reports whether it may go on. Such holders
+// leave a quarter of the budget to those that cannot, unless they hold next to nothing.
 func (r *Reservation) Grow(bytes int64) bool {
-	return r.held+bytes <= r.pool.SpillAfter && r.take(bytes)
+	limit := r.pool.Budget
+	if r.held+bytes > limit/128 {
+		limit -= limit / 4
+	}
+	return r.held+bytes <= r.pool.SpillAfter && r.take(bytes, limit)
 }
 
 // Need reserves for a holder that cannot spill.
 func (r *Reservation) Need(bytes int64) error {
 	switch {
-	case r.take(bytes):
+	case r.take(bytes, r.pool.Budget):
 		return nil
 	case r.held+bytes > r.pool.Budget/2:
 		return diag.New(diag.LimitExceeded, "the query needs more memory than the budget of %d MiB allows", r.pool.Budget>>20).
@@ -103,8 +108,8 @@ func (r *Reservation) Need(bytes int64) error {
 	return diag.New(diag.Overloaded, "other queries hold the proxy's memory").Hint("try again shortly")
 }
 
-func (r *Reservation) take(bytes int64) bool {
-	if r.pool.add(bytes) > r.pool.Budget && bytes > 0 {
+func (r *Reservation) take(bytes, limit int64) bool {
+	if r.pool.add(bytes) > limit && bytes > 0 {
 		r.pool.add(-bytes)
 		return false
 	}

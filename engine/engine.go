@@ -34,6 +34,8 @@ type Engine struct {
 	// SourceCheck is the default of Request.SourceCheck, and SourceBudget the documents in its budget.
 	SourceCheck  string
 	SourceBudget int64
+	// Compilations is the most new scripts for a cluster in five minutes, or 0 for any number.
+	Compilations int
 
 	// Settings returns the plugin settings in force.
 	Settings func(ctx context.Context) (settings.Settings, error)

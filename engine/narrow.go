@@ -40,6 +40,9 @@ func (q *Query) narrow(ctx context.Context, guess bool) []*catalog.Narrowing {
 			q.Plan.UnmappedNames[i].ExistenceCheck = n.rewrite(name.ExistenceCheck)
 		}
 	}
+	for i, advice := range q.Plan.Advice {
+		q.Plan.Advice[i].When = n.rewrite(advice.When)
+	}
 	q.root = q.limited()
 	return slices.DeleteFunc(slices.Collect(maps.Values(n.found)), func(one *catalog.Narrowing) bool { return one == nil })
 }

@@ -5,12 +5,14 @@ import (
 	"context"
 	"time"
 
+	"pplproxy/cluster"
 	"pplproxy/plan"
 	"pplproxy/pushdown"
 )
 
 // push plans root, which is the query's plan or a part of it.
 func (q *Query) push(ctx context.Context, root plan.Node) (*pushdown.Plan, error) {
+	root = q.withDiffs(root)
 	for _, rewrite := range q.engine.Rewriters {
 		var err error
 		if root, err = rewrite(ctx, q, root); err != nil {
@@ -57,3 +59,11 @@ func (q *Query) Physical(ctx context.Context, root plan.Node, few bool) (plan.No
 
 // SourceChecks are the values of Request.SourceCheck.
 var SourceChecks = []string{"budget", "full", "off"}
+
+// WithinBudget returns the context for all of a request's work. Who asks for scripts by name gets them.
+func (e *Engine) WithinBudget(ctx context.Context, request Request) context.Context {
+	if request.Force == pushdown.Script {
+		return ctx
+	}
+	return cluster.WithCompilations(ctx, e.Compilations)
+}

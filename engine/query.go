@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"pplproxy/catalog"
@@ -31,6 +32,10 @@ type Request struct {
 	FetchSize int
 	// Highlight is the JSON of a search's highlight section, or empty.
 	Highlight string
+	// IncludeMetadata shows _id, _index and the like with all other fields.
+	IncludeMetadata bool
+	// DiffShares shows the counts of diff as shares too.
+	DiffShares bool
 	// Profile asks for Query.Profile, which only a real run fills.
 	Profile bool
 	Cache   CacheControl
@@ -60,6 +65,8 @@ type Query struct {
 	execution *coordinator.Execution
 	// off holds the features that the request, the settings or a fallback turned off.
 	off pushdown.Features
+	// reuse, if set, puts stored slices into a plan that is made while the query runs.
+	reuse func(context.Context, plan.Node) plan.Node
 	// root is what Collect runs.
 	root plan.Node
 }
@@ -79,6 +86,14 @@ func (e *Engine) prepare(ctx context.Context, request Request, assume bool) (*Qu
 		return nil, diag.New(diag.Unsupported, "plugins.ppl.enabled is false")
 	}
 	q := &Query{Request: request, Env: &function.Env{Context: ctx, Now: time.Now().UTC(), Settings: inForce}, engine: e}
+	if request.TimeZone != "" {
+		zone := function.ParseZone(strings.TrimSpace(request.TimeZone))
+		if zone == nil {
+			return nil, diag.New(diag.Semantic, "unknown time_zone %q", request.TimeZone).Hint("write a name such as Europe/Berlin, or an offset such as +02:00")
+		} else if zone != time.UTC {
+			q.Env.Zone = zone
+		}
+	}
 	q.NoPushdown = q.NoPushdown || !inForce.Pushdown
 	q.execution = &coordinator.Execution{Env: q.Env, Pool: e.Pool.Share()}
 	q.off = request.Without
@@ -99,6 +114,7 @@ func (e *Engine) prepare(ctx context.Context, request Request, assume bool) (*Qu
 	}
 	q.Plan, err = translate.Bind(pipeline, translate.Options{
 		Env: q.Env, Fold: q.execution.Evaluate, UnmappedFields: request.UnmappedFields, Highlight: request.Highlight,
+		IncludeMetadata: request.IncludeMetadata, DiffShares: request.DiffShares,
 		Tables: func(patterns []string) ([]*schema.Table, error) { return e.tables(binding, patterns) },
 	})
 	if err != nil {

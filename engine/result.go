@@ -71,7 +71,7 @@ func (q *Query) collect(ctx context.Context, root plan.Node, limit int) (*Result
 		result.Rows = result.Rows[:limit]
 		diag.Warn(ctx, "the result was cut at %d rows (plugins.query.size_limit)", limit)
 	}
-	if err := q.warnOfAbsentNames(ctx, result.Rows); err != nil {
+	if err := q.warnOfData(ctx, result.Rows); err != nil {
 		return nil, err
 	}
 	result.settleColumns(q.Plan.Outputs)
@@ -79,7 +79,8 @@ func (q *Query) collect(ctx context.Context, root plan.Node, limit int) (*Result
 	return result, nil
 }
 
-// shown reduces, in place, the arrays of which a result shows only the first item.
+// shown reduces, in place, the arrays of which a result shows only the first item,
+// and puts times on the clocks of the query's zone.
 func (q *Query) shown(row value.Row) value.Row {
 	for i, v := range row {
 		first := v.IsFanOut() || (!q.Env.Settings.FieldTypeTolerance && q.Plan.Outputs[i].Type != value.Array)
@@ -88,6 +89,9 @@ func (q *Query) shown(row value.Row) value.Row {
 			if len(v.Items()) > 0 {
 				row[i] = v.Items()[0]
 			}
+		}
+		if q.Env.Zone != nil {
+			row[i] = value.ShownIn(row[i], q.Env.Zone)
 		}
 	}
 	return row

@@ -13,6 +13,7 @@ import (
 	"pplproxy/plan"
 	"pplproxy/pushdown"
 	"slices"
+	"sync"
 	"time"
 )
 
@@ -49,11 +50,18 @@ func (c *cachedQuery) compute(ctx context.Context, probe func() (probed, error))
 	s, root := &slicing{cachedQuery: c, probe: probe, memory: c.execution.Pool.Reserve()}, c.root
 	defer s.memory.Release()
 	s.Slicer = cache.Slicer{Prober: c.prober, Run: s.rowsOf, Keep: !c.Cache.NoStore}
+	q := c.running(root)
 	if c.Allows(timeSlices) && (c.Force == "" || c.Force == timeSlices) {
-		root = s.substitute(ctx, root)
+		var turn sync.Mutex
+		q.reuse = func(ctx context.Context, n plan.Node) plan.Node {
+			turn.Lock()
+			defer turn.Unlock()
+			return s.substitute(ctx, n)
+		}
+		q.root = q.reuse(ctx, root)
 	}
 	started := time.Now()
-	result, err := c.next(ctx, c.running(root))
+	result, err := c.next(ctx, q)
 	if err != nil {
 		return nil, err
 	}

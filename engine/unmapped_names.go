@@ -9,8 +9,8 @@ import (
 	"pplproxy/plan"
 )
 
-// warnOfAbsentNames warns of each unmapped name that no row holds.
-func (q *Query) warnOfAbsentNames(ctx context.Context, result []value.Row) error {
+// warnOfData warns of each unmapped name that no row holds, and gives the advice that applies.
+func (q *Query) warnOfData(ctx context.Context, result []value.Row) error {
 	for _, unmappedName := range q.Plan.UnmappedNames {
 		absent, err := q.isAbsent(ctx, unmappedName, result)
 		if err != nil {
@@ -18,6 +18,11 @@ func (q *Query) warnOfAbsentNames(ctx context.Context, result []value.Row) error
 		}
 		if absent {
 			diag.Warn(ctx, "field [%s] is not mapped, and was found in no row that was read", unmappedName.Name)
+		}
+	}
+	for _, advice := range q.Plan.Advice {
+		if holds, _ := q.hasRow(ctx, advice.When); holds { // the answer stands without it
+			diag.Warn(ctx, "%s", advice.Text)
 		}
 	}
 	return nil
@@ -32,11 +37,16 @@ func (q *Query) isAbsent(ctx context.Context, unmappedName plan.UnmappedName, re
 	if found || unmappedName.ExistenceCheck == nil {
 		return !found && len(result) > 0, nil
 	}
-	rows, err := q.Open(ctx, unmappedName.ExistenceCheck)
+	found, err := q.hasRow(ctx, unmappedName.ExistenceCheck)
+	return !found, err
+}
+
+func (q *Query) hasRow(ctx context.Context, n plan.Node) (bool, error) {
+	rows, err := q.Open(ctx, n)
 	if err != nil {
 		return false, err
 	}
 	defer rows.Close()
 	batch, err := rows.Next(ctx)
-	return len(batch) == 0, err
+	return len(batch) > 0, err
 }

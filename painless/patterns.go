@@ -34,12 +34,16 @@ type Sequences struct {
 	// Line and Keys are paths of _source.
 	Line string
 	Keys []string
-	// Class is what to mask, or nil for Brain's masks.
+	// Class is what to mask, or nil for Brain's masks, or those of Auto.
+	Auto       bool
 	Class      *pattern.Class
 	MaxSamples int
 	// MaxEntries and MaxBytes cap the state on a shard.
 	MaxEntries, MaxBytes int
 }
+
+// Unmasked starts a sequence of Auto that is a line for the proxy to mask. No masked one has this character.
+const Unmasked = "\n"
 
 // Aggregation returns the scripted_metric.
 func (s Sequences) Aggregation() dsl.Object {
@@ -47,13 +51,21 @@ func (s Sequences) Aggregation() dsl.Object {
 		"line": s.Line, "keys": append([]string{}, s.Keys...), "samples": s.MaxSamples,
 		"entries": s.MaxEntries, "bytes": s.MaxBytes, "longest": longestLine,
 	}
+	mask := "maskBrain(line)"
 	if s.Class != nil {
-		params["members"], params["runs"] = s.Class.Table(), s.Class.Runs
+		mask, params["members"], params["runs"] = "maskClass(line, params.members, params.runs)", s.Class.Table(), s.Class.Runs
+	} else if s.Auto {
+		words := dsl.Object{"unmasked": Unmasked}
+		for name, list := range pattern.AutoWords() {
+			words[name] = list
+		}
+		mask, params["words"] = "maskAuto(line, params.words)", words
 	}
+	masker := map[string]string{"maskLine": "String maskLine(String line, Map params) { return " + mask + "; }"}
 	return dsl.Object{"scripted_metric": dsl.Object{
 		"params":         params,
 		"init_script":    "state.table = new HashMap(); state.tally = new long[3];",
-		"map_script":     link("countSequence(state, params, doc);", nil),
+		"map_script":     link("countSequence(state, params, doc);", masker),
 		"combine_script": link("return shardSequences(state);", nil),
 		"reduce_script":  link("return mergedSequences(states, params.samples);", nil),
 	}}

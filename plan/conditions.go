@@ -72,3 +72,18 @@ func nullWith(e Expr) []*Column {
 	}
 	return columns
 }
+
+// NotTrue holds where a condition is false or null.
+func NotTrue(condition Expr) Expr {
+	return &Case{Branches: []Branch{{When: condition, Then: Constant(value.OfBool(false))}}, Else: Constant(value.OfBool(true)), Of: value.Boolean}
+}
+
+// AsNotTrue returns the condition of a NotTrue.
+func AsNotTrue(e *Case) (Expr, bool) {
+	if len(e.Branches) != 1 || e.Of != value.Boolean {
+		return nil, false
+	}
+	then, _ := e.Branches[0].Then.(*Literal)
+	otherwise, _ := e.Else.(*Literal)
+	return e.Branches[0].When, then != nil && otherwise != nil && value.Equal(then.Value, value.OfBool(false)) && otherwise.Value.IsTrue()
+}

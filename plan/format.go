@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"strconv"
@@ -58,7 +59,7 @@ func (p *printer) value(v reflect.Value, skipInputs bool) {
 	}
 	switch v.Kind() {
 	case reflect.Pointer:
-		p.WriteString(v.Type().Elem().Name())
+		p.WriteString(nameOf(v.Type().Elem()))
 		p.value(v.Elem(), skipInputs)
 	case reflect.Struct:
 		p.fields(v, skipInputs)
@@ -157,3 +158,11 @@ func (p *printer) call(name string, args []Expr) {
 	}
 	p.WriteByte(')')
 }
+
+// NameOf is what explain calls a kind of node.
+func NameOf(n Node) string { return nameOf(reflect.TypeOf(n).Elem()) }
+
+// shownNames are those that explain has promised, where the type's is plainer.
+var shownNames = map[string]string{"MaskedLineCounts": "Sequences", "MaskedLineTotals": "SequenceTotals"}
+
+func nameOf(t reflect.Type) string { return cmp.Or(shownNames[t.Name()], t.Name()) }

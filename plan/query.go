@@ -9,6 +9,7 @@ import (
 type Query struct {
 	// Warnings are those that binding found.
 	Warnings []string
+	Advice   []Advice
 	Root     Node // has one column per output
 	Outputs  []Output
 	// Volatility is the highest of any function in the query's text. Root may not
@@ -47,4 +48,10 @@ type UnmappedName struct {
 	Outputs []int
 	// Totals are those in which a number other than 0 shows that some row holds the name.
 	Totals []int
+}
+
+// Advice is a warning that holds if a small plan has a row.
+type Advice struct {
+	When Node
+	Text string
 }

@@ -35,6 +35,9 @@ type Running struct {
 	// Global those of the group that are among the last so many of the input.
 	Size   int
 	Global bool
+	// Time, if not nil, makes Size count its microseconds. The rows must be in its order, or if Descending in the reverse.
+	Time       Expr
+	Descending bool
 	// Preceding leaves the row itself out.
 	Preceding bool
 	// All groups start afresh before or after a row for which these, if not nil,

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -62,11 +61,9 @@ func (x *exchange) writeExplanation(ctx context.Context, q *engine.Query) error 
 	return err
 }
 
-func nodeName(n plan.Node) string { return reflect.TypeOf(n).Elem().Name() }
-
 // outline prints a plan's steps without their arguments.
 func outline(n plan.Node, depth int) string {
-	text := strings.Repeat("  ", depth) + nodeName(n) + "\n"
+	text := strings.Repeat("  ", depth) + plan.NameOf(n) + "\n"
 	for _, input := range plan.Inputs(n) {
 		text += outline(input, depth+1)
 	}
@@ -113,7 +110,7 @@ func relsOf(root plan.Node) map[string][]rel {
 	var rels []rel
 	var add func(plan.Node) string
 	add = func(n plan.Node) string {
-		r := rel{RelOp: nodeName(n), Description: plan.Describe(n), Inputs: []string{}}
+		r := rel{RelOp: plan.NameOf(n), Description: plan.Describe(n), Inputs: []string{}}
 		for _, input := range plan.Inputs(n) {
 			r.Inputs = append(r.Inputs, add(input))
 		}

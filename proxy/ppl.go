@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"slices"
 	"strconv"
@@ -45,6 +47,8 @@ type exchange struct {
 	// progress starts the timeout afresh.
 	timeout  time.Duration
 	progress func()
+	// leave ends its turn at the gate.
+	leave func()
 	// stream is set once an export has sent its status.
 	stream io.Writer
 }
@@ -80,7 +84,7 @@ func (s *Server) query(w http.ResponseWriter, r *http.Request) {
 }
 
 // transferTime is how long a caller has to send a query, and to take its answer.
-const transferTime = 5 * time.Minute
+const transferTime, crowdedTransferTime = 5 * time.Minute, 15 * time.Second
 
 func (x *exchange) read() (err error) {
 	control := http.NewResponseController(x.w)
@@ -97,10 +101,11 @@ func (x *exchange) run() (err error) {
 	ctx, cancel := context.WithCancelCause(x.r.Context())
 	defer cancel(nil)
 	defer x.server.tasks.start(x, cancel)()
-	if err := x.server.gate.enter(ctx); err != nil {
+	ctx = x.server.Engine.WithinBudget(ctx, x.Request)
+	if err := x.enter(ctx); err != nil {
 		return err
 	}
-	defer x.server.gate.leave()
+	defer func() { x.leave() }()
 	inForce, err := x.server.Engine.Settings(ctx)
 	if err != nil {
 		return err
@@ -118,6 +123,19 @@ func (x *exchange) run() (err error) {
 	return nil
 }
 
+// enter tells callers apart by their credentials, or else by their address.
+func (x *exchange) enter(ctx context.Context) error {
+	caller, _, _ := net.SplitHostPort(x.r.RemoteAddr)
+	if signedIn := cluster.CallerOf(ctx); signedIn.HasCredentials() {
+		caller = fmt.Sprint(signedIn.Header)
+	}
+	leave, err := x.server.gate.enter(ctx, caller, x.export)
+	if err == nil {
+		x.leave = leave
+	}
+	return err
+}
+
 func (x *exchange) answer(ctx context.Context) error {
 	q, err := x.server.Engine.Prepare(ctx, x.Request)
 	if err != nil {
@@ -130,6 +148,8 @@ func (x *exchange) answer(ctx context.Context) error {
 		return x.writeExplanation(ctx, q)
 	case !slices.Contains(resultFormats, x.format):
 		return diag.New(diag.Semantic, "format=%s is for explain only", x.format).Hint("leave it out to get JSON")
+	case x.follow:
+		return x.writeTail(ctx, q)
 	case x.export:
 		return x.writeExport(ctx, q)
 	}
@@ -144,8 +164,14 @@ func (x *exchange) answer(ctx context.Context) error {
 
 func (x *exchange) writeResult(q *engine.Query, result *engine.Result, prepared time.Time) {
 	answered := time.Now()
-	// Without this, a caller who never reads would keep its turn for good.
-	_ = http.NewResponseController(x.w).SetWriteDeadline(answered.Add(transferTime))
+	// A caller who does not read keeps no turn. When many do so, their answers are not kept long either.
+	x.leave()
+	patience := transferTime
+	defer x.server.gate.writing.Add(-1)
+	if x.server.gate.writing.Add(1) > int64(x.server.Limits.Concurrent) {
+		patience = crowdedTransferTime
+	}
+	_ = http.NewResponseController(x.w).SetWriteDeadline(answered.Add(patience))
 	x.w.Header().Set("Cache-Status", "pplproxy; "+cmp.Or(result.CacheStatus, "fwd=bypass"))
 	addWarnings(x.w.Header(), "Warning", result.Warnings)
 	buffer := buffers.Get().(*[]byte)

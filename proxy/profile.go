@@ -43,7 +43,7 @@ func planLines(root plan.Node) []string {
 }
 
 func stepTree(step *engine.Step) object {
-	tree := object{"node": nodeName(step.Node), "description": plan.Describe(step.Node), "time_ms": millis(step.Time), "rows": step.Rows}
+	tree := object{"node": plan.NameOf(step.Node), "description": plan.Describe(step.Node), "time_ms": millis(step.Time), "rows": step.Rows}
 	var children []object
 	for _, input := range step.Inputs {
 		children = append(children, stepTree(input))
@@ -63,7 +63,7 @@ func operators(step *engine.Step) (list []object) {
 	_, isRead := step.Node.(*plan.Fetch)
 	description := plan.Describe(step.Node)
 	return append(list, object{
-		"source": description, "node_type": []string{nodeName(step.Node)}, "description": []string{description},
+		"source": description, "node_type": []string{plan.NameOf(step.Node)}, "description": []string{description},
 		"actual_time_ms": fmt.Sprintf("%.2f ms", millis(max(own, 0))), "actual_rows": step.Rows, "is_pushed_down": isRead,
 	})
 }

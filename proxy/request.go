@@ -25,12 +25,12 @@ import (
 // pplRequest is a query with all that decides how it is answered.
 type pplRequest struct {
 	engine.Request
-	body         []byte // decompressed, for forwarding
-	id           string // the caller's own, by which it finds the task
-	format, mode string
-	explain      bool
-	export       bool
-	sanitize     bool
+	body           []byte // decompressed, for forwarding
+	id             string // the caller's own, by which it finds the task
+	format, mode   string
+	explain        bool
+	export, follow bool
+	sanitize       bool
 }
 
 var (
@@ -94,6 +94,9 @@ func (s *Server) readPPLRequest(r *http.Request) (request pplRequest, err error)
 	request.id = body.Get("queryId").String()
 	request.explain = strings.Contains(r.URL.Path, "/_explain")
 	request.format = params.oneOf("format", slices.Concat(resultFormats, explainFormats, explainModes))
+	if request.follow = params.flag("follow", false); request.follow && !params.Has("format") {
+		request.format = "ndjson"
+	}
 	request.mode = params.oneOf("mode", explainModes)
 	request.export, request.sanitize = params.flag("export", false), params.flag("sanitize", true)
 	request.NoPushdown, request.Force = !params.flag("pushdown", true), pushdown.Feature(params.Get("strategy"))
@@ -110,12 +113,19 @@ func (s *Server) readPPLRequest(r *http.Request) (request pplRequest, err error)
 	if request.Highlight, err = highlightSection(body.Get("highlight")); err != nil {
 		return request, err
 	}
+	request.IncludeMetadata = params.flag("include_metadata", body.Get("include_metadata").Bool())
+	request.DiffShares = params.flag("diff_shares", false)
 	request.Cache = cacheControl(r.Header)
 	if request.Profile {
 		request.Cache.NoCache, request.Cache.NoStore = true, true
 	}
-	if request.export && !slices.Contains([]string{"csv", "raw", "ndjson"}, request.format) {
-		return request, diag.New(diag.Semantic, "export=true needs format=csv, raw or ndjson")
+	if zone := body.Get("time_zone"); zone.Type != gjson.Null || params.Has("time_zone") {
+		request.TimeZone = cmp.Or(zone.String(), params.Get("time_zone"))
+	}
+	for name, streams := range map[string]bool{"export": request.export, "follow": request.follow} {
+		if streams && !slices.Contains([]string{"csv", "raw", "ndjson"}, request.format) {
+			return request, diag.New(diag.Semantic, "%s=true needs format=csv, raw or ndjson", name)
+		}
 	}
 	return request, params.err
 }

@@ -12,10 +12,12 @@ import (
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/match"
+	"golang.org/x/sync/errgroup"
 
 	"pplproxy/cluster"
 	"pplproxy/engine"
 	"pplproxy/internal/diag"
+	"pplproxy/internal/dsl"
 	"pplproxy/internal/value"
 )
 
@@ -112,6 +114,9 @@ func (s *Server) tables(ctx context.Context, like string) (*engine.Result, error
 			names[name] = true
 		}
 	}
+	if cluster.HasStatus(err, http.StatusForbidden) {
+		err = s.ownIndices(ctx, names, err)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -129,4 +134,33 @@ func (s *Server) tables(ctx context.Context, like string) (*engine.Result, error
 		}
 	}
 	return result, nil
+}
+
+// ownIndices serves a role that may not ask about all indices at once. Resolving a
+// pattern is refused whole, so each index that the proxy itself can list is tried.
+func (s *Server) ownIndices(ctx context.Context, names map[string]bool, refusal error) error {
+	const mostTried, concurrentTries = 1000, 8
+	upstream := s.Engine.Clusters.Upstream()
+	listing, err := upstream.Do(cluster.WithCaller(ctx, cluster.Service()), cluster.Request{Method: http.MethodGet, Path: "/_resolve/index/*"})
+	all := gjson.Get(listing, "[indices.#.name,aliases.#.name,data_streams.#.name]|@flatten").Array()
+	if err != nil || len(all) > mostTried {
+		return refusal
+	}
+	readable := make([]bool, len(all))
+	var tries errgroup.Group
+	tries.SetLimit(concurrentTries)
+	for i, name := range all {
+		tries.Go(func() error {
+			_, err := upstream.Search(ctx, cluster.Search{Indices: name.Str, Body: dsl.Object{"size": 0, "query": dsl.MatchNone()}})
+			readable[i] = err == nil
+			return nil
+		})
+	}
+	err = tries.Wait()
+	for i, name := range all {
+		if readable[i] {
+			names[name.Str] = true
+		}
+	}
+	return err
 }

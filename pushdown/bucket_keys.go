@@ -157,6 +157,8 @@ func (p *Planner) spanKey(s *Search, e plan.Expr) (BucketKey, bool) {
 	switch {
 	case !ok || !constant:
 		return BucketKey{}, false
+	case len(args) == 3:
+		return localSpanKey(key, width.Value, p.Env.Zone)
 	case width.Of == value.Interval && args[0].Type().IsTemporal():
 		return timeSpanKey(key, width.Value, e.Type())
 	case width.Of.IsNumeric() && args[0].Type().IsNumeric():
@@ -199,6 +201,29 @@ func timeSpanKey(key BucketKey, width value.Value, t value.Type) (BucketKey, boo
 	key.Members = func(raw gjson.Result) dsl.Object {
 		start := time.UnixMilli(raw.Int()).UTC()
 		return TimeRange(key.Path, start, time.UnixMicro(start.AddDate(0, int(months), 0).UnixMicro()+micros))
+	}
+	return key, true
+}
+
+// localSpanKey has the cluster count on a zone's clocks. Each key must be the start of a span here too.
+func localSpanKey(key BucketKey, width value.Value, zone *time.Location) (BucketKey, bool) {
+	key, ok := timeSpanKey(key, width, value.Timestamp)
+	amount, unit := width.Interval()
+	if _, micros := function.SpanLength(width); !ok || micros >= 24*time.Hour.Microseconds() {
+		if !ok || amount != 1 || unit < value.Day {
+			return BucketKey{}, false
+		}
+		key.Options = dsl.Object{"field": key.Path, "value_type": key.Options["value_type"], "calendar_interval": unit.String()}
+		maps.DeleteFunc(key.Options, func(_ string, option any) bool { return option == nil })
+	}
+	key.Options["time_zone"] = zone.String()
+	key.Decode = func(raw gjson.Result) (value.Value, bool) {
+		start, err := function.LocalBucket(time.UnixMilli(raw.Int()), width, zone)
+		return value.OfTimestamp(start), err == nil && start.UnixMilli() == raw.Int()
+	}
+	key.Members = func(raw gjson.Result) dsl.Object {
+		start := time.UnixMilli(raw.Int())
+		return TimeRange(key.Path, start, function.NextBucket(start, width, zone))
 	}
 	return key, true
 }

@@ -28,6 +28,12 @@ func matchByIndex(p *Planner, s *Search, condition plan.Expr) (match, bool) {
 			query = dsl.Not(query)
 		}
 		return match{query: query, exact: true}, ok
+	case *plan.Case:
+		if inner, ok := plan.AsNotTrue(e); ok && !negated {
+			m, ok := p.match(s, inner)
+			m.query = dsl.Not(m.query)
+			return m, ok && m.exact
+		}
 	case *plan.Call:
 		if e.Fn.Name == "and" || e.Fn.Name == "or" {
 			return p.matchJunction(s, e, negated)

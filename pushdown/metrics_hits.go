@@ -29,7 +29,7 @@ type pick struct {
 // present is not null, or nil. One hit more shows whether the last is tied.
 func (c *metricCall) topHits(present plan.Expr, size int, sort []any) func(Bucket) []value.Value {
 	field, stored := c.search.path(c.args[0])
-	if !stored || size < 1 || size > MostTopHits {
+	if !stored || size < 1 || size > MostTopHits || c.planner.Without[SequenceNumbers] {
 		return nil
 	}
 	if c = c.where(plan.Predicate("isnotnull", present)); c == nil {

@@ -43,7 +43,7 @@ func (m *PatternMap) String() string { return "Sequences" + m.Search.String() }
 
 // sequenceScript returns the map as a script without its caps, or why there is none.
 func (p *Planner) sequenceScript(s *Search, n *plan.MaskedLineCounts) (painless.Sequences, string) {
-	script := painless.Sequences{MaxSamples: n.MaxSamples}
+	script := painless.Sequences{MaxSamples: n.MaxSamples, Auto: n.Method == pattern.Auto}
 	var ok bool
 	switch {
 	case !p.Allows(Script) || !p.Allows(PatternScript):
@@ -56,7 +56,7 @@ func (p *Planner) sequenceScript(s *Search, n *plan.MaskedLineCounts) (painless.
 		if script.Class, ok = pattern.ClassOf(n.Expression); !ok {
 			return script, "the pattern is more than a character class"
 		}
-	case n.Method != pattern.Brain:
+	case n.Method != pattern.Brain && !script.Auto:
 		return script, "the method has no script"
 	}
 	if script.Line, ok = s.sourcePath(n.Line, func(t value.Type) bool { return t == value.String }); !ok {

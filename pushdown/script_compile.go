@@ -104,6 +104,9 @@ var wholeTextReaders = []string{function.JSONExtractName, function.JSONMemberNam
 
 func (c *scriptCompiler) call(e *plan.Call) painless.Term {
 	defer func(outer stringSource) { c.strings = outer }(c.strings)
+	if e.Fn.Name == function.SpanName && len(e.Args) > 2 {
+		return c.Decline("a span in a time zone")
+	}
 	c.cost += callCost
 	if slices.Contains(wholeTextReaders, e.Fn.Name) {
 		c.passes[plan.Describe(e)], c.strings = true, max(c.strings, keywordsOnly)

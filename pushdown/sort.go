@@ -62,12 +62,22 @@ func (p *Planner) SortClauses(s *Search, keys []plan.SortKey) (clauses []any, gu
 		}
 		clauses, guards = append(clauses, clause), append(guards, more...)
 	}
-	clauses = append(clauses, BySeqNo("asc"))
+	if p.Without[SequenceNumbers] {
+		clauses = append(clauses, "_doc")
+	} else {
+		clauses = append(clauses, BySeqNo("asc"))
+	}
 	if len(s.Table.Indices) > 1 {
 		clauses = append(clauses, byIndex("asc"))
 	}
 	return clauses, guards, true
 }
+
+// SequenceNumbers is the order of rows by _seq_no. Without it they come as they are stored.
+var SequenceNumbers = NewFeature("sequenceNumbers", Rule)
+
+// NeedSequenceNumbers are the features that go with it.
+var NeedSequenceNumbers = []Feature{SequenceNumbers, DedupRule, MapPatternsRule, TwoPassesRule, WindowRule}
 
 // BySeqNo names a type, as an index that has no mapping yet lacks even this field.
 func BySeqNo(order string) dsl.Object {

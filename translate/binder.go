@@ -28,6 +28,7 @@ type binding struct {
 	tables   map[string][]*schema.Table
 	needs    []plan.Need
 	warnings []string
+	advice   []plan.Advice
 	// unmappedNames names the columns that are read without a mapping to vouch for them.
 	unmappedNames map[*plan.Column]string
 }
@@ -45,6 +46,8 @@ type binder struct {
 	after need
 	// origin is the source that the pipeline starts with, if it has one.
 	origin *syntax.Source
+	// aggregated has the results of the aggregate calls in an expression that is bound after them.
+	aggregated map[*syntax.Call]*plan.Column
 	// inCoalesce makes unknown names null.
 	inCoalesce bool
 }

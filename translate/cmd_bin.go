@@ -129,11 +129,18 @@ func (b *binder) alignedTimeBin(e plan.Expr, interval value.Value, align *syntax
 		return b.call(align, "$bin_from", e, plan.Constant(interval), origin)
 	}
 	origin, ok := value.Coerce(align.Value, value.Timestamp)
+	if written, constant := b.instant(plan.Constant(align.Value)).(*plan.Literal); ok && constant && b.Env.Zone != nil {
+		origin = written.Value
+	}
 	if seconds, err := strconv.ParseInt(text, 10, 40); err == nil {
 		origin, ok = value.OfTimestamp(time.Unix(seconds, 0)), true
 	} else if match := dayOffset.FindStringSubmatch(text); match != nil {
 		offset, _ := time.ParseDuration(cmp.Or(match[1], "0") + cmp.Or(match[2], "h"))
-		origin, ok = value.OfTimestamp(time.Unix(0, 0).Add(offset)), true
+		midnight := time.Unix(0, 0)
+		if b.Env.Zone != nil {
+			midnight = value.InZone(value.OfDate(value.WallIn(b.Env.Now, b.Env.Zone)).Time(), b.Env.Zone)
+		}
+		origin, ok = value.OfTimestamp(midnight.Add(offset)), true
 	}
 	if !ok || origin.IsNull() {
 		b.failAt(align, diag.Semantic, "aligntime takes earliest, latest, epoch seconds, a timestamp, or @d with an offset such as @d+3h")
@@ -141,7 +148,7 @@ func (b *binder) alignedTimeBin(e plan.Expr, interval value.Value, align *syntax
 	}
 	// Each bin is made of whole spans of this width.
 	if common := function.CommonSpan(interval, origin.Time()); !common.IsNull() {
-		e = b.call(align, function.SpanName, e, plan.Constant(common))
+		e = b.plainCall(align, function.SpanName, e, plan.Constant(common))
 	}
 	return b.call(align, "$bin_from", e, plan.Constant(interval), plan.Constant(origin))
 }

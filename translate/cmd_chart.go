@@ -6,6 +6,7 @@ import (
 	"pplproxy/internal/value"
 	"pplproxy/plan"
 	"pplproxy/translate/syntax"
+	"slices"
 )
 
 func init() {
@@ -22,15 +23,18 @@ func bindChart(b *binder, c *syntax.Chart) {
 	for i, split := range c.Splits {
 		keys[i] = plan.Assign(split.Name.Text, b.split(split))
 	}
-	written, call := c.Aggregate, *c.Aggregate.Call
-	seconds, isRate := secondsPer[call.Name]
-	if isRate {
-		call.Name = "sum"
-		if len(keys) == 0 || !isTimeSpan(keys[0].Value) {
-			b.failAt(written.Call, diag.Semantic, "%s needs rows split by a span of time, as in timechart", written.Call.Name)
+	measured := measuringOf(c.Aggregates)
+	groups := &plan.Aggregate{Keys: keys}
+	for _, a := range measured.calls {
+		call := *a.Call
+		if secondsPer[call.Name] > 0 {
+			call.Name = "sum"
+			if len(keys) == 0 || !isTimeSpan(keys[0].Value) {
+				b.failAt(a.Call, diag.Semantic, "%s needs rows split by a span of time, as in timechart", a.Call.Name)
+			}
 		}
+		groups.Measures = append(groups.Measures, b.measure(syntax.Aggregate{Call: &call, Name: a.Name}))
 	}
-	measure := b.measure(syntax.Aggregate{Call: &call, Name: written.Name})
 	if b.err != nil {
 		return
 	}
@@ -39,29 +43,34 @@ func bindChart(b *binder, c *syntax.Chart) {
 	} else {
 		b.dropNullKeys(keys)
 	}
-	if len(measure.Args) > 0 {
-		if column, ok := measure.Args[0].(*plan.Column); ok {
+	if only := groups.Measures[0]; len(groups.Measures) == 1 && len(only.Args) > 0 {
+		if column, ok := only.Args[0].(*plan.Column); ok {
 			b.filter(plan.Predicate("isnotnull", column))
 		}
 	}
-	groups := &plan.Aggregate{Input: b.node, Keys: keys, Measures: []plan.Measure{measure}}
-	b.node = groups
+	groups.Input, b.node = b.node, groups
 	if len(keys) == 2 && c.Limit > 0 {
 		b.limitSeries(c, groups)
 	}
 	columns := b.node.Columns()
-	b.scope = scopeOf(columns...)
+	if c.Continuous {
+		b.fillSpans(c, groups)
+	}
+	b.scope = scopeOf(columns[:len(keys)]...)
 	if len(keys) > 0 {
 		b.sortNullsLast(columns[:len(keys)]...)
 	}
-	if measure.Fn.Name == "avg" && measure.Args[0].Type() == value.Float {
-		b.assign(written.Name.Text, b.withFloatDigits(columns[len(keys)]))
+	shown := slices.Clone(columns[len(keys):])
+	for i, m := range groups.Measures {
+		if seconds := secondsPer[measured.calls[i].Call.Name]; seconds > 0 {
+			span, _ := plan.AsCall(keys[0].Value, function.SpanName)
+			amount := b.call(c, "*", b.convert(shown[i], value.Double), doubleConstant(seconds))
+			shown[i] = b.compute(shown[i].Name, b.call(c, "/", amount, b.call(c, "$bin_seconds", b.local(columns[0]), span[1])))
+		} else if m.Fn.Name == "avg" && m.Args[0].Type() == value.Float {
+			shown[i] = b.compute(shown[i].Name, b.withFloatDigits(shown[i]))
+		}
 	}
-	if isRate {
-		span, _ := plan.AsCall(keys[0].Value, function.SpanName)
-		amount := b.call(c, "*", b.convert(columns[len(keys)], value.Double), doubleConstant(seconds))
-		b.assign(written.Name.Text, b.call(c, "/", amount, b.call(c, "$bin_seconds", columns[0], span[1])))
-	}
+	b.scope = scopeOf(slices.Concat(columns[:len(keys)], numberRepeats(b.results(measured, shown)))...)
 	for i, split := range c.Splits {
 		if split.Name.Text != split.Field.Name {
 			b.scope.fields = append(b.scope.fields, field{name: split.Field.Name, column: columns[i], hidden: true})
@@ -85,8 +94,8 @@ func (b *binder) split(split syntax.Split) plan.Expr {
 	return b.groupable(e)
 }
 
-// limitSeries takes rows of row split, column split and measure. It ranks the values
-// of the column split by their totals, and merges those beyond the limit.
+// limitSeries takes rows of row split, column split and measures. It ranks the values
+// of the column split by their totals of the first measure, and merges those beyond the limit.
 func (b *binder) limitSeries(c *syntax.Chart, groups *plan.Aggregate) {
 	columns := groups.Columns()
 	row, measured := columns[0], columns[2]
@@ -105,27 +114,72 @@ func (b *binder) limitSeries(c *syntax.Chart, groups *plan.Aggregate) {
 	}
 
 	kept := plan.Predicate("<=", rank, intConstant(c.Limit))
-	ranked, merging := b.node, mergingAggregate(groups.Measures[0])
-	if !c.UseOther || merging == "" {
+	ranked, merges := b.node, !slices.ContainsFunc(groups.Measures, func(m plan.Measure) bool { return mergingAggregate(m) == "" })
+	if !c.UseOther || !merges {
 		b.filter(plan.Predicate("or", isNull, kept))
 	}
 	label := ifElse(isNull, textConstant(c.Null), ifElse(kept, series, textConstant(c.Other)))
-	if merging == "" {
-		union := &plan.Union{Arms: []plan.Arm{{Input: b.node, Values: []plan.Expr{row, label, measured}}}}
-		for i, e := range union.Arms[0].Values {
-			union.Output = append(union.Output, plan.NewColumn(columns[i].Name, e.Type()))
+	if merges {
+		merged := &plan.Aggregate{Input: b.node, Keys: []plan.Assignment{plan.Assign(row.Name, row), plan.Assign(columns[1].Name, label)}}
+		for _, m := range groups.Measures {
+			merged.Measures = append(merged.Measures, nullOverNulls(b.aggregate(c, m.Column.Name, mergingAggregate(m), m.Column)))
 		}
-		if c.UseOther {
-			beyond := plan.Filtered(ranked, plan.Predicate("not", isNull), plan.Predicate("not", kept))
-			union.Arms = append(union.Arms, plan.Arm{Input: regrouped(groups, beyond), Values: []plan.Expr{row, textConstant(c.Other), measured}})
-		}
-		b.node = union
+		b.node = merged
 		return
 	}
-	merged := nullOverNulls(b.aggregate(c, measured.Name, merging, measured))
-	b.node = &plan.Aggregate{
-		Input: b.node, Keys: []plan.Assignment{plan.Assign(row.Name, row), plan.Assign(columns[1].Name, label)}, Measures: []plan.Measure{merged},
+	arm := func(input plan.Node, label plan.Expr) plan.Arm {
+		return plan.Arm{Input: input, Values: append([]plan.Expr{row, label}, plan.Exprs(columns[2:])...)}
 	}
+	union := &plan.Union{Arms: []plan.Arm{arm(b.node, label)}}
+	for i, e := range union.Arms[0].Values {
+		union.Output = append(union.Output, plan.NewColumn(columns[i].Name, e.Type()))
+	}
+	if c.UseOther {
+		beyond := plan.Filtered(ranked, plan.Predicate("not", isNull), plan.Predicate("not", kept))
+		union.Arms = append(union.Arms, arm(regrouped(groups, beyond), textConstant(c.Other)))
+	}
+	b.node = union
+}
+
+// fillSpans adds the spans without rows, over the range that the filters give the time.
+func (b *binder) fillSpans(c *syntax.Chart, groups *plan.Aggregate) {
+	if len(groups.Keys) == 0 || !isTimeSpan(groups.Keys[0].Value) || groups.Keys[0].Column.Of != value.Timestamp {
+		b.failAt(c, diag.Semantic, "cont=true needs rows split by a span of time, as in timechart")
+		return
+	}
+	span, _ := plan.AsCall(groups.Keys[0].Value, function.SpanName)
+	fill := &plan.FillSpans{Input: b.node, Cells: plan.Exprs(b.node.Columns()), Keys: len(groups.Keys), Width: span[1].(*plan.Literal).Value}
+	var bounds []plan.Bound
+	plan.Walk(groups.Input, nil, func(n plan.Node) {
+		if filter, ok := n.(*plan.Filter); ok {
+			for _, condition := range plan.Conjuncts(filter.Condition) {
+				for _, bound := range plan.TimeBoundsOf(condition) {
+					if bound.Upper && !bound.Inclusive {
+						bound.Limit = value.OfTimestamp(bound.Limit.Time().Add(-1))
+					}
+					bounds = append(bounds, bound)
+				}
+			}
+		}
+	})
+	column, _ := span[0].(*plan.Column)
+	from, to := plan.Extent(bounds, column)
+	if !from.IsZero() {
+		fill.From = value.OfTimestamp(from)
+	}
+	if !to.IsZero() {
+		fill.To = value.OfTimestamp(to)
+	} else if !from.IsZero() && b.volatility != function.Immutable { // a range from a time before now goes on to now
+		fill.To = value.OfTimestamp(b.Env.Now)
+	}
+	for i, m := range groups.Measures {
+		var none value.Value
+		if name := m.Fn.Name; name == "count" || name == "sum" || name == "distinct_count" {
+			none, _ = value.Coerce(value.OfLong(0), b.node.Columns()[fill.Keys+i].Of)
+		}
+		fill.Blanks = append(fill.Blanks, none)
+	}
+	b.node = fill
 }
 
 // regrouped aggregates as one series the rows of those series that some groups have.

@@ -8,9 +8,11 @@ import (
 func init() { register(bindEventStats) }
 
 func bindEventStats(b *binder, e *syntax.EventStats) {
-	keys, measures := b.partitionKeys(e.By), b.windowMeasures(e.Aggregates)
-	b.node = &plan.Window{Input: b.node, Keys: keys, Measures: measures}
-	b.showMeasures(measures, keys, e.BucketNullable)
+	measured := measuringOf(e.Aggregates)
+	keys, measures := b.partitionKeys(e.By), b.windowMeasures(measured.calls)
+	window := &plan.Window{Input: b.node, Keys: keys, Measures: measures}
+	b.node = window
+	b.showMeasures(measured, window.Columns()[len(window.Input.Columns()):], keys, e.BucketNullable)
 }
 
 func (b *binder) partitionKeys(by []syntax.GroupKey) []plan.Expr {
@@ -30,18 +32,18 @@ func (b *binder) windowMeasures(aggregates []syntax.Aggregate) []plan.Measure {
 }
 
 // showMeasures names the measures. Unless null keys form groups, they are null where a key is.
-func (b *binder) showMeasures(measures []plan.Measure, keys []plan.Expr, bucketNullable *bool) {
+func (b *binder) showMeasures(measured measuring, columns []*plan.Column, keys []plan.Expr, bucketNullable *bool) {
 	var present []plan.Expr
 	if !orDefault(bucketNullable, b.Env.Settings.LegacyPreferred) {
 		for _, key := range keys {
 			present = append(present, plan.Predicate("isnotnull", key))
 		}
 	}
-	for _, m := range measures {
+	for _, column := range b.results(measured, columns) {
 		if len(present) == 0 {
-			b.scope.set(m.Column.Name, m.Column)
+			b.scope.set(column.Name, column)
 		} else {
-			b.assign(m.Column.Name, ifElse(plan.And(present...), m.Column, nullOf(m.Column.Of)))
+			b.assign(column.Name, ifElse(plan.And(present...), column, nullOf(column.Of)))
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"pplproxy/internal/function"
 	"pplproxy/internal/value"
 	"pplproxy/plan"
 	"pplproxy/translate/syntax"
@@ -13,6 +14,9 @@ func init() { register(bindExpand) }
 
 func bindExpand(b *binder, e *syntax.Expand) {
 	source := b.named(e.Field)
+	if _, by := b.extraction(source.column); by == function.JSONExtractName || by == function.JSONMemberName {
+		source.column = b.compute(source.name, b.call(e.Field, function.JSONItemsName, source.column))
+	}
 	name, inside := cmp.Or(e.Name.Text, source.name), b.scope.under(source.name)
 	item, isArray := plan.NewColumn(name, source.column.Of), source.column.Of == value.Array
 	if isArray && len(inside) > 0 {

@@ -67,7 +67,7 @@ func (b *binder) searchCondition(e syntax.Expr, underNot bool) plan.Expr {
 		return boolConstant(false)
 	case b.isSearchable(field, term):
 		return b.matches(term, "a search term", []plan.Expr{field.column}, func(table *schema.Table, paths []string) dsl.Object {
-			return fieldQuery(table, paths[0], term)
+			return fieldQuery(table, paths[0], term, b.Env.Zone)
 		})
 	default:
 		condition = b.searchComparison(field.column, term)
@@ -83,6 +83,11 @@ func (b *binder) searchCondition(e syntax.Expr, underNot bool) plan.Expr {
 func (b *binder) isSearchable(f field, term *syntax.SearchTerm) bool {
 	if f.isUnmappedName() {
 		return false
+	}
+	if f.column.Of == value.Timestamp && b.Env.Zone != nil && term.Operator != "=" && term.Operator != "!=" {
+		if _, written := value.ParseTemporal(term.Values[0]); written {
+			return false
+		}
 	}
 	if f.column.Of.IsTemporal() && !slices.ContainsFunc(term.Values, func(text string) bool {
 		_, ok := value.ParseTemporal(text)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"pplproxy/internal/dsl"
@@ -107,11 +108,15 @@ func anyFieldQuery(text string) dsl.Object {
 }
 
 // fieldQuery leaves it to the cluster to read the value as the field's type.
-func fieldQuery(table *schema.Table, path string, term *syntax.SearchTerm) dsl.Object {
+func fieldQuery(table *schema.Table, path string, term *syntax.SearchTerm, zone *time.Location) dsl.Object {
 	f := cmp.Or(table.Field(path), &schema.Field{})
 	query := func(text string) dsl.Object {
 		// Over conflicting types, an index that cannot read the value has no match.
-		return queryString(searchValue(path).pattern()+":"+text, f.Type == value.Dynamic)
+		q := queryString(searchValue(path).pattern()+":"+text, f.Type == value.Dynamic)
+		if zone != nil && f.Type == value.Timestamp {
+			q["query_string"].(dsl.Object)["time_zone"] = zone.String()
+		}
+		return q
 	}
 	switch bound := quoted(term.Values[0]); term.Operator {
 	case ">":

@@ -23,6 +23,8 @@ func (b *binder) sortKeys(keys []syntax.SortKey) []plan.SortKey {
 		bound[i] = plan.SortKey{Value: b.field(key.Field), Descending: key.Descending}
 		if to, ok := sortCasts[key.As]; ok {
 			bound[i].Value = b.convert(bound[i].Value, to)
+		} else {
+			b.adviseCast(key.Field, bound[i].Value)
 		}
 	}
 	return bound

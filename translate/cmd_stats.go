@@ -18,7 +18,8 @@ func init() {
 func bindStats(b *binder, s *syntax.Stats) {
 	aggregate := &plan.Aggregate{Keys: b.groupKeys(s.By)}
 	b.binWithinGroups(aggregate.Keys)
-	for _, a := range s.Aggregates {
+	measured := measuringOf(s.Aggregates)
+	for _, a := range measured.calls {
 		aggregate.Measures = append(aggregate.Measures, b.measure(a))
 	}
 	aggregate = b.unnest(aggregate)
@@ -30,7 +31,8 @@ func bindStats(b *binder, s *syntax.Stats) {
 	}
 	aggregate.Input, b.node = b.node, aggregate
 	columns := aggregate.Columns()
-	b.scope = scopeOf(numberRepeats(slices.Concat(columns[len(keys):], columns[:len(keys)]))...)
+	b.scope = scopeOf(columns[:len(keys)]...)
+	b.scope = scopeOf(numberRepeats(slices.Concat(b.results(measured, columns[len(keys):]), columns[:len(keys)]))...)
 }
 
 // numberRepeats renames new columns that have an earlier one's name, as the plugin
@@ -57,7 +59,7 @@ func orDefault[T any](option *T, fallback T) T {
 func (b *binder) groupKeys(by []syntax.GroupKey) []plan.Assignment {
 	var spans, fields []plan.Assignment
 	for _, key := range by {
-		e := b.field(key.Field)
+		e := b.expr(key.Field)
 		if key.Width != nil {
 			spans = append(spans, plan.Assign(key.Name.Text, b.span(e, key.Width)))
 		} else {

@@ -34,7 +34,18 @@ func (b *binder) frequencies(f *syntax.Frequencies, mostFirst bool) {
 	counts.Input = b.node
 	columns := counts.Columns()
 	groups := plan.Exprs(columns[:len(f.By)])
-	sort := &plan.Sort{Input: counts}
+	b.node = counts
+	var percent []*plan.Column
+	if f.ShowPercent {
+		if slices.ContainsFunc(columns, func(c *plan.Column) bool { return c.Name == f.PercentField.Text }) {
+			b.fail(diag.At(f.Span, diag.Semantic, "the percentage would hide the field %q", f.PercentField.Text).Hint("give it another name with percentfield='name'"))
+		}
+		total := b.aggregate(f, "total", "sum", count.Column)
+		b.node = &plan.Window{Input: b.node, Keys: groups, Measures: []plan.Measure{total}}
+		share := b.call(f, "/", b.call(f, "*", doubleConstant(100), count.Column), total.Column)
+		percent = append(percent, b.compute(f.PercentField.Text, b.call(f, "round", share, intConstant(6))))
+	}
+	sort := &plan.Sort{Input: b.node}
 	for _, group := range groups {
 		sort.Keys = append(sort.Keys, plan.SortKey{Value: group})
 	}
@@ -50,5 +61,5 @@ func (b *binder) frequencies(f *syntax.Frequencies, mostFirst bool) {
 	if !f.ShowCount {
 		columns = columns[:len(keys)]
 	}
-	b.scope = scopeOf(columns...)
+	b.scope = scopeOf(slices.Concat(columns, percent)...)
 }

@@ -82,6 +82,13 @@ func (b *binder) compare(at syntax.Expr, operator string, args ...plan.Expr) pla
 			return matches
 		}
 	}
+	if slices.ContainsFunc(args, func(e plan.Expr) bool { return e.Type() == value.Timestamp }) {
+		for i, arg := range args {
+			if _, written := arg.(*plan.Literal); !written {
+				args[i] = b.instant(arg)
+			}
+		}
+	}
 	for i := 1; i < len(args); i++ {
 		args[i] = b.literalLike(at, args[i], args[0].Type())
 	}
@@ -123,9 +130,15 @@ func (b *binder) literalLike(at syntax.Expr, e plan.Expr, other value.Type) plan
 			b.failAt(at, diag.Evaluation, "%s is not a valid %s", literal.Value, other)
 		}
 	}
-	switch {
+	switch isWritten := literal.Of != value.Timestamp && (v.Kind() == value.Date || v.Kind() == value.Timestamp); {
 	case v.IsNull():
 		return nullOf(other)
+	case isWritten && other == value.Timestamp && b.Env.Zone != nil:
+		return b.instant(literal)
+	case v.Kind() == value.Interval && other.IsNumeric(): // such as the difference of two times
+		if _, micros := function.SpanLength(v); micros != 0 {
+			v = value.OfDouble(float64(micros) / 1e6)
+		}
 	case v.Kind() == value.Decimal && (other == value.Float || other == value.Double),
 		v.Kind() == value.Date && other == value.Timestamp:
 		v, _ = value.Coerce(v, other)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	"pplproxy/internal/diag"
 	"pplproxy/internal/function"
@@ -69,6 +70,9 @@ func (b *binder) condition(e syntax.Expr) plan.Expr {
 }
 
 func bindCall(b *binder, call *syntax.Call) plan.Expr {
+	if column := b.aggregated[call]; column != nil {
+		return column
+	}
 	if call.Name == "coalesce" && !b.inCoalesce {
 		b.inCoalesce = true
 		defer func() { b.inCoalesce = false }()
@@ -82,9 +86,19 @@ func bindCall(b *binder, call *syntax.Call) plan.Expr {
 // call checks a call against the function table, and folds it if it is constant.
 // Errors point at the syntax at.
 func (b *binder) call(at syntax.Expr, name string, args ...plan.Expr) plan.Expr {
+	if b.Env.Zone != nil {
+		return b.callInZone(at, name, args)
+	}
+	return b.plainCall(at, name, args...)
+}
+
+func (b *binder) plainCall(at syntax.Expr, name string, args ...plan.Expr) plan.Expr {
 	fn, ok := function.Lookup(name)
 	if !ok {
-		err := diag.At(at.Where(), diag.Syntax, "unknown function %q", name).Suggest(name, function.Names())
+		err := diag.At(at.Where(), diag.Syntax, "unknown function %q", name).Suggest(name, slices.DeleteFunc(function.Names(), function.IsInternal))
+		if name == "relative_time" {
+			err = err.Hint("write earliest('-1h@h', @timestamp), or @timestamp >= now() - interval 1 hour")
+		}
 		if _, ok := function.LookupAggregate(name); ok {
 			err = err.Hint("%s is an aggregate: use it in stats or eventstats", name)
 		}
@@ -109,8 +123,14 @@ func (b *binder) call(at syntax.Expr, name string, args ...plan.Expr) plan.Expr 
 func (b *binder) resolve(at syntax.Expr, name string, signature function.Signature, args []plan.Expr) function.Site {
 	site := plan.SiteOf(args, value.Undefined)
 	var ok bool
-	if _, site.Result, ok = signature.Resolve(site.Types); !ok {
-		b.failAt(at, diag.Type, "%s cannot be applied to %v; it takes %s", name, site.Types, signature)
+	_, site.Result, ok = signature.Resolve(site.Types)
+	switch takes := signature.String(); {
+	case ok:
+	case strings.Contains(takes, "any, any") && signature.Counts(len(args)):
+		b.fail(diag.At(at.Where(), diag.Type, "%s cannot be applied to %v: these types do not go together", name, site.Types).
+			Hint("convert one with cast, as in cast(x as string)"))
+	default:
+		b.failAt(at, diag.Type, "%s cannot be applied to %v; it takes %s", name, site.Types, strings.ReplaceAll(takes, "any", "value"))
 	}
 	return site
 }
@@ -134,6 +154,11 @@ func (b *binder) fold(at syntax.Expr, e plan.Expr) plan.Expr {
 
 // convert makes e have type to. What does not convert is null.
 func (b *binder) convert(e plan.Expr, to value.Type) plan.Expr {
+	if to == value.String {
+		e = b.local(e)
+	} else if to == value.Timestamp {
+		e = b.instant(e)
+	}
 	if literal, ok := e.(*plan.Literal); ok {
 		return &plan.Literal{Value: value.CoerceEach(literal.Value, to), Of: to}
 	}

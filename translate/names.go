@@ -92,7 +92,17 @@ func (b *binder) unknownField(ref *syntax.FieldRef) error {
 	} else if b.UnmappedFields == unmappedError {
 		err = err.Hint("unmapped_fields=error refuses names that are not in the mapping")
 	}
-	return err.Suggest(ref.Name, b.scope.names())
+	names := b.scope.names()
+	// A name may be the tail of a path, or the start of an aggregate as written.
+	longer := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		return !strings.HasSuffix(name, "."+ref.Name) && !strings.HasPrefix(name, ref.Name+"(")
+	})
+	if len(longer) > 0 {
+		return err.Hint(`did you mean "%s"?`, syntax.Quoted(slices.MinFunc(longer, func(a, b string) int { return len(a) - len(b) })))
+	} else if closest, ok := diag.Closest(ref.Name, names); ok {
+		return err.Hint(`did you mean "%s"?`, syntax.Quoted(closest))
+	}
+	return err
 }
 
 func (b *binding) mayBeUnmapped(name string) bool {

@@ -2,6 +2,7 @@ package translate
 
 import (
 	"math"
+	"slices"
 	"strings"
 
 	"pplproxy/internal/diag"
@@ -14,6 +15,7 @@ func init() {
 	registerSpecialForm(withArity(2, 3, bindLike), "like")
 	registerSpecialForm(withArity(2, 2, bindContains), "contains")
 	registerSpecialForm(withArity(2, 2, bindDivision), "/", "divide")
+	registerSpecialForm(bindPlusOrMinus, "+", "-")
 	registerSpecialForm(withArity(1, math.MaxInt, bindScalarSum), "sum", "avg")
 }
 
@@ -72,4 +74,20 @@ func (b *binder) addUp(at syntax.Expr, terms []plan.Expr) plan.Expr {
 		return b.call(at, "*", terms[0], intConstant(1)) // + would join text
 	}
 	return terms[0]
+}
+
+// bindPlusOrMinus also moves a time by an interval, and gives the seconds between two times.
+func bindPlusOrMinus(b *binder, call *syntax.Call) plan.Expr {
+	args := b.exprs(call.Args)
+	isMoment := func(e plan.Expr) bool { return e.Type() == value.Timestamp || e.Type() == value.Date }
+	mayBeMoment := func(e plan.Expr) bool { return isMoment(e) || e.Type() == value.String }
+	switch {
+	case args[1].Type() == value.Interval && args[0].Type() != value.Interval && !args[0].Type().IsNumeric():
+		return b.call(call, map[string]string{"+": "date_add", "-": "date_sub"}[call.Name], args...)
+	case call.Name == "+" && args[0].Type() == value.Interval && mayBeMoment(args[1]):
+		return b.call(call, "date_add", args[1], args[0])
+	case call.Name == "-" && slices.ContainsFunc(args, isMoment) && mayBeMoment(args[0]) && mayBeMoment(args[1]):
+		return b.call(call, "/", b.call(call, "timestampdiff", textConstant("microsecond"), args[1], args[0]), doubleConstant(1e6))
+	}
+	return b.call(call, call.Name, args...)
 }

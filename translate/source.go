@@ -70,7 +70,7 @@ func (b *binder) scan(table *schema.Table, qualifier string, needed need) {
 		add(f, false)
 	}
 	for _, f := range table.All() {
-		add(f, true)
+		add(f, !f.Meta || !b.IncludeMetadata)
 	}
 	if table.Field(qualifier) == nil {
 		needed = needed.unqualified(qualifier)

@@ -24,6 +24,10 @@ type Options struct {
 	UnmappedFields string
 	// Highlight is the JSON of a search's highlight section, or empty.
 	Highlight string
+	// IncludeMetadata shows _id, _index and the like with all other fields.
+	IncludeMetadata bool
+	// DiffShares shows the counts of diff as shares too.
+	DiffShares bool
 }
 
 // Bind resolves the names and types of a pipeline.
@@ -37,7 +41,7 @@ func Bind(pipeline *syntax.Pipeline, options Options) (*plan.Query, error) {
 	if b.err != nil {
 		return nil, b.err
 	}
-	query, root := &plan.Query{Needs: b.needs, Volatility: b.volatility, Warnings: b.warnings}, &plan.Project{Input: b.node}
+	query, root := &plan.Query{Needs: b.needs, Volatility: b.volatility, Warnings: b.warnings, Advice: b.advice}, &plan.Project{Input: b.node}
 	for _, f := range b.scope.shown() {
 		if f.spread != nil && len(f.spread.except) > 0 {
 			f.column = b.compute("*", membersOf([]field{f}))

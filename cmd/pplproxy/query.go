@@ -21,9 +21,9 @@ import (
 )
 
 type queryFlags struct {
-	url, format, file, user, caCert string
-	headers, params                 []string
-	export                          bool
+	url, format, file, user, caCert, timeZone string
+	headers, params                           []string
+	export, follow, requests                  bool
 }
 
 func init() {
@@ -43,6 +43,9 @@ Exit codes: 0 answered, 1 query rejected, 2 wrong usage, 3 proxy or cluster unav
 	flags.StringVar(&f.format, "format", "", strings.Join(cli.Formats, ", ")+" (default table on a terminal, else tsv)")
 	flags.StringVarP(&f.file, "file", "f", "", "read the query from this file; - for standard input")
 	flags.BoolVar(&f.export, "export", false, "stream every row, past the row limit, as csv or ndjson")
+	flags.BoolVar(&f.follow, "follow", false, "print new rows as they arrive; on a terminal, redraw a query that aggregates")
+	flags.BoolVar(&f.requests, "requests", false, "have explain show the plans and the requests, not a summary")
+	flags.StringVar(&f.timeZone, "time-zone", "", "zone in which times are written and shown, such as Europe/Berlin (default UTC)")
 	flags.StringVarP(&f.user, "user", "u", "", "NAME or NAME:PASSWORD; else the password is $PPLPROXY_PASSWORD, or asked for")
 	flags.StringVar(&f.caCert, "ca-cert", "", "PEM file of the authority that signed the proxy's certificate")
 	flags.StringArrayVarP(&f.headers, "header", "H", nil, "extra header, such as 'Cache-Control: no-cache'")
@@ -90,7 +93,10 @@ func (f *queryFlags) query(args []string) (string, error) {
 }
 
 func (f *queryFlags) session() (*cli.Session, error) {
-	session := &cli.Session{Format: strings.ToLower(f.format), Params: url.Values{}}
+	session := &cli.Session{Format: strings.ToLower(f.format), Params: url.Values{}, Follow: f.follow, Requests: f.requests}
+	if f.follow && (f.export || session.Format == "json") {
+		return nil, errors.New("--follow goes with neither --export nor --format json; try --format ndjson")
+	}
 	if f.export {
 		if session.Format = cmp.Or(session.Format, "csv"); session.Format != "csv" && session.Format != "ndjson" {
 			return nil, errors.New("--export needs --format csv or ndjson")
@@ -124,7 +130,7 @@ func (f *queryFlags) client() (*cli.Client, error) {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.TLSClientConfig = &tls.Config{RootCAs: authorities}
 	header, err := f.header()
-	return &cli.Client{URL: address, Header: header, HTTP: &http.Client{Transport: transport}}, err
+	return &cli.Client{URL: address, Header: header, TimeZone: f.timeZone, HTTP: &http.Client{Transport: transport}}, err
 }
 
 func (f *queryFlags) header() (http.Header, error) {

@@ -179,6 +179,8 @@ func TestSecurityPlugin(t *testing.T) {
 	t.Run("identity headers", s.identityHeaders)
 	t.Run("service certificate", s.serviceCertificate)
 	t.Run("cache", s.cache)
+	t.Run("stock roles", s.stockRoles)
+	t.Run("contexts", s.nothingIsLeftOpen)
 	if log := s.proxy.Log(t); strings.Contains(log, password) || strings.Contains(log, "Basic ") {
 		t.Error("the log holds credentials")
 	}

@@ -21,6 +21,7 @@ const (
 	Type          Code = "TYPE_ERROR"
 	Evaluation    Code = "EVALUATION_ERROR"
 	Unsupported   Code = "UNSUPPORTED_OPERATION"
+	NotFollowable Code = "NOT_FOLLOWABLE"
 	Denied        Code = "PERMISSION_DENIED"
 	LimitExceeded Code = "RESOURCE_LIMIT_EXCEEDED" // the same request would fail again
 	TooLarge      Code = "REQUEST_TOO_LARGE"

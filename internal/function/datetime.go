@@ -85,7 +85,7 @@ var clockFunctions = []Function{
 	{
 		Name: RelativeTimeName, Sig: takes(aString).returns(value.Timestamp), Volatility: PerQuery,
 		Eval: func(env *Env, args []value.Value) (value.Value, error) {
-			t, err := resolveRelativeTime(args[0].Text(), env.Now.Truncate(time.Second))
+			t, err := resolveRelativeTime(args[0].Text(), env.Now.Truncate(time.Second), env.zone())
 			return value.OfTimestamp(t), err
 		},
 	},

@@ -78,7 +78,8 @@ var dateArithmeticFunctions = []Function{
 		Sig: takes(anInteger, anInteger).returns(value.Int),
 		Eval: func(_ *Env, args []value.Value) (value.Value, error) {
 			months, ok := periodMonths(args[0].Long())
-			if months += clamped(args[1]); !ok || months < 0 || months >= 10000*12 {
+			months += clamped(args[1])
+			if !ok || months < 0 || months >= 10000*12 {
 				return value.Null, nil
 			}
 			return value.OfInt(int(months/12*100 + months%12 + 1)), nil

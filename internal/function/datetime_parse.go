@@ -39,7 +39,7 @@ func parseByFormat(env *Env, args []value.Value) (value.Value, error) {
 	if r.half >= 0 && r.hour >= 1 && r.hour <= 12 {
 		r.hour = r.hour%12 + 12*r.half
 	}
-	day, valid := value.OfDate(env.Now).Time(), true
+	day, valid := value.OfDate(value.WallIn(env.Now, env.zone())).Time(), true
 	if min(r.year, r.month, r.day) >= 0 {
 		day = midnightOn(r.year, time.Month(r.month), r.day)
 		valid = monthOf(day) == r.month && day.Day() == r.day

@@ -30,12 +30,15 @@ var (
 
 // resolveRelativeTime reads now, an absolute time, or steps from now: offsets
 // such as -3d, and snaps such as @h or @w1 back to the start of a unit or weekday.
-func resolveRelativeTime(text string, now time.Time) (time.Time, error) {
+func resolveRelativeTime(text string, now time.Time, zone *time.Location) (time.Time, error) {
 	if absolute, ok := value.ParseTemporal(text); ok && absolute.Kind() != value.Time {
-		return absolute.Time(), nil
+		if value.HasOffset(text) {
+			return absolute.Time(), nil
+		}
+		return value.InZone(absolute.Time(), zone), nil
 	}
 	if absolute, err := time.Parse("01/02/2006:15:04:05", text); err == nil {
-		return absolute, nil
+		return value.InZone(absolute, zone), nil
 	}
 	t, rest := now.UTC(), text
 	if len(rest) >= 3 && strings.EqualFold(rest[:3], "now") {
@@ -46,10 +49,18 @@ func resolveRelativeTime(text string, now time.Time) (time.Time, error) {
 		if !ok || step == nil {
 			return t, malformed(value.OfString(text), "time").Hint("write now, a timestamp, or steps such as -1d@h")
 		}
+		// Hours and less are lengths of time. Days and more go by the clocks.
+		wall := value.WallIn(t, zone)
+		var moved time.Time
 		if step[1] != "" {
-			t, ok = snapBack(t, step[1])
+			moved, ok = snapBack(wall, step[1])
 		} else {
-			t, ok = offsetBy(t, step[2], step[3], step[4])
+			moved, ok = offsetBy(wall, step[2], step[3], step[4])
+		}
+		if unit, known := relativeUnit(step[1] + step[4]); known && unit < value.Day {
+			t = moved.Add(t.Sub(wall))
+		} else {
+			t = value.InZone(moved, zone)
 		}
 		rest = rest[len(step[0]):]
 	}

@@ -1,6 +1,7 @@
 package function
 
 import (
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -12,13 +13,13 @@ import (
 
 var zoneOffset = regexp.MustCompile(`^(?:UTC|GMT|UT)?([+-])(\d\d?)(?::?([0-5]\d))?$`)
 
-// parseZone returns nil for what is not a zone.
-func parseZone(name string) *time.Location {
+// ParseZone returns nil for what is not a zone.
+func ParseZone(name string) *time.Location {
 	if match := zoneOffset.FindStringSubmatch(name); match != nil {
 		hours, _ := strconv.Atoi(match[1] + match[2])
 		minutes, _ := strconv.Atoi(match[1] + "0" + match[3])
 		if offset := hours*60 + minutes; offset > -14*60 && offset <= 14*60 {
-			return time.FixedZone(name, offset*60)
+			return time.FixedZone(fmt.Sprintf("%s%02d:%02d", match[1], max(hours, -hours), max(minutes, -minutes)), offset*60)
 		}
 		return nil
 	}
@@ -38,7 +39,7 @@ func (c zoneCache) get(name string) *time.Location {
 	const capacity = 1024
 	zone, ok := c[name]
 	if !ok {
-		zone = parseZone(name)
+		zone = ParseZone(name)
 		if len(c) < capacity {
 			c[strings.Clone(name)] = zone
 		}
@@ -53,16 +54,7 @@ func (c zoneCache) convert(wall time.Time, fromName, toName string) value.Value 
 	if from == nil || to == nil {
 		return value.Null
 	}
-	offsetAt := func(t time.Time, zone *time.Location) time.Duration {
-		_, seconds := t.In(zone).Zone()
-		return time.Duration(seconds) * time.Second
-	}
-	before, after := offsetAt(wall.AddDate(0, 0, -1), from), offsetAt(wall.AddDate(0, 0, 1), from)
-	instant := wall.Add(-before)
-	if offsetAt(instant, from) != before && offsetAt(wall.Add(-after), from) == after {
-		instant = wall.Add(-after)
-	}
-	return value.OfTimestamp(instant.Add(offsetAt(instant, to)))
+	return value.OfTimestamp(value.WallIn(value.InZone(wall, from), to))
 }
 
 func isTextWithoutTime(v value.Value) bool {

@@ -31,7 +31,7 @@ type Env struct {
 // today is for a function whose result depends on the date only for some values.
 func (e *Env) today() time.Time {
 	e.readToday.Store(true)
-	return value.OfDate(e.Now).Time()
+	return value.OfDate(value.WallIn(e.Now, e.zone())).Time()
 }
 
 // ReadToday reports whether a result depends on the date, though its functions are Immutable.
@@ -128,3 +128,6 @@ func Named(name string) *Function {
 
 // Names lists all names and aliases, sorted.
 func Names() []string { return slices.Sorted(maps.Keys(functions)) }
+
+// IsInternal reports whether a name is one that only the binder writes.
+func IsInternal(name string) bool { return strings.HasPrefix(name, "$") }

@@ -18,6 +18,9 @@ const (
 	JSONMemberName = "$json_member"
 )
 
+// JSONItemsName turns text that is a JSON array into the texts of its items, and leaves other text.
+const JSONItemsName = "$json_item_texts"
+
 // JSONFlattenName is the function behind spath without a path.
 const JSONFlattenName = "json_extract_all"
 
@@ -46,6 +49,19 @@ var jsonFunctions = []Function{
 	ofJSONText("json_keys", "The keys of a JSON object, as a JSON array; null for anything else.", value.String, jsonKeys),
 	ofJSONText(JSONFlattenName, "Every scalar of a document as a string, under its flattened name, as `spath` without a path gives.",
 		value.Struct, jsondoc.Flatten),
+	{
+		Name: JSONItemsName, Sig: takes(aString).returns(value.String),
+		Eval: func(_ *Env, args []value.Value) (value.Value, error) {
+			if tree, _ := jsondoc.Parse(args[0].Text()); tree.Kind() == value.Array {
+				items := make([]value.Value, len(tree.Items()))
+				for i, item := range tree.Items() {
+					items[i], _ = value.Coerce(item, value.String)
+				}
+				return value.OfArray(items), nil
+			}
+			return args[0], nil
+		},
+	},
 	{
 		Name: JSONMemberName, Sig: takes(jsonText, aString).returns(value.String),
 		Eval: func(_ *Env, args []value.Value) (value.Value, error) {

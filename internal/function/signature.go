@@ -127,3 +127,8 @@ func (s Signature) forms(name string) []string {
 	}
 	return forms
 }
+
+// Counts reports whether some overload takes so many arguments.
+func (s Signature) Counts(args int) bool {
+	return slices.ContainsFunc(s, func(o Overload) bool { return args >= o.Required && (o.Variadic || args <= len(o.Params)) })
+}

@@ -9,7 +9,8 @@ import (
 )
 
 // SpanName is the internal function behind span(field, width). Its arguments
-// are a number and a width, or a temporal value and an interval.
+// are a number and a width, or a temporal value and an interval. The name of the query's
+// time zone may follow a timestamp's.
 const SpanName = "$span"
 
 func init() { register("Grouping", spanFunctions) }
@@ -21,8 +22,12 @@ var (
 
 var spanFunctions = []Function{{
 	Name: SpanName,
-	Sig:  oneOf(numericOperator, takes(spannedTime, spanWidth).returnsFirst()),
-	Eval: func(_ *Env, args []value.Value) (value.Value, error) {
+	Sig:  oneOf(numericOperator, takes(spannedTime, spanWidth).optional(aString).returnsFirst()),
+	Eval: func(env *Env, args []value.Value) (value.Value, error) {
+		if len(args) == 3 {
+			start, err := LocalBucket(args[0].Time(), args[1], env.zone())
+			return value.OfTimestamp(start), err
+		}
 		if args[1].Kind() == value.Interval {
 			return timeBucket(args[0], args[1])
 		}

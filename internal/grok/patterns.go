@@ -9,6 +9,21 @@ var patterns = map[string]string{
 	"UUID":         `\p{XDigit}{8}(?:-\p{XDigit}{4}){3}-\p{XDigit}{12}`,
 	"LOGLEVEL":     `(?i:trace|debug|info|notice|warn(?:ing)?|err(?:or)?|crit(?:ical)?|alert|fatal|severe|emerg(?:ency)?)`,
 
+	"EMAILLOCALPART": `[\w.+=-]+`, "URN": `urn:\p{Alnum}[\p{Alnum}-]{0,31}:(?:%\p{XDigit}{2}|[\w()+,.:=@;$!*'/?#-])+`,
+	"URIQUERY": `[\w$.+!*'|(){},~@#%&/=:;?\[\]<>-]*`,
+
+	"JAVACLASS": `(?:[A-Za-z_$][\w$]*\.)*[A-Za-z_$][\w$]*`, "JAVAFILE": `[\w$. -]+`, "JAVAMETHOD": `<(?:cl)?init>|[A-Za-z_$][\w$]*`,
+	"JAVASTACKTRACEPART": `\s*at %{JAVACLASS:class}\.%{JAVAMETHOD:method}\(%{JAVAFILE:file}(?::%{NUMBER:line})?\)`,
+	"JAVATHREAD":         `[A-Z]{2}-Processor\d+`, "JAVALOGMESSAGE": `.*`,
+	"CATALINA_DATESTAMP": `%{MONTH} %{MONTHDAY}, %{YEAR} %{HOUR}:?%{MINUTE}:?%{SECOND} [AP]M`,
+	"TOMCAT_DATESTAMP":   `%{YEAR}-%{MONTHNUM}-%{MONTHDAY} %{HOUR}:?%{MINUTE}:?%{SECOND} %{ISO8601_TIMEZONE}`,
+
+	"HTTPDUSER": `%{EMAILADDRESS}|%{USER}`, "HTTPDERROR_DATE": `%{DAY} %{MONTH} %{MONTHDAY} %{TIME} %{YEAR}`,
+	"HTTPD_COMMONLOG": `%{COMMONAPACHELOG}`, "HTTPD_COMBINEDLOG": `%{COMBINEDAPACHELOG}`,
+	"SYSLOG5424PRINTASCII": `[!-~]+`, "SYSLOG5424PRI": `<%{NONNEGINT:syslog5424_pri}>`, "SYSLOG5424SD": `(?:\[.*?\])+`,
+	"SYSLOGLINE":     `%{SYSLOGBASE} %{GREEDYDATA:message}`,
+	"CISCOTIMESTAMP": `%{MONTH} +%{MONTHDAY}(?: %{YEAR})? %{TIME}`,
+
 	"INT": `[-+]?\d+`, "POSINT": `\b[1-9]\d*\b`, "NONNEGINT": `\b\d+\b`,
 	"BASE10NUM": `[-+]?(?:\d*\.\d+|\d+)`, "NUMBER": `%{BASE10NUM}`,
 	"BASE16NUM":   `[-+]?(?:0x)?\p{XDigit}+`,

@@ -6,11 +6,15 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // The auto method masks all that looks like a value, and then merges templates
 // that differ only where the lines show that a word varies.
-func init() { methods["auto"] = auto{} }
+func init() { methods[Auto] = auto{} }
+
+// Auto is the method's name.
+const Auto = "auto"
 
 type auto struct{}
 
@@ -44,6 +48,9 @@ func newTemplate(text string) *template {
 		start := skip(text, i, isSpace)
 		p := piece{spaced: start > i}
 		i = pieceEnd(text, start)
+		if strings.HasPrefix(text[start:], originStart) {
+			i = len(text)
+		}
 		p.text = text[start:i]
 		if p.isWord() {
 			t.words++
@@ -53,7 +60,9 @@ func newTemplate(text string) *template {
 	return t
 }
 
-func (p piece) isWord() bool { return !punctuation[p.text[0]] }
+func (p piece) isWord() bool {
+	return !punctuation[p.text[0]] && !strings.HasPrefix(p.text, originStart)
+}
 
 // widened returns the text with variables at some positions.
 func (t *template) widened(positions []int) string {
@@ -185,8 +194,13 @@ func provesVariety(members []*template, needed int) bool {
 	return count >= needed
 }
 
-// namesAction recognises words such as started and stopping, which tell events apart.
+// namesAction recognises words such as started and stopping, and phrases without spaces,
+// which tell events apart.
 func namesAction(word string) bool {
+	const longestName = 3
+	if isUnspaced(word, 0) {
+		return utf8.RuneCountInString(word) > longestName
+	}
 	word = strings.TrimRight(word, ".!")
 	return len(word) > 5 && (strings.HasSuffix(word, "ed") || strings.HasSuffix(word, "ing"))
 }

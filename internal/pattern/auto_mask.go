@@ -3,18 +3,22 @@ package pattern
 import (
 	"bytes"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // maxPieces bounds a template. The rest of a longer line is one variable.
 const maxPieces = 256
 
-// NewMasker implements Method. A sequence is the first line of the text, with
-// what looks like a value masked.
+// NewMasker implements Method. A sequence is the first line of the text, with what looks
+// like a value masked, and then what tells its stack trace from others. maskAuto, in
+// Painless, is its twin for one line of ASCII.
 func (auto) NewMasker(string) (Masker, error) {
 	var w templateWriter
 	return func(line string) ([]byte, error) {
 		w.out = w.out[:0]
-		line, rest, _ := strings.Cut(strings.TrimSpace(line), "\n")
+		whole := withSortedKeys(strings.TrimSpace(line))
+		line, rest, _ := strings.Cut(whole, "\n")
 		line = strings.TrimSpace(line)
 		i := 0
 		for pieces := 0; i < len(line) && pieces < maxPieces; pieces++ {
@@ -34,6 +38,11 @@ func (auto) NewMasker(string) (Masker, error) {
 		if i < len(line) || rest != "" {
 			w.variable(true)
 		}
+		if rest != "" {
+			if origin := originOf(whole); origin != "" {
+				w.add(true, originStart+origin+originEnd)
+			}
+		}
 		return w.out, nil
 	}, nil
 }
@@ -52,7 +61,30 @@ func pieceEnd(s string, start int) int {
 	if s[start] == '<' && strings.HasPrefix(s[start:], Variable) {
 		return start + len(Variable)
 	}
-	return max(skip(s, start, inPiece), start+1)
+	if !isUnspaced(s, start) {
+		end := start
+		for end < len(s) && inPiece(s[end]) && (s[end] < utf8.RuneSelf || !isUnspaced(s, end)) {
+			end++
+		}
+		return max(end, start+1)
+	}
+	end := start
+	for end < len(s) && isUnspaced(s, end) {
+		_, size := utf8.DecodeRuneInString(s[end:])
+		end += size
+	}
+	return end
+}
+
+// isUnspaced reports whether a character begins at i that is written without spaces around
+// its words. A run of them is a piece of its own, so that a number beside it is one too.
+func isUnspaced(s string, i int) bool {
+	if s[i] < 0xE0 {
+		return false
+	}
+	r, _ := utf8.DecodeRuneInString(s[i:])
+	return unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai) ||
+		(r >= 0x3000 && r <= 0x30FF) || (r >= 0xFF00 && r <= 0xFFEF)
 }
 
 // templateWriter joins pieces. A list of variables becomes one, so that its

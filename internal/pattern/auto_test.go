@@ -20,7 +20,7 @@ func TestAutoMasksValues(t *testing.T) {
 		"mail for ana@example.org via mx.example.org, cache.local":              "mail for <*> via <*>",
 		"pendingUploads17 on rack-[1-4] and r2[0]":                              "pendingUploads<*> on <*> and <*>",
 		"members [3, 4, 5] left":                                                "members [<*>] left",
-		"java.io.IOException: closed\n\tat Reader.read":                         "java.io.IOException: closed <*>",
+		"java.io.IOException: closed\n\tat Reader.read":                         "java.io.IOException: closed <*> ⟪java.io.IOException at Reader.read⟫",
 		"größe  überschritten:\t12":                                             "größe überschritten: <*>",
 		" \n ":                                                                  "",
 	} {
@@ -79,5 +79,31 @@ func TestAutoIgnoresOneStrayLine(t *testing.T) {
 				t.Fatalf("%q changes the large groups: %v", stray, found)
 			}
 		}
+	}
+}
+
+func TestAutoKeepsIncidentsApart(t *testing.T) {
+	mask := maskWith("auto", "")
+	for line, want := range map[string]string{
+		"request 7 failed\njava.lang.IllegalStateException: no\n\tat a.B.c(B.java:1)\n\tat a.B.d(B.java:9)\nCaused by: java.io.IOException: x\n\tat a.Io.lambda$read$0(Io.java:3)": "request <*> failed <*> ⟪java.lang.IllegalStateException, java.io.IOException at a.Io.lambda$read⟫",
+		"Traceback (most recent call last):\n  File \"/a/main.py\", line 2, in <module>\n    f()\n  File \"/a/db.py\", line 9, in f\n    raise KeyError(k)\nKeyError: 'x'":         "Traceback (most recent call last): <*> ⟪KeyError at db.py f⟫",
+		"panic: boom\n\ngoroutine 7 [running]:\npanic({0x1, 0x2})\n\t/go/panic.go:1\nshop/cart.(*Cart).Add(0xc0)\n\t/a/cart.go:5 +0x1\nmain.main()":                                "panic: boom <*> ⟪at cart.(*Cart).Add⟫",
+		"System.NullReferenceException: not set\r\n   at Shop.Cart.Add(Int32 id) in C:\\Cart.cs:line 4\r\n   at Shop.Main()":                                                       "System.NullReferenceException: not set <*> ⟪System.NullReferenceException at Shop.Cart.Add⟫",
+		"TypeError: x is undefined\n    at /srv/app/cart.js:10:5\n    at run (node:internal:1:1)":                                                                                  "TypeError: x is undefined <*> ⟪TypeError at cart.js⟫",
+		"two\nplain lines":                   "two <*>",
+		"用户100登录成功":                          "用户<*>登录成功",
+		"ジョブ42がタイムアウトしました":                   "ジョブ<*>がタイムアウトしました",
+		`{"z": 1, "a": {"y": "on", "b": 2}}`: `{"a": {"b": <*>, "y": "on"}, "z": <*>}`,
+	} {
+		if got := mask(line); got != want {
+			t.Errorf("%q is %q, want %q", line, got, want)
+		}
+	}
+	var traces []string
+	for _, kind := range []string{"Key", "Value", "Index", "Type", "Name"} {
+		traces = append(traces, "the job could not be run\n  File \"a.py\", line 1, in f\n"+kind+"Error: x")
+	}
+	if found := patternsOf("auto", Tuning{}, traces); len(found) != len(traces) {
+		t.Errorf("exceptions were merged: %v", found)
 	}
 }

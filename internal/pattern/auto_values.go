@@ -112,3 +112,8 @@ func looksLikeValue(word string) bool {
 	}
 	return len(word) >= 8 && isAllHex(word)
 }
+
+// AutoWords returns the lists of words that the auto method's masks know, by name.
+func AutoWords() map[string]map[string]bool {
+	return map[string]map[string]bool{"units": units, "calendar": calendarWords, "terms": termsWithDigits, "endings": nameEndings}
+}

@@ -99,8 +99,8 @@ func TestReplacements(t *testing.T) {
 
 func TestInvalidPatterns(t *testing.T) {
 	for _, source := range []string{
-		`(`, `)`, `[a`, `*a`, `a**`, `a{`, `a{2,1}`, `[z-a]`, `\y`, `\`, `\p{Nope}`, `(?<a_b>x)`, `(?<a>x)(?<a>y)`,
-		`(?P<a>x)`, `\k<a>`, `\xZ`, `[a-\d]`, strings.Repeat("(", 5000),
+		`(`, `)`, `[a`, `*a`, `a**`, `a{`, `a{2,1}`, `[z-a]`, `\y`, `\`, `\p{Nope}`, `(?<a-b>x)`, `(?<a>x)(?<a>y)`,
+		`(?P<1>x)`, `\k<a>`, `\xZ`, `[a-\d]`, strings.Repeat("(", 5000),
 	} {
 		if _, err := Compile(source); !hasCode(err, diag.Semantic) {
 			t.Errorf("%.20s: got %v", source, err)

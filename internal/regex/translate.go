@@ -202,7 +202,7 @@ func (t *translator) group() bool {
 	switch {
 	case opener >= 0:
 		t.emitBacktracking("(" + backtrackingGroups[opener])
-	case t.accept("?<"):
+	case t.accept("?<"), t.accept("?P<"):
 		t.capture(t.groupName())
 	case !t.accept("?"):
 		t.capture("")
@@ -224,13 +224,13 @@ func (t *translator) group() bool {
 
 var (
 	backtrackingGroups = []string{"?=", "?!", "?<=", "?<!", "?>"}
-	validGroupName     = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]*$`)
+	validGroupName     = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_]*$`)
 )
 
 func (t *translator) groupName() string {
 	name := t.until(">")
 	if !validGroupName.MatchString(name) {
-		t.fail("the group name %q must be a letter followed by letters and digits", name)
+		t.fail("the group name %q must be a letter followed by letters, digits and underscores", name)
 	} else if slices.Contains(t.names, name) {
 		t.fail("two groups are called %q", name)
 	}

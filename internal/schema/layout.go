@@ -29,7 +29,9 @@ type Settings struct {
 	// CopiesSegments is set under segment replication, and CustomAnalysis where the
 	// default or the standard analyser is redefined.
 	CopiesSegments, CustomAnalysis bool
-	// NoSeqNo is set where documents have no _seq_no to search or sort by.
+	// UUID tells a recreated or restored index from the one before.
+	UUID string
+	// NoSeqNo is set where documents may have no _seq_no to search or sort by.
 	NoSeqNo bool
 	// defaults is the JSON of those that change what a mapping means.
 	defaults string
@@ -43,10 +45,11 @@ func ParseSettings(index gjson.Result) Settings {
 	digest := sha256.Sum256([]byte(index.Raw))
 	return Settings{
 		Identity: string(digest[:]), Shards: int(index.Get("number_of_shards").Int()),
+		UUID:           strings.Clone(index.Get("uuid").Str + index.Get("history.uuid").Str),
 		Replicas:       int(index.Get("number_of_replicas").Int() + 2*index.Get("number_of_search_replicas").Int()),
 		CopiesSegments: strings.EqualFold(index.Get("replication.type").Str, "SEGMENT"),
 		CustomAnalysis: index.Get("analysis.analyzer.default").Exists() || index.Get("analysis.analyzer.standard").Exists(),
-		NoSeqNo:        index.Get("disable_sequence_numbers").Bool(),
+		NoSeqNo:        index.Get("disable_sequence_numbers").Bool() || (index.Get("mode").Str == "time_series" && !index.Get("disable_sequence_numbers").Exists()),
 		defaults:       strings.Clone(index.Get("{mode,mapping}").Raw),
 	}
 }

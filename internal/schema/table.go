@@ -197,3 +197,8 @@ func (f *Field) IsIndexedTime() bool {
 			return !m.IsDate() || !m.Indexed || !m.DocValues || m.Rewritten || m.Lenient || m.Inferred || m.ValueType() != value.Timestamp
 		})
 }
+
+// HasSeqNos reports whether every index lets its documents be searched by _seq_no.
+func (t *Table) HasSeqNos() bool {
+	return t.Everywhere(func(index Index) bool { return !index.NoSeqNo })
+}

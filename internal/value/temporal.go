@@ -1,6 +1,7 @@
 package value
 
 import (
+	"slices"
 	"strings"
 	"time"
 )
@@ -59,4 +60,37 @@ func InZone(wall time.Time, zone *time.Location) time.Time {
 		}
 	}
 	return first
+}
+
+// WallIn returns, as a time in UTC, what a zone's clocks show at an instant.
+func WallIn(instant time.Time, zone *time.Location) time.Time {
+	_, offset := instant.In(zone).Zone()
+	return instant.UTC().Add(time.Duration(offset) * time.Second)
+}
+
+// HasOffset reports whether text that ParseTemporal reads as a Timestamp names its zone.
+func HasOffset(text string) bool {
+	text = strings.TrimSpace(text)
+	return len(text) > len(time.DateOnly) && strings.ContainsAny(text[len(time.DateOnly):], "Z+-")
+}
+
+// ShownIn returns v with each timestamp in it as a zone's clocks show it.
+func ShownIn(v Value, zone *time.Location) Value {
+	switch v.kind {
+	case Timestamp:
+		return OfTimestamp(WallIn(v.Time(), zone))
+	case Array:
+		items := make([]Value, len(v.Items()))
+		for i, item := range v.Items() {
+			items[i] = ShownIn(item, zone)
+		}
+		return v.WithItems(items)
+	case Struct:
+		members := slices.Clone(v.Members())
+		for i := range members {
+			members[i].Value = ShownIn(members[i].Value, zone)
+		}
+		return OfStruct(members)
+	}
+	return v
 }

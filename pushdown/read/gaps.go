@@ -52,7 +52,7 @@ func (s source) hasGap(ctx context.Context, gap *pushdown.Gap) (bool, error) {
 			return found, err
 		}
 	}
-	if t.MostShards() == 0 || len(t.Indices) > mostProvenIndices || !t.Everywhere(func(index schema.Index) bool { return !index.NoSeqNo }) {
+	if t.MostShards() == 0 || len(t.Indices) > mostProvenIndices || !t.HasSeqNos() {
 		return c.checkMatches(ctx)
 	}
 	about, window := []any{gap, t.Written}, c.window()

@@ -50,7 +50,7 @@ func (h *hitScan) streamLive(ctx context.Context, rowBytes int) plan.Rows {
 	diag.Warn(ctx, "[%s] was read in pages without a point in time, which the cluster does not allow this user now: "+
 		"a document that was written meanwhile may be missed or counted twice", h.Table.Pattern)
 	order := slices.Clone(h.body["sort"].([]any))
-	if order[0] == "_doc" {
+	if order[0] == "_doc" && h.Table.HasSeqNos() {
 		order[0] = pushdown.BySeqNo("asc") // which merges and replicas leave alone
 	}
 	return prefetch(ctx, []pageSource{h.newPager(nil, dsl.Object{"sort": order}, rowBytes)}, false, func(context.Context) {})

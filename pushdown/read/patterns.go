@@ -21,7 +21,7 @@ type patternReader struct {
 }
 
 const (
-	// Brain's masks cost a shard about as much per line as scanning and masking
+	// The masks of Brain or auto cost a shard about as much per line as scanning and masking
 	// cost this many of the proxy's cores.
 	shardsPerCore = 3
 	// scanSetUpPages is the size up to which a scan of several pages is mostly its start.

@@ -6,11 +6,13 @@ import (
 	"math"
 	"net/url"
 	"strconv"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"pplproxy/cluster"
 	"pplproxy/internal/dsl"
+	"pplproxy/internal/pattern"
 	"pplproxy/internal/schema"
 	"pplproxy/internal/value"
 	"pplproxy/painless"
@@ -116,6 +118,8 @@ func (s *scriptParts) Close() {}
 func (s *scriptParts) decode(result gjson.Result) []value.Row {
 	indices := result.Get("indices").Array()
 	var rows []value.Row
+	auto, _ := pattern.Lookup(pattern.Auto)
+	mask, _ := auto.NewMasker("") // which never fails
 	for _, entry := range result.Get("entries").ForEach {
 		cells := entry.Array()
 		sequence, row := cells[0], value.Row{}
@@ -125,6 +129,10 @@ func (s *scriptParts) decode(result gjson.Result) []value.Row {
 			for i, stored := range key[1:] {
 				row = append(row, s.convert(i+1, stored))
 			}
+		}
+		if line, unmasked := strings.CutPrefix(sequence.Str, painless.Unmasked); unmasked && s.script.Auto {
+			masked, _ := mask(line)
+			sequence.Str = string(masked)
 		}
 		var samples []value.Value
 		for _, sample := range cells[2].ForEach {

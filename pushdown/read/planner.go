@@ -29,8 +29,12 @@ type Clusters struct {
 func (c *Clusters) Plan(ctx context.Context, root plan.Node, options pushdown.Options) (*pushdown.Plan, error) {
 	options.Reader, options.Facts = c.withFallback, cmp.Or[pushdown.Facts](c.Facts, clusterFacts{c.Catalog})
 	plan.Walk(root, nil, func(n plan.Node) {
-		if scan, ok := n.(*plan.Scan); ok && c.refusesScripts(scan.Table.Cluster) {
+		scan, ok := n.(*plan.Scan)
+		if ok && c.refusesScripts(scan.Table.Cluster) {
 			options.Without = options.Without.With(pushdown.Script)
+		}
+		if ok && !scan.Table.HasSeqNos() {
+			options.Without = options.Without.With(pushdown.NeedSequenceNumbers...)
 		}
 	})
 	return pushdown.Push(ctx, root, options)

@@ -12,14 +12,16 @@ func init() {
 	register("timechart", parseTimechart)
 }
 
-// Chart is `chart [options] aggregate [over row] [by [row] column]`, or timechart.
+// Chart is `chart [options] aggregate, ... [over row] [by [row] column]`, or timechart.
 type Chart struct {
 	Span
-	Aggregate Aggregate
-	Splits    []Split // the row split, then the column split
+	Aggregates []Aggregate
+	Splits     []Split // the row split, then the column split
 	// Limit is how many values of the column split to keep; 0 for all.
-	Limit             int
-	Bottom            bool
+	Limit  int
+	Bottom bool
+	// Continuous fills the empty spans of time.
+	Continuous        bool
 	UseOther, UseNull bool
 	Other, Null       string
 }
@@ -36,7 +38,7 @@ func newChart(p *parser) (*Chart, optionSet) {
 	flag := func() bool { return strings.HasPrefix(p.expectOneOf("true", "false", "t", "f"), "t") }
 	return c, optionSet{
 		"limit": func() { p.chartLimit(c) }, "useother": into(&c.UseOther, flag), "usenull": into(&c.UseNull, flag),
-		"otherstr": into(&c.Other, p.text), "nullstr": into(&c.Null, p.text),
+		"cont": into(&c.Continuous, flag), "otherstr": into(&c.Other, p.text), "nullstr": into(&c.Null, p.text),
 	}
 }
 
@@ -61,7 +63,7 @@ func parseChart(p *parser) Command {
 		c.Splits = append(c.Splits, s)
 	}
 	p.options(options)
-	c.Aggregate = p.aggregate()
+	c.Aggregates = commaSeparated(p, p.aggregate)
 	over := p.acceptWord("over")
 	if over {
 		split()
@@ -85,7 +87,7 @@ func parseTimechart(p *parser) Command {
 	options["span"] = into(&row.Width, p.width)
 	options["timefield"] = into(&row.Field, p.fieldOrString)
 	p.options(options)
-	c.Aggregate = p.aggregate()
+	c.Aggregates = commaSeparated(p, p.aggregate)
 	var columns []Split
 	if p.acceptWord("by") {
 		field := p.field()

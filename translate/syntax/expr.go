@@ -43,7 +43,11 @@ func (p *parser) exprAbove(floor int) Expr {
 	}
 	defer p.ascend()
 	start := p.pos
-	left := p.prefixExpr()
+	return p.operators(start, p.prefixExpr(), floor)
+}
+
+// operators reads those that follow left and bind tighter than floor.
+func (p *parser) operators(start int, left Expr, floor int) Expr {
 	for {
 		name, length, power := p.peekOperator()
 		if power <= floor {

@@ -111,3 +111,12 @@ func commaSeparated[T any](p *parser, item func() T) []T {
 	}
 	return items
 }
+
+// Quoted writes a field's name as a query must: in backticks, unless it is plain.
+func Quoted(name string) string {
+	p := &parser{src: name}
+	if field := p.field(); p.err == nil && p.pos == len(name) && field.Name == name {
+		return name
+	}
+	return "`" + strings.ReplaceAll(name, "`", "``") + "`"
+}

@@ -100,11 +100,20 @@ func (p *parser) command() Command {
 	word := p.peekWord()
 	parse, ok := commands[word]
 	if !ok {
-		p.fail(diag.At(p.nextSpan(), diag.Syntax, "expected a command, found %s", p.describeNext()).
-			Suggest(word, Keywords()))
+		err := diag.At(p.nextSpan(), diag.Syntax, "expected a command, found %s", p.describeNext()).Suggest(word, Keywords())
+		if ours, ok := otherLanguages[word]; ok {
+			err = err.Hint("did you mean %q?", ours)
+		}
+		p.fail(err)
 		return &Name{}
 	}
 	return p.runCommand(len(word), parse)
+}
+
+// otherLanguages maps the commands of SQL, ES|QL, KQL and CloudWatch to those that do the same.
+var otherLanguages = map[string]string{
+	"limit": "head", "take": "head", "filter": "where", "select": "fields", "keep": "fields", "project": "fields", "display": "fields",
+	"order": "sort", "summarize": "stats", "group": "stats", "count": "stats count()", "extend": "eval", "distinct": "dedup", "kv": "extract",
 }
 
 func (p *parser) runCommand(keywordLength int, parse func(*parser) Command) Command {
@@ -138,7 +147,8 @@ func (p *parser) subpipeline() *Pipeline {
 }
 
 func (p *parser) bracketed(parse func() *Pipeline) *Pipeline {
-	if p.subsearches++; p.subsearches > p.limits.Subsearches {
+	p.subsearches++
+	if p.subsearches > p.limits.Subsearches {
 		p.fail(diag.At(p.nextSpan(), diag.LimitExceeded, "the query has more than %d subsearches", p.limits.Subsearches))
 	}
 	if !p.descend() {

@@ -17,15 +17,15 @@ type Stats struct {
 	By             []GroupKey
 }
 
-// Aggregate is one aggregate call. Without an alias, Name is the call as written.
+// Aggregate is an aggregate call, or an expression over some. Without an alias, Name is the call as written.
 type Aggregate struct {
 	Call *Call
 	Name Name
 }
 
-// GroupKey is a field or `span([field,] width) [as name]`.
+// GroupKey is a field, an expression or `span([field,] width)`, and perhaps `as name`.
 type GroupKey struct {
-	Field *FieldRef
+	Field Expr
 	Width *Width // nil for a plain field
 	Name  Name
 }
@@ -54,6 +54,27 @@ func parseStats(p *parser) Command {
 }
 
 func (p *parser) aggregate() Aggregate {
+	start := p.pos
+	var e Expr
+	if p.atCount() || p.at("(") || p.at("-") {
+		e = p.expr()
+	} else {
+		e = p.operators(start, p.aggregateCall(), powerCompare)
+	}
+	call, ok := e.(*Call)
+	if !ok {
+		p.failAt(p.spanFrom(start), "expected an aggregate such as count()")
+		call = &Call{}
+	}
+	written := p.spanFrom(start)
+	a := Aggregate{Call: call, Name: p.alias()}
+	if a.Name.Text == "" && p.err == nil {
+		a.Name = Name{Span: written, Text: p.src[written.Start:written.End]}
+	}
+	return a
+}
+
+func (p *parser) aggregateCall() *Call {
 	start, name := p.pos, p.peekWord()
 	if name == "" { // p99.9 holds a dot
 		name = strings.ToLower(p.rest()[:lengthWhile(p.rest(), func(r rune) bool { return r < 0x80 && (inWord(r) || r == '.') })])
@@ -68,11 +89,7 @@ func (p *parser) aggregate() Aggregate {
 		args = p.arguments()
 		p.expect(")")
 	}
-	a := Aggregate{Call: p.call(start, name, args...)}
-	if a.Name = p.alias(); a.Name.Text == "" {
-		a.Name = Name{Span: a.Call.Span, Text: p.src[a.Call.Start:a.Call.End]}
-	}
-	return a
+	return p.call(start, name, args...)
 }
 
 // groupKeys reads an optional by clause.
@@ -90,8 +107,7 @@ func (p *parser) groupKeys() []GroupKey {
 func (p *parser) groupKey() GroupKey {
 	start := p.pos
 	if !p.try(func() bool { return p.acceptWord("span") && p.accept("(") }) {
-		field := p.field()
-		return GroupKey{Field: field, Name: field.name()}
+		return p.valueKey()
 	}
 	key := GroupKey{Field: &FieldRef{Span: p.spanFrom(start), Name: "@timestamp"}}
 	if p.atName() {
@@ -103,6 +119,28 @@ func (p *parser) groupKey() GroupKey {
 	written := p.spanFrom(start)
 	if key.Name = p.alias(); key.Name.Text == "" {
 		key.Name = Name{Span: written, Text: strings.Join(strings.Fields(p.src[written.Start:written.End]), "")}
+	}
+	return key
+}
+
+func (p *parser) valueKey() GroupKey {
+	start := p.pos
+	var key GroupKey
+	isField := p.try(func() bool {
+		field := p.field()
+		_, _, power := p.peekOperator()
+		key = GroupKey{Field: field, Name: field.name()}
+		return !p.at("(") && (power == 0 || p.peekWord() != "")
+	})
+	if !isField && (p.atName() || p.at("(")) {
+		key.Field = p.exprAbove(powerNot)
+		written := p.spanFrom(start)
+		key.Name = Name{Span: written, Text: p.src[written.Start:max(written.End, written.Start)]}
+	} else if !isField {
+		p.field() // for its error
+	}
+	if p.peek(func() bool { return p.acceptWord("as") && p.atName() }) {
+		key.Name = p.alias()
 	}
 	return key
 }

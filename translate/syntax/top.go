@@ -11,8 +11,11 @@ type Frequencies struct {
 	Count      int
 	CountField Name
 	ShowCount  bool
-	UseNull    *bool
-	Fields, By []*FieldRef
+	// PercentField is shown if ShowPercent is set.
+	PercentField Name
+	ShowPercent  bool
+	UseNull      *bool
+	Fields, By   []*FieldRef
 }
 
 // Top finds the most common values.
@@ -22,15 +25,17 @@ type Top Frequencies
 type Rare Frequencies
 
 func (p *parser) frequencies() Frequencies {
-	f := Frequencies{Count: 10, CountField: Name{Text: "count"}, ShowCount: true}
+	f := Frequencies{Count: 10, CountField: Name{Text: "count"}, PercentField: Name{Text: "percent"}, ShowCount: true}
 	if p.atCount() {
 		f.Count = p.count()
 	}
 	options := optionSet{
-		"limit":      into(&f.Count, p.count),
-		"showcount":  into(&f.ShowCount, p.boolean),
-		"usenull":    intoOptional(&f.UseNull, p.boolean),
-		"countfield": into(&f.CountField, p.nameOrString),
+		"limit":        into(&f.Count, p.count),
+		"showcount":    into(&f.ShowCount, p.boolean),
+		"showperc":     into(&f.ShowPercent, p.boolean),
+		"percentfield": into(&f.PercentField, p.nameOrString),
+		"usenull":      intoOptional(&f.UseNull, p.boolean),
+		"countfield":   into(&f.CountField, p.nameOrString),
 	}
 	p.options(options)
 	f.Fields = p.fieldList(p.field, "by")

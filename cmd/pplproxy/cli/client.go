@@ -21,21 +21,27 @@ type Client struct {
 	URL    string
 	Header http.Header
 	HTTP   *http.Client
+	// TimeZone is empty for UTC.
+	TimeZone string
 }
 
 // refusal is an answer with an error status.
 type refusal struct {
-	status             int
-	reason, suggestion string
-	line, column       int // zero if the error has no place
+	status                   int
+	code, reason, suggestion string
+	line, column             int // zero if the error has no place
 }
 
 func (r *refusal) Error() string { return r.reason }
 
+func (r *refusal) mayPass() bool {
+	return r.status >= http.StatusInternalServerError || r.status == http.StatusTooManyRequests
+}
+
 func refusalOf(status int, body string) *refusal {
 	described := gjson.Get(body, "error")
 	r := &refusal{
-		status: status, suggestion: described.Get("suggestion").Str,
+		status: status, code: described.Get("code").Str, suggestion: described.Get("suggestion").Str,
 		line: int(described.Get("position.line").Int()), column: int(described.Get("position.column").Int()),
 		reason: cmp.Or(described.Get("reason").Str, described.Str, fmt.Sprintf("HTTP %d %s", status, http.StatusText(status))),
 	}
@@ -52,7 +58,11 @@ func refusalOf(status int, body string) *refusal {
 
 // post returns a successful response, whose body the caller closes.
 func (c *Client) post(ctx context.Context, route, query string, params url.Values) (*http.Response, error) {
-	body, _ := json.Marshal(map[string]string{"query": query}) // strings always marshal
+	members := map[string]string{"query": query}
+	if c.TimeZone != "" {
+		members["time_zone"] = c.TimeZone
+	}
+	body, _ := json.Marshal(members) // strings always marshal
 	address := strings.TrimRight(c.URL, "/") + route + "?" + params.Encode()
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
 	if err != nil {

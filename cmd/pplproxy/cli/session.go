@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"os/signal"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -39,6 +40,10 @@ type Session struct {
 	Format string
 	// Params go in the URL of each query.
 	Params url.Values
+	// Requests has explain show the plans and requests in place of a summary.
+	Requests bool
+	// Follow keeps a query running until Ctrl-C.
+	Follow bool
 }
 
 // terminalWidth is zero for what is not a terminal.
@@ -56,7 +61,11 @@ func terminalWidth(f *os.File) int {
 func (s *Session) Run(ctx context.Context, query string) int {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
 	defer stop()
-	err := s.run(ctx, query)
+	run := s.run
+	if s.Follow {
+		run = s.follow
+	}
+	err := run(ctx, query)
 	if err == nil {
 		return 0
 	}
@@ -66,7 +75,7 @@ func (s *Session) Run(ctx context.Context, query string) int {
 	}
 	fmt.Fprint(os.Stderr, describeError(err, query, terminalWidth(os.Stderr)))
 	switch refused, ok := errors.AsType[*refusal](err); {
-	case !ok || refused.status >= http.StatusInternalServerError || refused.status == http.StatusTooManyRequests:
+	case !ok || refused.mayPass():
 		return exitUnavailable
 	case refused.status == http.StatusUnauthorized || refused.status == http.StatusForbidden:
 		return exitDenied
@@ -74,9 +83,19 @@ func (s *Session) Run(ctx context.Context, query string) int {
 	return exitRejected
 }
 
-func (s *Session) run(ctx context.Context, query string) error {
-	params, started := url.Values{}, time.Now()
+var diffCommand = regexp.MustCompile(`(?i)\|\s*diff\s`)
+
+func (s *Session) paramsFor(query string) url.Values {
+	params := url.Values{}
+	if (s.Format == "" || s.Format == "table") && terminalWidth(os.Stdout) > 0 && diffCommand.MatchString(query) {
+		params.Set("diff_shares", "true")
+	}
 	maps.Copy(params, s.Params)
+	return params
+}
+
+func (s *Session) run(ctx context.Context, query string) error {
+	params, started := s.paramsFor(query), time.Now()
 	streams := s.Format == "csv" || s.Format == "ndjson"
 	if streams {
 		params.Set("format", s.Format)
@@ -92,12 +111,16 @@ func (s *Session) run(ctx context.Context, query string) error {
 	} else {
 		err = s.print(response, started)
 	}
+	printWarnings(response)
+	return err
+}
+
+func printWarnings(response *http.Response) {
 	for _, warning := range append(response.Header.Values("Warning"), response.Trailer.Values("Warning")...) {
 		if unquoted, err := strconv.Unquote(warning[max(strings.IndexByte(warning, '"'), 0):]); err == nil {
 			fmt.Fprintln(os.Stderr, "warning:", printable(unquoted))
 		}
 	}
-	return err
 }
 
 func (s *Session) copyBody(response *http.Response) error {
@@ -123,6 +146,8 @@ func (s *Session) print(response *http.Response, started time.Time) error {
 		return errors.New("the answer is not a PPL result; is --url right?")
 	case s.Format == "json":
 		out = strings.TrimSpace(body) + "\n"
+	case answer.Get("pplproxy").Exists() && !s.Requests && !answer.Get("calcite.extended").Exists():
+		out = summary(answer.Get("pplproxy"))
 	case answer.Get("calcite").Exists():
 		for name, plan := range answer.Get("calcite").ForEach {
 			out += name.Str + ":\n" + plan.String() + "\n"
@@ -131,9 +156,9 @@ func (s *Session) print(response *http.Response, started time.Time) error {
 		out = resultOf(answer).tsv()
 	default:
 		r := resultOf(answer)
-		out = r.table(width)
+		out = r.withoutShares().table(width)
 		if width > 0 {
-			out += r.chart(width) + fmt.Sprintf("%s in %s\n", counted(len(r.rows), "row"), took)
+			out += r.chart(width) + r.shares(width) + fmt.Sprintf("%s in %s\n", counted(len(r.rows), "row"), took)
 		}
 	}
 	_, err = os.Stdout.WriteString(out)

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/mattn/go-runewidth"
+
 	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/jedib0t/go-pretty/v6/text"
 	"github.com/tidwall/gjson"
@@ -112,7 +114,7 @@ func (r result) widths(line int) ([]int, bool) {
 // table fits a line of that many cells, or is as wide as it needs if line is zero.
 func (r result) table(line int) string {
 	widths, fits := r.widths(line)
-	if !fits {
+	if !fits || r.cutsEvents(widths) {
 		return r.records(line)
 	}
 	t := table.NewWriter()
@@ -140,19 +142,60 @@ func (r result) table(line int) string {
 	return t.Render() + "\n"
 }
 
-// records shows a field a line, for rows that are too wide for a table.
+// records shows a field a line, for rows that are too wide for a table. Nothing is cut:
+// objects are opened, a text keeps its lines, and only nulls are left out.
 func (r result) records(line int) string {
-	nameWidth := 0
-	for _, name := range r.names {
-		nameWidth = min(max(nameWidth, text.StringWidth(name)), line/2)
-	}
 	var out strings.Builder
 	for n, row := range r.rows {
-		out.WriteString(text.Pad(fmt.Sprintf("── row %d ", n+1), line, '─') + "\n")
+		var fields [][2]string
 		for i, cell := range row {
-			name := text.Pad(text.Snip(r.names[i], nameWidth, "…"), nameWidth, ' ')
-			out.WriteString(text.Snip(name+"  "+shown(cell), line, "…") + "\n")
+			fields = appendFields(fields, r.names[i], cell)
+		}
+		nameWidth := 0
+		for _, field := range fields {
+			nameWidth = min(max(nameWidth, text.StringWidth(field[0])), line/2)
+		}
+		out.WriteString(text.Pad(fmt.Sprintf("── row %d ", n+1), line, '─') + "\n")
+		for _, field := range fields {
+			margin := text.Pad(field[0], nameWidth, ' ')
+			if text.StringWidth(margin) > nameWidth {
+				out.WriteString(runewidth.Wrap(margin, line) + "\n")
+				margin = strings.Repeat(" ", nameWidth)
+			}
+			for part := range strings.SplitSeq(strings.TrimRight(field[1], "\r\n"), "\n") {
+				part = printable(strings.ReplaceAll(strings.TrimSuffix(part, "\r"), "\t", "    "))
+				for wrapped := range strings.SplitSeq(runewidth.Wrap(part, max(line-nameWidth-2, 2)), "\n") {
+					out.WriteString(margin + "  " + wrapped + "\n")
+					margin = strings.Repeat(" ", nameWidth)
+				}
+			}
 		}
 	}
 	return out.String()
+}
+
+func appendFields(fields [][2]string, name string, cell gjson.Result) [][2]string {
+	switch {
+	case cell.IsObject():
+		for key, member := range cell.ForEach {
+			fields = appendFields(fields, name+"."+printable(key.Str), member)
+		}
+	case cell.Type == gjson.String:
+		fields = append(fields, [2]string{name, cell.Str})
+	case cell.Type != gjson.Null:
+		fields = append(fields, [2]string{name, cell.Raw})
+	}
+	return fields
+}
+
+// cutsEvents reports whether a table of some widths would lose part of an object, or of a text of several lines.
+func (r result) cutsEvents(widths []int) bool {
+	for _, row := range r.rows {
+		for i, cell := range row {
+			if (cell.IsObject() || strings.Contains(cell.Str, "\n")) && text.StringWidth(shown(cell)) > widths[i] {
+				return true
+			}
+		}
+	}
+	return false
 }

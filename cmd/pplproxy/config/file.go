@@ -145,9 +145,6 @@ func (f *fileReader) set(k key, line int, given *yaml.Node) error {
 	if isNull(given) {
 		return nil
 	}
-	if k.isList() && given.Kind == yaml.ScalarNode {
-		given = &yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{given}}
-	}
 	if err := checkInside(given, k.value.Type(), k.path); err != nil {
 		return err
 	}
@@ -157,13 +154,16 @@ func (f *fileReader) set(k key, line int, given *yaml.Node) error {
 	return nil
 }
 
-// checkInside finds the unknown keys and curly quotes within one key's value.
+// checkInside finds the unknown keys, curly quotes and wrong kinds within one key's value, and fits what can be fitted.
 func checkInside(n *yaml.Node, t reflect.Type, path string) error {
 	for t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
 	if n.Kind == yaml.ScalarNode && n.Style == 0 && strings.IndexAny(n.Value, "‘’“”„") == 0 {
 		return fmt.Errorf(`line %d: %s is in curly quotes; use straight ones: ' or "`, n.Line, path)
+	}
+	if err := fit(n, t, path); err != nil {
+		return err
 	}
 	for i, inner := range n.Content {
 		var err error
@@ -181,6 +181,31 @@ func checkInside(n *yaml.Node, t reflect.Type, path string) error {
 		}
 		if err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+// fit takes one value for a list, a list for an index pattern, and a number or a truth in quotes.
+func fit(n *yaml.Node, t reflect.Type, path string) error {
+	switch kind := t.Kind(); {
+	case isNull(n) || n.Kind == yaml.AliasNode:
+	case kind == reflect.Slice && n.Kind != yaml.SequenceNode:
+		*n = yaml.Node{Kind: yaml.SequenceNode, Line: n.Line, Content: []*yaml.Node{new(*n)}}
+	case kind == reflect.String && n.Kind == yaml.SequenceNode && strings.HasSuffix(path, ".index"):
+		var names []string
+		if n.Decode(&names) != nil {
+			return fmt.Errorf("line %d: %s: expected an index pattern, or a list of them", n.Line, path)
+		}
+		*n = yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Line: n.Line, Value: strings.Join(names, ",")}
+	case (kind == reflect.Struct || kind == reflect.Map) && n.Kind != yaml.MappingNode:
+		return fmt.Errorf("line %d: %s: expected `key: value` lines, found %s", n.Line, path, describeNode(n))
+	case kind != reflect.Struct && kind != reflect.Map && kind != reflect.Slice:
+		if kind != reflect.String && n.Kind == yaml.ScalarNode {
+			n.Tag, n.Style, n.Value = "", 0, strings.TrimSpace(n.Value)
+		}
+		if err := (key{value: reflect.New(t).Elem()}).decode(n); err != nil {
+			return fmt.Errorf("line %d: %s: %w", n.Line, path, err)
 		}
 	}
 	return nil

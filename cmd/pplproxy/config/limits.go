@@ -19,12 +19,13 @@ type Limits struct {
 	Concurrent   int           `yaml:"concurrent" default:"64" help:"most queries that run at once"`
 	Queue        int           `yaml:"queue" default:"128" zero:"allowed" help:"most queries that wait for their turn"`
 	QueueTime    time.Duration `yaml:"queue_time" default:"5s" help:"longest that one waits"`
+	Compilations int           `yaml:"compilations" default:"25" zero:"allowed" help:"most new scripts that a cluster gets in five minutes; beyond it queries scan; 0 for any number"`
 	SourceCheck  string        `yaml:"source_check" default:"budget" help:"whether to look for values that _source has and the index lacks: budget, full or off"`
 	SourceBudget int           `yaml:"source_budget" default:"500000" help:"most unchecked documents that one such check looks at"`
 	Memory       Bytes         `yaml:"memory" default:"1GiB" help:"memory for all running queries together"`
 	SpillAfter   Bytes         `yaml:"spill_after" zero:"allowed" help:"memory that one operator holds before it spills; 0 for a quarter of memory"`
 	SpillDir     string        `yaml:"spill_dir" help:"folder for spill files; empty for the system's temporary folder"`
-	SpillSize    Bytes         `yaml:"spill_size" zero:"allowed" help:"most that all spill files hold together; 0 for as much as the disk does"`
+	SpillSize    Bytes         `yaml:"spill_size" zero:"allowed" help:"most that all spill files hold together; 0 for half of the disk that is free at the start"`
 }
 
 // Check refuses a limit that nothing could stay within.

@@ -1,0 +1,63 @@
+package security
+
+import (
+	"fmt"
+	"net/http"
+	"os/exec"
+	"pplproxy/compat-tests/harness"
+	"strings"
+	"testing"
+	"time"
+)
+
+// stockRoles gives users the roles that the security plugin ships, and some that people make first.
+func (s *secured) stockRoles(t *testing.T) {
+	s.configure(t, http.MethodPut, "roles/ppl_full_access", `{"cluster_permissions": ["cluster:admin/opensearch/ppl"],
+		"index_permissions": [{"index_patterns": ["*"], "allowed_actions": [`+pluginRights+`]}]}`)
+	s.configure(t, http.MethodPut, "roles/people_reader", `{"index_permissions": [{"index_patterns": ["people"], "allowed_actions": ["read"]}]}`)
+	for name, c := range map[string]struct {
+		roles  []string
+		lacks  string // the first feature that check says no to
+		listed bool
+	}{
+		"browser": {[]string{"readall"}, "cache", true},
+		"watcher": {[]string{"readall_and_monitor"}, "cache", true},
+		"scoped":  {[]string{"people_reader"}, "cache", false},
+		"analyst": {[]string{"kibana_user", "ppl_full_access"}, "steady paging", true},
+		"owner":   {[]string{"all_access"}, "", true},
+	} {
+		s.configure(t, http.MethodPut, "internalusers/"+name, map[string]any{"password": password, "opendistro_security_roles": c.roles})
+		as := s.proxy.As(name, password)
+		expect(t, as, "source=people | where id < 6 | stats sum(salary) by team", `[[154005,"blue"],[154007,"green"],[154003,"red"]]`)
+		expect(t, as, "source=people | eval r = reverse(card) | sort r | stats count()", fmt.Sprintf("[[%d]]", people))
+		if tables := as.Do(t, http.MethodPost, "/_plugins/_sql", `{"query": "show tables like peo%"}`); c.listed && tables.Get("datarows.0.2").Str != "people" {
+			t.Errorf("%s lists %.300s", name, tables.Body)
+		}
+		report, err := s.check(t, name)
+		first, _, refused := strings.Cut(report, " no: ")
+		if first = strings.TrimSpace(first[strings.LastIndexByte(first, '\n')+1:]); err != nil || (refused && first != c.lacks) || (!refused && c.lacks != "") {
+			t.Errorf("check for %s: %v\n%s", name, err, report)
+		}
+	}
+	s.configure(t, http.MethodPut, "internalusers/nobody", map[string]any{"password": password})
+	if report, err := s.check(t, "nobody"); err == nil || !strings.Contains(report, "grant the action group read") {
+		t.Errorf("check for a user without roles: %v\n%s", err, report)
+	}
+}
+
+func (s *secured) check(t *testing.T, user string) (string, error) {
+	report, err := exec.Command(harness.Binary(t), "check", "--upstream", s.node.URL, "--config", s.proxy.ConfigFile,
+		"--index", "people", "--user", user+":"+password).CombinedOutput()
+	return string(report), err
+}
+
+func (s *secured) nothingIsLeftOpen(t *testing.T) {
+	open := ""
+	for range 50 { // some are closed after the answer has left
+		if open = s.admin.Must(t, http.MethodGet, "/_nodes/stats/indices/search", nil).Get("nodes.*.indices.search.open_contexts").Raw; open == "0" {
+			return
+		}
+		time.Sleep(100 * time.Millisecond)
+	}
+	t.Errorf("the node has %s contexts open", open)
+}

@@ -1,0 +1,55 @@
+package coordinator
+
+import (
+	"cmp"
+	"context"
+	"pplproxy/internal/diag"
+	"pplproxy/internal/function"
+	"pplproxy/internal/value"
+	"pplproxy/plan"
+	"slices"
+	"time"
+)
+
+func init() { register(openFillSpans) }
+
+const mostFilledRows = 1_000_000
+
+func openFillSpans(ctx context.Context, x *Execution, n *plan.FillSpans) (plan.Rows, error) {
+	memory := x.Pool.Reserve()
+	rows, err := filled(ctx, x, n, memory)
+	if err != nil {
+		memory.Release()
+		return nil, err
+	}
+	return plan.OnClose(plan.RowsOf(rows), memory.Release), nil
+}
+
+func filled(ctx context.Context, x *Execution, n *plan.FillSpans, memory *Reservation) (rows []value.Row, err error) {
+	present, series, times := map[string]bool{}, map[string]value.Row{}, []value.Value{n.From, n.To}
+	err = x.each(ctx, n.Input, func(row value.Row) error {
+		row = row.Clone()
+		present[string(appendRowKey(nil, row[:n.Keys]))], series[string(appendRowKey(nil, row[1:n.Keys]))] = true, row[1:n.Keys]
+		rows, times = append(rows, row), append(times, row[0])
+		return memory.Need(2 * row.Size())
+	})
+	if n.Keys == 1 {
+		series[""] = nil
+	}
+	if times = slices.DeleteFunc(times, value.Value.IsNull); err != nil || len(times) == 0 || len(series) == 0 {
+		return rows, err
+	}
+	zone, last := cmp.Or(x.Env.Zone, time.UTC), slices.MaxFunc(times, value.Compare).Time()
+	start, err := function.LocalBucket(slices.MinFunc(times, value.Compare).Time(), n.Width, zone)
+	for ; err == nil && !start.After(last); start = function.NextBucket(start, n.Width, zone) {
+		for _, name := range series {
+			if row := slices.Concat(value.Row{value.OfTimestamp(start)}, name, n.Blanks); !present[string(appendRowKey(nil, row[:n.Keys]))] {
+				rows, err = append(rows, row), cmp.Or(err, memory.Need(row.Size()), context.Cause(ctx))
+			}
+		}
+		if len(rows) > mostFilledRows {
+			err = diag.New(diag.LimitExceeded, "cont=true would give more than %d rows", mostFilledRows).Hint("choose a wider span, or a shorter range")
+		}
+	}
+	return rows, err
+}

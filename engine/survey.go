@@ -1,0 +1,139 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"pplproxy/cache"
+	"pplproxy/catalog"
+	"pplproxy/cluster"
+	"pplproxy/internal/dsl"
+	"pplproxy/internal/schema"
+	"slices"
+	"strings"
+)
+
+// Finding says whether a feature works for a caller. Problem is empty if so.
+type Finding struct{ Feature, Problem string }
+
+// survey tries what each feature needs, on one index.
+type survey struct {
+	catalog *catalog.Catalog
+	cluster *cluster.Cluster
+	table   *schema.Table
+}
+
+// Survey tries each feature as the caller, and changes nothing. Queries come first.
+func Survey(ctx context.Context, known *catalog.Catalog, pattern string) (findings []Finding) {
+	s := &survey{catalog: known, cluster: known.Clusters.Upstream()}
+	for i, feature := range []struct {
+		name string
+		try  func(context.Context) string
+	}{
+		{"queries", func(ctx context.Context) string { return s.queries(ctx, pattern) }}, {"scripts", s.scripts}, {"steady paging", s.paging},
+		{"cache", s.cache}, {"reuse", s.reuse}, {"secondary indices", s.changes}, {"moves", s.moves},
+	} {
+		finding := Finding{feature.name, "needs queries to work"}
+		if i == 0 || findings[0].Problem == "" {
+			finding.Problem = feature.try(ctx)
+		}
+		findings = append(findings, finding)
+	}
+	return findings
+}
+
+// problem is empty if err is nil.
+func problem(err error, remedy string) string {
+	if err == nil {
+		return ""
+	}
+	reason, _, _ := strings.Cut(err.Error(), " and User [")
+	return remedy + " (" + reason + ")"
+}
+
+func (s *survey) queries(ctx context.Context, pattern string) string {
+	table, err := s.catalog.Table(ctx, "", pattern)
+	if err == nil {
+		// A name with a dot first is the cluster's own, unless it backs a data stream.
+		at := max(slices.IndexFunc(table.Indices, func(name string) bool { return name[0] != '.' || strings.HasPrefix(name, ".ds-") }), 0)
+		s.table = table.Only(table.Indices[at])
+		_, err = s.cluster.Search(ctx, cluster.Search{Indices: s.table.Pattern, Body: dsl.Object{"size": 1, "_source": false, "terminate_after": 1}})
+	}
+	switch {
+	case cluster.HasStatus(err, http.StatusUnauthorized):
+		return problem(err, "give --user with the right password")
+	case cluster.IsDenied(err):
+		return problem(err, "grant the action group read on the indices, and name them with --index")
+	case errors.Is(err, cluster.ErrUnreachable):
+		return problem(err, "check --upstream and connection.ca_cert")
+	}
+	return problem(err, "name an index that exists with --index")
+}
+
+func (s *survey) scripts(ctx context.Context) string {
+	_, err := s.cluster.Search(ctx, cluster.Search{Indices: s.table.Pattern, Body: dsl.Object{
+		"size": 0, "query": dsl.MatchNone(), "aggs": dsl.Object{"one": dsl.Object{"sum": dsl.Object{"script": dsl.Object{"source": "1"}}}},
+	}})
+	return problem(err, "such steps run in the proxy; allow inline in script.allowed_types")
+}
+
+func (s *survey) snapshot(ctx context.Context) error {
+	snapshot, err := s.cluster.OpenSnapshot(ctx, s.table.Pattern)
+	if err == nil {
+		snapshot.Close(ctx)
+	}
+	return err
+}
+
+const snapshotRights = "indices:data/read/point_in_time/create and indices:data/read/point_in_time/delete"
+
+func (s *survey) paging(ctx context.Context) string {
+	if err := s.snapshot(ctx); err != nil && !s.cluster.MayScroll(ctx) {
+		return problem(err, "long results are read from the live index, with a warning; grant "+snapshotRights+", or DELETE in an IAM policy")
+	}
+	return ""
+}
+
+func (s *survey) probe(ctx context.Context) (*cache.State, error) {
+	notes, err := cache.NewStore(1 << 20)
+	if err != nil {
+		return nil, err
+	}
+	return cache.Prober{Catalog: s.catalog, Notes: notes}.Probe(ctx, cache.Source{Table: s.table}, true)
+}
+
+func (s *survey) cache(ctx context.Context) string {
+	state, err := s.probe(ctx)
+	switch {
+	case s.table.MostShards() == 0:
+		return "grant indices:monitor/settings/get on the indices"
+	case err == nil && state.Counted && !state.AllCopies:
+		return problem(s.snapshot(ctx), "grant indices:monitor/stats, or "+snapshotRights)
+	}
+	return problem(err, "it is off under document-level rules, and for indices without sequence numbers")
+}
+
+func (s *survey) reuse(ctx context.Context) string {
+	if s.cache(ctx) != "" {
+		return "needs the cache to work"
+	}
+	if s.table.Index(s.table.Indices[0]).Replicas <= 1 {
+		return ""
+	}
+	return problem(s.snapshot(ctx), "with several replicas, grant "+snapshotRights)
+}
+
+func (s *survey) changes(ctx context.Context) string {
+	if !s.table.HasSeqNos() {
+		return "the index has no sequence numbers; set index.disable_sequence_numbers to false in its template"
+	}
+	_, err := catalog.States(ctx, s.cluster, s.table.Pattern)
+	return problem(err, "grant indices:monitor/stats and indices:admin/refresh* on the indices, and indices_all on .pplproxy-*")
+}
+
+func (s *survey) moves(ctx context.Context) string {
+	_, err := s.cluster.Do(ctx, cluster.Request{Method: http.MethodGet, Path: cluster.Path(s.table.Pattern), Query: url.Values{"filter_path": {"*.aliases"}}})
+	return cmp.Or(problem(err, "grant indices_all on the indices and on .pplproxy-*"), s.changes(ctx))
+}
