@@ -171,7 +171,7 @@ func (r *refresh) block(ctx context.Context, some []int64, atEnd bool) (rows []v
 
 // trim returns the size of the slices. If they are too many, it first drops those outside the window.
 func (r *refresh) trim(store *Store) int64 {
-	if size := r.bytes(); store.Fits(2*size) && len(r.slices) <= mostSlices {
+	if size := r.bytes(); store.Fits(size) && len(r.slices) <= mostSlices {
 		return size
 	}
 	maps.DeleteFunc(r.slices, func(slice int64, _ piece) bool {

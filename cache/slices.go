@@ -21,12 +21,15 @@ import (
 // widths are those that a slice may have. Each divides a day.
 var widths = []time.Duration{
 	time.Second, 2 * time.Second, 5 * time.Second, 15 * time.Second, 30 * time.Second, time.Minute, 2 * time.Minute, 5 * time.Minute,
-	15 * time.Minute, 30 * time.Minute, time.Hour, 3 * time.Hour, 6 * time.Hour, 24 * time.Hour,
+	10 * time.Minute, 15 * time.Minute, 30 * time.Minute, time.Hour, 3 * time.Hour, 6 * time.Hour, 24 * time.Hour,
 }
 
 const (
-	// A window is first cut into at most usualSlices. Its step keeps that width while it gives between fewest and most.
-	fewestSlices, usualSlices, mostSlices = 4, 600, 4000
+	// A window is first cut into slices of at least sliceWork each, within some counts. Its step
+	// keeps that width while it gives between fewestSlices and mostSlices.
+	sliceWork                = 5 * time.Millisecond
+	coarseCount, fineCount   = 48, 256
+	fewestSlices, mostSlices = 4, 4000
 	// A block is so many slices, condensed.
 	blockSlices = 24
 	// mostRanges bounds the time ranges in one read, and mostSlicedIndices the clauses of a census.
@@ -45,6 +48,9 @@ type Slicing struct {
 	*partial.Step
 	// Key stands for the step, whatever its time range and whichever indices that reaches.
 	Key Key
+
+	// Work is how long the whole step takes, if that is known.
+	Work time.Duration
 
 	time   *plan.Column
 	window catalog.Window
@@ -215,7 +221,8 @@ func (x *Slicer) widthFor(ctx context.Context, s *Slicing, stored *sliced) (time
 	if stored != nil && length/stored.width >= fewestSlices && length/stored.width <= mostSlices {
 		return stored.width, nil
 	}
-	if at := slices.IndexFunc(widths, func(width time.Duration) bool { return length/width <= usualSlices }); at >= 0 {
+	count := min(max(cmp.Or(s.Work/sliceWork, fineCount), coarseCount), fineCount)
+	if at := slices.IndexFunc(widths, func(width time.Duration) bool { return length/width <= count }); at >= 0 {
 		return widths[at], nil
 	} else if widest := widths[len(widths)-1]; length/widest <= mostSlices {
 		return widest, nil
@@ -228,7 +235,7 @@ func (x *Slicer) tallies(ctx context.Context, s *Slicing, c census, access *Stat
 	key := KeyOf("ledger", string(x.Caller), c.table.String(), s.window.Path, c.width.String(), c.copies)
 	span := catalog.Window{Path: s.window.Path, From: s.window.From.Truncate(c.width)}
 	if !s.window.To.IsZero() { // with room to slide
-		span.To = s.window.To.Truncate(c.width).Add(usualSlices * c.width)
+		span.To = s.window.To.Truncate(c.width).Add(fineCount * c.width)
 	}
 	token := Token{Access: access.Token().Access}
 	stored, _ := x.Notes.Get(key, token, 0)

@@ -60,6 +60,8 @@ const (
 	entryOverhead = 512
 	// largestShare keeps one entry from pushing out all the others.
 	largestShare = 8
+	// The slices of a step, which save far more than a result, may take a larger one.
+	slicesShare = 2
 )
 
 // NewStore returns an empty store.
@@ -73,11 +75,11 @@ func NewStore(size int64) (*Store, error) {
 	return &Store{entries: entries, size: size}, nil
 }
 
-// Size is the most bytes that the store holds.
-func (s *Store) Size() int64 { return s.size }
-
 // Fits reports whether content of some bytes may be stored.
 func (s *Store) Fits(bytes int64) bool { return bytes <= s.size/largestShare }
+
+// FitsSlices is Fits for the slices of a step.
+func (s *Store) FitsSlices(bytes int64) bool { return bytes <= s.size/slicesShare }
 
 // Get returns what is stored under key if token still holds. If only the data has
 // changed, it returns an entry that was valid at most maxStale ago, and its age.
@@ -103,7 +105,7 @@ func (s *Store) Get(key Key, token Token, maxStale time.Duration) (content any, 
 func (s *Store) Put(key Key, token Token, asOf time.Time, content any, bytes int64) bool {
 	e := &entry{key: key, token: token, content: content}
 	e.validated.Store(asOf.UnixNano())
-	if !s.Fits(bytes) {
+	if _, isSliced := content.(*sliced); !s.Fits(bytes) && (!isSliced || !s.FitsSlices(bytes)) {
 		return false
 	}
 	// ristretto makes room only for a new key, however much an old one's cost has grown.

@@ -106,12 +106,11 @@ type history struct {
 	token cache.Token
 	// changes counts the probes in a row that found other data.
 	changes int
-	took    time.Duration
 }
 
 const (
-	// Where a probe takes slowProbe, and a hit is unlikely, the query does not wait for it.
-	slowProbe   = 10 * time.Millisecond
+	// Where a round trip takes slowTrip, and a hit is unlikely, the query does not wait for the probe.
+	slowTrip    = 10 * time.Millisecond
 	busyChanges = 3
 )
 
@@ -129,11 +128,11 @@ func (c *cachedQuery) answer(ctx context.Context) (*Result, error) {
 	for _, source := range c.sources {
 		sources = cache.KeyOf(string(sources), source.Table.String())
 	}
-	last, _ := c.store.Peek(sources).(history)
+	last, probedBefore := c.store.Peek(sources).(history)
 	probe := catalog.Beside(func() (probed, error) {
 		now, err := c.probe(func(_ int, source cache.Source) (*cache.State, error) { return c.prober.Probe(ctx, source, true) })
-		next := history{token: now.token, took: time.Since(c.started)}
-		if last.took > 0 && last.token.Data != now.token.Data {
+		next := history{token: now.token}
+		if probedBefore && last.token.Data != now.token.Data {
 			next.changes = last.changes + 1
 		}
 		if err == nil {
@@ -142,7 +141,10 @@ func (c *cachedQuery) answer(ctx context.Context) (*Result, error) {
 		return now, err
 	})
 	var result *Result
-	if last.took >= slowProbe && last.changes >= busyChanges && c.Cache.MaxStale == nil {
+	distant := c.engine.Clusters[c.sources[0].Table.Cluster].RoundTripTime() >= slowTrip
+	if asked := cache.KeyOf(key, "asked"); distant && probedBefore && c.Cache.MaxStale == nil &&
+		(last.changes >= busyChanges || (c.store.Peek(key) == nil && !c.store.Noted(asked))) {
+		c.store.Note(asked)
 		var err error
 		if result, err = c.compute(ctx, probe); err != nil {
 			return nil, err

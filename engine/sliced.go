@@ -22,17 +22,19 @@ var timeSlices = pushdown.NewFeature("timeSlices", pushdown.Rewrite)
 
 const (
 	// A query is sliced from its second run on, if the first took cheapQuery and some round trips.
-	cheapQuery, slicingTrips = 20 * time.Millisecond, 3
+	cheapQuery, slicingTrips = 50 * time.Millisecond, 3
+	// First rows, which the index finds well, must have taken slowRows.
+	slowRows = 500 * time.Millisecond
 	// Making the first slices may take buildFactor times as long as that run, and leastBuild.
-	buildFactor, leastBuild = 5, time.Second
+	buildFactor, leastBuild = 5, 3 * time.Second
 	// mostLosses is how many refreshes in a row may be slower than that run.
 	mostLosses = 3
 )
 
 // pace is how long a query with some step took when it was run whole.
 type pace struct {
-	whole  time.Duration
-	losses int
+	whole        time.Duration
+	runs, losses int
 }
 
 // slicing replaces the steps of one query by merges of slices.
@@ -65,9 +67,11 @@ func (c *cachedQuery) compute(ctx context.Context, probe func() (probed, error))
 	if err != nil {
 		return nil, err
 	}
-	if took := time.Since(started); took > cheapQuery {
-		for _, step := range s.whole {
-			c.store.Put(cache.KeyOf(step.Key, "pace"), cache.Token{}, started, pace{whole: took}, 0)
+	took := time.Since(started)
+	for _, step := range s.whole {
+		key := cache.KeyOf(step.Key, "pace")
+		if last, known := c.store.Peek(key).(pace); known || took > cheapQuery {
+			c.store.Put(key, cache.Token{}, started, pace{whole: took, runs: last.runs + 1}, 0)
 		}
 	}
 	if s.Total > 0 {
@@ -102,9 +106,12 @@ func (s *slicing) slice(ctx context.Context, step *cache.Slicing) plan.Node {
 	last, _ := s.store.Peek(key).(pace)
 	building, attempt := !s.HasSlices(step), ctx
 	if s.Force != timeSlices {
-		if s.IsShunned(step) || last.whole < cheapQuery+slicingTrips*s.engine.Clusters[table.Cluster].RoundTripTime() {
+		// The first run of a plain aggregation is mostly what is done only once.
+		if s.IsShunned(step) || (!step.WorksOnRows && (last.runs < 2 || (step.KeepsRows && last.whole < slowRows))) ||
+			last.whole < cheapQuery+slicingTrips*s.engine.Clusters[table.Cluster].RoundTripTime() {
 			return nil
 		}
+		step.Work = last.whole
 		var cancel context.CancelFunc
 		attempt, cancel = context.WithTimeout(ctx, max(buildFactor*last.whole, leastBuild))
 		defer cancel()
@@ -144,7 +151,7 @@ func (s *slicing) rowsOf(ctx context.Context, n plan.Node) (rows []value.Row, er
 	}
 	var bytes int64
 	err = plan.Drain(ctx, opened, func(row value.Row) error {
-		if rows, bytes = append(rows, row.Clone()), bytes+row.Size(); !s.store.Fits(bytes) || !s.memory.Grow(row.Size()) {
+		if rows, bytes = append(rows, row.Clone()), bytes+row.Size(); !s.store.FitsSlices(bytes) || !s.memory.Grow(row.Size()) {
 			return cache.ErrNotSliced
 		}
 		return nil

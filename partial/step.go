@@ -14,6 +14,10 @@ type Step struct {
 	// Input is filters and evals over Scan.
 	Input plan.Node
 	Scan  *plan.Scan
+	// WorksOnRows is set if the index alone cannot answer, so that each document costs time.
+	WorksOnRows bool
+	// KeepsRows is set if a piece holds some of the input's rows, not totals.
+	KeepsRows bool
 	// Columns are those of a piece's rows.
 	Columns []*plan.Column
 	// Part does the step's work on input, apart for each value of piece. Its rows have
@@ -29,6 +33,24 @@ const mostKeptRows = 1000
 
 // SplitStep returns how n splits, or nil unless its pieces merge exactly.
 func SplitStep(n plan.Node) *Step {
+	step := split(n)
+	if step == nil {
+		return nil
+	}
+	plan.Walk(n, nil, func(n plan.Node) {
+		switch n := n.(type) {
+		case *plan.MaskedLineCounts:
+			step.WorksOnRows = true
+		case *plan.Extend:
+			step.WorksOnRows = step.WorksOnRows || slices.ContainsFunc(plan.Operands(n), func(e plan.Expr) bool { return len(plan.Operands(e)) > 0 })
+		case *plan.Scan:
+			step.WorksOnRows = step.WorksOnRows || slices.ContainsFunc(n.Fields, func(f plan.ScanField) bool { return f.Path != "" && n.Table.Field(f.Path) == nil })
+		}
+	})
+	return step
+}
+
+func split(n plan.Node) *Step {
 	if !selfContained(n) {
 		return nil
 	}
@@ -128,7 +150,7 @@ func splitWinners(n plan.Node, winners plan.Dedup) *Step {
 		return plan.WithInput(&winners, sorted)
 	}
 	return &Step{
-		Input: input, Scan: RowByRow(input), Columns: input.Columns(),
+		Input: input, Scan: RowByRow(input), Columns: input.Columns(), KeepsRows: true,
 		Part: func(rows plan.Node, piece *plan.Column) plan.Node {
 			if len(order) > 0 {
 				rows = &plan.Sort{Input: rows, Keys: order}

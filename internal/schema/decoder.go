@@ -211,7 +211,8 @@ func (d *Decoder) SourcePaths() []string {
 // needsAllSource reports whether filtering _source would drop no mapped field.
 func (d *Decoder) needsAllSource() bool {
 	return d.spreads || (len(d.sourcePaths) > 0 && d.table.sourceless) || (len(d.sourcePaths) > 0 && !d.table.open[""] && !slices.ContainsFunc(d.table.root.Children, func(f *Field) bool {
-		return f.AliasOf == "" && !slices.Contains(d.sourcePaths, f.Path)
+		w := d.root.children[f.Path]
+		return f.AliasOf == "" && (w == nil || w.children != nil) && !d.table.Lacks(f.Path)
 	}))
 }
 

@@ -194,6 +194,7 @@ func (c gapCheck) since(p *proof, marks catalog.Marks, shard int) dsl.Object {
 // look checks the documents above p's marks. highest says how far the shards have come.
 // If bounded, it returns nil where they are too many. So it does if one has appeared late.
 func (c gapCheck) look(ctx context.Context, p *proof, highest catalog.Marks, offenders dsl.Object, bounded bool) (*proof, error) {
+	most := int64(catalog.Unsettled*len(c.Table.Indices) + mostUncounted)
 	next := &proof{window: p.window, checked: catalog.Marks{}, floor: catalog.Marks{}, tail: map[catalog.Shard]catalog.Tally{}, arrays: p.arrays}
 	maps.Copy(next.floor, p.floor)
 	for shard, settled := range highest.Settled() {
@@ -208,11 +209,13 @@ func (c gapCheck) look(ctx context.Context, p *proof, highest catalog.Marks, off
 			"offenders": dsl.Object{"filter": dsl.All(c.since(p, p.checked, shard), offenders)},
 		})}
 		if bounded {
-			body["terminate_after"] = catalog.Unsettled + mostUncounted
+			body["terminate_after"], body["track_total_hits"] = most, true
 		}
 		return body
 	})
-	if err != nil || slices.ContainsFunc(replies, func(reply gjson.Result) bool { return reply.Get("terminated_early").Bool() }) {
+	if err != nil || slices.ContainsFunc(replies, func(reply gjson.Result) bool {
+		return bounded && reply.Get("hits.total.value").Int() >= most
+	}) {
 		return nil, err
 	}
 	for shard, bucket := range catalog.Buckets(replies) {
