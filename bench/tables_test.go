@@ -48,6 +48,25 @@ func BenchmarkTables(b *testing.B) {
 			}
 		}}
 	}
+	const stream = `, "table.primary-key": "host", "table.merge-engine": "version", "table.merge-engine.version.column": "id",
+		"table.delete.column": "extra.attempt", "table.delete.value": "0"`
+	isDelete := func(row string) bool { return gjson.Get(row, "id").Int()%10 == 9 }
+	changes := bulksOf(func(row string) string {
+		if isDelete(row) {
+			row = strings.Replace(row, `"attempt":`, `"attempt":0,"was":`, 1)
+		}
+		return `{"index":{}}` + "\n" + row + "\n"
+	})
+	versioned := bulksOf(func(row string) string {
+		action := fmt.Sprintf(`{"_id":%s,"version_type":"external_gte","version":%d}`, gjson.Get(row, "host").Raw, gjson.Get(row, "id").Int())
+		if isDelete(row) {
+			return `{"delete":` + action + "}\n"
+		}
+		return `{"index":` + action + "}\n" + row[:len(row)-1] + `,"_pplproxy":true}` + "\n"
+	})
+	s.Compare("a change stream with 10% deletes", runs, side("pplproxy", proxy.Endpoint, "table", stream, changes), side("floor", s.Node, "table-floor", stream, versioned)).
+		AtMost("floor", 1.15, 0)
+
 	const sum = `"aggregate", "table.merge-engine.aggregate.bytes": "sum", "table.merge-engine.aggregate.took": "max"`
 	for _, c := range []struct {
 		work, key, engine string

@@ -3,9 +3,12 @@ package mergetable
 import (
 	"bufio"
 	"crypto/sha256"
+	"fmt"
 	"hash"
 	"io"
+	"math"
 	"net/http"
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -28,9 +31,13 @@ type batch struct {
 
 	request *upstreamBulk
 	held    held
+	// deletes have no version, and wait to see whether a row of their key follows.
+	deletes map[rowKey][]*item
 	// digest covers the idempotency key and all held rows so far, so that another
 	// body under the same key is another request. It is nil without a key.
 	digest hash.Hash
+	// repeats counts the rows with each digest, which tells equal ones apart.
+	repeats map[[sha256.Size]byte]int
 
 	// last is the cluster's latest reply, and broken its refusal of a whole request.
 	last, broken *rest.Reply
@@ -39,9 +46,9 @@ type batch struct {
 }
 
 func (x *exchange) newBatch() *batch {
-	b := &batch{x: x, held: newHeld()}
+	b := &batch{x: x, held: newHeld(), deletes: map[rowKey][]*item{}}
 	if key := x.r.Header.Get("Idempotency-Key"); key != "" {
-		b.digest = sha256.New()
+		b.digest, b.repeats = sha256.New(), map[[sha256.Size]byte]int{}
 		_, _ = io.WriteString(b.digest, key+"\n")
 	}
 	return b
@@ -53,23 +60,72 @@ func (b *batch) add(it *item, line, row string) {
 	found := b.x.target(it.name)
 	err := found.err
 	if it.table = found.table; it.table != nil {
-		if err = it.check(); err == nil && it.action != "delete" {
-			if b.row, err = scanRow(row, b.row); err == nil {
-				err = it.identify(b.row)
-			}
-		}
+		b.row, err = it.prepare(row, b.row)
 	}
 	switch {
 	case err != nil:
 		it.fail(err)
-	case it.table != nil && it.table.Engine == aggregate:
-		b.hold(it)
-	case it.table == nil || it.action == "delete":
+	case it.table == nil:
 		b.send(append(append(b.lines[:0], line...), row...), it)
+	case it.dropped != "":
+	case it.table.Engine == aggregate && it.table.version != nil:
+		b.holdVersioned(it)
+	case it.table.Engine == aggregate:
+		b.hold(it)
+		b.flushIfFull()
+	case it.table.Engine == byVersion && !it.versioned:
+		key := rowKey{it.table.index, it.id}
+		b.deletes[key] = append(b.deletes[key], it)
 	default:
-		if lines := it.appendRow(b.lines[:0], b.row); len(lines) > 0 {
-			b.send(lines, it)
+		b.sendDeletesBefore(it)
+		b.send(it.appendLines(b.lines[:0], b.row), it)
+	}
+}
+
+// sendDeletesBefore gives the waiting deletes of a row's key a version just below the row's.
+// Without one, a repeated request would delete the row, which could then not come back.
+func (b *batch) sendDeletesBefore(row *item) {
+	key := rowKey{row.table.index, row.id}
+	if len(b.deletes) == 0 || b.deletes[key] == nil {
+		return
+	}
+	version := max(row.version-1, 0)
+	for _, earlier := range b.items[:len(b.items)-1] {
+		if earlier.versioned && earlier.id == row.id && earlier.table.index == key.index && !earlier.deletes {
+			version = max(version, min(earlier.version, math.MaxInt64-1)+1)
 		}
+	}
+	for _, it := range b.deletes[key] {
+		it.version, it.versioned = version, true
+		b.send(it.appendLines(b.lines[:0], nil), it)
+	}
+	delete(b.deletes, key)
+}
+
+// finish sends all that waits.
+func (b *batch) finish() {
+	for _, waiting := range b.deletes {
+		for _, it := range waiting {
+			b.send(it.appendLines(b.lines[:0], nil), it)
+		}
+	}
+	clear(b.deletes)
+	b.flush()
+}
+
+// report counts the dropped rows, and warns of those that were likely not meant to be.
+func (b *batch) report(header http.Header) {
+	lacking := map[*table]int{}
+	for _, it := range b.items {
+		if it.dropped != "" {
+			b.x.dropped(it.dropped)
+		}
+		if it.dropped == noVersion {
+			lacking[it.table]++
+		}
+	}
+	for t, rows := range lacking {
+		header.Add("Warning", "299 pplproxy "+strconv.QuoteToASCII(fmt.Sprintf("[%s] dropped %d rows that have no value in its version column [%s]", t.index, rows, t.VersionColumn)))
 	}
 }
 
@@ -101,7 +157,9 @@ func (x *exchange) startBulk() *upstreamBulk {
 	if x.index != "" {
 		path = cluster.Path(x.index, "_bulk")
 	}
-	params.Del("op_type")
+	for _, name := range []string{"op_type", "version", "version_type", "retry_on_conflict"} { // of the APIs for one document
+		params.Del(name)
+	}
 	go func() {
 		request.answer <- x.send(http.MethodPost, path, params, body)
 		_ = body.Close()
@@ -152,7 +210,7 @@ func (b *batch) abort(err error) {
 		}
 		b.request = nil
 	}
-	b.flush()
+	b.finish()
 }
 
 var asUpdated = strings.NewReplacer(`"result":"created"`, `"result":"updated"`, `"status":201`, `"status":200`)

@@ -34,9 +34,11 @@ func (x *exchange) bulk() error {
 		b.items = append(b.items, &item{action: "index", name: x.index})
 		b.items[len(b.items)-1].fail(err)
 	} else {
-		b.flush()
+		b.finish()
 	}
-	x.reply(b.reply())
+	answer := b.reply()
+	b.report(answer.Headers)
+	x.reply(answer)
 	return nil
 }
 
@@ -63,6 +65,7 @@ func (b *batch) read(body *bufio.Reader) error {
 				action: action, name: cmp.Or(options.Get("_index").Str, b.x.index), id: options.Get("_id").String(),
 				refused: refusedAmong(action, options, params),
 			}
+			parsed.given, parsed.givenType = versionAmong(options, nil)
 		}
 		if parsed.action == "" {
 			return fmt.Errorf("malformed action on line %d: expected create, delete, index or update", number)
@@ -161,27 +164,21 @@ func (x *exchange) writeDocument() error {
 		return x.pass()
 	}
 	it := &item{action: "index", name: x.index, table: found.table, id: x.id}
+	var row bytes.Buffer
 	if x.r.Method == http.MethodDelete {
 		it.action = "delete"
+	} else if body, err := x.body(); err != nil {
+		return err
+	} else if err := json.Compact(&row, bytes.TrimPrefix(body, []byte("\uFEFF"))); err != nil {
+		return fmt.Errorf("the row is not JSON: %w", err)
+	} else if x.api == "_update" {
+		it.action = "update"
 	}
 	it.refused = refusedAmong(it.action, gjson.Result{}, x.r.URL.Query())
-	if it.action == "delete" {
-		if err := it.check(); err != nil {
-			return err
-		}
-		return x.pass()
-	}
-	body, err := x.body()
-	if err != nil {
-		return err
-	}
-	var row bytes.Buffer
-	if err := json.Compact(&row, bytes.TrimPrefix(body, []byte("\uFEFF"))); err != nil {
-		return fmt.Errorf("the row is not JSON: %w", err)
-	}
+	it.given, it.givenType = versionAmong(gjson.Result{}, x.r.URL.Query())
 	b := x.newBatch()
 	b.add(it, "", row.String())
-	b.flush()
+	b.finish()
 	if b.broken != nil {
 		return b.broken
 	} else if it.failed() {
@@ -193,6 +190,7 @@ func (x *exchange) writeDocument() error {
 	if b.last != nil {
 		answer.Headers = b.last.Headers
 	}
+	b.report(answer.Headers)
 	if it.status == http.StatusCreated {
 		answer.Headers.Set("Location", cluster.Path(found.table.index, "_doc", it.id))
 	}

@@ -34,6 +34,8 @@ type catalog struct {
 	// revisited has the aggregate tables whose latest rows were often for stored keys.
 	// It only chooses between two ways to write the same row.
 	revisited sync.Map
+	// purged has the time at which a table's old tombstones were last removed.
+	purged sync.Map
 }
 
 func newCatalog(patterns []string) *catalog {
@@ -160,6 +162,9 @@ func (x *exchange) target(name string) *target {
 
 func (x *exchange) writtenTable(name string) (*table, error) {
 	tables, all, err := x.mappings(name)
+	if err == nil && all == 0 && x.catalog.matches(name) && x.r.Method != http.MethodDelete && x.createFromTemplate(name) {
+		tables, all, err = x.mappings(name)
+	}
 	if len(tables) == 0 {
 		return nil, err
 	}

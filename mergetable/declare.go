@@ -2,7 +2,6 @@ package mergetable
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"net/http"
@@ -12,9 +11,11 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"pplproxy/cluster"
 	"pplproxy/internal/diag"
 	"pplproxy/internal/primarykey"
 	"pplproxy/internal/rest"
+	"pplproxy/internal/value"
 )
 
 // The table properties.
@@ -24,7 +25,14 @@ const (
 	engineProperty    = "table.merge-engine"
 	versionProperty   = "table.merge-engine.version.column"
 	aggregateProperty = "table.merge-engine.aggregate."
+	deleteProperty    = "table.delete.column"
+	deleteValue       = "table.delete.value"
+	// retentionProperty is the index's own gc_deletes, so it can be changed.
+	retentionProperty = "table.delete.retention"
 )
+
+// defaultRetention outlasts a connector's restart.
+const defaultRetention = "1h"
 
 // create turns the table properties of a new index into its _meta.
 func (x *exchange) create() error {
@@ -41,26 +49,81 @@ func (x *exchange) create() error {
 	if !x.catalog.matches(x.index) {
 		return fmt.Errorf("[%s] cannot have %s: its name does not match --tables %s", x.index, keyProperty, x.catalog.patterns)
 	}
-	declaration, err := declare(properties)
-	if err != nil {
-		return err
-	}
-	mappings := rest.Child(body, "mappings")
-	if err := cmp.Or(checkSettings(settings), reserve(mappings, declaration)); err != nil {
-		return err
-	}
-	encoded, err := json.Marshal(mappings)
-	if err != nil {
-		return err
-	}
-	if _, err := openTable(x.index, gjson.ParseBytes(encoded)); err != nil {
+	if err := declareIn(body, settings, properties); err != nil {
 		return err
 	}
 	if err := x.shutOutPipelines(settings); err != nil {
 		return err
 	}
-	body["settings"] = settings
 	return x.forward(body)
+}
+
+// declareIn puts a table's declaration into the settings and mappings of an index or a template.
+func declareIn(index, settings object, properties map[string]string) error {
+	declaration, err := declare(properties)
+	if err != nil {
+		return err
+	}
+	mappings := rest.Child(index, "mappings")
+	if err := cmp.Or(checkSettings(settings), reserve(mappings, declaration)); err != nil {
+		return err
+	}
+	if retention := properties[retentionProperty]; retention != "" || (declaration.VersionColumn != "" && settings["gc_deletes"] == nil) {
+		settings["gc_deletes"] = cmp.Or(retention, defaultRetention)
+	}
+	index["settings"] = settings
+	_, err = openTable("the new table", gjson.Parse(encode(mappings)))
+	return err
+}
+
+// putTemplate does for a template of any kind what create does for an index.
+func (x *exchange) putTemplate() error {
+	body, err := x.bodyObject()
+	index := body
+	if x.api != "_template" {
+		index, _ = body["template"].(object)
+	}
+	settings := flatten(index["settings"])
+	properties := takeProperties(settings)
+	if err != nil || len(properties) == 0 {
+		if err == nil {
+			err = x.pass()
+		}
+		return err
+	}
+	if body["data_stream"] != nil {
+		return fmt.Errorf("a data stream cannot have %s: %w", keyProperty, errRollover)
+	}
+	for _, pattern := range gjson.Get(encode(body), "index_patterns").Array() {
+		if !x.catalog.matches(pattern.Str) {
+			return fmt.Errorf("[%s] cannot have %s: it is not within --tables %s", pattern.Str, keyProperty, x.catalog.patterns)
+		}
+	}
+	if err := declareIn(index, settings, properties); err != nil {
+		return err
+	}
+	for _, name := range pipelineSettings {
+		settings[name] = "_none"
+	}
+	return x.forward(body)
+}
+
+// createFromTemplate makes a missing index before its first write, if a template may
+// declare it a table. Otherwise the cluster would make it, with that row unmerged.
+func (x *exchange) createFromTemplate(name string) bool {
+	simulated := x.send(http.MethodPost, "/_index_template/_simulate_index/"+url.PathEscape(name), nil, nil)
+	declared := simulated.Status != http.StatusOK || simulated.Get("template.mappings._meta."+primarykey.MetaKey).Exists()
+	if !declared && !simulated.Get("template").Exists() {
+		legacy := x.send(http.MethodGet, "/_template", url.Values{"filter_path": {"*.index_patterns,*.mappings._meta"}}, nil)
+		for _, template := range gjson.ParseBytes(legacy.Body.Bytes()).ForEach {
+			declared = declared || (template.Get("mappings._meta."+primarykey.MetaKey).Exists() &&
+				slices.ContainsFunc(template.Get("index_patterns").Array(), func(p gjson.Result) bool { return value.MatchesPattern(p.Str, name) }))
+		}
+	}
+	if declared {
+		x.send(http.MethodPut, cluster.Path(name), nil, nil) // another writer may have come first
+	}
+	return declared
 }
 
 var pipelineSettings = []string{"default_pipeline", "final_pipeline"}
@@ -116,7 +179,7 @@ func takeProperties(settings object) map[string]string {
 }
 
 func declare(properties map[string]string) (*primarykey.Declaration, error) {
-	d := &primarykey.Declaration{FormatVersion: primarykey.FormatVersion, Engine: lastRow, Aggregates: map[string]string{}}
+	d := &primarykey.Declaration{FormatVersion: 1, Engine: lastRow, Aggregates: map[string]string{}}
 	for _, name := range slices.Sorted(maps.Keys(properties)) {
 		text := properties[name]
 		column, isAggregate := strings.CutPrefix(name, aggregateProperty)
@@ -129,10 +192,17 @@ func declare(properties map[string]string) (*primarykey.Declaration, error) {
 			d.Engine = strings.ToLower(text)
 		case name == versionProperty:
 			d.VersionColumn = text
+		case name == deleteProperty:
+			d.DeleteColumn = text
+		case name == deleteValue:
+			for part := range strings.SplitSeq(text, ",") {
+				d.DeleteValues = append(d.DeleteValues, strings.TrimSpace(part))
+			}
+		case name == retentionProperty:
 		case isAggregate:
 			d.Aggregates[column] = strings.ToLower(text)
 		default:
-			if closest, ok := diag.Closest(name, []string{keyProperty, engineProperty, versionProperty}); ok {
+			if closest, ok := diag.Closest(name, []string{keyProperty, engineProperty, versionProperty, deleteProperty, deleteValue, retentionProperty}); ok {
 				return nil, fmt.Errorf("unknown property %s; did you mean %s?", name, closest)
 			}
 			return nil, fmt.Errorf("unknown property %s", name)
@@ -140,6 +210,12 @@ func declare(properties map[string]string) (*primarykey.Declaration, error) {
 	}
 	if len(d.Key) == 0 {
 		return nil, fmt.Errorf("%s is missing, and the other table properties need it", keyProperty)
+	}
+	if (d.DeleteColumn == "") != (d.DeleteValues == nil) {
+		return nil, fmt.Errorf("%s and %s go together", deleteProperty, deleteValue)
+	}
+	if d.DeleteColumn != "" || (d.Engine == aggregate && d.VersionColumn != "") {
+		d.FormatVersion = primarykey.FormatVersion
 	}
 	return d, nil
 }
@@ -149,6 +225,9 @@ func propertiesOf(d *primarykey.Declaration) map[string]string {
 	properties := map[string]string{keyProperty: strings.Join(d.Key, ","), engineProperty: d.Engine}
 	if d.VersionColumn != "" {
 		properties[versionProperty] = d.VersionColumn
+	}
+	if d.DeleteColumn != "" {
+		properties[deleteProperty], properties[deleteValue] = d.DeleteColumn, strings.Join(d.DeleteValues, ",")
 	}
 	for column, function := range d.Aggregates {
 		properties[aggregateProperty+column] = function

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -19,7 +20,7 @@ import (
 
 // What would break the key or go around the merge engine.
 var (
-	errUpdate   = errors.New("an update would go around the merge engine; write a row with the same key instead")
+	errUpdate   = errors.New("an update would go around the merge engine; write a row with the same key instead, or use doc_as_upsert")
 	errReindex  = errors.New("a reindex would go around the merge engine; send the rows through _bulk instead")
 	errRollover = errors.New("a rollover would let a key be in two indices")
 	errRouting  = errors.New("custom routing would let a key be in two shards")
@@ -36,7 +37,14 @@ type refusedOption struct {
 
 var refusedOptions = []*refusedOption{
 	{"if_primary_term", errVersions, false}, {"if_seq_no", errVersions, false}, {"pipeline", errPipeline, false},
-	{"routing", errRouting, true}, {"version", errVersions, true}, {"version_type", errVersions, true},
+	{"routing", errRouting, true},
+}
+
+var internalVersion = &refusedOption{"version", errVersions, true}
+
+// versionAmong returns an action's external version and its type, or "".
+func versionAmong(options gjson.Result, params url.Values) (version, kind string) {
+	return cmp.Or(options.Get("version").String(), params.Get("version")), cmp.Or(options.Get("version_type").Str, params.Get("version_type"))
 }
 
 // refusedAmong returns the first refused option that an action has, or its request.
@@ -45,6 +53,11 @@ func refusedAmong(action string, options gjson.Result, params url.Values) *refus
 		given := func(text string) bool { return text != "" && (option.name != "pipeline" || text != "_none") }
 		if (option.onDelete || action != "delete") && (given(options.Get(option.name).String()) || given(params.Get(option.name))) {
 			return option
+		}
+	}
+	if version, kind := versionAmong(options, params); version != "" {
+		if _, err := strconv.ParseUint(version, 10, 63); err != nil || (kind != "external" && kind != "external_gte") {
+			return internalVersion
 		}
 	}
 	return nil
@@ -94,7 +107,12 @@ func (x *exchange) updateSettings() error {
 	if wrapped, ok := body["settings"]; ok {
 		settings = flatten(wrapped)
 	}
-	if properties := takeProperties(settings); len(properties) > 0 {
+	properties := takeProperties(settings)
+	if retention, given := properties[retentionProperty]; given && len(properties) == 1 && checkSettings(settings) == nil {
+		settings["gc_deletes"] = retention
+		return x.forward(settings)
+	}
+	if len(properties) > 0 {
 		return fmt.Errorf("%s can be set only when an index is created, and never changed", firstName(properties))
 	}
 	if err := checkSettings(settings); err != nil {

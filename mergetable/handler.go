@@ -16,11 +16,13 @@ import (
 type Handler struct {
 	next    http.Handler
 	catalog *catalog
+	// dropped counts a row that an engine drops, by reason.
+	dropped func(reason string)
 }
 
 // NewHandler guards the indices that match patterns.
-func NewHandler(next http.Handler, patterns []string) *Handler {
-	return &Handler{next: next, catalog: newCatalog(patterns)}
+func NewHandler(next http.Handler, patterns []string, dropped func(reason string)) *Handler {
+	return &Handler{next: next, catalog: newCatalog(patterns), dropped: dropped}
 }
 
 // exchange is one request being handled.
@@ -65,13 +67,17 @@ func (x *exchange) route() func() error {
 		}
 	case "_bulk":
 		return x.bulk
-	case "_doc", "_create":
+	case "_index_template", "_component_template", "_template":
+		if x.r.Method != http.MethodDelete && !strings.HasPrefix(x.id, "_simulate") {
+			return x.putTemplate
+		}
+	case "_doc", "_create", "_update":
 		return x.writeDocument
 	case "_mapping", "_mappings":
 		return x.updateMapping
 	case "_settings":
 		return x.updateSettings
-	case "_update", "_update_by_query":
+	case "_update_by_query":
 		return func() error { return x.refuseOnTable(x.index, errUpdate) }
 	case "_rollover":
 		return func() error { return x.refuseOnTable(x.index, errRollover) }

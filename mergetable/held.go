@@ -1,11 +1,14 @@
 package mergetable
 
 import (
+	"cmp"
+	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
 	"io"
 	"net/http"
 	"slices"
+	"strconv"
 )
 
 // heldRowBytes is how much of an aggregate table's rows is merged at a time.
@@ -16,7 +19,9 @@ type held struct {
 	columns         map[string]*column // the root for each index
 	keys            map[rowKey]*keyState
 	merged, singles []*group
-	size            int
+	// versioned wait for their keys' tombstones, and are only then held.
+	versioned []*item
+	size      int
 }
 
 func newHeld() held { return held{columns: map[string]*column{}, keys: map[rowKey]*keyState{}} }
@@ -43,9 +48,9 @@ type group struct {
 func (b *batch) hold(it *item) {
 	var d delta
 	var plain bool
-	if it.action != "delete" {
+	if !it.deletes {
 		var err error
-		if d, plain, err = b.deltaOf(it.table); err != nil {
+		if d, plain, err = b.deltaOf(it); err != nil {
 			it.fail(err)
 			return
 		}
@@ -70,30 +75,48 @@ func (b *batch) hold(it *item) {
 	}
 	if b.digest != nil {
 		_, _ = io.WriteString(b.digest, it.row+"\n")
+		row := sha256.Sum256([]byte(it.row))
+		b.repeats[row]++
+		it.mark = shortDigest(fmt.Append(row[:], b.repeats[row]))
 	}
-	if b.held.size += len(it.row) + len(it.id); b.held.size >= heldRowBytes {
+	b.held.size += len(it.row) + len(it.id)
+}
+
+func shortDigest(data []byte) string {
+	sum := sha256.Sum256(data)
+	return base64.RawURLEncoding.EncodeToString(sum[:9])
+}
+
+func (b *batch) flushIfFull() {
+	if b.held.size >= heldRowBytes {
 		b.flush()
 	}
 }
 
 // deltaOf returns the current row's delta, which is valid until the next call.
-func (b *batch) deltaOf(t *table) (_ delta, plain bool, err error) {
+func (b *batch) deltaOf(it *item) (_ delta, plain bool, err error) {
+	t := it.table
 	if b.held.columns[t.index] == nil {
 		b.held.columns[t.index] = t.rootColumn()
 	}
 	b.delta, plain, err = b.held.columns[t.index].deltaOf(b.row, b.delta)
+	for i := range b.delta {
+		b.delta[i].version = it.version
+	}
 	return b.delta, plain, err
 }
 
 // flush ends the current request and settles all items so far.
 func (b *batch) flush() {
+	recheck := b.holdLiving()
+	defer recheck()
 	var token string
 	if b.digest != nil {
 		token = base64.RawURLEncoding.EncodeToString(b.digest.Sum(nil)[:12])
 	}
 	for _, g := range b.held.merged {
 		// Only the script can note a token, by the cluster's clock.
-		g.guessed = token == "" && len(g.items) == 1 && b.x.catalog.expectsNewKeys(g.items[0].table.index)
+		g.guessed = token == "" && len(g.items) == 1 && g.items[0].table.version == nil && b.x.catalog.expectsNewKeys(g.items[0].table.index)
 	}
 	b.sendGroups(b.held.merged, token)
 	b.x.catalog.noteKeys(b.held.merged)
@@ -116,7 +139,7 @@ func (b *batch) secondTries() (again []*group) {
 		case len(g.items) > 1 && status == http.StatusBadRequest:
 			for _, it := range g.items {
 				b.row, _ = scan(it.row, b.row) // it was read before
-				d, _, _ := b.deltaOf(it.table)
+				d, _, _ := b.deltaOf(it)
 				again = append(again, &group{items: []*item{it}, delta: slices.Clone(d)})
 			}
 		}
@@ -126,16 +149,18 @@ func (b *batch) secondTries() (again []*group) {
 
 func (b *batch) sendGroups(groups []*group, token string) {
 	for _, g := range groups {
-		b.send(g.appendLines(b.lines[:0], token), g.items...)
+		b.send(g.appendLines(b.lines[:0], token, b.x.r.Header.Get("Idempotency-Key")), g.items...)
 	}
 	b.finishRequest()
 }
 
-// appendLines takes the token that stands for a request with an idempotency key.
-func (g *group) appendLines(out []byte, token string) []byte {
+// appendLines takes the token that stands for a request with an idempotency key, and that key.
+func (g *group) appendLines(out []byte, token, key string) []byte {
 	first := g.items[0]
 	switch {
-	case g.delta == nil:
+	case first.deletes && first.versioned:
+		return appendVersionedDelete(out, first, first.version)
+	case first.deletes:
 		return append(first.appendAction(out, "delete"), "}}\n"...)
 	case g.guessed:
 		return g.delta.appendFirstRow(append(first.appendAction(out, "create"), "}}\n"...))
@@ -145,7 +170,15 @@ func (g *group) appendLines(out []byte, token string) []byte {
 	out = append(append(out, `{"scripted_upsert":true,"upsert":{},"script":{"source":`...), mergeScript...)
 	out = g.delta.appendJSON(append(out, `,"params":{"delta":`...))
 	if token != "" {
-		out = fmt.Appendf(out, `,"once":["%s",%d,%d]`, token, first.ordinal, g.items[len(g.items)-1].ordinal)
+		out = fmt.Appendf(out, `,"once":["%s",%d,%d,"%s","`, token, first.ordinal, g.items[len(g.items)-1].ordinal, shortDigest([]byte(key)))
+		for _, it := range g.items {
+			out = append(append(out, it.mark...), ' ')
+		}
+		out = append(out, `"]`...)
+	}
+	if first.versioned {
+		latest := slices.MaxFunc(g.items, func(a, b *item) int { return cmp.Compare(a.version, b.version) })
+		out = strconv.AppendInt(append(out, `,"version":`...), latest.version, 10)
 	}
 	return append(out, "}}}\n"...)
 }

@@ -18,9 +18,16 @@ import (
 //go:embed merge.painless
 var mergeSource string
 
-// mergeScript is the source as a JSON string, without comments and most spaces.
-var mergeScript = quote(regexp.MustCompile(`\s*([=,;{}<>&|+])\s*`).ReplaceAllString(
-	strings.Join(strings.Fields(regexp.MustCompile(`//.*`).ReplaceAllString(mergeSource, "")), " "), "$1"))
+//go:embed delete.painless
+var deleteSource string
+
+var mergeScript, deleteScript = minified(mergeSource), minified(deleteSource)
+
+// minified returns a script as a JSON string, without comments and most spaces.
+func minified(source string) string {
+	return quote(regexp.MustCompile(`\s*([=,;{}<>&|+])\s*`).ReplaceAllString(
+		strings.Join(strings.Fields(regexp.MustCompile(`//.*`).ReplaceAllString(source, "")), " "), "$1"))
+}
 
 // change is what some rows do to one column. merge.painless applies it.
 type change struct {
@@ -29,6 +36,8 @@ type change struct {
 	total *apd.Decimal
 	count int64
 	rank  value.Value // what max and min compare
+	// version is that of the row, or 0 in a table without versions.
+	version int64
 }
 
 // delta is what some rows of one key do to the stored row.
@@ -102,8 +111,8 @@ func (d delta) absorb(later delta) delta {
 			continue
 		}
 		switch c := &d[i]; {
-		case c.operation == "last_value":
-			c.raw = next.raw
+		case c.operation == "last_value" && next.version >= c.version, c.operation == "first_value" && next.version < c.version:
+			c.raw, c.version = next.raw, next.version
 		case c.total != nil:
 			_, _ = apd.BaseContext.Add(c.total, c.total, next.total) // exact, and far inside its exponent range
 			c.count += next.count
@@ -135,6 +144,8 @@ func (d delta) appendJSON(out []byte) []byte {
 			out = c.appendTotal(out)
 		case !c.rank.IsNull():
 			out = value.AppendJSON(append(append(out, c.raw...), ','), c.rank)
+		case c.table.version != nil:
+			out = strconv.AppendInt(append(append(out, c.raw...), ','), c.version, 10)
 		default:
 			out = append(out, c.raw...)
 		}

@@ -2,6 +2,7 @@ package mergetable
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -114,6 +115,37 @@ func (t *table) externalVersion(row nodes) (int64, bool, error) {
 		return 0, false, fmt.Errorf("column [%s] holds %s, outside the range of a version", t.version.Path, v)
 	}
 	return n + versionOffset, true, nil
+}
+
+// givenVersion is externalVersion for the version of an action, which is on the column's
+// scale. For a date that is the epoch's milliseconds, or a finer unit, as its size shows.
+func (t *table) givenVersion(n int64) (int64, error) {
+	least := map[string]int64{"date": 1e14, "date_nanos": 1e17}[t.version.Mappings[0].Type]
+	for step := 0; step < 2 && n < least && (step == 0 || least > 1e14); step++ {
+		n *= 1000
+	}
+	if n >= versionOffset {
+		return 0, fmt.Errorf("the version %d is outside the range of a version", n)
+	}
+	return n + versionOffset, nil
+}
+
+// marksDelete reports whether a row stands for the delete of its key.
+func (t *table) marksDelete(row nodes) bool {
+	if t.DeleteColumn == "" {
+		return false
+	}
+	raw, count := find(row, t.DeleteColumn)
+	return count == 1 && slices.Contains(t.DeleteValues, gjson.Parse(raw).String())
+}
+
+// upserted returns the row of an update that is only a document, to be stored whether or not its key is.
+func upserted(update string) (string, error) {
+	parts := gjson.GetMany(update, "doc", "doc_as_upsert", "upsert", "script")
+	if !parts[0].IsObject() || parts[3].Exists() || (!parts[1].Bool() && parts[2].Raw != parts[0].Raw) {
+		return "", errUpdate
+	}
+	return parts[0].Raw, nil
 }
 
 // ordinal returns a whole number that sorts as an integer or a date does.

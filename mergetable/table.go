@@ -56,13 +56,15 @@ func (t *table) checkEngine() (err error) {
 	switch {
 	case !slices.Contains([]string{lastRow, firstRow, byVersion, aggregate}, t.Engine):
 		return fmt.Errorf("%s is [%s], but must be first_row, last_row, version or aggregate", engineProperty, t.Engine)
-	case t.Engine != byVersion && t.VersionColumn != "":
-		return fmt.Errorf("%s needs %s to be version", versionProperty, engineProperty)
+	case t.Engine != byVersion && t.Engine != aggregate && t.VersionColumn != "":
+		return fmt.Errorf("%s needs %s to be version or aggregate", versionProperty, engineProperty)
 	case t.Engine != aggregate && len(t.Aggregates) > 0:
 		return fmt.Errorf("%s%s needs %s to be aggregate", aggregateProperty, firstName(t.Aggregates), engineProperty)
 	case t.Engine == byVersion && t.VersionColumn == "":
 		return fmt.Errorf("%s is missing, and the version engine needs it", versionProperty)
-	case t.Engine == byVersion:
+	case slices.Contains(t.Key, t.DeleteColumn):
+		return fmt.Errorf("%s names a column of the key", deleteProperty)
+	case t.VersionColumn != "":
 		t.version, err = t.column(versionProperty, t.VersionColumn, "an integer or a date", func(t value.Type) bool {
 			return t.IsInteger() || t.IsTemporal()
 		})

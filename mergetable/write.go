@@ -22,9 +22,21 @@ type item struct {
 	id     string
 	// refused is an option of the action that a table cannot take, if it has one.
 	refused *refusedOption
+	// given is the action's own external version, or "", and givenType its version_type.
+	given, givenType string
+
+	// deletes is set for a delete, and for a row that stands for one.
+	deletes bool
+	// version, if versioned, is what the table's version column ranks it by, as the cluster numbers it.
+	version   int64
+	versioned bool
+	// dropped is why the engine dropped it, or "".
+	dropped string
 
 	// For the aggregate engine: the row, and its place among those of its key.
-	row     string
+	row string
+	// mark tells the row from all others under one idempotency key.
+	mark    string
 	ordinal int
 
 	status int
@@ -48,8 +60,12 @@ func (it *item) fail(err error) {
 	it.settle(r.Status, `"error":`+r.Failure())
 }
 
+// Why an engine drops a row.
+const noVersion, outdated, keyExists = "no_version", "outdated", "key_exists"
+
 // lose settles a row that the engine drops. To the writer that is a success.
-func (it *item) lose() {
+func (it *item) lose(reason string) {
+	it.dropped = reason
 	it.settle(http.StatusOK, `"_version":0,"result":"noop","_shards":{"total":0,"successful":0,"failed":0},"_seq_no":0,"_primary_term":0`)
 }
 
@@ -61,12 +77,23 @@ func (it *item) take(outcome gjson.Result) {
 		return
 	}
 	it.status = int(outcome.Get("status").Int())
-	if it.table == nil || it.action == "delete" || it.status < http.StatusBadRequest {
-		return
+	switch {
+	case it.table == nil || it.status < http.StatusBadRequest:
+	case it.status == http.StatusNotFound && it.deletes && !outcome.Get("error").Exists():
+		if it.action != "delete" { // to the writer of a row, a key that was absent is no failure
+			it.status, it.result = http.StatusOK, strings.Replace(it.result, `"status":404`, `"status":200`, 1)
+		}
+	case it.status == http.StatusConflict && it.table.Engine == firstRow:
+		it.lose(keyExists)
+	case it.status == http.StatusConflict && it.table.Engine != aggregate:
+		it.lose(outdated)
+	default:
+		it.takeScriptError(outcome)
 	}
-	if it.status == http.StatusConflict && (it.table.Engine == firstRow || it.table.Engine == byVersion) {
-		it.lose()
-	} else if cause := outcome.Get("error.caused_by.caused_by.reason"); outcome.Get("error.caused_by.type").Str == "script_exception" && cause.Exists() {
+}
+
+func (it *item) takeScriptError(outcome gjson.Result) {
+	if cause := outcome.Get("error.caused_by.caused_by.reason"); outcome.Get("error.caused_by.type").Str == "script_exception" && cause.Exists() {
 		it.fail(errors.New(cause.Str))
 	}
 }
@@ -75,15 +102,37 @@ func (it *item) failed() bool {
 	return it.status >= http.StatusBadRequest && gjson.Get(it.result, "error").Exists()
 }
 
-// check refuses an action that would break the key.
-func (it *item) check() error {
-	switch {
-	case it.refused != nil:
-		return refusal(it.table.index, fmt.Errorf("[%s] is refused: %w", it.refused.name, it.refused.why))
-	case it.action == "update":
-		return refusal(it.table.index, errUpdate)
+// prepare reads what an action on a table means. It may settle the item.
+func (it *item) prepare(row string, into nodes) (_ nodes, err error) {
+	t := it.table
+	if it.refused != nil {
+		return into, refusal(t.index, fmt.Errorf("[%s] is refused: %w", it.refused.name, it.refused.why))
 	}
-	return nil
+	if it.action == "update" {
+		if row, err = upserted(row); err != nil {
+			return into, refusal(t.index, err)
+		}
+	}
+	if len(t.key) == 1 && it.id != "" {
+		it.id = primarykey.IDOfText(it.id)
+	}
+	if it.deletes = it.action == "delete"; !it.deletes {
+		if into, err = scanRow(row, into); err == nil {
+			it.deletes, err = t.marksDelete(into), it.identify(into)
+		}
+		if err == nil && t.version != nil {
+			it.version, it.versioned, err = t.externalVersion(into)
+		}
+	}
+	if err == nil && t.version != nil && !it.versioned && it.given != "" {
+		given, _ := strconv.ParseInt(it.given, 10, 64) // refusedAmong has checked it
+		it.versioned = true
+		it.version, err = t.givenVersion(given)
+	}
+	if err == nil && t.version != nil && !it.versioned && it.action != "delete" {
+		it.lose(noVersion)
+	}
+	return into, err
 }
 
 // identify gives the item its row's id.
@@ -101,26 +150,26 @@ func (it *item) appendAction(out []byte, action string) []byte {
 	return value.AppendQuoted(append(out, `,"_id":`...), it.id)
 }
 
-// appendRow appends the lines that write a whole row, or settles the item.
-func (it *item) appendRow(out []byte, row nodes) []byte {
-	switch it.table.Engine {
-	case firstRow:
+// appendLines appends those that write a whole row, or delete it.
+func (it *item) appendLines(out []byte, row nodes) []byte {
+	switch {
+	case it.deletes:
+		out = it.appendAction(out, "delete")
+	case it.table.Engine == firstRow:
 		out = it.appendAction(out, "create")
-	case lastRow:
+	default:
 		out = it.appendAction(out, "index")
-	case byVersion:
-		version, ok, err := it.table.externalVersion(row)
-		if err != nil {
-			it.fail(err)
-			return out
-		} else if !ok {
-			it.lose()
-			return out
-		}
-		out = strconv.AppendInt(append(it.appendAction(out, "index"), `,"version_type":"external_gte","version":`...), version, 10)
+	}
+	if it.versioned {
+		out = strconv.AppendInt(append(out, `,"version_type":"external_gte","version":`...), it.version, 10)
+	} else if it.given != "" && it.table.Engine == lastRow {
+		out = fmt.Appendf(out, `,"version_type":"%s","version":%s`, it.givenType, it.given)
+	}
+	if out = append(out, "}}\n"...); it.deletes {
+		return out
 	}
 	// A row has a key, so it is never empty.
-	return append(append(append(out, "}}\n"...), strings.TrimSuffix(row[0].raw, "}")...), markedEnd...)
+	return append(append(out, strings.TrimSuffix(row[0].raw, "}")...), markedEnd...)
 }
 
 // markedEnd ends the line of a row with the mark of a keyed write.

@@ -19,6 +19,8 @@ func (s *Server) RouteIndexes(m *secondary.Manager) {
 			if body, err := answer(r, mux.Vars(r)["name"]); err != nil {
 				WriteError(w, err)
 			} else {
+				defined, _ := body.(definedIndex)
+				addWarnings(w.Header(), "Warning", defined.Warnings)
 				writeJSONBody(w, r, encodeJSON(body))
 			}
 		}, method)
@@ -39,9 +41,18 @@ func (s *Server) RouteIndexes(m *secondary.Manager) {
 			return nil, diag.New(diag.Semantic, "the body must be a JSON object with source, path and perhaps input: %s", err)
 		}
 		created, err := m.Put(r.Context(), name, spec)
-		return map[string]bool{"acknowledged": true, "created": created}, err
+		if err != nil {
+			return nil, err
+		}
+		return definedIndex{Acknowledged: true, Created: created, Warnings: m.Doubts(r.Context(), spec)}, nil
 	})
 	handle(http.MethodDelete, one, func(r *http.Request, name string) (any, error) {
 		return map[string]bool{"acknowledged": true}, m.Delete(r.Context(), name)
 	})
+}
+
+type definedIndex struct {
+	Acknowledged bool     `json:"acknowledged"`
+	Created      bool     `json:"created"`
+	Warnings     []string `json:"warnings,omitempty"`
 }

@@ -2,6 +2,7 @@ package secondary
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"net/http"
 	"regexp"
@@ -11,11 +12,13 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"pplproxy/catalog"
 	"pplproxy/cluster"
 	"pplproxy/internal/diag"
 	"pplproxy/internal/dsl"
 	"pplproxy/internal/jsondoc"
 	"pplproxy/internal/schema"
+	"pplproxy/internal/value"
 )
 
 var validName = regexp.MustCompile(`^[a-z0-9][a-z0-9_.-]{0,63}$`)
@@ -49,6 +52,35 @@ func (m *Manager) checkAgainstSource(ctx context.Context, s Spec) error {
 	}
 	_, err = m.sample(ctx, s, 0)
 	return err
+}
+
+// Doubts lists the reasons why an index on a Spec would find nothing to index now.
+func (m *Manager) Doubts(ctx context.Context, s Spec) []string {
+	states, err := catalog.States(m.asService(ctx), m.cluster, s.Source)
+	if err != nil {
+		return []string{fmt.Sprintf("nothing can be indexed, since the proxy cannot read the statistics of [%s]: %v", s.Source, err)}
+	}
+	if len(states) == 0 {
+		return []string{fmt.Sprintf("no index matches [%s] yet, so nothing is indexed", s.Source)}
+	}
+	if !slices.ContainsFunc(slices.Collect(maps.Values(states)), func(state catalog.IndexState) bool { return state.History != "" }) {
+		return []string{fmt.Sprintf("nothing can be indexed, since the cluster tells no sequence numbers of [%s]", s.Source)}
+	}
+	const sampled = 1000
+	reply, _ := m.sample(ctx, s, sampled)
+	hits := gjson.Get(reply, "hits.hits").Array()
+	path, _ := jsondoc.ParsePath(s.Path) // checked where it is used
+	if len(hits) == 0 || slices.ContainsFunc(hits, func(hit gjson.Result) bool {
+		found := value.FromJSON(hit.Get("_source")).At(s.field())
+		if s.Input != "" && !found.IsNull() {
+			text, _ := value.Coerce(found, value.String)
+			return found.Kind() == value.Array || !jsondoc.Extract(text.Text(), path).IsNull() || !jsondoc.Member(text.Text(), s.Path).IsNull()
+		}
+		return !found.IsNull()
+	}) {
+		return nil
+	}
+	return []string{fmt.Sprintf("none of %d documents of [%s] has [%s]; is it misspelt?", len(hits), s.Source, strings.TrimPrefix(s.Input+" "+s.Path, " "))}
 }
 
 // sample reads a Spec's field in some documents, as ctx's caller.

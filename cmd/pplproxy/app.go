@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/spf13/pflag"
 
 	"pplproxy/catalog"
@@ -74,7 +76,9 @@ func wireChain(_ context.Context, a *app) error {
 
 func wireTables(_ context.Context, a *app) error {
 	if len(a.config.Tables.Patterns) > 0 {
-		a.server.Passthrough = mergetable.NewHandler(a.server.Passthrough, a.config.Tables.Patterns)
+		dropped := promauto.With(a.server.Metrics).NewCounterVec(
+			prometheus.CounterOpts{Name: "pplproxy_table_rows_dropped_total", Help: "Rows and deletes that a merge engine dropped."}, []string{"reason"})
+		a.server.Passthrough = mergetable.NewHandler(a.server.Passthrough, a.config.Tables.Patterns, func(reason string) { dropped.WithLabelValues(reason).Inc() })
 	}
 	return nil
 }

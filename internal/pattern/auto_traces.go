@@ -29,7 +29,7 @@ func originOf(text string) string {
 		line = strings.TrimRight(line, "\r\n")
 		if found := pythonFrame.FindStringSubmatch(line); found != nil {
 			frame, inPython = strings.TrimSpace(lastOfPath(found[1])+" "+found[2]), true
-		} else if found := atFrame.FindStringSubmatch(line); found != nil {
+		} else if found := atFrame.FindStringSubmatch(line); found != nil && strings.ContainsAny(line, "./(") {
 			if !framed { // each cause has frames of its own, and the last cause is the root
 				frame, framed, types = lastOfPath(numbering.ReplaceAllString(found[1], "")), true, append(types, heading)
 			}

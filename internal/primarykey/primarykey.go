@@ -17,7 +17,9 @@ import (
 const (
 	// FormatVersion covers the declaration, the ids, the version numbers and the
 	// working state of the aggregate engine.
-	FormatVersion = 1
+	// Version 2 adds deletes by a column, and versions in the aggregate engine. A table
+	// that uses neither is written as version 1, which earlier releases can write to.
+	FormatVersion = 2
 	// MetaKey holds the declaration in the mapping's _meta.
 	MetaKey = "pplproxy_table"
 	// State is the aggregate engine's working state in a row.
@@ -34,6 +36,9 @@ type Declaration struct {
 	Engine        string            `json:"merge_engine"`
 	VersionColumn string            `json:"version_column,omitempty"`
 	Aggregates    map[string]string `json:"aggregates,omitempty"`
+	// A row whose DeleteColumn has one of DeleteValues deletes its key.
+	DeleteColumn string   `json:"delete_column,omitempty"`
+	DeleteValues []string `json:"delete_values,omitempty"`
 }
 
 // FromMeta reads a mapping's _meta. It returns nil for a plain index.
@@ -42,8 +47,8 @@ func FromMeta(meta string) (*Declaration, error) {
 	if !stored.Exists() {
 		return nil, nil
 	}
-	if version := stored.Get("format_version"); version.Int() != FormatVersion {
-		return nil, fmt.Errorf("the table has format version %s, and this pplproxy knows only %d", version.Raw, FormatVersion)
+	if version := stored.Get("format_version"); version.Int() < 1 || version.Int() > FormatVersion {
+		return nil, fmt.Errorf("the table has format version %s, and this pplproxy knows only those up to %d", version.Raw, FormatVersion)
 	}
 	d := &Declaration{}
 	if err := json.Unmarshal([]byte(stored.Raw), d); err != nil || len(d.Key) == 0 {
@@ -74,4 +79,14 @@ func ID(key []value.Value) string {
 		return hashedPrefix + hex.EncodeToString(sum[:])
 	}
 	return id
+}
+
+var unescaper = strings.NewReplacer("%25", "%", "%7C", "|", "%2C", ",")
+
+// IDOfText returns the _id of a key of one column, given either that _id or the key itself.
+func IDOfText(text string) string {
+	if own := ID([]value.Value{value.OfString(unescaper.Replace(text))}); own == text || strings.HasPrefix(text, hashedPrefix) {
+		return text
+	}
+	return ID([]value.Value{value.OfString(text)})
 }
