@@ -121,7 +121,7 @@ func (x *exchange) createFromTemplate(name string) bool {
 		}
 	}
 	if declared {
-		x.send(http.MethodPut, cluster.Path(name), nil, nil) // another writer may have come first
+		_ = x.send(http.MethodPut, cluster.Path(name), nil, nil) // another writer may have come first
 	}
 	return declared
 }

@@ -122,7 +122,7 @@ func (t *tombstones) note(items []*item) error {
 			return err
 		}
 		if lines.Len() == 0 && t.x.send(http.MethodHead, cluster.Path(tombstoneIndex), nil, nil).Status == http.StatusNotFound {
-			t.x.send(http.MethodPut, cluster.Path(tombstoneIndex), nil, strings.NewReader(tombstoneSettings)) // another writer may come first
+			_ = t.x.send(http.MethodPut, cluster.Path(tombstoneIndex), nil, strings.NewReader(tombstoneSettings)) // another writer may come first
 		}
 		t.purge(it.table.index)
 		fmt.Fprintf(&lines, `{"index":{"_id":%s,"version_type":"external_gte","version":%d}}`+"\n"+`{"table":%s,"at":%d}`+"\n",
@@ -154,7 +154,7 @@ func (t *tombstones) purge(index string) {
 			retention *= 24
 		}
 		old := dsl.All(dsl.Terms("table", t.settings[index].Get("uuid").Str), dsl.Range("at", dsl.Object{"lt": time.Now().Add(-retention).UnixMilli()}))
-		t.x.send(http.MethodPost, cluster.Path(tombstoneIndex, "_delete_by_query"), url.Values{"conflicts": {"proceed"}}, strings.NewReader(encode(dsl.Object{"query": old})))
+		_ = t.x.send(http.MethodPost, cluster.Path(tombstoneIndex, "_delete_by_query"), url.Values{"conflicts": {"proceed"}}, strings.NewReader(encode(dsl.Object{"query": old})))
 	}
 }
 

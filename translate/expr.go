@@ -154,9 +154,10 @@ func (b *binder) fold(at syntax.Expr, e plan.Expr) plan.Expr {
 
 // convert makes e have type to. What does not convert is null.
 func (b *binder) convert(e plan.Expr, to value.Type) plan.Expr {
-	if to == value.String {
+	switch to {
+	case value.String:
 		e = b.local(e)
-	} else if to == value.Timestamp {
+	case value.Timestamp:
 		e = b.instant(e)
 	}
 	if literal, ok := e.(*plan.Literal); ok {

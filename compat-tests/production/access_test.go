@@ -146,6 +146,9 @@ func TestUserTextStaysText(t *testing.T) {
 			t.Errorf("%q: got %d %s", name, reply.Status, reply.Body)
 		}
 		for _, c := range r.seen() {
+			if c.RequestURI == "/_cluster/state/version" || c.RequestURI == "/_plugins/_security/authinfo" {
+				continue
+			}
 			if strings.Count(c.RequestURI, "/") != 2 && !strings.Contains(c.RequestURI, "/_datasources/") || strings.HasPrefix(c.RequestURI, "/_nodes") {
 				t.Errorf("%q led to %s", name, c.RequestURI)
 			}

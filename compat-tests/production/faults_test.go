@@ -45,7 +45,7 @@ var faults = []struct {
 			Status: http.StatusOK, Body: `{"timed_out":false,"_shards":{"total":2,"failed":1},"hits":{"total":{"value":0},"hits":[]}}`,
 		})
 	}},
-	{"expired point in time", false, func(c *call) bool {
+	{"expired point in time", true, func(c *call) bool {
 		if inSnapshot(c) {
 			c.expire(c.snapshotID())
 		}

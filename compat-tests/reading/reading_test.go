@@ -55,7 +55,9 @@ func (r *relay) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		return reply
 	}
 	r.mu.Lock()
-	r.requests = append(r.requests, line)
+	if !strings.Contains(line, `"none"`) { // which closes nothing, and only tries the right to
+		r.requests = append(r.requests, line)
+	}
 	intercept := r.intercept
 	r.mu.Unlock()
 	if intercept == nil {

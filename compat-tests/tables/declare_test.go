@@ -107,6 +107,6 @@ func TestWithoutTheFlagNothingIsInspected(t *testing.T) {
 
 func TestALaterFormatIsNotWrittenByTodaysRules(t *testing.T) {
 	f := setUp(t)
-	f.node.Load(t, f.index, 1, `{"_meta": {"pplproxy_table": {"format_version": 2}}}`, nil)
-	f.refused(http.MethodPost, "/"+f.index+"/_doc", `{"id": 1}`, "format version 2")
+	f.node.Load(t, f.index, 1, `{"_meta": {"pplproxy_table": {"format_version": 3}}}`, nil)
+	f.refused(http.MethodPost, "/"+f.index+"/_doc", `{"id": 1}`, "format version 3")
 }

@@ -77,9 +77,10 @@ var (
 func cutPairValue(text string) (_ value.Value, rest string) {
 	if text != "" && (text[0] == '"' || text[0] == '\'') {
 		for end := 1; end < len(text); end++ {
-			if text[end] == '\\' {
+			switch text[end] {
+			case '\\':
 				end++
-			} else if text[end] == text[0] {
+			case text[0]:
 				unquoted, err := strconv.Unquote(text[:end+1])
 				if err != nil || text[0] != '"' {
 					unquoted = strings.ReplaceAll(text[1:end], `\`+text[:1], text[:1])

@@ -20,7 +20,6 @@ type draft struct {
 	ignoreAbove int
 	// lenient and coerces are the index's defaults for ignore_malformed and coerce.
 	lenient, coerces bool
-	sourceless       bool
 }
 
 type property struct {

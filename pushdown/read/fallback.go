@@ -175,7 +175,7 @@ func (f *fallbackRows) resume(err error) error {
 	if f.served && f.keys == 0 {
 		return u
 	}
-	f.Rows.Close() // first, so that both reads do not hold memory or snapshots at once
+	f.Close() // first, so that both reads do not hold memory or snapshots at once
 	f.Rows = plan.RowsOf(nil)
 	rows, err := f.reopen(u)
 	if err == nil {
