@@ -67,7 +67,16 @@ func (l *lines) second() (string, error) {
 }
 
 func readBulk(b *batch, body *bufio.Reader) error {
-	for in, fallback := (lines{Reader: body}), b.index(); ; {
+	return eachAction(body, b.index(), func(it item, line, document string) {
+		if to := b.locate(it); to != nil {
+			b.add(it, to, line, document)
+		}
+	})
+}
+
+// eachAction reads a bulk, whose actions are for the index fallback unless they name one.
+func eachAction(body *bufio.Reader, fallback string, each func(it item, line, document string)) error {
+	for in := (lines{Reader: body}); ; {
 		line, err := in.next()
 		if err == io.EOF {
 			return nil
@@ -91,9 +100,7 @@ func readBulk(b *batch, body *bufio.Reader) error {
 				return err
 			}
 		}
-		if to := b.locate(it); to != nil {
-			b.add(it, to, line, document)
-		}
+		each(it, line, document)
 	}
 }
 
@@ -119,7 +126,9 @@ func readSearches(b *batch, body *bufio.Reader) error {
 			names = append(names, name.Str)
 		}
 		it := item{index: cmp.Or(strings.Join(names, ","), b.index(), "_all")}
-		if to := b.locate(it); to != nil {
+		if shares, err := b.sharesOf(it.index); err == nil && len(shares) > 1 {
+			b.addSpanning(it, shares, gjson.Parse(header), search)
+		} else if to := b.locate(it); to != nil {
 			if to.expression() != it.index {
 				header = withMember(gjson.Parse(header), "index", to.expression(), "indices")
 			}

@@ -16,7 +16,7 @@ import (
 // isMergeable reports whether the replies of several clusters add up to one.
 func (x *exchange) isMergeable() bool {
 	first, _, _ := strings.Cut(x.api, "/")
-	return slices.Contains([]string{"_count", "_refresh", "_flush", "_field_caps", "_resolve"}, first) ||
+	return slices.Contains([]string{"_count", "_refresh", "_flush", "_field_caps", "_resolve", "_stats"}, first) ||
 		(x.r.Method == http.MethodGet && slices.Contains([]string{"", "_mapping", "_settings", "_alias", "_aliases"}, first))
 }
 
@@ -26,14 +26,9 @@ func (x *exchange) gather(shares []*share) error {
 	if !whole {
 		return diag.New(diag.TooLarge, "the request's body is too long, or is not compressed as Content-Encoding says")
 	}
-	replies := make([]*rest.Reply, len(shares))
-	var asking sync.WaitGroup
-	for i, s := range shares {
-		asking.Go(func() {
-			replies[i] = x.send(s.cluster, x.request(x.urlFor(s), bytes.NewReader(body), int64(len(body)), false))
-		})
-	}
-	asking.Wait()
+	replies := x.askEach(shares, func(s *share) *http.Request {
+		return x.request(x.urlFor(s), bytes.NewReader(body), int64(len(body)), false)
+	})
 	var merged any
 	for _, answer := range replies {
 		var part any
@@ -48,6 +43,16 @@ func (x *exchange) gather(shares []*share) error {
 		x.relay(replies[0], text)
 	}
 	return err
+}
+
+func (x *exchange) askEach(shares []*share, request func(*share) *http.Request) []*rest.Reply {
+	replies := make([]*rest.Reply, len(shares))
+	var asking sync.WaitGroup
+	for i, s := range shares {
+		asking.Go(func() { replies[i] = x.send(s.cluster, request(s)) })
+	}
+	asking.Wait()
+	return replies
 }
 
 // add unites objects and lists, sums counts, and keeps a flag only if both have it.

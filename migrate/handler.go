@@ -25,10 +25,19 @@ type exchange struct {
 
 // ServeHTTP routes every request but PPL.
 func (r *Router) ServeHTTP(w http.ResponseWriter, request *http.Request) {
-	x := &exchange{resolver: resolver{Router: r, routes: *r.routes.Load(), placeOf: primaryPlace}, w: w, r: request.WithContext(request.Context())}
+	view := r.Moves.Current()
+	x := &exchange{resolver: resolver{Router: r, routes: r.routesAt(view), placeOf: primaryPlace}, w: w, r: request.WithContext(request.Context())}
 	x.parsePath()
-	if err := x.route(); err != nil {
+	answer := x.route
+	if view.Active() && x.isWrite() {
+		answer = x.write
+	}
+	if err := answer(); err != nil {
 		r.WriteError(w, err)
+	}
+	// The reply is small enough to be still in the buffer, so its client finds the alias routed.
+	if first, _, _ := strings.Cut(x.api, "/"); x.isWrite() && slices.Contains([]string{"", "_alias", "_aliases", "_rollover"}, first) {
+		r.ReadAliases(request.Context())
 	}
 }
 
@@ -66,8 +75,8 @@ func (x *exchange) route() error {
 	case len(x.routes) == 1 && !strings.Contains(x.index(), ":"):
 		x.Passthrough[Upstream].ServeHTTP(x.w, x.r)
 	case x.r.Method == http.MethodOptions || (x.api == "_alias" && strings.Contains(x.index(), "*") && x.indexAt > 0):
-		x.Passthrough[Upstream].ServeHTTP(x.w, x.r)
-	case x.api == "_bulk" || x.api == "_doc/_bulk":
+		x.Passthrough[x.Home()].ServeHTTP(x.w, x.r)
+	case x.isBulk():
 		return x.split(bulk)
 	case first == "_msearch":
 		return x.split(multiSearch)
@@ -75,15 +84,24 @@ func (x *exchange) route() error {
 		return x.split(multiGet)
 	case x.indexAt >= 0:
 		return x.routeByPath()
-	case first == "_search" || first == "_count":
+	case x.changesSharedDefinition():
+		return x.broadcast()
+	case (first == "_search" && !strings.HasPrefix(x.api, "_search/pipeline")) || first == "_count" || first == "_stats":
 		x.segments, x.indexAt = append([]string{"_all"}, x.segments...), 0
 		return x.routeByPath()
+	case x.api == "_cat/indices":
+		x.segments, x.indexAt = append(x.segments, "*"), len(x.segments)
+		return x.routeByPath()
+	case first == "_snapshot" && len(x.segments) == 3 && x.r.Method != http.MethodGet && x.r.Method != http.MethodDelete && x.segments[2][0] != '_':
+		return x.snapshot()
+	case slices.Contains(indexAfter, x.api) || x.api == "_cluster/stats" || x.api == "_segments":
+		x.passWithWarning("*")
 	case x.api == "_reindex":
 		return x.routeByBody("dest.index", "[source].#(remote==~false)#.index")
 	case x.api == "_aliases" && x.r.Method == http.MethodPost:
 		return x.routeByBody("actions.#.*.index", "actions.#.*.indices")
 	default:
-		x.Passthrough[Upstream].ServeHTTP(x.w, x.r)
+		x.Passthrough[x.Home()].ServeHTTP(x.w, x.r)
 	}
 	return nil
 }
@@ -93,6 +111,10 @@ func (x *exchange) routeByPath() error {
 	switch {
 	case err != nil:
 		return err
+	case len(shares) > 1 && x.api == "_search":
+		return x.searchAcross(shares)
+	case len(shares) > 1 && x.api == "_cat/indices":
+		return x.listAcross(shares)
 	case len(shares) > 1 && x.isMergeable():
 		return x.gather(shares)
 	case len(shares) > 1:

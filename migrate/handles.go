@@ -28,7 +28,7 @@ func (x *exchange) holdsHandle() bool {
 func (x *exchange) findHandle() {
 	body, whole := x.peekBody(largestShadowed)
 	if !whole {
-		x.Passthrough[Upstream].ServeHTTP(x.w, x.r)
+		x.Passthrough[x.Home()].ServeHTTP(x.w, x.r)
 		return
 	}
 	var best *rest.Reply

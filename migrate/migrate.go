@@ -10,10 +10,12 @@ package migrate
 import (
 	"context"
 	"net/http"
+	"sync"
 	"sync/atomic"
 
 	"pplproxy/engine"
 	"pplproxy/migrate/capture"
+	"pplproxy/migrate/move"
 )
 
 // Upstream is what routes and prefixes call the default cluster.
@@ -28,6 +30,10 @@ type Options struct {
 	WriteError func(http.ResponseWriter, error)
 	// Capture, if not nil, stores shadowed reads.
 	Capture *capture.Writer
+	// Shadowed is told the outcome of each shadowed read.
+	Shadowed func(route, outcome string)
+	// Moves has the routes that go before those of the file.
+	Moves *move.Manager
 	// ShadowWorkers is the most shadowed reads under way at once.
 	ShadowWorkers int
 }
@@ -37,13 +43,19 @@ type Router struct {
 	Options
 	routes  atomic.Pointer[routes]
 	refusal atomic.Pointer[string]
+	inForce atomic.Pointer[inForce]
+
+	aliases        atomic.Pointer[aliases]
+	readingAliases sync.Mutex
+
 	shadows *shadows
 }
 
 // NewRouter returns a router with no routes, which shadows until ctx ends.
 func NewRouter(ctx context.Context, options Options) *Router {
-	r := &Router{Options: options, shadows: startShadows(ctx, options.ShadowWorkers, options.Capture)}
+	r := &Router{Options: options, shadows: startShadows(ctx, options.ShadowWorkers, options.Capture, options.Shadowed)}
 	r.routes.Store(&routes{toUpstream})
+	r.aliases.Store(&aliases{})
 	return r
 }
 

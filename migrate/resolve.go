@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"pplproxy/cluster"
+	"pplproxy/internal/diag"
 	"pplproxy/internal/value"
 )
 
@@ -70,6 +71,9 @@ func (r resolver) resolve(ctx context.Context, terms []string) ([]*share, error)
 			continue
 		}
 		candidates := r.candidatesOf(name, rest)
+		if route := candidates[0]; route.isMissing && route.Index == rest {
+			return nil, diag.New(diag.Conflict, "the indices of the alias [%s] are routed to %s, which has no such alias; add it there", rest, route.Cluster)
+		}
 		if at := r.placeOf(candidates[0]); !slices.ContainsFunc(candidates, func(c *Route) bool { return r.placeOf(c) != at }) {
 			if name == "" {
 				rest = term

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"pplproxy/cluster"
 	"pplproxy/internal/value"
 )
 
@@ -24,6 +25,11 @@ type Route struct {
 
 	Shadow string   `yaml:"shadow" json:"shadow,omitempty"`
 	Sample *float64 `yaml:"sample" json:"sample,omitempty"`
+
+	// Move names the move that the route comes from.
+	Move string `yaml:"-" json:"move,omitempty"`
+	// isMissing is set for an alias whose indices are on Cluster, where it does not exist.
+	isMissing bool
 }
 
 const (
@@ -107,14 +113,9 @@ func (r *Router) names() []string {
 	return names
 }
 
-// backingIndex holds the name of its data stream.
-var backingIndex = regexp.MustCompile(`^\.ds-(.+?)(-\d{4}\.\d\d\.\d\d)?-\d{6}$`)
-
 // candidates returns the routes that a name, or something a pattern matches, may take.
 func (rs routes) candidates(pattern string) (found routes) {
-	if strings.HasPrefix(pattern, ".ds-") {
-		pattern = backingIndex.ReplaceAllString(pattern, "$1")
-	}
+	pattern = cluster.StreamOf(pattern)
 	for _, route := range rs {
 		// A * in pattern is matched only by a *, so this route takes all that is left.
 		if value.MatchesPattern(route.Index, pattern) {

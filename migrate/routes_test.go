@@ -60,7 +60,7 @@ func TestCandidates(t *testing.T) {
 }
 
 func TestAStuckShadowHoldsNoRequestUp(t *testing.T) {
-	s, started, route := startShadows(t.Context(), 1, nil), make(chan struct{}, 100), &Route{Index: "a"}
+	s, started, route := startShadows(t.Context(), 1, nil, func(string, string) {}), make(chan struct{}, 100), &Route{Index: "a"}
 	read := shadowRead{route: route, primary: func() capture.Reply { return capture.Reply{} }, repeat: func(ctx context.Context) capture.Reply {
 		started <- struct{}{}
 		<-ctx.Done()

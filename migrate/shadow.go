@@ -41,13 +41,14 @@ type shadows struct {
 	queue   chan shadowRead
 	capture *capture.Writer
 	full    sync.Once
+	counted func(route, outcome string)
 
 	mu     sync.Mutex
 	counts map[string]map[string]int // by route and outcome
 }
 
-func startShadows(ctx context.Context, workers int, file *capture.Writer) *shadows {
-	s := &shadows{queue: make(chan shadowRead, shadowQueue), capture: file, counts: map[string]map[string]int{}}
+func startShadows(ctx context.Context, workers int, file *capture.Writer, counted func(route, outcome string)) *shadows {
+	s := &shadows{queue: make(chan shadowRead, shadowQueue), capture: file, counted: counted, counts: map[string]map[string]int{}}
 	for range workers {
 		go func() {
 			for {
@@ -103,6 +104,7 @@ func (s *shadows) count(route *Route, outcome string) {
 		s.counts[route.Index] = map[string]int{}
 	}
 	s.counts[route.Index][outcome]++
+	s.counted(route.Index, outcome)
 }
 
 func (s *shadows) countsOf(route *Route) map[string]int {

@@ -34,7 +34,8 @@ type batchAPI struct {
 // item is one of a batch.
 type item struct {
 	action, index, id string
-	// part answers the item. If nil, refusal does.
+	// part answers the item. If nil, merged does, or else refusal.
+	merged  string
 	part    *part
 	refusal *rest.Reply
 }
@@ -109,16 +110,19 @@ func (b *batch) send() error {
 	return nil
 }
 
+func (b *batch) sharesOf(expression string) (shares []*share, err error) {
+	if shares = b.shares[expression]; shares == nil {
+		if shares, err = b.resolve(b.r.Context(), strings.Split(expression, ",")); err == nil {
+			b.shares[expression] = shares
+		}
+	}
+	return shares, err
+}
+
 // locate finds the one share of an item's indices. If there is none, the item is
 // added as refused.
 func (b *batch) locate(it item) *share {
-	shares, known := b.shares[it.index]
-	var err error
-	if !known {
-		if shares, err = b.resolve(b.r.Context(), strings.Split(it.index, ",")); err == nil {
-			b.shares[it.index] = shares
-		}
-	}
+	shares, err := b.sharesOf(it.index)
 	if err == nil && len(shares) == 1 {
 		return shares[0]
 	} else if err == nil {
@@ -187,6 +191,10 @@ func (b *batch) merge() (*rest.Reply, []byte) {
 	for i, it := range b.items {
 		if i > 0 {
 			list.WriteByte(',')
+		}
+		if it.merged != "" {
+			list.WriteString(it.merged)
+			continue
 		}
 		if it.part != nil && len(it.part.entries) > 0 {
 			list.WriteString(it.part.entries[0].Raw)

@@ -52,7 +52,7 @@ func (r *Router) Status(ctx context.Context) (Status, error) {
 	if cluster.IsDenied(failures[0]) {
 		return Status{}, failures[0]
 	}
-	inForce := *r.routes.Load()
+	inForce := r.current()
 	for _, route := range inForce[:len(inForce)-1] {
 		status.Routes = append(status.Routes, RouteStatus{Route: route, Shadowed: r.shadows.countsOf(route)})
 	}

@@ -35,7 +35,7 @@ func (r *Router) readingOf(ctx context.Context) *reading {
 	if pinned, ok := ctx.Value(readingKey{}).(*reading); ok {
 		return pinned
 	}
-	return &reading{routes: *r.routes.Load()}
+	return &reading{routes: r.current()}
 }
 
 func (q *reading) placeOf(route *Route) place {

@@ -39,6 +39,7 @@ type position struct {
 
 var statusOf = map[diag.Code]int{
 	diag.IndexNotFound: http.StatusNotFound,
+	diag.Conflict:      http.StatusConflict,
 	diag.Denied:        http.StatusForbidden,
 	diag.TooLarge:      http.StatusRequestEntityTooLarge,
 	diag.Overloaded:    http.StatusTooManyRequests,

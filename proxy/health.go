@@ -11,7 +11,7 @@ import (
 
 const healthTimeout = 5 * time.Second
 
-// health answers 200 when the upstream answers. A refusal counts, since load
+// health answers 200 when the home cluster answers. A refusal counts, since load
 // balancers probe without credentials.
 func (s *Server) health(w http.ResponseWriter, r *http.Request) {
 	if s.Draining.Load() {
@@ -20,7 +20,7 @@ func (s *Server) health(w http.ResponseWriter, r *http.Request) {
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), healthTimeout)
 	defer cancel()
-	_, err := s.Engine.Clusters.Upstream().Do(ctx, cluster.Request{Method: http.MethodGet, Path: "/"})
+	_, err := s.Home().Do(ctx, cluster.Request{Method: http.MethodGet, Path: "/"})
 	if refusal, ok := errors.AsType[*cluster.Error](err); err == nil || (ok && refusal.Status < http.StatusInternalServerError) {
 		WriteJSON(w, http.StatusOK, map[string]string{"status": "ok"})
 		return

@@ -27,8 +27,10 @@ type Server struct {
 	Router *mux.Router
 	// Passthrough takes every other request. Features wrap it.
 	Passthrough http.Handler
-	Access      Access
-	Limits      Limits
+	// Home returns the upstream, or the cluster that has taken its place.
+	Home   func() *cluster.Cluster
+	Access Access
+	Limits Limits
 	// Queries wrap each PPL request, the first outermost.
 	Queries []Middleware
 	// Settings takes changes of the plugin settings. If nil, they go to the upstream.
@@ -58,10 +60,10 @@ func NewServer(e *engine.Engine) *Server {
 		Engine: e,
 		// Paths reach the cluster exactly as they came.
 		Router:      mux.NewRouter().UseEncodedPath().SkipClean(true),
-		Passthrough: Passthrough(e.Clusters.Upstream()),
-		Metrics:     prometheus.NewRegistry(),
-		Tracer:      noop.Tracer{},
-		tasks:       newTasks(),
+		Passthrough: Passthrough(e.Clusters.Upstream()), Home: e.Clusters.Upstream,
+		Metrics: prometheus.NewRegistry(),
+		Tracer:  noop.Tracer{},
+		tasks:   newTasks(),
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"os/signal"
 	"regexp"
 	"strings"
+	"sync"
 	"syscall"
 
 	"pplproxy/cluster"
@@ -18,7 +19,11 @@ import (
 	"pplproxy/engine"
 	"pplproxy/migrate"
 	"pplproxy/migrate/capture"
+	"pplproxy/migrate/move"
 	"pplproxy/proxy"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 )
 
 func wireElasticsearchClients(_ context.Context, a *app) error {
@@ -46,8 +51,14 @@ func wireRoutes(ctx context.Context, a *app) (err error) {
 			return fmt.Errorf("shadow.capture: %w", err)
 		}
 	}
+	clusters := map[string]*cluster.Cluster{}
+	for name, c := range a.engine.Clusters {
+		clusters[cmp.Or(name, migrate.Upstream)] = c
+	}
+	options.Moves, options.Shadowed = newMoves(a, clusters), countShadowed(a)
 	router := migrate.NewRouter(ctx, options)
 	a.router = router
+	a.server.RouteMoves(router)
 	if err := router.SetRoutes(c.Routes); err != nil {
 		return err
 	}
@@ -63,6 +74,17 @@ func wireRoutes(ctx context.Context, a *app) (err error) {
 	}
 	a.server.Passthrough, a.server.Queries = router, append(a.server.Queries, router.PinRoutes)
 	a.engine.Tables, a.engine.Rewriters = router.Tables, append(a.engine.Rewriters, migrate.AggregateEachCluster)
+	a.server.Home = func() *cluster.Cluster { return clusters[router.Home()] }
+	router.ReadAliases(ctx)
+	go router.WatchAliases(ctx)
+	moving, stop := context.WithCancel(ctx)
+	var moves sync.WaitGroup
+	moves.Go(func() { options.Moves.Run(moving) })
+	a.atExit = append(a.atExit, func(context.Context) error {
+		stop()
+		moves.Wait()
+		return nil
+	})
 	if a.config.File != "" {
 		hangUps := make(chan os.Signal, 1)
 		signal.Notify(hangUps, syscall.SIGHUP)
@@ -75,6 +97,27 @@ func wireRoutes(ctx context.Context, a *app) (err error) {
 		})
 	}
 	return nil
+}
+
+func newMoves(a *app, clusters map[string]*cluster.Cluster) *move.Manager {
+	lags := promauto.With(a.server.Metrics).NewGaugeVec(
+		prometheus.GaugeOpts{Name: "pplproxy_move_lag_seconds", Help: "How long ago this proxy's part of a move's copy was last whole."}, []string{"move"})
+	if len(clusters) == 1 {
+		clusters = nil // so that nothing is ever read
+	}
+	return move.NewManager(clusters, move.Options{TempDir: a.config.Limits.SpillDir, Lag: func(name string, seconds float64, running bool) {
+		if running {
+			lags.WithLabelValues(name).Set(seconds)
+		} else {
+			lags.DeleteLabelValues(name)
+		}
+	}})
+}
+
+func countShadowed(a *app) func(route, outcome string) {
+	reads := promauto.With(a.server.Metrics).NewCounterVec(
+		prometheus.CounterOpts{Name: "pplproxy_shadowed_reads_total", Help: "Shadowed reads, by how the two answers compare."}, []string{"route", "outcome"})
+	return func(route, outcome string) { reads.WithLabelValues(route, outcome).Inc() }
 }
 
 var clusterName = regexp.MustCompile(`^[A-Za-z0-9][\w-]*$`)

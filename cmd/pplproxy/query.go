@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
 	"pplproxy/cluster"
@@ -39,18 +40,22 @@ Exit codes: 0 answered, 1 query rejected, 2 wrong usage, 3 proxy or cluster unav
 		RunE: f.run,
 	}
 	flags := command.Flags()
-	flags.StringVar(&f.url, "url", "", "address of the proxy (default $PPLPROXY_URL, or http://127.0.0.1:9201)")
+	f.addConnection(flags)
 	flags.StringVar(&f.format, "format", "", strings.Join(cli.Formats, ", ")+" (default table on a terminal, else tsv)")
 	flags.StringVarP(&f.file, "file", "f", "", "read the query from this file; - for standard input")
 	flags.BoolVar(&f.export, "export", false, "stream every row, past the row limit, as csv or ndjson")
 	flags.BoolVar(&f.follow, "follow", false, "print new rows as they arrive; on a terminal, redraw a query that aggregates")
 	flags.BoolVar(&f.requests, "requests", false, "have explain show the plans and the requests, not a summary")
 	flags.StringVar(&f.timeZone, "time-zone", "", "zone in which times are written and shown, such as Europe/Berlin (default UTC)")
+	flags.StringArrayVar(&f.params, "param", nil, "extra URL parameter, such as pushdown=false")
+	root.AddCommand(command)
+}
+
+func (f *queryFlags) addConnection(flags *pflag.FlagSet) {
+	flags.StringVar(&f.url, "url", "", "address of the proxy (default $PPLPROXY_URL, or http://127.0.0.1:9201)")
 	flags.StringVarP(&f.user, "user", "u", "", "NAME or NAME:PASSWORD; else the password is $PPLPROXY_PASSWORD, or asked for")
 	flags.StringVar(&f.caCert, "ca-cert", "", "PEM file of the authority that signed the proxy's certificate")
 	flags.StringArrayVarP(&f.headers, "header", "H", nil, "extra header, such as 'Cache-Control: no-cache'")
-	flags.StringArrayVar(&f.params, "param", nil, "extra URL parameter, such as pushdown=false")
-	root.AddCommand(command)
 }
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }

@@ -17,9 +17,9 @@ func init() {
 	s := &sides{}
 	command := &cobra.Command{
 		Use:   "verify --from URL --to URL PATTERN",
-		Short: "Compare the mappings and every document of indices on two clusters",
-		Long: `Compare the mappings and every document of indices on two clusters, and print a line for each difference:
-missing, extra, different or mapping, then the index, then the id or the setting.
+		Short: "Compare the mappings, the settings and every document of indices on two clusters",
+		Long: `Compare the mappings, the settings and every document of indices on two clusters, and print a line for each difference:
+missing, extra, different, mapping or setting, then the index, then the id or the setting.
 
 Exit codes: 0 equal, 1 not equal, 2 the comparison failed.`,
 		Example: `  pplproxy verify --from http://old:9200 --to http://new:9200 'logs-*'`,
@@ -56,7 +56,7 @@ func runVerify(command *cobra.Command, s *sides, pattern string) (err error) {
 	}
 	found := summary.Found
 	fmt.Fprintf(os.Stderr, "indices: %d; documents: %d equal, %d missing, %d extra, %d different; mapping differences: %d\n",
-		summary.Indices, summary.Equal, found[verify.Missing], found[verify.Extra], found[verify.Different], found[verify.Mapping])
+		summary.Indices, summary.Equal, found[verify.Missing], found[verify.Extra], found[verify.Different], found[verify.Mapping]+found[verify.Setting])
 	if len(found) > 0 {
 		return exitCode(1)
 	}

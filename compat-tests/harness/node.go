@@ -29,6 +29,8 @@ type NodeOptions struct {
 type OwnNode struct {
 	Endpoint
 	*process
+	command *exec.Cmd
+	owner   testing.TB
 }
 
 // Root returns the repository's top folder.
@@ -77,7 +79,7 @@ func LaunchNode(t testing.TB, options NodeOptions) *OwnNode {
 		"OPENSEARCH_PLUGINS="+strings.Join(options.Plugins, " "),
 		"OPENSEARCH_JAVA_OPTS=-XX:TieredStopAtLevel=1", // halves the start of a short-lived node
 	)
-	node := &OwnNode{Endpoint: Endpoint{URL: "http://" + address}, process: startProcess(t, command)}
+	node := &OwnNode{Endpoint: Endpoint{URL: "http://" + address}, process: startProcess(t, command), command: command, owner: t}
 	if options.TLS != nil {
 		node.URL, node.Client = "https://"+address, &http.Client{Transport: &http.Transport{TLSClientConfig: options.TLS}}
 	}
@@ -91,4 +93,14 @@ func (n *OwnNode) Await(t testing.TB) {
 		reply, err := n.Try(http.MethodGet, "/_cluster/health?wait_for_status=yellow&timeout=5s", nil)
 		return err == nil && (reply.Status == http.StatusOK || reply.Status == http.StatusUnauthorized)
 	})
+}
+
+// Restart kills the node, if it runs, and starts it on the same data and port.
+func (n *OwnNode) Restart(t testing.TB) {
+	t.Helper()
+	n.Kill()
+	again := exec.Command(n.command.Path, n.command.Args[1:]...)
+	again.Env = n.command.Env
+	n.process = startProcess(n.owner, again)
+	n.Await(t)
 }

@@ -39,15 +39,26 @@ func TestMigration(t *testing.T) {
 		"walkthrough": c.walkthrough, "verify": c.verify, "replay": c.replay,
 		"across": c.across, "both": c.both, "unreachable": c.unreachable, "credentials": c.credentials,
 		"requests": c.requests, "batches": c.batches, "handles": c.handles, "reload": c.reload, "shadow": c.shadow,
+		"spanning": c.spanning, "aliases": c.aliases, "verify beyond documents": c.verifyBeyondDocuments,
+		"move definitions": c.moveDefinitions, "move refusals": c.moveRefusals, "move onto a copy": c.moveOntoACopy,
+		"move a stream": c.moveAStream, "move a table": c.moveATable,
 	} {
 		t.Run(name, test)
+	}
+	if os.Getenv("PPLPROXY_TEST_OLD_NODE") == "" {
+		t.Run("move under writes", func(t *testing.T) { moveUnderWrites(t, starting[0], c) })
 	}
 }
 
 // prefix starts names that are deleted from both clusters when the test ends.
 func (c clusters) prefix(t *testing.T) string {
 	prefix := c.new.Prefix(t)
-	t.Cleanup(func() { c.old.Do(t, http.MethodDelete, "/"+prefix+"*", nil) })
+	t.Cleanup(func() {
+		c.old.Do(t, http.MethodDelete, "/"+prefix+"*", nil)
+		for _, node := range []harness.Endpoint{c.old, c.new} { // an ended move leaves its route
+			node.Do(t, http.MethodDelete, "/.pplproxy-moves,.pplproxy-move-aside?ignore_unavailable", nil)
+		}
+	})
 	return prefix
 }
 

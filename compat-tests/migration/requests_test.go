@@ -67,7 +67,7 @@ func (c clusters) batches(t *testing.T) {
 
 	s.expect(at, "POST /~a/_mget", `{"docs":[{"_id":"5"},{"_index":"~b","_id":"2"},{"_id":"1"}]}`, "docs.#._source.n", "[5,2,1]")
 	s.expect(at, "POST /~b/_msearch", "{\"index\":[\"~a\"]}\n{}\n{}\n{}\n{\"index\":\"~*\"}\n{}\n{\"index\":\"~none\"}\n{}\n{\"index\":\"~a*\"}\n{}\n",
-		"[responses.#.status,responses.#.hits.total.value]", "[[200,200,400,404,200],[2,1,2]]")
+		"[responses.#.status,responses.#.hits.total.value]", "[[200,200,200,404,200],[2,1,3,2]]")
 }
 
 func (c clusters) handles(t *testing.T) {

@@ -50,7 +50,6 @@ func (c clusters) walkthrough(t *testing.T) {
 		readAWhile()
 		if block[1] == "yaml" {
 			rewrite(t, proxy, config+block[2], "routes reloaded")
-			onOld = append(onOld, uuid(proxy.Endpoint) == uuid(c.old))
 			await(t, "shadowed reads", func() bool {
 				route := proxy.Must(t, http.MethodGet, "/_pplproxy/routes", nil).Get("routes.0")
 				if route.Get("shadowed.different").Exists() || route.Get("shadowed.failed").Exists() {
@@ -65,10 +64,11 @@ func (c clusters) walkthrough(t *testing.T) {
 		if output, err := shell.CombinedOutput(); err != nil {
 			t.Fatalf("%s: %v\n%s", block[2], err, output)
 		}
+		onOld = append(onOld, uuid(proxy.Endpoint) == uuid(c.old))
 	}
 	readAWhile()
-	if !slices.Equal(onOld, []bool{true, false, true}) {
-		t.Errorf("whether the old cluster answered after each change of routes: %v", onOld)
+	if !slices.Equal(onOld, []bool{true, true, true, false, true, false}) {
+		t.Errorf("whether the old cluster answered after each step: %v", onOld)
 	}
 }
 

@@ -22,6 +22,7 @@ const (
 	Evaluation    Code = "EVALUATION_ERROR"
 	Unsupported   Code = "UNSUPPORTED_OPERATION"
 	NotFollowable Code = "NOT_FOLLOWABLE"
+	Conflict      Code = "CONFLICT"
 	Denied        Code = "PERMISSION_DENIED"
 	LimitExceeded Code = "RESOURCE_LIMIT_EXCEEDED" // the same request would fail again
 	TooLarge      Code = "REQUEST_TOO_LARGE"

@@ -60,3 +60,11 @@ func TestUnknownParamsAreNotKept(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestAQueryGoesOnOverLines(t *testing.T) {
+	for _, query := range []string{"source=a | where x = 1\n  and y = 2", "source=a | where x = 1 or\ny = 2", "source=a | stats count()\nby k", "source=a | fields x\n\ty"} {
+		if lines, _ := Parse([]byte(query+"\n  source=b"), nil); len(lines) != 2 || !slices.Equal(strings.Fields(lines[0].PPL), strings.Fields(query)) {
+			t.Errorf("%q: got %v", query, lines)
+		}
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -133,12 +134,13 @@ func Parse(data []byte, warn func(string)) ([]Line, error) {
 	return reads, nil
 }
 
-// parseQueries reads a query a line. A pipe or comma at a line break, a leading
-// pipe or an open bracket continues the query.
+// parseQueries reads a query a line. An operator, pipe or comma at either side of a
+// line break, a deeper indent or an open bracket continues the query.
 func parseQueries(text string) []Line {
 	var reads []Line
-	continues := false
+	continues, firstIndent := false, 0
 	for i, line := range strings.Split(text, "\n") {
+		indent := len(line) - len(strings.TrimLeft(line, " \t"))
 		line = strings.Trim(strings.TrimSpace(line), "\uFEFF\u200B")
 		switch {
 		case line == "":
@@ -146,15 +148,24 @@ func parseQueries(text string) []Line {
 			continue
 		case strings.HasPrefix(line, "#") || strings.HasPrefix(line, "//") || strings.HasPrefix(line, "```"):
 			continue
-		case len(reads) > 0 && (continues || (line[0] == '|' && !startsQuery(line[1:]))):
+		case len(reads) > 0 && (continues || (line[0] == '|' && !startsQuery(line[1:])) || goesOn.MatchString(line) ||
+			(indent > firstIndent && !hasSource.MatchString(line))):
 			reads[len(reads)-1].PPL += "\n" + line
 		default:
 			reads = append(reads, Line{Number: i + 1, Read: Read{PPL: line}})
+			firstIndent = indent
 		}
 		continues = isUnfinished(reads[len(reads)-1].PPL)
 	}
 	return reads
 }
+
+// hasSource matches a line that starts a query, goesOn one that cannot, and leadsOn one that cannot end it.
+var (
+	hasSource = regexp.MustCompile(`(?i)^\|?\s*(source\s*=|index\s*=|search\b|describe\b|show\b|explain\b|multisearch\b|makeresults\b)`)
+	goesOn    = regexp.MustCompile(`(?i)^((and|or|xor|not|by|as|on|in|like|between|with)\b|[-+*/%=<>!,)\]])`)
+	leadsOn   = regexp.MustCompile(`(?i)(\s(and|or|xor|not|by|as|on|in|like|between|with|where|eval|stats)|[|,=<>+])$`)
+)
 
 // startsQuery knows the commands that may follow a leading pipe.
 func startsQuery(rest string) bool {
@@ -180,5 +191,5 @@ func isUnfinished(query string) bool {
 			depth--
 		}
 	}
-	return depth > 0 || strings.HasSuffix(query, "|") || strings.HasSuffix(query, ",")
+	return depth > 0 || leadsOn.MatchString(query)
 }

@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
@@ -35,8 +36,58 @@ func documents(from, to gjson.Result, tolerance float64) Verdict {
 		total = total.Get("value")
 	}
 	cut := !total.Exists() || int(total.Int()) > len(hits)
-	p := promise{sorted: from.Get("hits.hits.0.sort").Exists(), cutAfter: cut}
-	return worse(rest, compareRows([]string{"_index", "_id", "_source", "fields"}, hitRows(hits, tolerance), hitRows(to.Get("hits.hits").Array(), tolerance), p))
+	p, others := promise{sorted: from.Get("hits.hits.0.sort").Exists(), cutAfter: cut}, to.Get("hits.hits").Array()
+	if !p.sorted {
+		rest = worse(rest, rankings(hits, others, cut))
+	}
+	return worse(rest, compareRows(hitColumns, hitRows(hits, tolerance), hitRows(others, tolerance), p))
+}
+
+var hitColumns = []string{"_index", "_id", "_source", "fields"}
+
+// rankings compares hits that are ordered by score. The scores themselves change between versions, so
+// a difference is a pair of hits that each side ranks strictly, and the other way round. A hit that a
+// side has cut off ranks at most as high as its last.
+func rankings(from, to []gjson.Result, cut bool) Verdict {
+	const longest, closeScores = 1000, 1e-6
+	from, to = from[:min(len(from), longest)], to[:min(len(to), longest)]
+	name := func(hit gjson.Result) string { return hit.Get("_index").Str + "/" + hit.Get("_id").Str }
+	scoresOf := func(hits []gjson.Result) (scores map[string]float64, least float64) {
+		scores = map[string]float64{}
+		for _, hit := range hits {
+			least = hit.Get("_score").Num
+			scores[name(hit)] = least
+		}
+		return scores, least
+	}
+	left, leftLeast := scoresOf(from)
+	right, rightLeast := scoresOf(to)
+	var scored [][2]float64
+	for _, hit := range slices.Concat(from, to) {
+		l, inLeft := left[name(hit)]
+		r, inRight := right[name(hit)]
+		if !inLeft {
+			l = leftLeast
+		}
+		if !inRight {
+			r = rightLeast
+		}
+		if scored = append(scored, [2]float64{l, r}); cut && ((!inRight && l > leftLeast*(1+closeScores)) || (!inLeft && r > rightLeast*(1+closeScores))) {
+			return rankedDifferently(from, to, name(hit)+" is among the best hits of one side only")
+		}
+	}
+	for i, a := range scored[:len(from)] {
+		for j, b := range scored[:len(from)] {
+			if _, known := right[name(from[j])]; known && a[0] > b[0]*(1+closeScores) && b[1] > a[1]*(1+closeScores) {
+				return rankedDifferently(from, to, name(from[i])+" and "+name(from[j])+" change places")
+			}
+		}
+	}
+	return Verdict{}
+}
+
+func rankedDifferently(from, to []gjson.Result, how string) Verdict {
+	return Verdict{Outcome: Different, Why: "the ranking differs: " + how, Columns: hitColumns, From: shown(hitRows(from, 0)), To: shown(hitRows(to, 0))}
 }
 
 func hitRows(hits []gjson.Result, tolerance float64) []row {
@@ -65,6 +116,9 @@ func leaves(rows []row, path string, v gjson.Result, tolerance float64) []row {
 	}
 	for key, member := range v.ForEach {
 		name := key.String()
+		if label := cmp.Or(member.Get("key_as_string").Str, member.Get("key|@ugly").String()); v.IsArray() && label != "" {
+			name += "[" + label + "]"
+		}
 		if path != "" {
 			name = path + "." + name
 		}

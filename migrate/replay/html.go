@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"pplproxy/migrate/capture"
 	"pplproxy/migrate/compare"
 )
 
@@ -28,16 +29,42 @@ func (r *Report) WriteHTML(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	listed := slices.Clone(r.Results)
-	slices.SortStableFunc(listed, func(a, b Result) int { return cmp.Compare(b.Outcome, a.Outcome) })
+	listed := groupsOf(r.Results)
+	groups := len(listed)
+	slices.SortStableFunc(listed, func(a, b group) int { return cmp.Compare(b.Outcome, a.Outcome) })
 	listed = listed[:min(len(listed), mostListed)]
-	same := slices.IndexFunc(listed, func(result Result) bool { return result.Outcome == compare.Same })
+	same := slices.IndexFunc(listed, func(g group) bool { return g.Outcome == compare.Same })
 	if same < 0 {
 		same = len(listed)
 	}
 	return t.Execute(w, map[string]any{
-		"Report": r, "Findings": listed[:same], "Same": listed[same:], "Unlisted": len(r.Results) - len(listed), "Plot": plotOf(r.timed()),
+		"Report": r, "Findings": listed[:same], "Same": listed[same:], "Unlisted": groups - len(listed), "Plot": plotOf(r.timed()),
 	})
+}
+
+// group is the reads with the same text, shown by the worst of them.
+type group struct {
+	Result
+	// Reads counts them all, and Alike those with that outcome.
+	Reads, Alike int
+}
+
+func groupsOf(results []Result) (groups []group) {
+	places := map[capture.Read]int{}
+	for _, result := range results {
+		at, known := places[result.Read]
+		if !known {
+			at, places[result.Read], groups = len(groups), len(groups), append(groups, group{Result: result})
+		}
+		g := &groups[at]
+		if g.Reads++; result.Outcome > g.Outcome {
+			g.Result, g.Alike = result, 0
+		}
+		if result.Outcome == g.Outcome {
+			g.Alike++
+		}
+	}
+	return groups
 }
 
 func milliseconds(d time.Duration) string { return fmt.Sprintf("%.1f ms", d.Seconds()*1000) }

@@ -30,6 +30,7 @@ const (
 	Extra     Kind = "extra"
 	Different Kind = "different"
 	Mapping   Kind = "mapping"
+	Setting   Kind = "setting"
 )
 
 // Difference is about one document, or else about an index as Detail says.
@@ -57,6 +58,7 @@ type Summary struct {
 // index is one side of a comparison. Its name is empty if the cluster lacks it.
 type index struct {
 	cluster *cluster.Cluster
+	// name is that of the index or the data stream. The definition of a stream is that of its newest index.
 	name    string
 	mapping gjson.Result
 	shards  int
@@ -92,6 +94,12 @@ func (c *Check) Run(ctx context.Context) (Summary, error) {
 			report(Mapping, "", "the index is extra")
 		default:
 			compareMappings(from[name].mapping, to[name].mapping, func(detail string) { report(Mapping, "", detail) })
+			if err := compareSettings(ctx, from[name], to[name], func(detail string) { report(Setting, "", detail) }); err != nil {
+				return summary, fmt.Errorf("%s: %w", name, err)
+			}
+			if err := compareUnstored(ctx, from[name], to[name], func(detail string) { report(Mapping, "", detail) }); err != nil {
+				return summary, fmt.Errorf("%s: %w", name, err)
+			}
 		}
 		equal, err := c.compareDocuments(ctx, from[name], to[name], func(kind Kind, id string) { report(kind, id, "") })
 		if err != nil {
@@ -144,6 +152,13 @@ func (c *Check) list(ctx context.Context, in *cluster.Cluster) (map[string]*inde
 		return nil, errors.New("the reply is not JSON; is this a cluster's address?")
 	}
 	mappings := gjson.Parse(reply).Map()
+	for _, name := range slices.Sorted(maps.Keys(mappings)) {
+		// A data stream is compared whole, since a copy's generations may be cut elsewhere.
+		if stream := cluster.StreamOf(name); stream != name && !strings.HasPrefix(c.Pattern, ".ds-") {
+			mappings[stream] = mappings[name]
+			delete(mappings, name)
+		}
+	}
 	for name, body := range mappings {
 		found := &index{cluster: in, name: name, mapping: body.Get("mappings")}
 		if source := found.mapping.Get("_source"); source.Get("enabled").Type == gjson.False {

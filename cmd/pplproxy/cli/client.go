@@ -62,9 +62,25 @@ func (c *Client) post(ctx context.Context, route, query string, params url.Value
 	if c.TimeZone != "" {
 		members["time_zone"] = c.TimeZone
 	}
-	body, _ := json.Marshal(members) // strings always marshal
-	address := strings.TrimRight(c.URL, "/") + route + "?" + params.Encode()
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
+	return c.send(ctx, http.MethodPost, route+"?"+params.Encode(), members)
+}
+
+// Call sends body, unless it is nil, to any route of the proxy, and decodes the answer.
+func (c *Client) Call(ctx context.Context, method, route string, body, answer any) error {
+	response, err := c.send(ctx, method, route, body)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = response.Body.Close() }()
+	return json.NewDecoder(response.Body).Decode(answer)
+}
+
+func (c *Client) send(ctx context.Context, method, route string, members any) (*http.Response, error) {
+	var body []byte
+	if members != nil {
+		body, _ = json.Marshal(members) // strings and numbers always marshal
+	}
+	request, err := http.NewRequestWithContext(ctx, method, strings.TrimRight(c.URL, "/")+route, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}

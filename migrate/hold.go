@@ -1,0 +1,141 @@
+package migrate
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"pplproxy/cluster"
+	"pplproxy/internal/diag"
+	"pplproxy/internal/rest"
+	"pplproxy/migrate/move"
+)
+
+// longestWait bounds a hold that no proxy ends, as when the cluster with the records is gone.
+const longestWait = 30 * time.Second
+
+func (x *exchange) isBulk() bool { return x.api == "_bulk" || x.api == "_doc/_bulk" }
+
+// isRepeatable reports whether a write that met a block did nothing, so that it can be sent again.
+func (x *exchange) isRepeatable() bool {
+	first, _, _ := strings.Cut(x.api, "/")
+	return x.isBulk() || first == "_doc" || first == "_create" || first == "_update"
+}
+
+func (x *exchange) isWrite() bool {
+	first, _, _ := strings.Cut(x.api, "/")
+	reads := []string{"_search", "_msearch", "_count", "_mget", "_field_caps", "_mtermvectors", "_explain", "_validate", "_pit", "_refresh"}
+	return x.r.Method != http.MethodGet && x.r.Method != http.MethodHead && !slices.Contains(reads, first) &&
+		(x.indexAt >= 0 || x.isBulk() || x.api == "_aliases" || x.api == "_reindex")
+}
+
+// write routes a write while a move is on. It waits out a switch, and repeats what the switch's block refused.
+func (x *exchange) write() error {
+	body, whole := x.peekBody(rest.LongestBody)
+	if !whole {
+		return diag.New(diag.TooLarge, "the request's body is over 100 MB, or is not compressed as Content-Encoding says")
+	}
+	reply, err := x.writeWhenFree(body, false)
+	if err != nil {
+		return err
+	}
+	if x.isBulk() && x.sendsJSON() {
+		x.relay(reply, reply.Body.Bytes())
+	} else {
+		reply.Send(x.w, reply.Body.Bytes())
+	}
+	return nil
+}
+
+func (x *exchange) writeWhenFree(body []byte, wasBlocked bool) (*rest.Reply, error) {
+	view := x.Moves.Current()
+	for began := time.Now(); slices.ContainsFunc(view.Moves, func(r move.Record) bool { return r.Holds() && (wasBlocked || x.touches(r, body)) }); {
+		if time.Sleep(5 * time.Millisecond); time.Since(began) > longestWait || x.r.Context().Err() != nil {
+			return nil, diag.New(diag.Overloaded, "writes are held for a switch between clusters that has not ended")
+		}
+		view = x.Moves.Current()
+	}
+	inItems := x.isBulk() && x.sendsJSON()
+	attempt := *x
+	attempt.routes, attempt.r = x.routesAt(view), x.request(x.r.URL, bytes.NewReader(body), int64(len(body)), !inItems)
+	reply, err := rest.Record(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		attempt.w = w
+		if err := attempt.route(); err != nil {
+			x.WriteError(w, err)
+		}
+	}), attempt.r)
+	if err != nil {
+		return nil, err
+	}
+	isBlocked := reply.Status == http.StatusForbidden || (inItems && bytes.Contains(reply.Body.Bytes(), []byte(blockFailure)))
+	if !isBlocked || !x.isRepeatable() {
+		return reply, nil
+	}
+	if now := x.Moves.Latest(); now == view && !slices.ContainsFunc(now.Moves, move.Record.Holds) {
+		return reply, nil // the block is not a switch's
+	}
+	if reply.Status == http.StatusForbidden {
+		return x.writeWhenFree(body, true)
+	}
+	return x.repeatBlocked(body, reply), nil
+}
+
+const blockFailure = "cluster_block_exception"
+
+// repeatBlocked sends the blocked items of a bulk again, and puts their new entries in its reply.
+func (x *exchange) repeatBlocked(body []byte, reply *rest.Reply) *rest.Reply {
+	entries := reply.Get("items").Array()
+	var again []byte
+	var places []int
+	at := 0
+	_ = eachAction(bufio.NewReader(bytes.NewReader(body)), x.index(), func(_ item, line, document string) { // the cluster has read it
+		if at < len(entries) && entries[at].Get("*.error.type").Str == blockFailure {
+			again, places = append(append(again, line...), document...), append(places, at)
+		}
+		at++
+	})
+	if at != len(entries) || len(places) == 0 {
+		return reply
+	}
+	second, err := x.writeWhenFree(again, true)
+	if err != nil || len(second.Get("items").Array()) != len(places) {
+		return reply // which says truly that these were not written
+	}
+	for i, entry := range second.Get("items").Array() {
+		entries[places[i]] = entry
+	}
+	texts, failures := make([]string, len(entries)), false
+	for i, entry := range entries {
+		texts[i], failures = entry.Raw, failures || entry.Get("*.error").Exists()
+	}
+	took := reply.Get("took").Int() + second.Get("took").Int()
+	second.Body.Reset()
+	fmt.Fprintf(&second.Body, `{"took":%d,"errors":%t,"items":[%s]}`, took, failures, strings.Join(texts, ","))
+	return second
+}
+
+// touches reports whether a write may be for a move's indices. One through an alias that it misses meets the block.
+func (x *exchange) touches(r move.Record, body []byte) (touches bool) {
+	check := func(expression string) {
+		for name := range strings.SplitSeq(expression, ",") {
+			name = dateMath.ReplaceAllString(cluster.StreamOf(name), "$1*$2")
+			touches = touches || slices.ContainsFunc(slices.Concat(r.Patterns(), r.Aliases), func(pattern string) bool { return overlap(pattern, name) })
+		}
+	}
+	if !x.isBulk() {
+		check(x.index())
+		return touches || !x.isRepeatable()
+	}
+	seen := map[string]bool{}
+	_ = eachAction(bufio.NewReader(bytes.NewReader(body)), x.index(), func(it item, _, _ string) { // a malformed one is refused later
+		if !seen[it.index] {
+			seen[it.index] = true
+			check(it.index)
+		}
+	})
+	return touches
+}
