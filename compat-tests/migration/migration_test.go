@@ -56,7 +56,7 @@ func (c clusters) prefix(t *testing.T) string {
 	t.Cleanup(func() {
 		c.old.Do(t, http.MethodDelete, "/"+prefix+"*", nil)
 		for _, node := range []harness.Endpoint{c.old, c.new} { // an ended move leaves its route
-			node.Do(t, http.MethodDelete, "/.pplproxy-moves,.pplproxy-move-aside?ignore_unavailable", nil)
+			node.Do(t, http.MethodDelete, "/.pplproxy-moves,.pplproxy-move-aside?ignore_unavailable=true", nil)
 		}
 	})
 	return prefix

@@ -94,7 +94,9 @@ func (c clusters) credentials(t *testing.T) {
 			defer mu.Unlock()
 			r.SetURL(target)
 			user, _, _ := r.In.BasicAuth()
-			seen[name] = append(seen[name], user+r.In.Header.Get("Cookie"))
+			if path := r.In.URL.Path; path != "/_cat/aliases" && !strings.HasPrefix(path, "/.pplproxy-moves/") { // the proxy's own reads
+				seen[name] = append(seen[name], user+r.In.Header.Get("Cookie"))
+			}
 		}})
 		t.Cleanup(server.Close)
 		return server.URL

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
-	"golang.org/x/sync/errgroup"
 
 	"pplproxy/changefeed"
 	"pplproxy/internal/dsl"
@@ -36,16 +35,6 @@ type part struct {
 	// pending are documents of the copy whose newest version has not been seen yet.
 	pending map[key]bool
 	isExact bool
-}
-
-// feed is one shard of the serving side.
-type feed struct {
-	changefeed.Shard
-	ledger
-	// The ledger goes up to seen. An earlier owner may have copied further, up to done.
-	seen, done int64
-	// hasGaps is set if a number was not a live document, which any delete is not.
-	hasGaps bool
 }
 
 func newPart(r *runner, of *pair, shards []int, from progress) *part {
@@ -83,11 +72,15 @@ func (p *part) account() {
 	for shard := range p.marks {
 		total += p.stateOfCopy.Heads[shard]
 	}
-	if total != p.expected && !p.isUnsure {
+	isStray := total != p.expected && !p.isUnsure
+	if isStray {
 		p.runner.strays.Add(max(total-p.expected, 0))
+	}
+	// A node that dies takes with it what it had not synced.
+	if isStray || slices.ContainsFunc(p.feeds, func(f *feed) bool { return f.done > p.state.Heads[f.Number] }) {
 		p.isCareful, p.needsSweep, p.isExact = true, true, false
 		for _, f := range p.feeds {
-			f.seen, f.done, f.blocks = -1, -1, nil
+			f.restart(-1)
 		}
 	}
 	p.expected, p.isUnsure = total, false
@@ -99,23 +92,26 @@ func (p *part) account() {
 }
 
 func (p *part) isBehind() bool {
-	return !p.isExact || len(p.pending) > 0 || slices.ContainsFunc(p.feeds, func(f *feed) bool { return f.done < p.state.Committed[f.Number] })
+	return !p.isExact || len(p.pending) > 0 || slices.ContainsFunc(p.feeds, func(f *feed) bool { return f.done < p.limit(f) || len(f.unsure) > 0 })
 }
 
 func (p *part) progress() progress {
-	done := map[int]int64{}
+	done, isExact := map[int]int64{}, p.isExact && len(p.pending) == 0
 	for _, f := range p.feeds {
-		done[f.Number] = f.done
+		done[f.Number], isExact = f.done, isExact && len(f.unsure) == 0
 	}
-	return progress{History: p.startedIn, Done: done, Exact: p.isExact && len(p.pending) == 0, Marks: maps.Clone(p.marks)}
+	return progress{History: p.startedIn, Done: done, Exact: isExact, Marks: maps.Clone(p.marks)}
 }
 
 var errTimeIsUp = errors.New("the round is over")
 
-// catchUp copies what is committed, in a serving index that was refreshed since. It returns errTimeIsUp after the deadline.
+// catchUp copies up to the limits, in a serving index that was refreshed since. It returns errTimeIsUp after the deadline.
 func (p *part) catchUp(ctx context.Context, deadline time.Time) error {
 	p.isExact = false
 	for _, f := range p.feeds {
+		if err := p.recheck(ctx, f); err != nil {
+			return err
+		}
 		if err := p.read(ctx, f, f.done, dsl.Object{"_source": false}, deadline); err != nil {
 			return err
 		}
@@ -123,7 +119,7 @@ func (p *part) catchUp(ctx context.Context, deadline time.Time) error {
 		if p.original.isTable() {
 			asked["should"] = dsl.Object{"term": dsl.Object{primarykey.Marker: dsl.Object{"value": true, "_name": "keyed"}}}
 		}
-		if err := p.read(ctx, f, p.state.Committed[f.Number], asked, deadline); err != nil {
+		if err := p.read(ctx, f, p.limit(f), asked, deadline); err != nil {
 			return err
 		}
 	}
@@ -145,50 +141,6 @@ func (p *part) catchUp(ctx context.Context, deadline time.Time) error {
 	}
 	p.isCareful, p.needsSweep, p.isExact = false, false, true
 	return nil
-}
-
-// read lists a feed's documents up to a number, and writes those that are not done. It reads one page ahead.
-func (p *part) read(ctx context.Context, f *feed, to int64, asked dsl.Object, deadline time.Time) error {
-	type page struct {
-		hits    []gjson.Result
-		through int64
-	}
-	pages, from := make(chan page), f.seen
-	reading, stop := context.WithCancel(ctx)
-	defer stop()
-	var reader errgroup.Group
-	reader.Go(func() error {
-		defer close(pages)
-		return f.Changes(reading, from, to, asked, func(hits []gjson.Result, through int64) error {
-			select {
-			case pages <- page{hits, through}:
-			case <-reading.Done():
-				return reading.Err()
-			}
-			if through < to && time.Now().After(deadline) {
-				return errTimeIsUp
-			}
-			return nil
-		})
-	})
-	for next := range pages {
-		if next.through > f.done {
-			if err := p.write(ctx, next.hits); err != nil {
-				return err
-			}
-		}
-		entries := make([]entry, len(next.hits))
-		for i, hit := range next.hits {
-			entries[i] = entry{hit.Get("sort.0").Int(), keyOf(hit)}
-			delete(p.pending, entries[i].key)
-		}
-		if err := f.add(entries); err != nil {
-			return err
-		}
-		f.hasGaps = f.hasGaps || int64(len(entries)) < next.through-f.seen
-		f.seen, f.done = next.through, max(f.done, next.through)
-	}
-	return reader.Wait()
 }
 
 // settle deletes from the copy those documents that the serving side does not have.

@@ -4,7 +4,7 @@
 // One side of a move serves, and the other is its copy. A Record says which, and every
 // proxy routes by it. The proxies share out the shards through a work document, and each
 // follows its own by their sequence numbers. Start reading at record.go, then runner.go,
-// unit.go and switch.go.
+// part.go and switch.go.
 package move
 
 import (
@@ -119,7 +119,7 @@ type store struct {
 // side is one cluster's copy of the records.
 type side struct {
 	cluster.Document[records]
-	name string
+	name    string
 	reading sync.Mutex
 	// readAt is when the last read began.
 	readAt atomic.Pointer[time.Time]

@@ -195,6 +195,20 @@ func (s *switching) block(ctx context.Context) error {
 	err := s.set(ctx, func(r *Record) {
 		r.Phase, r.BlockedOn, r.Blocked = holding, r.Serving(), slices.Concat(r.Blocked, names)
 	})
+	// A data stream takes only the setting, which does not wait for writes. One that slips through is reported as a stray.
+	var backing []string
+	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		if s.mirror.originals[name].stream != "" {
+			backing = append(backing, name)
+		}
+		return s.mirror.originals[name].stream != ""
+	})
+	for _, list := range expressions(backing) {
+		if err == nil {
+			err = send(ctx, s.mirror.from, http.MethodPut, dsl.Object{writeBlock: true}, list, "_settings")
+			sleep(ctx, 10*hurry)
+		}
+	}
 	for _, list := range expressions(names) {
 		if err != nil {
 			break

@@ -17,7 +17,7 @@ import (
 // answerSettings decide what an index makes of a write or a search. Shards, replicas and the like are each cluster's own.
 var answerSettings = []string{
 	"analysis.*", "similarity.*", "default_pipeline", "final_pipeline", "search.default_pipeline", "query.*", "sort.*", "knn",
-	"mapping.coerce", "mapping.ignore_malformed", "max_result_window",
+	"mapping.coerce", "mapping.ignore_malformed",
 }
 
 // compareSettings also compares the pipelines that they name.

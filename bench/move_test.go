@@ -1,0 +1,115 @@
+package bench
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"pplproxy/compat-tests/harness"
+	"pplproxy/internal/sample"
+)
+
+// moving is an index on a 2.19 node, and a proxy that can move it to the benchmark's node.
+type moving struct {
+	*Suite
+	old, proxy harness.Endpoint
+}
+
+const moved, movePath = "bench-moved", "/_pplproxy/moves/bench"
+
+func BenchmarkMove(b *testing.B) {
+	s := &Suite{B: b, Node: harness.Node(b), Docs: number("BENCH_DOCS", 200_000)}
+	old := harness.StartNode(b, harness.NodeOptions{Version: "2.19.1", Heap: "2g"}).Endpoint
+	index := LogsIndex(moved, s.Docs)
+	if err := index.Load(old.URL); err != nil {
+		b.Fatal(err)
+	}
+	m := moving{Suite: s, old: old, proxy: harness.StartProxy(b, old.URL, "", "--cluster", "new="+s.Node.URL).Endpoint}
+	defer s.Node.Do(b, http.MethodDelete, "/"+moved+",.pplproxy-moves?ignore_unavailable=true", nil)
+	m.copy(index)
+	m.follow()
+}
+
+func (m moving) start() {
+	m.proxy.Must(m.B, http.MethodPut, movePath, `{"index":"`+moved+`","to":"new"}`)
+	for m.proxy.Must(m.B, http.MethodGet, movePath, nil).Get("state").Str == "copying" {
+		time.Sleep(200 * time.Millisecond)
+	}
+}
+
+func (m moving) copy(index sample.Index) {
+	counted := func() []string {
+		m.proxy.Do(m.B, http.MethodDelete, movePath, nil)
+		m.Node.Must(m.B, http.MethodPost, "/"+moved+"/_refresh", nil)
+		defer m.Node.Must(m.B, http.MethodDelete, "/"+moved, nil)
+		return []string{m.Node.Must(m.B, http.MethodGet, "/"+moved+"/_count", nil).Get("count").Raw}
+	}
+	reindex := Side{Name: "remote reindex", Run: func() Answer {
+		m.Node.Must(m.B, http.MethodPut, "/"+moved, fmt.Sprintf(`{"settings":%s,"mappings":%s}`, index.Settings, index.Mapping))
+		m.Node.Must(m.B, http.MethodPost, "/_reindex", fmt.Sprintf(`{"source":{"remote":{"host":%q},"index":%q},"dest":{"index":%[2]q}}`, m.old.URL, moved))
+		return counted
+	}}
+	m.Compare(fmt.Sprintf("a move's copy of %d documents", m.Docs), 3, Side{Name: "pplproxy", Run: func() Answer {
+		m.start()
+		return counted
+	}}, reindex).AtMost(reindex.Name, 1, 0)
+}
+
+// write sends a bulk of new documents and one delete, and returns how long it took.
+func (m moving) write(to harness.Endpoint, round int) time.Duration {
+	body := fmt.Sprintf(`{"delete":{"_id":"w%d"}}`+"\n"+`{"index":{"_id":"w%d"}}`+"\n{}\n", round-1, round) +
+		strings.Repeat(`{"index":{}}`+"\n"+`{"service":"a","status":200,"message":"session opened for user lena by gateway 10.0.0.1"}`+"\n", 500)
+	began := time.Now()
+	if reply, err := to.Try(http.MethodPost, "/"+moved+"/_bulk", body); err != nil || reply.Get("errors").Raw != "false" {
+		m.B.Errorf("%v %.300s", err, reply.Body)
+	}
+	return time.Since(began)
+}
+
+func (m moving) follow() {
+	const rounds = 200
+	round := 0
+	flatOut := func(to harness.Endpoint) (took time.Duration) {
+		for range rounds {
+			round++
+			took += m.write(to, round)
+		}
+		return took / rounds
+	}
+	passthrough := harness.StartProxy(m.B, m.old.URL, "").Endpoint
+	flatOut(passthrough)
+	plain := flatOut(passthrough)
+	m.start()
+	following := flatOut(m.proxy)
+	ratio := plain.Seconds() / following.Seconds()
+	m.Figure("writes while a move follows", fmt.Sprintf("%.2f× the rate of plain passthrough", ratio), "0.9×", ratio >= 0.9)
+
+	stop, longest := make(chan bool), make(chan time.Duration)
+	go func() {
+		var most time.Duration
+		for ticks := time.Tick(2 * plain); ; round++ {
+			select {
+			case <-ticks:
+				most = max(most, m.write(m.proxy, round+1))
+			case <-stop:
+				longest <- most
+				return
+			}
+		}
+	}()
+	time.Sleep(3 * time.Second)
+	lag := 0.0
+	for range 20 {
+		time.Sleep(500 * time.Millisecond)
+		lag = max(lag, m.proxy.Must(m.B, http.MethodGet, movePath, nil).Get("lag.seconds").Num)
+	}
+	m.proxy.Must(m.B, http.MethodPost, movePath+"/switch", nil)
+	time.Sleep(time.Second)
+	close(stop)
+	held := <-longest
+	m.Figure("a move's greatest lag at half the top write rate", fmt.Sprintf("%.2f s", lag), "under 2 s", lag < 2)
+	m.Figure("the longest write during a switch", fmt.Sprintf("%.2f s", held.Seconds()), "under 1 s", held < time.Second)
+	m.proxy.Must(m.B, http.MethodDelete, movePath, nil)
+}
