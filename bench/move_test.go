@@ -11,7 +11,7 @@ import (
 	"pplproxy/internal/sample"
 )
 
-// moving is an index on a 2.19 node, and a proxy that can move it to the benchmark's node.
+// moving is an index on a 2.19 node, and a proxy that can move it to a node of the version under test.
 type moving struct {
 	*Suite
 	old, proxy harness.Endpoint
@@ -20,14 +20,14 @@ type moving struct {
 const moved, movePath = "bench-moved", "/_pplproxy/moves/bench"
 
 func BenchmarkMove(b *testing.B) {
-	s := &Suite{B: b, Node: harness.Node(b), Docs: number("BENCH_DOCS", 200_000)}
+	fresh := harness.StartNode(b, harness.NodeOptions{Heap: "2g", Settings: []string{"reindex.remote.allowlist=127.0.0.1:*"}})
+	s := &Suite{B: b, Node: fresh.Endpoint, Docs: number("BENCH_DOCS", 200_000)}
 	old := harness.StartNode(b, harness.NodeOptions{Version: "2.19.1", Heap: "2g"}).Endpoint
 	index := LogsIndex(moved, s.Docs)
 	if err := index.Load(old.URL); err != nil {
 		b.Fatal(err)
 	}
 	m := moving{Suite: s, old: old, proxy: harness.StartProxy(b, old.URL, "", "--cluster", "new="+s.Node.URL).Endpoint}
-	defer s.Node.Do(b, http.MethodDelete, "/"+moved+",.pplproxy-moves?ignore_unavailable=true", nil)
 	m.copy(index)
 	m.follow()
 }
