@@ -21,7 +21,7 @@ const moved, movePath = "bench-moved", "/_pplproxy/moves/bench"
 
 func BenchmarkMove(b *testing.B) {
 	fresh := harness.StartNode(b, harness.NodeOptions{Heap: "2g", Settings: []string{"reindex.remote.allowlist=127.0.0.1:*"}})
-	s := &Suite{B: b, Node: fresh.Endpoint, Docs: number("BENCH_DOCS", 200_000)}
+	s := &Suite{B: b, Node: fresh.Endpoint, Docs: number("BENCH_DOCS", 50_000)}
 	old := harness.StartNode(b, harness.NodeOptions{Version: "2.19.1", Heap: "2g"}).Endpoint
 	index := LogsIndex(moved, s.Docs)
 	if err := index.Load(old.URL); err != nil {
