@@ -88,7 +88,7 @@ func newRig(t *testing.T, node harness.Endpoint) *rig {
 }
 
 func (r *rig) startProxy(t *testing.T, config string) harness.Endpoint {
-	config += "limits: {compilations: 0}\n" // each case is a script of another shape
+	config += "limits: {compilations: 0}\n"                  // each case is a script of another shape
 	return harness.StartProxy(t, r.relay, config).Uncached() // a repeated query must reach the relay
 }
 
