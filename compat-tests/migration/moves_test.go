@@ -136,6 +136,9 @@ func (c clusters) moveRefusals(t *testing.T) {
 	s.must(c.old, "DELETE /~fine,~partial/_alias/a~", "")
 	refused("~fine,~taken", "is not a copy")
 	refused("~absent*", "no index")
+	s.must(c.old, "PUT /~unseen", `{"settings":{"hidden":true}}`)
+	s.forget("/~unseen")
+	refused("~un*", "it is hidden")
 	if s.must(c.new, "GET /", "").Get("version.number").Str > "3" {
 		refused("~fine,~old", "mmap.extensions")
 	}
@@ -202,4 +205,15 @@ func (c clusters) moveATable(t *testing.T) {
 	s.expect(proxy, "POST /~t/_doc?refresh", `{"k":"b","v":1}`, "result", `"created"`)
 	s.rows("source=~t | sort k | fields k, v", `[["a",5],["b",1]]`)
 	s.awaitEqual()
+}
+
+func (c clusters) moveFromAWipedCluster(t *testing.T) {
+	s := c.scene(t, "")
+	s.load(c.old, "~a", `{"n":1}`)
+	s.startMove()
+	s.must(c.old, "DELETE /.pplproxy-moves,~a", "")
+	if reason := s.awaitMove("failed").Get("reason").Str; !strings.Contains(reason, "has lost") {
+		t.Errorf("got %s", reason)
+	}
+	s.expect(c.new, "GET /~a/_doc/1", "", "found", "true")
 }

@@ -25,7 +25,7 @@ type Index struct {
 // Demo returns the indices logs and hosts, after a prefix: count logs of the last day.
 func Demo(prefix string, count int) []Index {
 	const settings = `{"number_of_shards": 2, "number_of_replicas": 0}`
-	logs := Logs{Count: count, Start: time.Now().Add(-24 * time.Hour), Period: 24 * time.Hour}
+	logs := Logs{Count: count, Start: time.Now().Add(-24 * time.Hour), Period: 24 * time.Hour, Incident: true}
 	return []Index{
 		{Name: prefix + "logs", Settings: settings, Mapping: LogsMapping, Count: count, Append: logs.Append},
 		{Name: prefix + "hosts", Settings: settings, Mapping: HostsMapping, Count: Hosts, Append: AppendHost},

@@ -35,6 +35,8 @@ type Logs struct {
 	Start  time.Time
 	Period time.Duration
 	Seed   uint64
+	// Incident has one service fail often in the last fifth of the period.
+	Incident bool
 }
 
 // Sessions is the number of distinct sessions, if there are that many documents.
@@ -66,12 +68,20 @@ func (l Logs) Append(out []byte, i int) []byte {
 	if i >= Sessions {
 		session = r.IntN(Sessions)
 	}
+	isFailing := l.Incident && i > l.Count*4/5 && i%3 == 0
+	if isFailing {
+		status = 503
+	}
 	body := fmt.Sprintf(`{"user":{"id":"u%d","plan":"%s"},"http":{"method":"%s","path":"/v1/%s/%d","status":%d},"trace":"%016x"}`,
 		r.IntN(Users), pick(r, plans), pick(r, methods), pick(r, nouns), r.IntN(100_000), status, r.Uint64())
+	level, service := pick(r, levels), r.IntN(Services)
+	if isFailing {
+		level, service = "error", 7
+	}
 	return fmt.Appendf(out, `{"@timestamp":"%s","id":%d,"level":"%s","service":"svc-%02d","host":"%s","session":"s%06d",`+
 		`"status":%d,"bytes":%d,"took":%.2f,"client_ip":"%s","tags":["%s","%s"],"message":%s,"body":%s,`+
 		`"extra":{"zone":"zone-%d","attempt":%d,"order":"o%d","tenant":"t%d"}}`,
-		at.UTC().Format("2006-01-02T15:04:05.000Z"), i, pick(r, levels), r.IntN(Services), hostName(r.IntN(Hosts)), session,
+		at.UTC().Format("2006-01-02T15:04:05.000Z"), i, level, service, hostName(r.IntN(Hosts)), session,
 		status, 200+r.IntN(50_000), r.ExpFloat64()*80, address(r), tags[tag], tags[(tag+1+r.IntN(len(tags)-1))%len(tags)],
 		strconv.Quote(message(r)), strconv.Quote(body), r.IntN(20), 1+r.IntN(5), i/10, r.IntN(1000))
 }

@@ -1,6 +1,7 @@
 package move
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -71,9 +72,15 @@ type action struct {
 
 // bulk returns the actions that met another version, and how many took a sequence number.
 func bulk(ctx context.Context, c *cluster.Cluster, actions []action) (conflicts []action, applied int64, err error) {
-	for pause := 50 * time.Millisecond; len(actions) > 0; pause *= 2 {
+	const longestBulk = 9 << 20 // the smallest managed nodes take 10 MB
+	for pause := 50 * time.Millisecond; len(actions) > 0; {
 		var body []byte
-		for _, a := range actions {
+		var later []action
+		for i, a := range actions {
+			if i > 0 && len(body)+len(a.source) > longestBulk {
+				actions, later = actions[:i], actions[i:]
+				break
+			}
 			body = value.AppendQuoted(append(append(append(body, `{"`...), a.verb...), `":{"_index":`...), a.index)
 			if a.ID != "" {
 				body = value.AppendQuoted(append(body, `,"_id":`...), a.ID)
@@ -90,7 +97,7 @@ func bulk(ctx context.Context, c *cluster.Cluster, actions []action) (conflicts 
 		})
 		items := gjson.Get(reply, "items").Array()
 		if err != nil || len(items) != len(actions) {
-			return nil, applied, errors.Join(err, errors.New("a bulk was not answered in full"))
+			return nil, applied, cmp.Or(err, errors.New("a bulk was not answered in full"))
 		}
 		var busy []action
 		for i, item := range items {
@@ -108,8 +115,9 @@ func bulk(ctx context.Context, c *cluster.Cluster, actions []action) (conflicts 
 				return nil, applied, fmt.Errorf("write to [%s]: %s", actions[i].index, failure.Get("reason").Str)
 			}
 		}
-		if actions = busy; len(busy) > 0 && !sleep(ctx, pause) {
-			return nil, applied, ctx.Err()
+		if actions = append(busy, later...); len(busy) > 0 {
+			sleep(ctx, pause)
+			pause *= 2
 		}
 	}
 	return conflicts, applied, nil

@@ -59,7 +59,7 @@ func send(ctx context.Context, c *cluster.Cluster, method string, body any, path
 }
 
 func readIndices(ctx context.Context, c *cluster.Cluster, pattern string) (map[string]*index, error) {
-	lenient := []string{"ignore_unavailable", "true", "expand_wildcards", "open,closed", "flat_settings", "true"}
+	lenient := []string{"ignore_unavailable", "true", "expand_wildcards", "all", "flat_settings", "true"}
 	defined, err := get(ctx, c, cluster.Path(pattern), lenient...)
 	if err != nil {
 		return nil, err
@@ -109,6 +109,8 @@ func (x *index) obstacle(name string, spec Spec) string {
 		return "the other cluster cannot give a backing index this name"
 	case x.stream == "" && !spec.Covers(name):
 		return "it is matched only through an alias; name the index itself"
+	case x.stream == "" && x.settings["index.hidden"] == `"true"` && !slices.Contains(spec.Patterns(), name):
+		return "it is hidden; add its whole name to the move's index"
 	case x.stream == "" && name[0] == '.' && spec.Index[0] == '*':
 		return "it is a cluster's own; start the pattern with a name"
 	}

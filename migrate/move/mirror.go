@@ -159,6 +159,12 @@ func (m *mirror) dropGone(ctx context.Context, known map[string][2]string) error
 		if x == nil || known[name][ofCopy] != now[ofCopy] || known[name][ofOriginal] == now[ofOriginal] {
 			continue
 		}
+		// A cluster that has lost the move's record has lost its data, and the copy is all that is left.
+		if stored, err := get(ctx, m.from, cluster.Path(stateIndex, "_doc", "moves")); err != nil {
+			return err
+		} else if !stored.Get("_source.moves." + m.record.ID).Exists() {
+			return conflict("%s has lost [%s] and the record of this move, so the copy is left as it is", m.record.Serving(), name)
+		}
 		path := []string{name}
 		if isNewest := i+1 == len(names) || m.copies[names[i+1]].stream != x.stream; x.stream != "" && isNewest {
 			if now[ofOriginal] == "" && m.hasStream(m.originals, x.stream) {
