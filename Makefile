@@ -5,7 +5,7 @@ BENCH ?= .
 # How long `make fuzz` runs each target.
 FUZZTIME ?= 3m
 
-.PHONY: build run test test-2.19 test-clients test-elasticsearch test-security test-cluster diff-plugin fuzz bench lint
+.PHONY: build run test test-2.19 test-clients test-elasticsearch test-security test-moves test-cluster diff-plugin fuzz bench lint
 
 build:
 	go build -o bin/pplproxy ./cmd/pplproxy
@@ -24,6 +24,9 @@ test-clients: build
 
 test-security: build
 	zip=$$(scripts/security-plugin.sh) && PPLPROXY_TEST_SECURITY_ZIP=$$zip go test -count=1 -timeout 20m ./compat-tests/security
+
+test-moves: build
+	PPLPROXY_TEST_RESTARTS=1 scripts/with-node.sh go test -count=1 -timeout 20m ./compat-tests/migration -run TestMigration/move_under_writes
 
 test-cluster: build
 	PPLPROXY_TEST_CLUSTER=1 go test -count=1 -v -timeout 40m ./compat-tests/cluster
