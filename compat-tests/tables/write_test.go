@@ -73,10 +73,10 @@ func TestARetryWithAnIdempotencyKeyCountsOnce(t *testing.T) {
 	f.proxy = f.startProxy().With("Idempotency-Key", "one")
 	f.write("noop noop noop noop", rows...)
 	f.expect("sort id | fields n", "[[3],[5]]")
-	f.write("updated", rows[3])
+	f.write("noop", rows[3])
 	f.proxy = plain.With("Idempotency-Key", "two")
 	f.write("updated updated updated updated", rows...)
-	f.expect("sort id | fields n", "[[6],[15]]")
+	f.expect("sort id | fields n", "[[6],[10]]")
 }
 
 func TestKeysOfSeveralColumnsAndAnyLength(t *testing.T) {
