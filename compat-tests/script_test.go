@@ -65,7 +65,9 @@ func (s *script) run(t *testing.T, d *datadriven.TestData) string {
 		if len(lines) > 0 && strings.HasPrefix(lines[0], "mapping ") {
 			mapping, lines = strings.TrimPrefix(lines[0], "mapping "), lines[1:]
 		}
-		if *onElasticsearch {
+		if *onElasticsearch && strings.Contains(mapping, `"constant_keyword"`) {
+			t.Skip("the Elasticsearch under test has only the core field types")
+		} else if *onElasticsearch {
 			mapping = withCoreTypes(mapping)
 		}
 		if s.oneShard {

@@ -81,7 +81,9 @@ func (p *property) leaveSource() {
 func (l *draft) addScripted(section gjson.Result) {
 	for name, definition := range section.ForEach {
 		m := Mapping{Type: definition.Get("type").Str, Origin: InScript, Rewritten: true}
-		if p := l.mappings[name.Str]; p != nil {
+		if p := l.mappings[name.Str]; p != nil && !definition.Get("script").Exists() {
+			p.Rewritten = true // the value is still that of _source, but searches do not see it so
+		} else if p != nil {
 			p.Mapping = m
 		} else if of := m.ValueType(); of != value.Struct && of != value.Dynamic && of != value.GeoPoint {
 			l.add(name.Str, &property{Mapping: m})
