@@ -142,9 +142,13 @@ func (c *cachedQuery) answer(ctx context.Context) (*Result, error) {
 	})
 	var result *Result
 	distant := c.engine.Clusters[c.sources[0].Table.Cluster].RoundTripTime() >= slowTrip
-	if asked := cache.KeyOf(key, "asked"); distant && probedBefore && c.Cache.MaxStale == nil &&
-		(last.changes >= busyChanges || (c.store.Peek(key) == nil && !c.store.Noted(asked))) {
+	// A query that was asked before may be running now, and then this one should share its answer.
+	asked := cache.KeyOf(key, "asked")
+	isNew := c.store.Peek(key) == nil && !c.store.Noted(asked)
+	if isNew {
 		c.store.Note(asked)
+	}
+	if distant && probedBefore && c.Cache.MaxStale == nil && (last.changes >= busyChanges || isNew) {
 		var err error
 		if result, err = c.compute(ctx, probe); err != nil {
 			return nil, err
