@@ -79,6 +79,13 @@ func SlicingOf(n plan.Node, context Key) *Slicing {
 	} else {
 		return nil
 	}
+	// Shards break the last tie between rows, and a hit does not tell its shard. Rows that tie in time are in one slice.
+	if step.KeepsRows && t.MostShards() != 1 && !slices.ContainsFunc(step.Order, func(key plan.SortKey) bool {
+		column, isColumn := key.Value.(*plan.Column)
+		return isColumn && step.Scan.PathOf(column) == s.window.Path
+	}) {
+		return nil
+	}
 	unbounded := partial.MapScan(s.withoutBounds(s.Input), func(scan *plan.Scan) plan.Node {
 		return &plan.Scan{Table: &schema.Table{Cluster: t.Cluster, Pattern: t.Written}, Fields: scan.Fields}
 	})

@@ -18,6 +18,8 @@ type Step struct {
 	WorksOnRows bool
 	// KeepsRows is set if a piece holds some of the input's rows, not totals.
 	KeepsRows bool
+	// Order is the sort that chooses those rows.
+	Order []plan.SortKey
 	// Columns are those of a piece's rows.
 	Columns []*plan.Column
 	// Part does the step's work on input, apart for each value of piece. Its rows have
@@ -150,7 +152,7 @@ func splitWinners(n plan.Node, winners plan.Dedup) *Step {
 		return plan.WithInput(&winners, sorted)
 	}
 	return &Step{
-		Input: input, Scan: RowByRow(input), Columns: input.Columns(), KeepsRows: true,
+		Input: input, Scan: RowByRow(input), Columns: input.Columns(), KeepsRows: true, Order: order,
 		Part: func(rows plan.Node, piece *plan.Column) plan.Node {
 			if len(order) > 0 {
 				rows = &plan.Sort{Input: rows, Keys: order}

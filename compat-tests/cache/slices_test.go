@@ -60,8 +60,8 @@ func TestSlicesFollowAModel(t *testing.T) {
 	steps := []string{
 		"stats count(), avg(n), max(n) by span(ts, 10m), k",
 		"rex field=line 'job (?<id>\\d)' | stats count() by id",
-		"sort - n | dedup k | fields k, n",
-		"sort - n | head 7 | fields n, ts",
+		"sort - n, ts | dedup k | fields k, n",
+		"sort - n, ts | head 7 | fields n, ts",
 		"top 3 k",
 		"timechart timefield=ts span=30m sum(n) by k",
 		"patterns line method=brain mode=aggregation | fields patterns_field, pattern_count | sort patterns_field",
