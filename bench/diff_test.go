@@ -72,7 +72,8 @@ func BenchmarkDiff(b *testing.B) {
 			b.Fatal(reply.Body)
 		}
 		first, planted := reply.Get("datarows.0"), plantedShare(trial)
-		if trials[planted]++; (planted == 0 && first.Exists()) || (first.Get("0").Str == fields[trial%diffFields] && first.Get("1").Str == "v0") {
+		trials[planted]++
+		if (planted == 0 && first.Exists()) || (first.Get("0").Str == fields[trial%diffFields] && first.Get("1").Str == "v0") {
 			found[planted]++
 		}
 	}

@@ -101,7 +101,8 @@ func BenchmarkWide(b *testing.B) {
 		}
 		far.Kill()
 	}
-	if mean := math.Exp(logSum / float64(len(works))); hasPlugin {
+	mean := math.Exp(logSum / float64(len(works)))
+	if hasPlugin {
 		s.Figure("geometric mean of these", fmt.Sprintf("%.3g× faster than the plugin", mean), "25× faster", mean >= 25)
 	}
 

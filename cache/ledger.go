@@ -143,7 +143,8 @@ func (t tallies) add(shard catalog.Shard, bucket gjson.Result, width time.Durati
 		if t[number] == nil {
 			t[number] = map[catalog.Shard]catalog.Tally{}
 		}
-		if t[number][shard], counted = tally, counted+tally.Count; tally.Sum >= 1<<53 {
+		t[number][shard], counted = tally, counted+tally.Count
+		if tally.Sum >= 1<<53 {
 			return false
 		}
 	}

@@ -148,7 +148,8 @@ func (x *Slicer) HasSlices(s *Slicing) bool { return x.Notes.Peek(s.Key) != nil 
 func (x *Slicer) Answer(ctx context.Context, s *Slicing, state func() (*State, error)) (plan.Node, error) {
 	t, copies := s.Scan.Table, []string{""}
 	snapshot, err := x.Catalog.Clusters[t.Cluster].OpenSnapshot(ctx, t.Pattern)
-	if complete := false; err == nil {
+	var complete bool
+	if err == nil {
 		defer func(ctx context.Context) { go snapshot.Close(ctx) }(ctx)
 		ctx = snapshot.Pin(ctx, t.Pattern)
 	} else if copies, complete = copiesOf(t); !complete {
@@ -201,7 +202,8 @@ func (x *Slicer) tokens(ctx context.Context, s *Slicing, c census, copies []stri
 		tokens[slice] = ""
 	}
 	for slice, shards := range first {
-		if tokens[slice] = ""; maps.Equal(shards, last[slice]) {
+		tokens[slice] = ""
+		if maps.Equal(shards, last[slice]) {
 			tokens[slice] = tokenOf(shards, access)
 		}
 	}

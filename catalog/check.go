@@ -120,7 +120,8 @@ func (c *Catalog) check(ctx context.Context, k known, use Use) (holds bool, err 
 	if whole {
 		return c.reload(ctx, k, seen)
 	}
-	if now.firm = false; now != k {
+	now.firm = false
+	if now != k {
 		c.keep(ctx, now)
 	}
 	return now.table == t, nil
@@ -218,7 +219,8 @@ func (c *Catalog) survey(ctx context.Context, t *schema.Table, fields []string) 
 		return c.Clusters[t.Cluster].EachIndex(ctx, t.Written, []string{"_mapping", "field", strings.Join(patterns, ",")}, func(name string, body gjson.Result) {
 			all, _ := settings()
 			index := t.Index(name)
-			if seen[name] = true; index.Layout == nil || index.Settings != all[name] {
+			seen[name] = true
+			if index.Layout == nil || index.Settings != all[name] {
 				suspects = append(suspects, name)
 				return
 			}

@@ -31,7 +31,8 @@ func TestClassifyRecordedErrors(t *testing.T) {
 			var want Fault
 			for name := range strings.SplitSeq(parts[0], "+") {
 				fault, known := faultNames[name]
-				if want |= fault; !known {
+				want |= fault
+				if !known {
 					t.Errorf("%s:%d: unknown fault %s", file, i+1, name)
 				}
 			}

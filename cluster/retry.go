@@ -58,8 +58,13 @@ func backOff(ctx context.Context, attempt int) bool {
 		return false
 	}
 	pause := firstBackOff << (attempt - 1)
+	return Sleep(ctx, pause/2+rand.N(pause))
+}
+
+// Sleep pauses between requests, and reports whether the pause ended before the context did.
+func Sleep(ctx context.Context, pause time.Duration) bool {
 	select {
-	case <-time.After(pause/2 + rand.N(pause)):
+	case <-time.After(pause):
 		return true
 	case <-ctx.Done():
 		return false

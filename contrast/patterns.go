@@ -43,7 +43,8 @@ func (c *comparison) patterns(ctx context.Context) (found []finding, err error) 
 	for i, side := range []plan.Expr{c.Condition, plan.NotTrue(c.Condition)} {
 		masked := plan.NewMaskedLineCounts(plan.Filtered(c.Input, side), nil, c.Lines[0].Value, pattern.Auto, 1)
 		err := c.run(ctx, masked, true, func(row value.Row) error {
-			if c.sides.add(i == 1, row[1].Long()); row[0].IsNull() {
+			c.sides.add(i == 1, row[1].Long())
+			if row[0].IsNull() {
 				return nil
 			}
 			f := lines.bySequence[row[0].Text()]

@@ -38,7 +38,8 @@ func (c *comparison) count(ctx context.Context, most int, fields ...plan.Assignm
 		if len(found) == 0 || !slices.EqualFunc(values, found[len(found)-1].values, value.Equal) { // groups come by key
 			found = append(found, finding{fields: names, values: values.Clone()})
 		}
-		if found[len(found)-1].add(row[len(fields)].IsTrue(), row[len(fields)+1].Long()); len(found) > most {
+		found[len(found)-1].add(row[len(fields)].IsTrue(), row[len(fields)+1].Long())
+		if len(found) > most {
 			return errTooMany
 		}
 		return nil

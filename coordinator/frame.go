@@ -67,7 +67,8 @@ func (f *frame) advance(results, row value.Row, position int64, memory *Reservat
 			clear(results)
 			return err
 		}
-		if position = t.Time().UnixMicro(); f.node.Descending {
+		position = t.Time().UnixMicro()
+		if f.node.Descending {
 			position = -position
 		}
 		before = position

@@ -44,7 +44,8 @@ func checked[V any](ctx context.Context, q *Query, run func(context.Context) (V,
 		if err != nil {
 			return *new(V), err
 		}
-		if *q = *fresh; unnamed {
+		*q = *fresh
+		if unnamed {
 			q.off = q.off.With(pruneIndices)
 		}
 	}

@@ -94,7 +94,8 @@ func (c *cachedQuery) probe(each func(i int, source cache.Source) (*cache.State,
 	}
 	for _, probe := range probes {
 		state, err := probe()
-		if failure = cmp.Or(failure, err); err == nil {
+		failure = cmp.Or(failure, err)
+		if err == nil {
 			all = probed{append(all.states, state), cache.Join(all.token, state.Token()), all.counted || state.Counted}
 		}
 	}

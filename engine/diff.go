@@ -47,7 +47,8 @@ func (r *diffReader) Open(ctx context.Context, _ plan.Runner) (plan.Rows, error)
 		}
 	}
 	rows, err := contrast.Run(ctx, r.diff, func(ctx context.Context, n plan.Node, reusable bool, each func(value.Row) error) error {
-		if n = plan.Prune(n); reusable && r.query.reuse != nil {
+		n = plan.Prune(n)
+		if reusable && r.query.reuse != nil {
 			n = r.query.reuse(ctx, n)
 		}
 		rows, err := r.query.Open(ctx, n)

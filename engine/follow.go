@@ -55,7 +55,8 @@ func followed(n plan.Node) (*plan.Scan, error) {
 		}
 		step = "a remote index, or one without sequence numbers,"
 	case *plan.Filter, *plan.Extend, *plan.Project, *plan.Expand:
-		if step = "a subquery"; !plan.HasSubquery(n) {
+		step = "a subquery"
+		if !plan.HasSubquery(n) {
 			return followed(plan.Inputs(n)[0])
 		}
 	}

@@ -109,7 +109,8 @@ func (e *Engine) prepare(ctx context.Context, request Request, assume bool) (*Qu
 		return nil, err
 	}
 	binding, assumed := catalog.Assume(ctx)
-	if q.assumed = assumed; !assume {
+	q.assumed = assumed
+	if !assume {
 		binding = ctx
 	}
 	q.Plan, err = translate.Bind(pipeline, translate.Options{

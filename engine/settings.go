@@ -61,10 +61,8 @@ func (s *SettingsStore) watch(ctx context.Context) {
 		if cluster.IsDenied(err) {
 			pause = refusedPause
 		}
-		select {
-		case <-ctx.Done():
+		if !cluster.Sleep(ctx, pause) {
 			return
-		case <-time.After(pause):
 		}
 	}
 }

@@ -85,7 +85,8 @@ func (s *slicing) substitute(ctx context.Context, n plan.Node) plan.Node {
 	if groups, ok := n.(*plan.Aggregate); ok && step == nil {
 		if exposed := pushdown.OverMaskedLineCounts(groups); exposed != nil {
 			before := s.Total
-			if merged := s.substitute(ctx, exposed); s.Total > before {
+			merged := s.substitute(ctx, exposed)
+			if s.Total > before {
 				return merged
 			}
 		}
@@ -128,7 +129,8 @@ func (s *slicing) slice(ctx context.Context, step *cache.Slicing) plan.Node {
 		}
 		return all.states[at], nil
 	}))
-	if last.losses++; building || time.Since(started) < last.whole {
+	last.losses++
+	if building || time.Since(started) < last.whole {
 		last.losses = 0
 	}
 	s.store.Put(key, cache.Token{}, started, last, 0)
@@ -151,7 +153,8 @@ func (s *slicing) rowsOf(ctx context.Context, n plan.Node) (rows []value.Row, er
 	}
 	var bytes int64
 	err = plan.Drain(ctx, opened, func(row value.Row) error {
-		if rows, bytes = append(rows, row.Clone()), bytes+row.Size(); !s.store.FitsSlices(bytes) || !s.memory.Grow(row.Size()) {
+		rows, bytes = append(rows, row.Clone()), bytes+row.Size()
+		if !s.store.FitsSlices(bytes) || !s.memory.Grow(row.Size()) {
 			return cache.ErrNotSliced
 		}
 		return nil

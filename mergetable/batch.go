@@ -8,7 +8,6 @@ import (
 	"io"
 	"math"
 	"net/http"
-	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -125,7 +124,7 @@ func (b *batch) report(header http.Header) {
 		}
 	}
 	for t, rows := range lacking {
-		header.Add("Warning", "299 pplproxy "+strconv.QuoteToASCII(fmt.Sprintf("[%s] dropped %d rows that have no value in its version column [%s]", t.index, rows, t.VersionColumn)))
+		rest.Warn(header, fmt.Sprintf("[%s] dropped %d rows that have no value in its version column [%s]", t.index, rows, t.VersionColumn))
 	}
 }
 

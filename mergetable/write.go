@@ -165,7 +165,8 @@ func (it *item) appendLines(out []byte, row nodes) []byte {
 	} else if it.given != "" && it.table.Engine == lastRow {
 		out = fmt.Appendf(out, `,"version_type":"%s","version":%s`, it.givenType, it.given)
 	}
-	if out = append(out, "}}\n"...); it.deletes {
+	out = append(out, "}}\n"...)
+	if it.deletes {
 		return out
 	}
 	// A row has a key, so it is never empty.

@@ -29,7 +29,8 @@ func (a aliases) addTo(given routes) routes {
 				continue
 			}
 			// What the upstream has comes first: there the alias may stand for other indices.
-			if route.Index, route.isMissing = alias, a[route.Cluster][alias] == nil; route.Cluster == on || (on == Upstream && a[route.Cluster] != nil) {
+			route.Index, route.isMissing = alias, a[route.Cluster][alias] == nil
+			if route.Cluster == on || (on == Upstream && a[route.Cluster] != nil) {
 				found[alias] = &route
 			}
 		}

@@ -5,12 +5,10 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
-	"pplproxy/internal/diag"
 	"pplproxy/internal/rest"
 )
 
@@ -23,9 +21,9 @@ func (x *exchange) changesSharedDefinition() bool {
 // broadcast changes a template, pipeline or script on each cluster that serves an index. The home
 // cluster goes first, and so decides whether the caller may.
 func (x *exchange) broadcast() error {
-	body, whole := x.peekBody(rest.LongestBody)
-	if !whole {
-		return diag.New(diag.TooLarge, "the request's body is too long, or is not compressed as Content-Encoding says")
+	body, err := x.wholeBody()
+	if err != nil {
+		return err
 	}
 	ask := func(name string) *rest.Reply {
 		return x.send(name, x.request(x.r.URL, bytes.NewReader(body), int64(len(body)), true))
@@ -70,15 +68,17 @@ func (x *exchange) passWithWarning(terms ...string) {
 	home := x.Home()
 	var elsewhere []string
 	for _, term := range terms {
-		for _, route := range x.routes.candidates(strings.Replace(term, "_all", "*", 1)) {
+		if term == "_all" {
+			term = "*"
+		}
+		for _, route := range x.routes.candidates(term) {
 			if route.Cluster != home && route != toUpstream && !slices.Contains(elsewhere, route.Index) {
 				elsewhere = append(elsewhere, route.Index)
 			}
 		}
 	}
 	if len(elsewhere) > 0 {
-		text := fmt.Sprintf("this is about %s alone, which does not serve %.500s; what it has of them may be stale", home, strings.Join(elsewhere, ", "))
-		x.w.Header().Add("Warning", "299 pplproxy "+strconv.QuoteToASCII(text))
+		rest.Warn(x.w.Header(), fmt.Sprintf("this is about %s alone, which does not serve %.500s; what it has of them may be stale", home, strings.Join(elsewhere, ", ")))
 	}
 	x.Passthrough[home].ServeHTTP(x.w, x.r)
 }

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"sync"
 
-	"pplproxy/internal/diag"
 	"pplproxy/internal/rest"
 )
 
@@ -22,9 +21,9 @@ func (x *exchange) isMergeable() bool {
 
 // gather asks each cluster about its share. Any failure is the whole answer.
 func (x *exchange) gather(shares []*share) error {
-	body, whole := x.peekBody(rest.LongestBody)
-	if !whole {
-		return diag.New(diag.TooLarge, "the request's body is too long, or is not compressed as Content-Encoding says")
+	body, err := x.wholeBody()
+	if err != nil {
+		return err
 	}
 	replies := x.askEach(shares, func(s *share) *http.Request {
 		return x.request(x.urlFor(s), bytes.NewReader(body), int64(len(body)), false)

@@ -35,9 +35,9 @@ func (x *exchange) isWrite() bool {
 
 // write routes a write while a move is on. It waits out a switch, and repeats what the switch's block refused.
 func (x *exchange) write() error {
-	body, whole := x.peekBody(rest.LongestBody)
-	if !whole {
-		return diag.New(diag.TooLarge, "the request's body is over 100 MB, or is not compressed as Content-Encoding says")
+	body, err := x.wholeBody()
+	if err != nil {
+		return err
 	}
 	reply, err := x.writeWhenFree(body, false)
 	if err != nil {
@@ -53,11 +53,17 @@ func (x *exchange) write() error {
 
 func (x *exchange) writeWhenFree(body []byte, wasBlocked bool) (*rest.Reply, error) {
 	view := x.Moves.Current()
-	for began := time.Now(); slices.ContainsFunc(view.Moves, func(r move.Record) bool { return r.Holds() && (wasBlocked || x.touches(r, body)) }); {
-		if time.Sleep(5 * time.Millisecond); time.Since(began) > longestWait || x.r.Context().Err() != nil {
+	touched := map[string]bool{}
+	isHeld := func(r move.Record) bool {
+		if _, known := touched[r.ID]; r.Holds() && !known {
+			touched[r.ID] = wasBlocked || x.touches(r, body)
+		}
+		return r.Holds() && touched[r.ID]
+	}
+	for began := time.Now(); slices.ContainsFunc(view.Moves, isHeld); view = x.Moves.Current() {
+		if !cluster.Sleep(x.r.Context(), 5*time.Millisecond) || time.Since(began) > longestWait {
 			return nil, diag.New(diag.Overloaded, "writes are held for a switch between clusters that has not ended")
 		}
-		view = x.Moves.Current()
 	}
 	inItems := x.isBulk() && x.sendsJSON()
 	attempt := *x

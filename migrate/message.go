@@ -9,8 +9,18 @@ import (
 	"strings"
 
 	"pplproxy/cluster"
+	"pplproxy/internal/diag"
 	"pplproxy/internal/rest"
 )
+
+// wholeBody is peekBody for a request that cannot go on without.
+func (x *exchange) wholeBody() ([]byte, error) {
+	body, whole := x.peekBody(rest.LongestBody)
+	if !whole {
+		return nil, diag.New(diag.TooLarge, "the request's body is over 100 MB, or is not compressed as Content-Encoding says")
+	}
+	return body, nil
+}
 
 // peekBody returns the plain body, and false if it is longer or unreadable. The
 // request can still be sent as it came.

@@ -51,7 +51,8 @@ func (g *gate) shareOf(caller string, users int) *share {
 	if s == nil {
 		s = &share{running: make(chan struct{}, g.Concurrent-g.Concurrent/8), exporting: make(chan struct{}, max(g.Concurrent*3/8, 1))}
 	}
-	if s.users, g.callers[caller] = s.users+users, s; s.users == 0 {
+	s.users, g.callers[caller] = s.users+users, s
+	if s.users == 0 {
 		delete(g.callers, caller)
 	}
 	return s

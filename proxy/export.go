@@ -9,6 +9,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"pplproxy/engine"
+	"pplproxy/internal/rest"
 	"pplproxy/internal/value"
 )
 
@@ -31,7 +32,9 @@ func (x *exchange) writeExport(ctx context.Context, q *engine.Query) error {
 	if err != nil {
 		return err
 	}
-	addWarnings(x.w.Header(), http.TrailerPrefix+"Warning", warnings)
+	trailer := http.Header{}
+	rest.Warn(trailer, warnings...)
+	x.w.Header()[http.TrailerPrefix+"Warning"] = trailer["Warning"]
 	if compressor, ok := x.stream.(*gzip.Writer); ok {
 		return compressor.Close()
 	}

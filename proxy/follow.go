@@ -5,6 +5,7 @@ import (
 	"context"
 	"net/http"
 	"pplproxy/engine"
+	"pplproxy/internal/rest"
 	"time"
 )
 
@@ -28,7 +29,7 @@ func (x *exchange) writeTail(ctx context.Context, q *engine.Query) error {
 		_ = control.SetWriteDeadline(time.Now().Add(x.timeout))
 		return x.send(text)
 	}
-	addWarnings(x.w.Header(), "Warning", q.Plan.Warnings)
+	rest.Warn(x.w.Header(), q.Plan.Warnings...)
 	x.w.Header().Set("X-Accel-Buffering", "no")
 	x.startStream(lines)
 	columns := tail.Columns()
@@ -47,7 +48,8 @@ func (x *exchange) writeTail(ctx context.Context, q *engine.Query) error {
 			return context.Cause(ctx)
 		}
 		x.progress()
-		if text, pause = nil, longestPause; x.enter(ctx) != nil {
+		text, pause = nil, longestPause
+		if x.enter(ctx) != nil {
 			continue
 		}
 		started := time.Now()

@@ -2,7 +2,6 @@ package proxy
 
 import (
 	"cmp"
-	"encoding/json"
 	"net/http"
 	"time"
 
@@ -27,10 +26,8 @@ func (s *Server) RouteMoves(router *migrate.Router) {
 	})
 	s.manage(http.MethodPut, one, func(r *http.Request, name string) (any, error) {
 		var spec move.Spec
-		decoder := json.NewDecoder(r.Body)
-		decoder.DisallowUnknownFields()
-		if err := decoder.Decode(&spec); err != nil {
-			return nil, diag.New(diag.Semantic, "the body must be a JSON object with index, from and to: %s", err)
+		if err := decodeSpec(r, &spec, "index, from and to"); err != nil {
+			return nil, err
 		}
 		return router.StartMove(r.Context(), name, spec)
 	})

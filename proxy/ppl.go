@@ -9,7 +9,6 @@ import (
 	"net"
 	"net/http"
 	"slices"
-	"strconv"
 	"time"
 
 	"go.opentelemetry.io/otel/trace"
@@ -17,6 +16,7 @@ import (
 	"pplproxy/cluster"
 	"pplproxy/engine"
 	"pplproxy/internal/diag"
+	"pplproxy/internal/rest"
 )
 
 // pluginRoots are the two names of the plugin's routes.
@@ -173,7 +173,7 @@ func (x *exchange) writeResult(q *engine.Query, result *engine.Result, prepared 
 	}
 	_ = http.NewResponseController(x.w).SetWriteDeadline(answered.Add(patience))
 	x.w.Header().Set("Cache-Status", "pplproxy; "+cmp.Or(result.CacheStatus, "fwd=bypass"))
-	addWarnings(x.w.Header(), "Warning", result.Warnings)
+	rest.Warn(x.w.Header(), result.Warnings...)
 	buffer := buffers.Get().(*[]byte)
 	defer releaseBuffer(buffer)
 	switch x.format {
@@ -190,11 +190,5 @@ func (x *exchange) writeResult(q *engine.Query, result *engine.Result, prepared 
 		lines := lineFormatOf(x.format, x.sanitize)
 		*buffer = lines.appendRows(lines.appendHeader((*buffer)[:0], result.Columns), result.Columns, result.Rows)
 		writeBody(x.w, x.r, http.StatusOK, textLabel(x.r, lines.mediaType), *buffer)
-	}
-}
-
-func addWarnings(header http.Header, name string, warnings []string) {
-	for _, warning := range warnings {
-		header.Add(name, "299 pplproxy "+strconv.QuoteToASCII(warning))
 	}
 }

@@ -26,7 +26,8 @@ func (x indexed) spelledIn(block netip.Prefix) lookup {
 		for n := range 1 << free {
 			choices = append(choices, strconv.Itoa(int(first)+n))
 		}
-		if octets = append(octets, "("+strings.Join(choices, "|")+")"); free == 8 {
+		octets = append(octets, "("+strings.Join(choices, "|")+")")
+		if free == 8 {
 			octets[i] = anyOctet
 		}
 	}

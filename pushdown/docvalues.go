@@ -35,11 +35,13 @@ func (p *Planner) DocValues(s *Search, e plan.Expr) (docValues, bool) {
 			return docValues{}, false
 		}
 		guardsOf := indexed.lateGuards
-		if x.Mapping = m; f.Type == value.String {
+		x.Mapping = m
+		if f.Type == value.String {
 			path, guardsOf = m.Keyword, indexed.keywordGuards
 		}
 		guards, ok := guardsOf(x)
-		if all.guards = append(all.guards, guards...); !ok {
+		all.guards = append(all.guards, guards...)
+		if !ok {
 			return docValues{}, false
 		}
 		if path == "" || (i > 0 && (path != all.Path || (f.Type != value.String && m.Type != all.Mapping.Type))) {

@@ -11,15 +11,15 @@ import (
 	"github.com/tidwall/gjson"
 
 	"pplproxy/catalog"
+	"pplproxy/changefeed"
 	"pplproxy/cluster"
-	"pplproxy/internal/dsl"
 	"pplproxy/internal/schema"
 )
 
 const (
 	pageSize = 1000
 	// pagesPerPass, for each shard, bounds what a crash loses and how long other sources wait.
-	pagesPerPass = 50
+	pagesPerPass = 25
 )
 
 var errSourceChanged = errors.New("the source was replaced, or lost a shard, while it was read")
@@ -149,53 +149,43 @@ func (p *pass) awaitCopies(ctx context.Context, before catalog.IndexState) error
 		if slices.EqualFunc(now.Committed, heads, func(committed, head int64) bool { return committed >= head }) {
 			return p.cluster.Refresh(ctx, p.index)
 		}
-		if err := errors.Join(sleep(ctx, pause), p.keepLease(ctx)); err != nil {
+		cluster.Sleep(ctx, pause)
+		if err := p.keepLease(ctx); err != nil {
 			return err
 		}
 	}
 	return errors.New("the replicas of " + p.index + " do not catch up with its primaries")
 }
 
-// search reads one shard of the snapshot.
-func (p *pass) search(ctx context.Context, shard int, body dsl.Object) (gjson.Result, error) {
-	if p.snapshot.Shards > 1 {
-		body["slice"] = dsl.Object{"id": shard, "max": p.snapshot.Shards}
-	}
-	reply, err := p.cluster.Search(ctx, cluster.Search{In: p.snapshot, Body: body})
-	return gjson.Parse(reply), err
+func (p *pass) shard(number int) changefeed.Shard {
+	return changefeed.Shard{Cluster: p.cluster, Index: p.index, Number: number, In: p.snapshot}
 }
+
+var errEnoughForNow = errors.New("the pass has read its share of a shard")
 
 func (p *pass) followShard(ctx context.Context, shard int, end int64) (reached bool, err error) {
 	feeds, from := p.source.feeds(), end
 	for _, f := range feeds {
 		from = min(from, f.Checkpoints[shard])
 	}
-	// A narrow range keeps the sort cheap. It widens over numbers that no document has any more.
-	for width, pages := int64(pageSize), 0; from < end; pages++ {
-		if pages == pagesPerPass {
-			return false, nil
-		}
-		to := min(from+width, end)
-		changes, err := p.read(ctx, shard, from, to)
-		if err != nil {
-			return false, err
-		}
-		if len(changes) == pageSize {
-			// A shrunk shard repeats numbers, so the page may lack some documents with its last.
-			to = changes[pageSize-1].SeqNo - 1
-			if changes, width = changes[:sortedAfter(changes, to)], to-from; width == 0 {
-				return false, fmt.Errorf("%d documents of a shard of %s have one sequence number", pageSize, p.index)
-			}
-		} else if len(changes) < pageSize/2 {
-			width *= 2
-		}
-		if err := p.apply(ctx, shard, to, changes); err != nil {
-			return false, err
+	pages := 0
+	err = p.shard(shard).Changes(ctx, from, end, changefeed.Reading{Source: p.decoder.SourcePaths()}, func(hits []gjson.Result, through int64) error {
+		if err := p.apply(ctx, shard, through, p.changesOf(shard, hits)); err != nil {
+			return err
 		}
 		for _, f := range feeds {
-			f.Checkpoints[shard] = max(f.Checkpoints[shard], to)
+			f.Checkpoints[shard] = max(f.Checkpoints[shard], through)
 		}
-		from = to
+		pages++
+		if pages >= pagesPerPass && through < end {
+			return errEnoughForNow
+		}
+		return nil
+	})
+	if errors.Is(err, errEnoughForNow) {
+		return false, nil
+	} else if err != nil {
+		return false, err
 	}
 	if p.source.Unswept[shard] {
 		err = p.sweep(ctx, shard, end)
@@ -227,21 +217,10 @@ func (p *pass) publish(ctx context.Context, caughtUp bool) error {
 
 // throttle pauses after work on some documents.
 func (m *Manager) throttle(ctx context.Context, documents int) error {
-	if m.DocumentsPerSecond > 0 {
-		if err := sleep(ctx, time.Duration(documents)*time.Second/time.Duration(m.DocumentsPerSecond)); err != nil {
-			return err
-		}
+	if m.DocumentsPerSecond > 0 && !cluster.Sleep(ctx, time.Duration(documents)*time.Second/time.Duration(m.DocumentsPerSecond)) {
+		return context.Cause(ctx)
 	}
 	return m.keepLease(ctx)
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(d):
-		return nil
-	}
 }
 
 // checkFollowable refuses an index whose replicas a refresh does not bring up to date.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"pplproxy/changefeed"
 	"pplproxy/cluster"
 	"pplproxy/internal/dsl"
 	"pplproxy/internal/value"
@@ -21,18 +22,15 @@ type change struct {
 	isUpdate bool
 }
 
-func (p *pass) read(ctx context.Context, shard int, from, to int64) (changes []change, err error) {
-	reply, err := p.search(ctx, shard, dsl.Object{
-		"query": dsl.Range("_seq_no", dsl.Object{"gt": from, "lte": to}), "sort": []string{"_seq_no"}, "size": pageSize,
-		"_source": p.decoder.SourcePaths(), "version": true, "track_total_hits": false,
-	})
-	for _, hit := range reply.Get("hits.hits").ForEach {
-		changes = append(changes, change{
-			record: record{Key: hit.Get("_id").Str, Index: p.index, Shard: shard, Routing: hit.Get("_routing").Str, SeqNo: hit.Get("sort.0").Int()},
+func (p *pass) changesOf(shard int, hits []gjson.Result) []change {
+	changes := make([]change, len(hits))
+	for i, hit := range hits {
+		changes[i] = change{
+			record: record{Key: hit.Get("_id").Str, Index: p.index, Shard: shard, Routing: hit.Get("_routing").Str, SeqNo: changefeed.NumberOf(hit)},
 			values: p.decoder.Hit(hit), isUpdate: hit.Get("_version").Int() != 1,
-		})
+		}
 	}
-	return changes, err
+	return changes
 }
 
 // apply writes records before entries, so that a crash leaves no entry that a

@@ -72,7 +72,7 @@ func (s sweep) both(ctx context.Context, starts []int64, width int64, bodyFor fu
 	}
 	body := within("_seq_no")
 	body["stored_fields"] = "_none_"
-	documents, err = s.search(ctx, s.shard, body)
+	documents, err = s.pass.shard(s.shard).Search(ctx, body)
 	return gjson.Parse(reply), documents, err
 }
 

@@ -2,14 +2,8 @@ package secondary
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"net/http"
-	"net/url"
 	"time"
-
-	"github.com/tidwall/gjson"
 
 	"pplproxy/cluster"
 	"pplproxy/internal/diag"
@@ -20,14 +14,11 @@ const formatVersion = 1
 
 // registry is all that proxies share, in one document, so that each change is atomic.
 type registry struct {
-	Version     int                    `json:"version"`
 	Definitions map[string]*definition `json:"definitions"` // by name
 	Sources     map[string]*source     `json:"sources"`     // by concrete index
 	// Retired are feeds whose documents are still to be deleted.
 	Retired []*feed `json:"retired,omitempty"`
 	Lease   lease   `json:"lease"`
-
-	condition url.Values // under which to write it back
 }
 
 type definition struct {
@@ -73,66 +64,30 @@ type lease struct {
 }
 
 func newRegistry() *registry {
-	return &registry{
-		Version: formatVersion, Definitions: map[string]*definition{}, Sources: map[string]*source{},
-		condition: url.Values{"op_type": {"create"}},
-	}
+	return &registry{Definitions: map[string]*definition{}, Sources: map[string]*source{}}
 }
 
-func (m *Manager) registryStore() string { return m.Prefix + "-catalog" }
+func (m *Manager) stored() cluster.Document[registry] {
+	return cluster.Document[registry]{Cluster: m.cluster, Index: m.Prefix + "-catalog", ID: "catalog", Version: formatVersion, New: newRegistry, SkipUnchanged: true}
+}
 
-func (m *Manager) registryPath() string { return cluster.Path(m.registryStore(), "_doc", "catalog") }
-
+// load reads the registry, which queries use from then on. They use none of another format.
 func (m *Manager) load(ctx context.Context) (*registry, error) {
-	c := newRegistry()
-	reply, err := m.cluster.Do(ctx, cluster.Request{Method: http.MethodGet, Path: m.registryPath()})
-	if cluster.HasStatus(err, http.StatusNotFound) {
-		return c, nil
-	} else if err != nil {
-		return nil, err
-	}
-	if version := gjson.Get(reply, "_source.version").Int(); version != formatVersion {
+	c, err := m.stored().Read(ctx)
+	if err == nil {
 		m.known.Store(c)
-		return nil, diag.New(diag.Unsupported, "%s has format version %d, and this release reads version %d", m.registryStore(), version, formatVersion)
+	} else if diag.HasCode(err, diag.Unsupported) {
+		m.known.Store(newRegistry())
 	}
-	if err := json.Unmarshal([]byte(gjson.Get(reply, "_source").Raw), c); err != nil {
-		return nil, fmt.Errorf("read %s: %w", m.registryStore(), err)
-	}
-	c.condition = url.Values{"if_seq_no": {gjson.Get(reply, "_seq_no").Raw}, "if_primary_term": {gjson.Get(reply, "_primary_term").Raw}}
-	return c, nil
+	return c, err
 }
 
 // update applies change to the stored registry, again if another writer came first.
 func (m *Manager) update(ctx context.Context, change func(*registry) error) error {
-	const attempts = 20
-	for attempt := 1; ; attempt++ {
-		c, err := m.load(ctx)
-		if err != nil {
-			return err
-		}
-		before, _ := json.Marshal(c)
-		if err := change(c); err != nil {
-			return err
-		}
-		if after, _ := json.Marshal(c); string(after) != string(before) {
-			err = m.save(ctx, c)
-		}
-		if err == nil {
-			m.known.Store(c)
-		}
-		if attempt == attempts || !cluster.HasStatus(err, http.StatusConflict) {
-			return err
-		}
+	c, err := m.stored().Update(ctx, change)
+	if err == nil {
+		m.known.Store(c)
 	}
-}
-
-func (m *Manager) save(ctx context.Context, c *registry) error {
-	if c.condition.Has("op_type") {
-		if err := m.cluster.EnsureHiddenIndex(ctx, m.registryStore()); err != nil {
-			return err
-		}
-	}
-	_, err := m.cluster.Do(ctx, cluster.Request{Method: http.MethodPut, Path: m.registryPath(), Query: c.condition, Body: c})
 	return err
 }
 

@@ -117,13 +117,11 @@ func (m *Manager) round(ctx context.Context) (behind bool, err error) {
 	defer diag.Recover(&err)
 	ctx, cancel := context.WithTimeout(ctx, roundTimeout)
 	defer cancel()
-	c, err := m.load(ctx)
-	if err != nil {
+	if _, err := m.load(ctx); err != nil {
 		return false, err
 	}
-	m.known.Store(c)
 	err = errors.Join(m.publishUse(ctx), m.buildSuggested(ctx))
-	if c = m.known.Load(); len(c.Definitions)+len(c.Sources) == 0 && c.Lease.Holder == "" || !m.mayLead(c) {
+	if c := m.known.Load(); len(c.Definitions)+len(c.Sources) == 0 && c.Lease.Holder == "" || !m.mayLead(c) {
 		return false, err
 	}
 	behind, leadErr := m.lead(ctx)

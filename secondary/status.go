@@ -46,7 +46,7 @@ func (m *Manager) List(ctx context.Context) ([]Status, error) {
 }
 
 func (m *Manager) statuses(ctx context.Context, wanted func(name string) bool) ([]Status, error) {
-	_, err := m.cluster.Do(ctx, cluster.Request{Method: http.MethodGet, Path: m.registryPath()})
+	_, err := m.cluster.Do(ctx, cluster.Request{Method: http.MethodGet, Path: m.stored().Path()})
 	readsCatalog := err == nil || cluster.HasStatus(err, http.StatusNotFound)
 	if !readsCatalog && !cluster.HasStatus(err, http.StatusForbidden) {
 		return nil, err
@@ -56,7 +56,6 @@ func (m *Manager) statuses(ctx context.Context, wanted func(name string) bool) (
 	if err != nil {
 		return nil, err
 	}
-	m.known.Store(c) // what is shown as ready is used from now on
 	sizes, err := m.storeSizes(service)
 	if err != nil {
 		return nil, err

@@ -37,7 +37,8 @@ func wireLimits(_ context.Context, a *app) error {
 		return fmt.Errorf("limits.source_check must be one of %s, not %q", strings.Join(engine.SourceChecks, ", "), c.SourceCheck)
 	}
 	a.engine.SourceCheck, a.engine.SourceBudget = c.SourceCheck, int64(c.SourceBudget)
-	if a.engine.Compilations = c.Compilations; c.SpillSize == 0 {
+	a.engine.Compilations = c.Compilations
+	if c.SpillSize == 0 {
 		a.engine.Pool.SpillSize = freeDisk(cmp.Or(c.SpillDir, os.TempDir())) / 2
 	}
 	a.engine.Limits = syntax.Limits{Depth: c.Depth, Subsearches: c.Subsearches, Chain: c.Chain, Commands: c.Commands}

@@ -1,16 +1,22 @@
 package main
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"log/slog"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
 
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
 	"go.opentelemetry.io/otel/sdk/resource"
 	"go.opentelemetry.io/otel/sdk/trace"
-
-	"pplproxy/internal/otlp"
 )
 
 func wireOperations(ctx context.Context, a *app) error {
@@ -19,7 +25,7 @@ func wireOperations(ctx context.Context, a *app) error {
 	if c.Endpoint == "" {
 		return nil
 	}
-	exporter, err := otlp.NewExporter(c.Endpoint, c.Headers)
+	exporter, err := newExporter(ctx, c.Endpoint, c.Headers)
 	if err != nil {
 		return fmt.Errorf("traces: %w", err)
 	}
@@ -36,4 +42,38 @@ func wireOperations(ctx context.Context, a *app) error {
 	)
 	a.server.Tracer, a.atExit = provider.Tracer("pplproxy"), append(a.atExit, provider.Shutdown)
 	return nil
+}
+
+// newExporter takes a collector's URL, and headers written as Name=value.
+func newExporter(ctx context.Context, endpoint string, headers []string) (trace.SpanExporter, error) {
+	const path = "/v1/traces"
+	if parsed, err := url.Parse(endpoint); err != nil || !strings.HasPrefix(parsed.Scheme, "http") || parsed.Host == "" {
+		return nil, errors.New("the endpoint must look like http://localhost:4318")
+	}
+	byName := map[string]string{}
+	for _, header := range headers {
+		name, text, ok := strings.Cut(header, "=")
+		if !ok {
+			return nil, errors.New("a header must look like Name=value")
+		}
+		byName[strings.TrimSpace(name)] = strings.TrimSpace(text)
+	}
+	return otlptracehttp.New(ctx, otlptracehttp.WithEncoding(otlptracehttp.EncodingJSON), otlptracehttp.WithHeaders(byName),
+		otlptracehttp.WithHTTPClient(&http.Client{Transport: lowerCaseIDs{}}),
+		otlptracehttp.WithEndpointURL(strings.TrimSuffix(strings.TrimRight(endpoint, "/"), path)+path))
+}
+
+// lowerCaseIDs sends ids as traceparent headers and logs spell them. The exporter writes upper case.
+type lowerCaseIDs struct{}
+
+var upperCaseID = regexp.MustCompile(`Id": ?"[0-9A-F]{16,32}"`)
+
+func (lowerCaseIDs) RoundTrip(r *http.Request) (*http.Response, error) {
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		return nil, err
+	}
+	r = r.Clone(r.Context())
+	r.Body = io.NopCloser(bytes.NewReader(upperCaseID.ReplaceAllFunc(body, func(id []byte) []byte { return append([]byte("I"), bytes.ToLower(id[1:])...) })))
+	return http.DefaultTransport.RoundTrip(r)
 }

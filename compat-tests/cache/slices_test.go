@@ -94,7 +94,8 @@ func TestSlicesFollowAModel(t *testing.T) {
 				if kind < 2 {
 					where = place{indices[random.IntN(len(indices))], random.IntN(serial)}
 				}
-				if target := fmt.Sprintf(`{"_index": "~%s", "_id": "%d"}`, where.index, where.id); kind == 0 {
+				target := fmt.Sprintf(`{"_index": "~%s", "_id": "%d"}`, where.index, where.id)
+				if kind == 0 {
 					fmt.Fprintf(&bulk, "{\"delete\": %s}\n", target)
 					delete(model, where)
 				} else {

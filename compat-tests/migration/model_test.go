@@ -78,7 +78,8 @@ func moveUnderWrites(t *testing.T, old *harness.OwnNode, c clusters) {
 				pause.RLock()
 				err := w.step(index, [2]harness.Endpoint{proxies[0].Endpoint, proxies[1].Endpoint})
 				pause.RUnlock()
-				if steps.Add(1); err != nil {
+				steps.Add(1)
+				if err != nil {
 					t.Error(err)
 					stop()
 				}

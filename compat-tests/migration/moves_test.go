@@ -3,6 +3,7 @@ package migration
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -216,4 +217,20 @@ func (c clusters) moveFromAWipedCluster(t *testing.T) {
 		t.Errorf("got %s", reason)
 	}
 	s.expect(c.new, "GET /~a/_doc/1", "", "found", "true")
+}
+
+// moveAShrunkIndex follows a shard in which several documents have each sequence number.
+func (c clusters) moveAShrunkIndex(t *testing.T) {
+	s := c.scene(t, "")
+	c.old.Load(t, s.expand("~wide"), 7, `{}`, slices.Repeat([]string{`{"n":1}`}, 3000))
+	s.must(c.old, "PUT /~wide/_block/write", "")
+	s.must(c.old, "POST /~wide/_shrink/~a", `{"settings":{"index.number_of_shards":1,"index.number_of_replicas":0,"index.blocks.write":null}}`)
+	s.must(c.old, "GET /_cluster/health/~a?wait_for_status=green", "")
+	s.must(c.old, "DELETE /~wide", "")
+	s.startMove()
+	s.awaitEqual()
+	for _, id := range []string{"1", "2", "250", "2999"} {
+		s.must(c.old, "DELETE /~a/_doc/"+id, "")
+		s.awaitEqual()
+	}
 }

@@ -119,7 +119,8 @@ func TestStreamsFollowAModel(t *testing.T) {
 				case engine == "aggregate":
 					row.note = old.note
 				}
-				if events = append(events, event+"}"); engine != "first_row" || !exists {
+				events = append(events, event+"}")
+				if engine != "first_row" || !exists {
 					model[id] = row
 				}
 			}

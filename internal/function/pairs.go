@@ -57,7 +57,8 @@ func pairsIn(text string) iter.Seq2[string, value.Value] {
 				return
 			}
 			lead := strings.TrimRightFunc(before, inKey)
-			if rest = after; len(lead) == len(before) {
+			rest = after
+			if len(lead) == len(before) {
 				continue
 			}
 			var v value.Value
@@ -102,7 +103,8 @@ func cutPairValue(text string) (_ value.Value, rest string) {
 			word = strings.TrimRight(word, brackets[1:])
 		}
 	}
-	if number, _ := value.ParseNumber(word); wholeOrDecimal.MatchString(word) {
+	number, _ := value.ParseNumber(word)
+	if wholeOrDecimal.MatchString(word) {
 		return number, rest
 	}
 	return value.OfString(word), rest

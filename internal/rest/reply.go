@@ -86,3 +86,10 @@ func (r *Reply) Send(w http.ResponseWriter, body []byte) {
 	w.WriteHeader(r.Status)
 	_, _ = w.Write(body) // the client has gone
 }
+
+// Warn adds a Warning header for each text.
+func Warn(header http.Header, texts ...string) {
+	for _, text := range texts {
+		header.Add("Warning", "299 pplproxy "+strconv.QuoteToASCII(text))
+	}
+}

@@ -72,7 +72,8 @@ func rankings(from, to []gjson.Result, cut bool) Verdict {
 		if !inRight {
 			r = rightLeast
 		}
-		if scored = append(scored, [2]float64{l, r}); cut && ((!inRight && l > leftLeast*(1+closeScores)) || (!inLeft && r > rightLeast*(1+closeScores))) {
+		scored = append(scored, [2]float64{l, r})
+		if cut && ((!inRight && l > leftLeast*(1+closeScores)) || (!inLeft && r > rightLeast*(1+closeScores))) {
 			return rankedDifferently(from, to, name(hit)+" is among the best hits of one side only")
 		}
 	}

@@ -88,7 +88,8 @@ func bulk(ctx context.Context, c *cluster.Cluster, actions []action) (conflicts 
 			if a.Routing != "" {
 				body = value.AppendQuoted(append(body, `,"routing":`...), a.Routing)
 			}
-			if body = append(append(body, a.condition...), "}}\n"...); a.source != "" {
+			body = append(append(body, a.condition...), "}}\n"...)
+			if a.source != "" {
 				body = append(append(body, strings.ReplaceAll(a.source, "\n", " ")...), '\n') // in JSON, a line break is a blank
 			}
 		}
@@ -115,8 +116,9 @@ func bulk(ctx context.Context, c *cluster.Cluster, actions []action) (conflicts 
 				return nil, applied, fmt.Errorf("write to [%s]: %s", actions[i].index, failure.Get("reason").Str)
 			}
 		}
-		if actions = append(busy, later...); len(busy) > 0 {
-			sleep(ctx, pause)
+		actions = append(busy, later...)
+		if len(busy) > 0 {
+			cluster.Sleep(ctx, pause)
 			pause *= 2
 		}
 	}

@@ -54,7 +54,7 @@ func (p *part) recheck(ctx context.Context, f *feed) error {
 }
 
 // read lists a feed's documents up to a number, and writes those that are not done. It reads one page ahead.
-func (p *part) read(ctx context.Context, f *feed, to int64, asked dsl.Object, deadline time.Time) error {
+func (p *part) read(ctx context.Context, f *feed, to int64, asked changefeed.Reading, deadline time.Time) error {
 	type page struct {
 		hits    []gjson.Result
 		through int64
@@ -85,7 +85,7 @@ func (p *part) read(ctx context.Context, f *feed, to int64, asked dsl.Object, de
 		}
 		entries := make([]entry, len(next.hits))
 		for i, hit := range next.hits {
-			entries[i] = entry{hit.Get("sort.0").Int(), keyOf(hit)}
+			entries[i] = entry{changefeed.NumberOf(hit), keyOf(hit)}
 			delete(p.pending, entries[i].key)
 		}
 		if err := f.add(entries); err != nil {
@@ -96,7 +96,8 @@ func (p *part) read(ctx context.Context, f *feed, to int64, asked dsl.Object, de
 				f.unsure = append(f.unsure, number)
 			}
 		}
-		f.hasGaps = f.hasGaps || int64(len(entries)) < next.through-f.seen
+		numbers := slices.CompactFunc(entries, func(a, b entry) bool { return a.Number == b.Number })
+		f.hasGaps = f.hasGaps || int64(len(numbers)) < next.through-f.seen
 		f.seen, f.done = next.through, max(f.done, next.through)
 	}
 	return reader.Wait()

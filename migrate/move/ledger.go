@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"io"
-	"math/bits"
 	"os"
 	"slices"
 	"strconv"
@@ -40,9 +39,9 @@ const (
 
 type block struct {
 	first, last, offset int64
-	length              int32
-	// alive has a bit for each entry that has not been found gone.
-	alive uint32
+	length, alive       int32
+	// gone has a bit for each of the first entries that is known to be gone.
+	gone uint32
 }
 
 type entry struct {
@@ -53,10 +52,17 @@ type entry struct {
 func (l *ledger) add(entries []entry) error {
 	var text []byte
 	var added []block
-	for part := range slices.Chunk(entries, blockSize) {
+	for len(entries) > 0 {
+		// A shrunk shard repeats numbers, and a count by range needs each in one block.
+		size := min(blockSize, len(entries))
+		for size < len(entries) && entries[size].Number == entries[size-1].Number {
+			size++
+		}
+		part := entries[:size]
+		entries = entries[size:]
 		encoded, _ := json.Marshal(part) // of numbers and strings
 		added = append(added, block{
-			first: part[0].Number, last: part[len(part)-1].Number, offset: int64(len(text)), length: int32(len(encoded)), alive: 1<<len(part) - 1,
+			first: part[0].Number, last: part[len(part)-1].Number, offset: int64(len(text)), length: int32(len(encoded)), alive: int32(size),
 		})
 		text = append(text, encoded...)
 	}
@@ -71,7 +77,7 @@ func (l *ledger) add(entries []entry) error {
 	return nil
 }
 
-// vanished hands over the keys of documents that were deleted or replaced, and then forgets them.
+// vanished hands over the keys of documents that were deleted or replaced, or share a number with one, and then forgets them.
 func (l *ledger) vanished(ctx context.Context, shard changefeed.Shard, each func([]key) error) error {
 	l.blocks = slices.DeleteFunc(l.blocks, func(b block) bool { return b.alive == 0 })
 	var changed []*block
@@ -117,7 +123,7 @@ func lowerParts(ctx context.Context, shard changefeed.Shard, spans [][]block) (l
 	for _, bucket := range counts {
 		part, expected := parts[bucket.Get("key").Int()], 0
 		for _, b := range part {
-			expected += bits.OnesCount32(b.alive)
+			expected += int(b.alive)
 		}
 		if bucket.Get("doc_count").Int() < int64(expected) {
 			lower = append(lower, part)
@@ -140,30 +146,39 @@ func (l *ledger) list(ctx context.Context, shard changefeed.Shard, blocks []*blo
 	if err != nil {
 		return err
 	}
-	live := map[int64]bool{}
+	live := map[int64]int32{}
 	for _, bucket := range buckets {
-		live[bucket.Get("key").Int()] = true
+		live[bucket.Get("key").Int()] = int32(bucket.Get("doc_count").Int())
 	}
-	var gone []key
-	alive := make([]uint32, len(blocks))
+	var suspects []key
+	after := make([]block, len(blocks))
 	for i, b := range blocks {
 		var entries []entry
 		if err := l.journal.decode(b.offset, int(b.length), &entries); err != nil {
 			return err
 		}
+		listed := map[int64]int32{}
+		for _, e := range entries {
+			listed[e.Number]++
+		}
+		after[i] = block{first: b.first, last: b.last, offset: b.offset, length: b.length}
+		for number := range listed {
+			after[i].alive += live[number]
+		}
 		for bit, e := range entries {
-			if live[e.Number] {
-				alive[i] |= 1 << bit
-			} else if b.alive&(1<<bit) != 0 {
-				gone = append(gone, e.key)
+			if live[e.Number] < listed[e.Number] && b.gone&(1<<bit) == 0 {
+				suspects = append(suspects, e.key)
+			}
+			if live[e.Number] == 0 {
+				after[i].gone |= 1 << bit
 			}
 		}
 	}
-	if err := each(gone); err != nil {
+	if err := each(suspects); err != nil {
 		return err
 	}
 	for i, b := range blocks {
-		b.alive = alive[i]
+		*b = after[i]
 	}
 	return nil
 }

@@ -31,6 +31,8 @@ type Manager struct {
 	Options
 	id       string
 	clusters map[string]*cluster.Cluster
+	// surveyed has, by name, the definitions that a move's status last read.
+	surveyed sync.Map
 }
 
 // NewManager returns a manager for clusters by name.
@@ -47,7 +49,7 @@ func (m *Manager) Run(ctx context.Context) {
 		all.Go(func() { m.poll(ctx, from) })
 	}
 	var running sync.Map
-	for sleep(ctx, 5*hurry) {
+	for cluster.Sleep(ctx, 5*hurry) {
 		for _, record := range m.view.Load().Moves {
 			if _, isRunning := running.Load(record.ID); record.Ended || isRunning {
 				continue
@@ -90,7 +92,10 @@ func (m *Manager) Start(ctx context.Context, name string, spec Spec, overlaps fu
 	if err == nil {
 		r, err = m.change(ctx, r, func(*Record) {})
 	}
-	if err != nil && r.Revision == 0 {
+	if err != nil {
+		if r.Revision > 0 { // To has the record, and From does not
+			_, _ = m.change(context.WithoutCancel(ctx), r, func(r *Record) { r.Ended = true })
+		}
 		// Data streams go before their templates, and those before their components.
 		for _, path := range slices.Backward(first.undo) {
 			_ = send(context.WithoutCancel(ctx), first.to, http.MethodDelete, nil, path...)
@@ -118,7 +123,7 @@ func (m *Manager) begin(ctx context.Context, r Record, first *mirror) error {
 	if err := checkAliases(ctx, first.from, first.originals); err != nil {
 		return err
 	}
-	if err := first.sync(ctx, false); err != nil {
+	if err := first.align(ctx, false); err != nil {
 		return err
 	}
 	return m.checkRights(ctx, r, r.To)
@@ -131,8 +136,13 @@ func (m *Manager) checkRights(ctx context.Context, r Record, on string) error {
 		Query: url.Values{"preserve_existing": {"true"}, "ignore_unavailable": {"true"}},
 	})
 	if err == nil || cluster.HasStatus(err, http.StatusNotFound) {
-		_, err = get(ctx, m.clusters[on], cluster.Path(r.Index, "_search"), "size", "0", "terminate_after", "1", "ignore_unavailable", "true")
+		return m.checkReading(ctx, r, on)
 	}
+	return err
+}
+
+func (m *Manager) checkReading(ctx context.Context, r Record, on string) error {
+	_, err := get(ctx, m.clusters[on], cluster.Path(r.Index, "_search"), "size", "0", "terminate_after", "1", "ignore_unavailable", "true")
 	return err
 }
 
@@ -172,6 +182,7 @@ func (m *Manager) End(ctx context.Context, name string) error {
 	if r.ID == "" || r.Phase != "" {
 		return conflict("%v", errOvertaken)
 	}
+	m.surveyed.Delete(name)
 	r.Ended, r.Revision = true, r.Revision+lead
 	if err := m.mirror(ctx, r.Serving(), r); err != nil || m.IsLost(r.copying()) {
 		return err
@@ -180,7 +191,7 @@ func (m *Manager) End(ctx context.Context, name string) error {
 		return nil
 	}
 	// Until then, a proxy may be in a round of the move, and take the final pipelines off again.
-	sleep(ctx, trustedFor)
+	cluster.Sleep(ctx, trustedFor)
 	m.dropWork(ctx, r)
 	last := m.newMirror(r)
 	if last.read(ctx) != nil {

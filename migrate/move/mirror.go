@@ -42,11 +42,8 @@ func (m *Manager) newMirror(r Record) *mirror {
 	}
 }
 
-// pairs reads where the shards stand, and then syncs, so the copy maps all that is written up to there.
-// During a switch it leaves the final pipelines to the switch.
-func (m *mirror) pairs(ctx context.Context, switching bool) ([]*pair, error) {
-	var states [2]map[string]catalog.IndexState
-	var versions [2]string
+// look reads where the shards of the serving side and of the copy stand, and the versions of their cluster states.
+func (m *mirror) look(ctx context.Context) (states [2]map[string]catalog.IndexState, versions [2]string, err error) {
 	var reads errgroup.Group
 	for i, c := range []*cluster.Cluster{m.from, m.to} {
 		reads.Go(func() (err error) {
@@ -58,7 +55,15 @@ func (m *mirror) pairs(ctx context.Context, switching bool) ([]*pair, error) {
 			return err
 		})
 	}
-	if err := reads.Wait(); err != nil {
+	err = reads.Wait()
+	return states, versions, err
+}
+
+// pairs reads where the shards stand, and then syncs, so the copy maps all that is written up to there.
+// During a switch it leaves the final pipelines to the switch.
+func (m *mirror) pairs(ctx context.Context, switching bool) ([]*pair, error) {
+	states, versions, err := m.look(ctx)
+	if err != nil {
 		return nil, err
 	}
 	if versions != m.versions || (m.wasSwitching && !switching) {
@@ -92,7 +97,8 @@ func (m *mirror) read(ctx context.Context) error {
 			obstacles = append(obstacles, fmt.Sprintf("[%s] cannot be copied: %s", name, why))
 		}
 	}
-	if slices.Sort(obstacles); len(obstacles) > 0 {
+	slices.Sort(obstacles)
+	if len(obstacles) > 0 {
 		return conflict("%s", strings.Join(obstacles, "; "))
 	}
 	return nil
@@ -102,6 +108,11 @@ func (m *mirror) sync(ctx context.Context, switching bool) error {
 	if err := m.read(ctx); err != nil {
 		return err
 	}
+	return m.align(ctx, switching)
+}
+
+// align makes the copy's definitions like those that were read.
+func (m *mirror) align(ctx context.Context, switching bool) error {
 	known, err := m.work.Read(asService(ctx))
 	if err != nil {
 		return err
@@ -204,7 +215,8 @@ func (m *mirror) create(ctx context.Context, streams bool) (created bool, err er
 			body = dsl.Object{"settings": settings, "mappings": json.RawMessage(x.mappings.Raw)}
 		}
 		err := send(ctx, m.to, http.MethodPut, body, path...)
-		if refusal, ok := errors.AsType[*cluster.Error](err); err == nil {
+		refusal, ok := errors.AsType[*cluster.Error](err)
+		if err == nil {
 			m.undo = append(m.undo, path)
 		} else if !ok || refusal.Type != "resource_already_exists_exception" {
 			return created, m.refused("the index ["+name+"]", err)
@@ -280,7 +292,8 @@ func (m *mirror) update(ctx context.Context, name string, switching bool) error 
 		}
 	}
 	// No write can skip a final pipeline, so the copy goes without.
-	if delete(changes, finalPipeline); copied.settings[finalPipeline] != "" && !switching {
+	delete(changes, finalPipeline)
+	if copied.settings[finalPipeline] != "" && !switching {
 		changes[finalPipeline] = nil
 	}
 	if len(changes) > 0 {
@@ -345,7 +358,8 @@ func (m *mirror) handOver(ctx context.Context, pairs []*pair, blockedBySwitch []
 		if blocked := p.original.blocked && !slices.Contains(blockedBySwitch, p.name); p.copied != nil && blocked != p.copied.blocked {
 			changes[writeBlock] = blocked
 		}
-		if body, _ := json.Marshal(changes); len(changes) > 0 && p.copied != nil {
+		body, _ := json.Marshal(changes)
+		if len(changes) > 0 && p.copied != nil {
 			groups[string(body)] = append(groups[string(body)], p.name)
 		}
 	}

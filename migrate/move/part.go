@@ -112,12 +112,12 @@ func (p *part) catchUp(ctx context.Context, deadline time.Time) error {
 		if err := p.recheck(ctx, f); err != nil {
 			return err
 		}
-		if err := p.read(ctx, f, f.done, dsl.Object{"_source": false}, deadline); err != nil {
+		if err := p.read(ctx, f, f.done, changefeed.Reading{Source: false}, deadline); err != nil {
 			return err
 		}
-		asked := dsl.Object{}
+		asked := changefeed.Reading{Source: true}
 		if p.original.isTable() {
-			asked["should"] = dsl.Object{"term": dsl.Object{primarykey.Marker: dsl.Object{"value": true, "_name": "keyed"}}}
+			asked.Flag = dsl.Terms(primarykey.Marker, true)
 		}
 		if err := p.read(ctx, f, p.limit(f), asked, deadline); err != nil {
 			return err
@@ -192,7 +192,7 @@ func (p *part) sweep(ctx context.Context) error {
 	}
 	for shard := range p.marks {
 		ofCopy := changefeed.Shard{Cluster: p.runner.to, Index: p.name, Number: shard}
-		err := ofCopy.Changes(ctx, -1, p.stateOfCopy.Heads[shard], dsl.Object{"_source": false}, func(hits []gjson.Result, _ int64) error {
+		err := ofCopy.Changes(ctx, -1, p.stateOfCopy.Heads[shard], changefeed.Reading{Source: false}, func(hits []gjson.Result, _ int64) error {
 			return p.settle(ctx, keysOf(hits))
 		})
 		if err != nil {

@@ -143,7 +143,8 @@ func newStore(clusters map[string]*cluster.Cluster) *store {
 // Current returns a View that a request may be routed by.
 func (s *store) Current() *View {
 	now := time.Now()
-	if s.readSince(now.Add(-trustedFor)); s.view.Load().isSwitching() {
+	s.readSince(now.Add(-trustedFor))
+	if s.view.Load().isSwitching() {
 		s.readSince(now)
 	}
 	return s.view.Load()
@@ -183,7 +184,8 @@ func (s *store) read(from *side, since time.Time, evenIfFailed bool) {
 	stored, err := from.Read(ctx)
 	_, answered := errors.AsType[*cluster.Error](err)
 	from.lost.Store(errors.Is(err, cluster.ErrUnreachable) || (err != nil && !answered && ctx.Err() != nil))
-	if failedBefore := from.failed.Swap(err != nil); err == nil {
+	failedBefore := from.failed.Swap(err != nil)
+	if err == nil {
 		s.merge(from.name, stored)
 		from.readAt.Store(&began)
 	} else if !failedBefore {
@@ -194,9 +196,10 @@ func (s *store) read(from *side, since time.Time, evenIfFailed bool) {
 func (s *store) poll(ctx context.Context, from *side) {
 	// Where the proxy has no identity, each try is a failed sign-in in someone's audit log.
 	const afterRefusal = 5 * time.Second
-	for pause := pollEvery; sleep(ctx, pause); {
+	for pause := pollEvery; cluster.Sleep(ctx, pause); {
 		s.read(from, time.Now().Add(-pollEvery/2), true)
-		if pause = pollEvery; from.failed.Load() && !from.lost.Load() && !s.view.Load().Active() {
+		pause = pollEvery
+		if from.failed.Load() && !from.lost.Load() && !s.view.Load().Active() {
 			pause = afterRefusal
 		}
 	}
@@ -259,14 +262,4 @@ func (s *store) write(ctx context.Context, on string, edit func(*records) error)
 
 func asService(ctx context.Context) context.Context {
 	return cluster.WithCaller(ctx, cluster.Service())
-}
-
-// sleep reports whether the pause ended before the context did.
-func sleep(ctx context.Context, pause time.Duration) bool {
-	select {
-	case <-time.After(pause):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -74,7 +74,7 @@ func (r *runner) admit(ctx context.Context, documents int) error {
 		r.freeAt = time.Now().Add(max(time.Until(r.freeAt), 0) + cost)
 		wait := time.Until(r.freeAt)
 		r.throttle.Unlock()
-		sleep(ctx, wait)
+		cluster.Sleep(ctx, wait)
 		_, isCurrent = r.current()
 	}
 	if !isCurrent || time.Now().After(*r.leasedUntil.Load()) {
@@ -92,13 +92,13 @@ func (r *runner) run(ctx context.Context) {
 		r.resign(context.WithoutCancel(ctx))
 	}()
 	helpers.Go(func() {
-		for goesOn := true; goesOn; goesOn = sleep(ctx, beatEvery) {
+		for goesOn := true; goesOn; goesOn = cluster.Sleep(ctx, beatEvery) {
 			_ = r.beat(ctx, nil) // a round reports what is wrong
 		}
 	})
 	helpers.Go(func() { r.tidy(ctx) })
 	if r.record.Turn == 0 && time.Since(r.record.Started) < trustedFor {
-		sleep(ctx, pollEvery+100*time.Millisecond) // so that the other proxies are there for their share
+		cluster.Sleep(ctx, pollEvery+100*time.Millisecond) // so that the other proxies are there for their share
 	}
 	for now, ok := r.current(); ok && ctx.Err() == nil; now, ok = r.current() {
 		began := time.Now()
@@ -110,7 +110,7 @@ func (r *runner) run(ctx context.Context) {
 		if now.Phase != "" || err != nil || time.Since(began) > 4*hurry {
 			_ = r.beat(ctx, nil)
 		}
-		for sleep(ctx, hurry) && time.Since(began) < roundEvery {
+		for cluster.Sleep(ctx, hurry) && time.Since(began) < roundEvery {
 			if next, _ := r.current(); next.Revision != now.Revision || (next.Phase != "" && err == nil) {
 				break
 			}

@@ -124,7 +124,8 @@ func (s *sharing) copy(ctx context.Context, k kind, name string) {
 		return
 	}
 	ours = ours.Get(k.body)
-	if s.follow(ctx, "", ours); s.err != nil || s.shared[key] == ours.Raw {
+	s.follow(ctx, "", ours)
+	if s.err != nil || s.shared[key] == ours.Raw {
 		return
 	}
 	if theirs, s.err = get(ctx, s.to, key); s.err != nil {

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"pplproxy/catalog"
 	"pplproxy/cluster"
 )
 
@@ -47,8 +46,7 @@ func (m *Manager) List(ctx context.Context, name string) ([]Status, error) {
 		if r.Ended || (name != "" && r.Name != name) {
 			continue
 		}
-		_, err := get(ctx, m.clusters[r.Serving()], cluster.Path(r.Index, "_search"), "size", "0", "terminate_after", "1", "ignore_unavailable", "true")
-		if !cluster.IsDenied(err) {
+		if err := m.checkReading(ctx, r, r.Serving()); !cluster.IsDenied(err) {
 			statuses = append(statuses, m.status(ctx, r))
 		} else if name != "" {
 			return nil, err
@@ -101,14 +99,18 @@ func (m *Manager) survey(ctx context.Context, r Record) (shared *work, pairs []*
 	if shared, err = seen.work.Read(ctx); err != nil {
 		return nil, nil, nil, err
 	}
-	if err := seen.read(ctx); err != nil && seen.originals == nil {
+	states, versions, err := seen.look(ctx)
+	if err != nil {
 		return nil, nil, nil, err
 	}
-	var states [2]map[string]catalog.IndexState
-	for i, c := range []*cluster.Cluster{seen.from, seen.to} {
-		if states[i], err = catalog.States(ctx, c, r.Index); err != nil {
-			return nil, nil, nil, err
-		}
+	// A progress bar asks often, and the mappings may take megabytes.
+	if last, ok := m.surveyed.Load(r.Name); ok && last.(*mirror).versions == versions && last.(*mirror).record.Spec == r.Spec {
+		seen = last.(*mirror)
+	} else if err := seen.read(ctx); err != nil && seen.originals == nil {
+		return nil, nil, nil, err
+	} else {
+		seen.versions = versions
+		m.surveyed.Store(r.Name, seen)
 	}
 	for _, name := range slices.Sorted(maps.Keys(seen.copies)) {
 		if _, isCopy := shared.Copies[name]; seen.originals[name] == nil && !isCopy && seen.copies[name].stream == "" {

@@ -13,7 +13,6 @@ import (
 	"github.com/tidwall/gjson"
 	"golang.org/x/sync/errgroup"
 
-	"pplproxy/catalog"
 	"pplproxy/cluster"
 	"pplproxy/internal/diag"
 	"pplproxy/internal/dsl"
@@ -88,7 +87,8 @@ func await(ctx context.Context, pause time.Duration, check func() (complaint str
 		case err != nil:
 			complaint = err.Error()
 		}
-		if last = complaint; !sleep(ctx, pause) {
+		last = complaint
+		if !cluster.Sleep(ctx, pause) {
 			return errors.New(last)
 		}
 	}
@@ -206,7 +206,7 @@ func (s *switching) block(ctx context.Context) error {
 	for _, list := range expressions(backing) {
 		if err == nil {
 			err = send(ctx, s.mirror.from, http.MethodPut, dsl.Object{writeBlock: true}, list, "_settings")
-			sleep(ctx, 10*hurry)
+			cluster.Sleep(ctx, 10*hurry)
 		}
 	}
 	for _, list := range expressions(names) {
@@ -245,17 +245,18 @@ func (s *switching) isDrained(shared *work) bool {
 
 // compareCounts is a last check that does not rest on the proxies' reports. It also makes the copy searchable.
 func (s *switching) compareCounts(ctx context.Context) error {
-	var states [2]map[string]catalog.IndexState
-	var reads errgroup.Group
-	for i, c := range []*cluster.Cluster{s.mirror.from, s.mirror.to} {
-		reads.Go(func() (err error) {
-			if _, err = c.Do(ctx, cluster.Request{Method: http.MethodPost, Path: cluster.Path(s.record.Index, "_refresh"), Query: skipMissing}); err == nil {
-				states[i], err = catalog.States(ctx, c, s.record.Index)
-			}
+	var refreshes errgroup.Group
+	for _, c := range []*cluster.Cluster{s.mirror.from, s.mirror.to} {
+		refreshes.Go(func() error {
+			_, err := c.Do(ctx, cluster.Request{Method: http.MethodPost, Path: cluster.Path(s.record.Index, "_refresh"), Query: skipMissing})
 			return err
 		})
 	}
-	if err := reads.Wait(); err != nil {
+	if err := refreshes.Wait(); err != nil {
+		return err
+	}
+	states, _, err := s.mirror.look(ctx)
+	if err != nil {
 		return err
 	}
 	for name, state := range states[0] {
@@ -305,7 +306,7 @@ func (m *Manager) unblock(ctx context.Context, r Record) (Record, error) {
 func (r *runner) tidy(ctx context.Context) {
 	limits := map[string]time.Duration{"": blockOutlasts, preparing: LongestPatience + longestHold, holding: longestHold + 2*time.Second, releasing: time.Second}
 	var last Record
-	for since := time.Now(); sleep(ctx, 10*hurry); {
+	for since := time.Now(); cluster.Sleep(ctx, 10*hurry); {
 		now, ok := r.current()
 		limit := limits[now.Phase]
 		if ok && now.Phase == preparing && r.isGone(now.SwitchedBy) {

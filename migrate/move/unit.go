@@ -32,7 +32,8 @@ func tasksOf(pairs []*pair) map[string][]task {
 	for _, p := range pairs {
 		var all []int
 		for shard := range int(p.original.layout[0]) {
-			if all = append(all, shard); p.isSplit() {
+			all = append(all, shard)
+			if p.isSplit() {
 				tasks[p.unitOf(shard)] = []task{{p, []int{shard}}}
 			}
 		}
@@ -49,7 +50,8 @@ func (u *unit) prepare(r *runner, tasks []task) (isBehind bool) {
 	for i, t := range tasks {
 		p := u.parts[t.name]
 		if !t.isReady() {
-			if isBehind = true; p != nil {
+			isBehind = true
+			if p != nil {
 				parts[t.name] = p
 			}
 			continue

@@ -57,7 +57,8 @@ func groupsOf(results []Result) (groups []group) {
 			at, places[result.Read], groups = len(groups), len(groups), append(groups, group{Result: result})
 		}
 		g := &groups[at]
-		if g.Reads++; result.Outcome > g.Outcome {
+		g.Reads++
+		if result.Outcome > g.Outcome {
 			g.Result, g.Alike = result, 0
 		}
 		if result.Outcome == g.Outcome {

@@ -48,7 +48,8 @@ func prepare(parent object) (all aggregations, err error) {
 				a.options, _ = options.(object)
 			}
 		}
-		if a.given = maps.Clone(a.options); a.options == nil || !slices.Contains(mergeable, a.kind) {
+		a.given = maps.Clone(a.options)
+		if a.options == nil || !slices.Contains(mergeable, a.kind) {
 			refused = append(refused, fmt.Sprintf("[%s] (%s)", name, a.kind))
 			continue
 		}
@@ -166,7 +167,8 @@ func (a *aggregation) mergeMetric(results, weights []object) (object, error) {
 	extreme := func(name string, sign int) {
 		for _, result := range results {
 			if result[name] != nil && (merged[name] == nil || compare(result[name], merged[name]) == sign) {
-				if merged[name] = result[name]; result[name+"_as_string"] != nil {
+				merged[name] = result[name]
+				if result[name+"_as_string"] != nil {
 					merged[name+"_as_string"] = result[name+"_as_string"]
 				}
 			}

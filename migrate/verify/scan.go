@@ -32,7 +32,7 @@ func (x *index) count(ctx context.Context) (int64, error) {
 }
 
 // scan reads by scroll, which every version has in the same form.
-func (x *index) scan(ctx context.Context, into *sorter, read *atomic.Int64) error {
+func (x *index) scan(ctx context.Context, into chan<- record, read *atomic.Int64) error {
 	if x == nil {
 		return nil
 	}
@@ -62,7 +62,7 @@ func (x *index) scan(ctx context.Context, into *sorter, read *atomic.Int64) erro
 	return group.Wait()
 }
 
-func (x *index) scanSlice(ctx context.Context, body dsl.Object, into *sorter, read *atomic.Int64) error {
+func (x *index) scanSlice(ctx context.Context, body dsl.Object, into chan<- record, read *atomic.Int64) error {
 	scroll := x.cluster.NewScroll(cluster.Search{Indices: x.name, Body: body, Query: url.Values{}})
 	defer scroll.Close(ctx)
 	var page []record
@@ -83,8 +83,12 @@ func (x *index) scanSlice(ctx context.Context, body dsl.Object, into *sorter, re
 		}
 		left -= int64(len(page))
 		read.Add(int64(len(page)))
-		if err := into.add(page); err != nil {
-			return err
+		for _, r := range page {
+			select {
+			case into <- r:
+			case <-ctx.Done():
+				return ctx.Err()
+			}
 		}
 	}
 	return nil

@@ -77,7 +77,8 @@ func compareUnstored(ctx context.Context, from, to *index, report func(detail st
 			}
 			counts[i] = gjson.Get(reply, "hits.total.value").Int()
 		}
-		if what := field + ", which _source leaves out,"; counts[0] != counts[1] {
+		what := field + ", which _source leaves out,"
+		if counts[0] != counts[1] {
 			if field == primarykey.Marker {
 				what = "the mark of a row that was written by key"
 			}

@@ -178,28 +178,42 @@ func (c *Check) list(ctx context.Context, in *cluster.Cluster) (map[string]*inde
 }
 
 func (c *Check) compareDocuments(ctx context.Context, from, to *index, report func(Kind, string)) (equal int, err error) {
-	source, target := newSorter(recordsInMemory), newSorter(recordsInMemory)
-	defer source.close()
-	defer target.close()
-	err = bothSides(ctx,
-		func(ctx context.Context) error { return from.scan(ctx, source, &c.Read) },
-		func(ctx context.Context) error { return to.scan(ctx, target, &c.Read) })
-	if err != nil {
-		return 0, err
-	}
-	left, right := source.sorted(), target.sorted()
-	for (!left.ended() || !right.ended()) && left.err == nil && right.err == nil {
-		switch {
-		case right.ended() || (!left.ended() && left.head().id < right.head().id):
-			report(Missing, left.take().id)
-		case left.ended() || right.head().id < left.head().id:
-			report(Extra, right.take().id)
-		case left.head().digest != right.take().digest:
-			report(Different, left.take().id)
-		default:
-			left.take()
-			equal++
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	// reader returns false after a side's last record. If it failed, it sets err.
+	reader := func(flag string, x *index) func() (record, bool) {
+		sorted, wait := sortRecords(ctx, recordsInMemory, func(ctx context.Context, into chan<- record) error { return x.scan(ctx, into, &c.Read) })
+		return func() (record, bool) {
+			r, ok := <-sorted
+			if !ok && err == nil {
+				if err = wait(); err != nil {
+					err = fmt.Errorf("%s: %w", flag, err)
+					cancel()
+				}
+			}
+			return r, ok
 		}
 	}
-	return equal, errors.Join(left.err, right.err)
+	nextLeft, nextRight := reader("--from", from), reader("--to", to)
+	left, hasLeft := nextLeft()
+	right, hasRight := nextRight()
+	for (hasLeft || hasRight) && err == nil {
+		switch {
+		case !hasRight || (hasLeft && left.id < right.id):
+			report(Missing, left.id)
+			left, hasLeft = nextLeft()
+		case !hasLeft || right.id < left.id:
+			report(Extra, right.id)
+			right, hasRight = nextRight()
+		default:
+			if left.digest == right.digest {
+				equal++
+			} else {
+				report(Different, left.id)
+			}
+			left, hasLeft = nextLeft()
+			right, hasRight = nextRight()
+		}
+	}
+	return equal, err
 }

@@ -1,6 +1,9 @@
 package verify
 
 import (
+	"context"
+	"errors"
+	"io"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -32,21 +35,31 @@ func TestDigestIgnoresOnlySpelling(t *testing.T) {
 	}
 }
 
-func TestSorterSpillsAndMerges(t *testing.T) {
-	random, s := rand.New(rand.NewPCG(1, 2)), newSorter(50)
-	defer s.close()
+func TestSortSpillsAndMerges(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
 	var want, got []record
 	for range 1020 {
 		want = append(want, record{id: strconv.Itoa(random.IntN(700)), digest: random.Uint64()})
-		if err := s.add(want[len(want)-1:]); err != nil || len(s.held) >= 50 {
-			t.Fatalf("holds %d: %v", len(s.held), err)
-		}
 	}
-	for m := s.sorted(); !m.ended(); {
-		got = append(got, m.take())
+	sorted, wait := sortRecords(t.Context(), 50, func(_ context.Context, into chan<- record) error {
+		for _, r := range want {
+			into <- r
+		}
+		return nil
+	})
+	for r := range sorted {
+		got = append(got, r)
 	}
 	slices.SortFunc(want, record.compare)
-	if !slices.Equal(got, want) {
-		t.Errorf("got %d records, not the %d in order", len(got), len(want))
+	if err := wait(); err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %d records, not the %d in order: %v", len(got), len(want), err)
+	}
+}
+
+func TestSortReportsAFailedRead(t *testing.T) {
+	sorted, wait := sortRecords(t.Context(), 50, func(context.Context, chan<- record) error { return io.ErrUnexpectedEOF })
+	<-sorted
+	if err := wait(); !errors.Is(err, io.ErrUnexpectedEOF) {
+		t.Errorf("got %v", err)
 	}
 }

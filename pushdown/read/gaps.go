@@ -70,7 +70,8 @@ func (s source) hasGap(ctx context.Context, gap *pushdown.Gap) (bool, error) {
 			return false, err
 		}
 		if next != nil {
-			if proofs.RememberSized(s.catalog, key, next, 256*int64(len(next.checked))); !next.refuted {
+			proofs.RememberSized(s.catalog, key, next, 256*int64(len(next.checked)))
+			if !next.refuted {
 				return false, nil
 			}
 		}

@@ -4,7 +4,8 @@ func init() {
 	register("extract", func(p *parser) Command {
 		e := &ExtractPairs{}
 		p.options(optionSet{"field": into(&e.Field, p.fieldOrString)})
-		if e.Span = p.commandSpan(); e.Field == nil {
+		e.Span = p.commandSpan()
+		if e.Field == nil {
 			p.failAt(e.Span, "extract needs field=name")
 		}
 		return e

@@ -53,7 +53,8 @@ func (s *Session) follow(ctx context.Context, query string) error {
 func textLine(row gjson.Result) string {
 	var cells []string
 	for _, cell := range row.ForEach {
-		if cells = append(cells, ""); cell.Type != gjson.Null {
+		cells = append(cells, "")
+		if cell.Type != gjson.Null {
 			cells[len(cells)-1] = shown(cell)
 		}
 	}
