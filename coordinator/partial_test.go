@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"pplproxy/internal/function"
+	"pplproxy/internal/schema"
 	"pplproxy/internal/value"
 	"pplproxy/partial"
 	"pplproxy/plan"
@@ -67,4 +69,43 @@ func shownRoughly(rows []value.Row) (text string) {
 		}
 	}
 	return text
+}
+
+func TestStatesMergeToTheWhole(t *testing.T) {
+	r := rand.New(rand.NewPCG(5, 6))
+	x := &Execution{Env: &function.Env{Context: t.Context()}, Pool: &Pool{Budget: 1 << 30, SpillAfter: 1 << 30}}
+	run := func(n plan.Node) (rows []value.Row) {
+		if err := x.each(t.Context(), n, func(row value.Row) error { rows = append(rows, row.Clone()); return nil }); err != nil {
+			t.Fatalf("%s: %v", plan.Format(n), err)
+		}
+		return rows
+	}
+	number := plan.NewScanField(schema.Cell{Path: "n"}, value.Long)
+	over := func(rows []value.Row) plan.Node {
+		return &plan.Values{Output: []*plan.Column{number.Column}, Rows: rows}
+	}
+	// The larger sizes pass the limits up to which percentiles and distinct counts are exact.
+	for _, size := range []int{0, 1, 2, 7, 300, 15_000, 200_000} {
+		for name, rest := range map[string][]plan.Expr{"dc": nil, "median": nil, "percentile": {plan.Constant(value.OfLong(95))}, "stddev_samp": nil, "var_pop": nil} {
+			var rows []value.Row
+			for range size {
+				rows = append(rows, value.Row{value.OfLong(1<<40 + r.Int64N(int64(size)))})
+				if r.IntN(5) == 0 {
+					rows[len(rows)-1][0] = value.Null
+				}
+			}
+			whole := &plan.Aggregate{Input: &plan.Scan{Table: schema.Parse("", "a", `{"a":{"mappings":{}}}`), Fields: []plan.ScanField{number}}, Measures: []plan.Measure{
+				plan.NewMeasure("count", nil), plan.NewMeasure(name, nil, append([]plan.Expr{number.Column}, rest...)...),
+			}}
+			step := partial.SplitStep(whole)
+			cut := r.IntN(size + 1)
+			pieces := slices.Concat(run(step.Part(over(rows[:cut/3]), nil)), run(step.Part(over(rows[cut/3:cut]), nil)))
+			pieces = append(run(step.Condense(&plan.Values{Output: step.Columns, Rows: pieces})), run(step.Part(over(rows[cut:]), nil))...)
+			got, want := run(step.Finish(&plan.Values{Output: step.Columns, Rows: pieces})), run(plan.WithInput(whole, over(rows)))
+			isDigest := size > function.ExactPercentileValues && (name == "median" || name == "percentile")
+			if isDigest && math.Abs(got[0][1].Double()-want[0][1].Double()) > float64(size)/200 || !isDigest && shownRoughly(got) != shownRoughly(want) {
+				t.Errorf("%s of %d values: got %v, want %v", name, size, got, want)
+			}
+		}
+	}
 }

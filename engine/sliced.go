@@ -91,7 +91,7 @@ func (s *slicing) substitute(ctx context.Context, n plan.Node) plan.Node {
 			}
 		}
 	}
-	if step == nil {
+	if step == nil || (step.HoldsState && !s.groupsHere(ctx, n)) {
 		return plan.MapInputs(n, func(input plan.Node) plan.Node { return s.substitute(ctx, input) })
 	}
 	if merged := s.slice(ctx, step); merged != nil {
@@ -99,6 +99,17 @@ func (s *slicing) substitute(ctx context.Context, n plan.Node) plan.Node {
 	}
 	s.whole = append(s.whole, step)
 	return n
+}
+
+// groupsHere reports whether pushdown leaves an aggregate to the proxy. A cluster hands over no sketches.
+func (s *slicing) groupsHere(ctx context.Context, n plan.Node) (here bool) {
+	if pushed, err := s.push(ctx, n); err == nil {
+		plan.Walk(pushed.Root, nil, func(n plan.Node) {
+			_, groups := n.(*plan.Aggregate)
+			here = here || groups
+		})
+	}
+	return here
 }
 
 // slice returns nil unless slicing seems to pay, and works. The whole step reports any error.

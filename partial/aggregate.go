@@ -9,6 +9,7 @@ import (
 	"pplproxy/internal/function"
 	"pplproxy/internal/value"
 	"pplproxy/plan"
+	"slices"
 )
 
 // Measures are some aggregate calls, split.
@@ -16,13 +17,22 @@ type Measures struct {
 	// Parts are what to compute over each piece.
 	Parts []plan.Measure
 
-	merges []plan.Measure
+	// HoldsState is set if some part is an accumulator's state, which only the proxy can compute.
+	HoldsState bool
+
+	// merges group the pieces' rows. toStates and toResults do so for the accumulators' states.
+	merges, toStates, toResults []plan.Measure
 	// states turn the merges into the columns of Parts again, and results into those of the calls.
 	states, results []plan.Assignment
 }
 
-// SplitMeasures returns false unless all of the measures merge exactly.
+// SplitMeasures returns false unless all of the measures merge exactly from parts that a cluster can compute.
 func SplitMeasures(measures []plan.Measure) (*Measures, bool) {
+	split, ok := splitWithStates(measures)
+	return split, ok && !split.HoldsState
+}
+
+func splitWithStates(measures []plan.Measure) (*Measures, bool) {
 	split := &Measures{}
 	merged := func(name string, e plan.Expr, where plan.Expr) *plan.Column {
 		split.merges = append(split.merges, plan.NewMeasure(name, where, e))
@@ -50,12 +60,26 @@ func SplitMeasures(measures []plan.Measure) (*Measures, bool) {
 				result = &plan.Case{Branches: []plan.Branch{none}, Else: result, Of: value.Long}
 			}
 			split.states = append(split.states, plan.Assignment{Column: state, Value: result})
+		case m.Fn.HasState:
+			result = split.byState(m)
 		default:
 			return nil, false
 		}
 		split.results = append(split.results, plan.Assignment{Column: m.Column, Value: result})
 	}
 	return split, true
+}
+
+// byState splits a measure into its accumulator's states, and returns the column of its result.
+func (m *Measures) byState(whole plan.Measure) *plan.Column {
+	state, merged, result := plan.NewColumn("state", value.Dynamic), plan.NewColumn("state", value.Dynamic), plan.NewColumn(whole.Fn.Name, whole.Column.Of)
+	args := append([]plan.Expr{state}, whole.Args[1:]...)
+	m.HoldsState = true
+	m.Parts = append(m.Parts, plan.Measure{Column: state, Fn: whole.Fn.Staged(false, true), Args: whole.Args, Where: whole.Where})
+	m.toStates = append(m.toStates, plan.Measure{Column: merged, Fn: whole.Fn.Staged(true, true), Args: args})
+	m.toResults = append(m.toResults, plan.Measure{Column: result, Fn: whole.Fn.Staged(true, false), Args: args})
+	m.states = append(m.states, plan.Assignment{Column: state, Value: merged})
+	return result
 }
 
 func arithmetic(operator string, args ...plan.Expr) plan.Expr {
@@ -65,11 +89,11 @@ func arithmetic(operator string, args ...plan.Expr) plan.Expr {
 // Merge groups the pieces' rows by keys. Its columns are those of the keys and of the
 // measures that were split.
 func (m *Measures) Merge(pieces plan.Node, keys []plan.Assignment) plan.Node {
-	return m.merge(pieces, keys, m.results)
+	return m.merge(pieces, keys, m.toResults, m.results)
 }
 
-func (m *Measures) merge(pieces plan.Node, keys, results []plan.Assignment) plan.Node {
-	merged := &plan.Aggregate{Input: pieces, Keys: keys, Measures: m.merges}
+func (m *Measures) merge(pieces plan.Node, keys []plan.Assignment, ofStates []plan.Measure, results []plan.Assignment) plan.Node {
+	merged := &plan.Aggregate{Input: pieces, Keys: keys, Measures: slices.Concat(m.merges, ofStates)}
 	keep := merged.Columns()[:len(keys):len(keys)]
 	for _, result := range results {
 		keep = append(keep, result.Column)

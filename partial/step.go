@@ -16,6 +16,8 @@ type Step struct {
 	Scan  *plan.Scan
 	// WorksOnRows is set if the index alone cannot answer, so that each document costs time.
 	WorksOnRows bool
+	// HoldsState is as in Measures.
+	HoldsState bool
 	// KeepsRows is set if a piece holds some of the input's rows, not totals.
 	KeepsRows bool
 	// Order is the sort that chooses those rows.
@@ -107,7 +109,7 @@ func placed(n plan.Node) (plan.Node, []plan.Expr) {
 }
 
 func splitGroups(n *plan.Aggregate) *Step {
-	measures, ok := SplitMeasures(n.Measures)
+	measures, ok := splitWithStates(n.Measures)
 	scan := RowByRow(n.Input)
 	if !ok || scan == nil {
 		return nil
@@ -118,12 +120,14 @@ func splitGroups(n *plan.Aggregate) *Step {
 		keys = append(keys, plan.Assignment{Column: key.Column, Value: key.Column})
 	}
 	return &Step{
-		Input: n.Input, Scan: scan, Columns: part.Columns(),
+		Input: n.Input, Scan: scan, Columns: part.Columns(), HoldsState: measures.HoldsState,
 		Part: func(input plan.Node, piece *plan.Column) plan.Node {
 			return &plan.Aggregate{Input: input, Keys: withPiece(piece, n.Keys), Measures: part.Measures}
 		},
-		Condense: func(pieces plan.Node) plan.Node { return measures.merge(pieces, keys, measures.states) },
-		Finish:   func(pieces plan.Node) plan.Node { return measures.Merge(pieces, keys) },
+		Condense: func(pieces plan.Node) plan.Node {
+			return measures.merge(pieces, keys, measures.toStates, measures.states)
+		},
+		Finish: func(pieces plan.Node) plan.Node { return measures.Merge(pieces, keys) },
 	}
 }
 

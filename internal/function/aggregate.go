@@ -31,6 +31,8 @@ type Aggregate struct {
 	// MergedBy names the aggregate that turns its results over parts of the rows into that
 	// over all, if there is one. For avg, each part weighs as much as it has values.
 	MergedBy string
+	// HasState is set if, for want of that, its accumulators are Mergeable.
+	HasState bool
 }
 
 func (a *Aggregate) String() string { return a.Name }

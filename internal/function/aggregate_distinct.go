@@ -1,6 +1,7 @@
 package function
 
 import (
+	"encoding/binary"
 	"maps"
 	"slices"
 	"strings"
@@ -17,7 +18,7 @@ var distinctAggregates = []Aggregate{
 	{
 		Name: "distinct_count", Aliases: []string{"dc", "distinct_count_approx"},
 		Doc: "The number of distinct values. Approximate when there are many.",
-		Sig: takes(anything).returns(value.Long), AnyOrder: true,
+		Sig: takes(anything).returns(value.Long), AnyOrder: true, HasState: true,
 		Prepare: accumulate(func(Site) Accumulator { return &distinctCounter{hashes: map[uint64]struct{}{}} }),
 	},
 	{
@@ -41,26 +42,68 @@ type distinctCounter struct {
 	key    []byte
 }
 
-func (d *distinctCounter) Add(args []value.Value) (int64, error) {
-	before := len(d.hashes)
+func (d *distinctCounter) Add(args []value.Value) (grown int64, err error) {
 	for element := range args[0].Elements() {
 		d.key = value.AppendKey(d.key[:0], element)
-		hash := metro.Hash64(d.key, 0)
-		if d.sketch != nil {
-			d.sketch.InsertHash(hash)
-		} else {
-			d.hashes[hash] = struct{}{}
-		}
-	}
-	grown := int64(len(d.hashes)-before) * setEntrySize
-	if len(d.hashes) > exactDistinctValues {
-		d.sketch = hyperloglog.New16NoSparse()
-		for hash := range d.hashes {
-			d.sketch.InsertHash(hash)
-		}
-		d.hashes = nil
+		grown += d.insert(metro.Hash64(d.key, 0))
 	}
 	return grown, nil
+}
+
+func (d *distinctCounter) insert(hash uint64) (grown int64) {
+	if d.sketch != nil {
+		d.sketch.InsertHash(hash)
+		return 0
+	}
+	before := len(d.hashes)
+	d.hashes[hash] = struct{}{}
+	grown = int64(len(d.hashes)-before) * setEntrySize
+	if len(d.hashes) > exactDistinctValues {
+		d.approximate()
+	}
+	return grown
+}
+
+func (d *distinctCounter) approximate() {
+	d.sketch = hyperloglog.New16NoSparse()
+	for hash := range d.hashes {
+		d.sketch.InsertHash(hash)
+	}
+	d.hashes = nil
+}
+
+// A state is one of these marks, and then the bytes of the hashes or of the sketch.
+const ofHashes, ofSketch = "h", "s"
+
+func (d *distinctCounter) State() (value.Value, error) {
+	if d.sketch != nil {
+		data, err := d.sketch.MarshalBinary()
+		return value.OfString(ofSketch + string(data)), err
+	}
+	data := []byte(ofHashes)
+	for hash := range d.hashes {
+		data = binary.LittleEndian.AppendUint64(data, hash)
+	}
+	return value.OfString(string(data)), nil
+}
+
+func (d *distinctCounter) Merge(state value.Value) (grown int64, err error) {
+	data := []byte(state.Text()[1:])
+	if strings.HasPrefix(state.Text(), ofHashes) {
+		for hash := range slices.Chunk(data, 8) {
+			grown += d.insert(binary.LittleEndian.Uint64(hash))
+		}
+		return grown, nil
+	}
+	other := hyperloglog.New16NoSparse()
+	if err := other.UnmarshalBinary(data); err != nil {
+		return 0, err
+	}
+	if d.sketch == nil {
+		d.approximate()
+		grown = int64(len(data))
+	}
+	return grown, d.sketch.Merge(other)
 }
 
 func (d *distinctCounter) Result() (value.Value, error) {

@@ -2,11 +2,7 @@ package function
 
 import (
 	"math"
-	"slices"
 
-	"github.com/caio/go-tdigest/v5"
-
-	"pplproxy/internal/diag"
 	"pplproxy/internal/value"
 )
 
@@ -17,22 +13,11 @@ var spreadAggregates = []Aggregate{
 	spreadAggregate("var_pop", "The population variance."),
 	spreadAggregate("stddev_samp", "The sample standard deviation; null for fewer than two values."),
 	spreadAggregate("stddev_pop", "The population standard deviation."),
-	{
-		Name: "percentile", Aliases: []string{"percentile_approx"},
-		Doc: "The value at a percent from 0 to 100, also written p95(x) or perc99.9(x). " +
-			"Approximate on large groups, where a higher compression is more precise.",
-		Sig:     takes(aNumber, aNumber).optional(aNumber).returnsFirst(),
-		Prepare: preparePercentile,
-	},
-	{
-		Name: "median", Doc: "The 50th percentile.", Sig: takes(aNumber).returnsFirst(),
-		Prepare: preparePercentile,
-	},
 }
 
 func spreadAggregate(name, doc string) Aggregate {
 	return Aggregate{
-		Name: name, Doc: doc, Sig: takes(aNumber).returns(value.Double), AnyOrder: true,
+		Name: name, Doc: doc, Sig: takes(aNumber).returns(value.Double), AnyOrder: true, HasState: true,
 		Prepare: accumulate(func(Site) Accumulator { return &spread{name: name} }),
 	}
 }
@@ -61,6 +46,23 @@ func (s *spread) Add(args []value.Value) (int64, error) {
 
 func (s *spread) Result() (value.Value, error) { return Spread(s.name, s.n, s.squares), nil }
 
+func (s *spread) State() (value.Value, error) {
+	return value.OfArray([]value.Value{value.OfDouble(s.n), value.OfDouble(s.origin), value.OfDouble(s.mean), value.OfDouble(s.squares)}), nil
+}
+
+// Merge uses Chan's formula.
+func (s *spread) Merge(state value.Value) (int64, error) {
+	items := state.Items()
+	other := spread{s.name, items[0].Double(), items[1].Double(), items[2].Double(), items[3].Double()}
+	if s.n == 0 {
+		*s = other
+	} else if other.n > 0 {
+		n, delta := s.n+other.n, (other.origin-s.origin)+(other.mean-s.mean)
+		s.n, s.mean, s.squares = n, s.mean+delta*other.n/n, s.squares+other.squares+delta*delta*s.n*other.n/n
+	}
+	return 0, nil
+}
+
 // Spread finishes the named variance or standard deviation of n values, from the
 // sum of their squared distances from the mean.
 func Spread(name string, n, squares float64) value.Value {
@@ -74,103 +76,4 @@ func Spread(name string, n, squares float64) value.Value {
 		return value.OfDouble(squares / n)
 	}
 	return value.OfDouble(math.Sqrt(squares / n))
-}
-
-const (
-	// ExactPercentileValues is the size of group up to which percentiles are exact.
-	ExactPercentileValues = 10_000
-
-	defaultCompression, mostCompression = 200, 10_000
-)
-
-// PercentileOptions returns the percent and the t-digest compression of a call
-// of percentile or median.
-func PercentileOptions(site Site) (percent, compression float64, err error) {
-	options := []float64{50, defaultCompression}
-	for i, constant := range site.Constants[1:] {
-		if constant == nil || !constant.Kind().IsNumeric() {
-			return 0, 0, diag.New(diag.Semantic, "a percentile's percent and compression must be constant numbers")
-		}
-		options[i] = constant.Double()
-	}
-	switch percent, compression = options[0], options[1]; {
-	case !(percent >= 0 && percent <= 100):
-		err = diag.New(diag.Semantic, "a percentile must be between 0 and 100, not %v", percent)
-	case !(compression >= 1 && compression <= mostCompression):
-		err = diag.New(diag.Semantic, "a percentile's compression must be between 1 and %d, not %v", mostCompression, compression)
-	}
-	return percent, compression, err
-}
-
-// percentileRank returns the position of a percentile among n sorted values.
-func percentileRank(percent float64, n int64) int64 { return min(int64(percent*float64(n)/100), n-1) }
-
-func preparePercentile(_ *Env, site Site) (func() Accumulator, error) {
-	percent, compression, err := PercentileOptions(site)
-	return func() Accumulator {
-		return &percentile{percent: percent, compression: compression, result: site.Result}
-	}, err
-}
-
-// percentile keeps the values of a small group, and a t-digest of a large one.
-type percentile struct {
-	percent, compression float64
-	result               value.Type
-	sawRow               bool
-	values               []value.Value
-	digest               *tdigest.TDigest
-}
-
-func (p *percentile) Add(args []value.Value) (grown int64, err error) {
-	p.sawRow = true
-	for element := range args[0].Elements() {
-		number, ok := value.AsNumber(element)
-		switch {
-		case !ok || math.IsNaN(number.Double()):
-		case p.digest != nil:
-			err = p.digest.Add(number.Double())
-		default:
-			grown += number.Size()
-			if p.values = append(p.values, number); len(p.values) > ExactPercentileValues {
-				err = p.compress()
-			}
-		}
-		if err != nil {
-			break
-		}
-	}
-	return grown, err
-}
-
-func (p *percentile) compress() (err error) {
-	p.digest, err = tdigest.New(tdigest.Compression(p.compression), tdigest.LocalRandomNumberGenerator(1))
-	for i := 0; i < len(p.values) && err == nil; i++ {
-		err = p.digest.Add(p.values[i].Double())
-	}
-	p.values = nil
-	return err
-}
-
-// PercentileOfNulls is the result over only nulls: as in the plugin, 0 for whole numbers.
-func PercentileOfNulls(result value.Type) value.Value {
-	if result.IsInteger() {
-		return value.CoerceEach(value.OfLong(0), result)
-	}
-	return value.Null
-}
-
-func (p *percentile) Result() (value.Value, error) {
-	var found value.Value
-	switch {
-	case !p.sawRow:
-		return value.Null, nil
-	case p.digest != nil:
-		found = value.OfDouble(p.digest.Quantile(p.percent / 100))
-	case len(p.values) > 0:
-		slices.SortFunc(p.values, value.Compare)
-		found = p.values[percentileRank(p.percent, int64(len(p.values)))]
-	default:
-		return PercentileOfNulls(p.result), nil
-	}
-	return value.CoerceEach(found, p.result), nil
 }
