@@ -43,10 +43,6 @@ func (t tallies) with(more tallies) tallies {
 	return sum
 }
 
-func (l *ledger) covers(w catalog.Window) bool {
-	return !w.From.Before(l.span.From) && (l.span.To.IsZero() || (!w.To.IsZero() && !w.To.After(l.span.To)))
-}
-
 func (l *ledger) bytes() (size int64) {
 	for _, shards := range l.settled {
 		size += 256 + 64*int64(len(shards))
@@ -85,7 +81,8 @@ func (c census) take(ctx context.Context, l *ledger) (tallies, *ledger, error) {
 			return dsl.Object{"size": 0, "track_total_hits": true, "query": l.marks.UpTo(c.table, shard)}
 		})
 	})
-	next := &ledger{span: l.span, marks: l.highest.Settled(), highest: catalog.Marks{}}
+	next := &ledger{span: l.span, marks: l.highest.Settled(l.marks), highest: catalog.Marks{}}
+	maps.Copy(next.highest, l.marks)
 	replies, err := c.catalog.SearchShards(ctx, c.table, c.snapshot, func(shard int) dsl.Object {
 		return dsl.Object{"size": 0, "query": l.marks.After(c.table, shard), "aggs": c.aggregations(l.span, next.marks.After(c.table, shard))}
 	})
@@ -100,8 +97,12 @@ func (c census) take(ctx context.Context, l *ledger) (tallies, *ledger, error) {
 	next.alive = alive
 	for shard, bucket := range catalog.Buckets(replies) {
 		next.highest[shard] = int64(bucket.Get("numbers.max").Float())
-		next.alive += bucket.Get("age.buckets._other_.count.value").Int()
-		if !settling.add(shard, bucket.Get("age.buckets._other_"), c.width) || !recent.add(shard, bucket.Get("age.buckets.recent"), c.width) {
+		older, newest, into := bucket.Get("age.buckets._other_"), bucket.Get("age.buckets.recent"), recent
+		next.alive += catalog.TallyOf(older.Get("numbers")).Count
+		if tally := catalog.TallyOf(newest.Get("numbers")); tally.Fills(next.marks.Of(shard), next.highest[shard]) {
+			next.marks[shard], next.alive, into = next.highest[shard], next.alive+tally.Count, settling
+		}
+		if !settling.add(shard, older, c.width) || !into.add(shard, newest, c.width) {
 			return nil, nil, errUnsliceable
 		}
 	}
@@ -125,7 +126,7 @@ func (c census) aggregations(span catalog.Window, recent dsl.Object) dsl.Object 
 	count := func(field string) dsl.Object { return dsl.Object{"value_count": dsl.Object{"field": field}} }
 	return catalog.ByIndex(c.table, dsl.Object{"numbers": catalog.Numbers, "age": dsl.Object{
 		"filters": dsl.Object{"other_bucket": true, "filters": dsl.Object{"recent": recent}},
-		"aggs": dsl.Object{"count": count("_seq_no"), "span": dsl.Object{"filter": inSpan, "aggs": dsl.Object{
+		"aggs": dsl.Object{"numbers": catalog.Numbers, "span": dsl.Object{"filter": inSpan, "aggs": dsl.Object{
 			"count": count("_seq_no"), "times": count(span.Path),
 			"slices": dsl.Object{
 				"date_histogram": dsl.Object{"field": span.Path, "fixed_interval": fmt.Sprintf("%dms", c.width.Milliseconds()), "min_doc_count": 1},
@@ -143,8 +144,8 @@ func (t tallies) add(shard catalog.Shard, bucket gjson.Result, width time.Durati
 		if t[number] == nil {
 			t[number] = map[catalog.Shard]catalog.Tally{}
 		}
-		t[number][shard], counted = tally, counted+tally.Count
-		if tally.Sum >= 1<<53 {
+		t[number][shard], counted = t[number][shard].Plus(tally), counted+tally.Count
+		if t[number][shard].Sum >= 1<<53 {
 			return false
 		}
 	}

@@ -131,10 +131,7 @@ func (r *refresh) read(ctx context.Context, wanted []int64, into map[int64]*piec
 		}
 		inAny = within
 	}
-	width := plan.Constant(value.OfInterval(int64(r.width/time.Second), value.Second))
-	key := plan.Assign("slice", &plan.Call{Fn: function.Named(function.SpanName), Args: []plan.Expr{r.time, width}, Of: value.Timestamp})
-	input := partial.MapScan(r.Input, func(scan *plan.Scan) plan.Node { return plan.Filtered(scan, inAny) })
-	rows, err := r.Run(ctx, r.Part(&plan.Extend{Input: input, Computed: []plan.Assignment{key}}, key.Column))
+	rows, err := r.Run(ctx, r.bySlice(partial.MapScan(r.Input, func(scan *plan.Scan) plan.Node { return plan.Filtered(scan, inAny) })))
 	for _, row := range rows {
 		start := row[0]
 		for start = range row[0].Elements() { // a time may be written as an array of one
@@ -145,6 +142,20 @@ func (r *refresh) read(ctx context.Context, wanted []int64, into map[int64]*piec
 		}
 	}
 	return err
+}
+
+// bySlice does the step's work on input. Its rows begin with the start of their slice.
+func (r *refresh) bySlice(input plan.Node) plan.Node {
+	sliceOf := func(t *plan.Column) []plan.Assignment {
+		width := plan.Constant(value.OfInterval(int64(r.width/time.Second), value.Second))
+		return []plan.Assignment{plan.Assign("slice", &plan.Call{Fn: function.Named(function.SpanName), Args: []plan.Expr{t, width}, Of: value.Timestamp})}
+	}
+	if r.holdsSpans(r.width) {
+		key := sliceOf(r.span)
+		return &plan.Project{Input: &plan.Extend{Input: r.Part(input, nil), Computed: key}, Keep: append([]*plan.Column{key[0].Column}, r.Columns...)}
+	}
+	key := sliceOf(r.time)
+	return r.Part(&plan.Extend{Input: input, Computed: key}, key[0].Column)
 }
 
 // block returns the rows of some slices of one block. At a window's end it changes too often to be worth keeping.

@@ -8,6 +8,7 @@ import (
 	"pplproxy/catalog"
 	"pplproxy/cluster"
 	"pplproxy/internal/dsl"
+	"pplproxy/internal/function"
 	"pplproxy/internal/schema"
 	"pplproxy/internal/value"
 	"pplproxy/partial"
@@ -30,6 +31,8 @@ const (
 	sliceWork                = 5 * time.Millisecond
 	coarseCount, fineCount   = 48, 256
 	fewestSlices, mostSlices = 4, 4000
+	// Slices are made of a histogram's spans if that gives at least so many.
+	fewestAligned = 16
 	// A block is so many slices, condensed.
 	blockSlices = 24
 	// mostRanges bounds the time ranges in one read, and mostSlicedIndices the clauses of a census.
@@ -55,6 +58,9 @@ type Slicing struct {
 	time   *plan.Column
 	window catalog.Window
 	bounds []plan.Bound // on time
+	// span, if set, is a key that groups by stretches of time, each spanWidth long.
+	span      *plan.Column
+	spanWidth time.Duration
 }
 
 // SlicingOf returns nil for a step that does not split, or has no time field. context
@@ -79,6 +85,9 @@ func SlicingOf(n plan.Node, context Key) *Slicing {
 	} else {
 		return nil
 	}
+	if groups, ok := n.(*plan.Aggregate); ok && !step.WorksOnRows {
+		s.findSpan(groups.Keys)
+	}
 	// Shards break the last tie between rows, and a hit does not tell its shard. Rows that tie in time are in one slice.
 	if step.KeepsRows && t.MostShards() != 1 && !slices.ContainsFunc(step.Order, func(key plan.SortKey) bool {
 		column, isColumn := key.Value.(*plan.Column)
@@ -91,6 +100,25 @@ func SlicingOf(n plan.Node, context Key) *Slicing {
 	})
 	s.Key = KeyOf(string(context), s.window.Path, plan.Fingerprint(s.Part(unbounded, nil)))
 	return s
+}
+
+func (s *Slicing) findSpan(keys []plan.Assignment) {
+	for _, key := range keys {
+		args, _ := plan.AsCall(key.Value, function.SpanName)
+		if len(args) != 2 || args[0] != s.time || key.Column.Of != value.Timestamp {
+			continue
+		}
+		if width, constant := args[1].(*plan.Literal); constant && width.Of == value.Interval {
+			if months, micros := function.SpanLength(width.Value); months == 0 && micros > 0 {
+				s.span, s.spanWidth = key.Column, time.Duration(micros)*time.Microsecond
+			}
+		}
+	}
+}
+
+// holdsSpans reports whether slices of some width are made of whole spans, so that grouping by them costs nothing more.
+func (s *Slicing) holdsSpans(width time.Duration) bool {
+	return s.span != nil && width%s.spanWidth == 0
 }
 
 func timeFieldOf(t *schema.Table) string {
@@ -150,7 +178,7 @@ func (x *Slicer) Answer(ctx context.Context, s *Slicing, state func() (*State, e
 	snapshot, err := x.Catalog.Clusters[t.Cluster].OpenSnapshot(ctx, t.Pattern)
 	var complete bool
 	if err == nil {
-		defer func(ctx context.Context) { go snapshot.Close(ctx) }(ctx)
+		defer snapshot.Close(ctx)
 		ctx = snapshot.Pin(ctx, t.Pattern)
 	} else if copies, complete = copiesOf(t); !complete {
 		return nil, err
@@ -231,7 +259,12 @@ func (x *Slicer) widthFor(ctx context.Context, s *Slicing, stored *sliced) (time
 		return stored.width, nil
 	}
 	count := min(max(cmp.Or(s.Work/sliceWork, fineCount), coarseCount), fineCount)
-	if at := slices.IndexFunc(widths, func(width time.Duration) bool { return length/width <= count }); at >= 0 {
+	isFewEnough := func(width time.Duration) bool { return length/width <= count }
+	aligned := slices.IndexFunc(widths, func(width time.Duration) bool { return isFewEnough(width) && s.holdsSpans(width) })
+	if aligned >= 0 && length/widths[aligned] >= fewestAligned {
+		return widths[aligned], nil
+	}
+	if at := slices.IndexFunc(widths, isFewEnough); at >= 0 {
 		return widths[at], nil
 	} else if widest := widths[len(widths)-1]; length/widest <= mostSlices {
 		return widest, nil
@@ -253,7 +286,7 @@ func (x *Slicer) tallies(ctx context.Context, s *Slicing, c census, access *Stat
 	if !needed.To.IsZero() {
 		needed.To = needed.To.Truncate(c.width).Add(c.width)
 	}
-	if l != nil && l.covers(needed) && len(l.settled) <= mostSlices {
+	if l != nil && l.span.Covers(needed) && len(l.settled) <= mostSlices {
 		counted, l, err = c.take(ctx, l)
 	}
 	if counted == nil && err == nil {

@@ -80,6 +80,11 @@ func TallyOf(numbers gjson.Result) Tally {
 // Plus is the tally of both sets of documents.
 func (t Tally) Plus(other Tally) Tally { return Tally{t.Count + other.Count, t.Sum + other.Sum} }
 
+// Fills reports whether the documents have every number after one and up to another. Then none of those can appear late.
+func (t Tally) Fills(after, through int64) bool {
+	return t.Count == through-after && t.Sum < 1<<53 && 2*t.Sum == t.Count*(after+1+through)
+}
+
 // Unsettled is how far below a shard's highest visible number a document may still appear:
 // writes become visible out of order, on a replica by whole bulks.
 const Unsettled = 10_000
@@ -118,11 +123,12 @@ func (m Marks) beyond(bound string, t *schema.Table, number int) dsl.Object {
 	return dsl.Any(queries...)
 }
 
-// Settled returns the marks below which nothing can still appear, given the highest numbers seen.
-func (m Marks) Settled() Marks {
+// Settled returns the marks below which nothing can still appear, given the highest numbers seen and earlier such marks.
+func (m Marks) Settled(earlier Marks) Marks {
 	settled := Marks{}
+	maps.Copy(settled, earlier)
 	for shard, highest := range m {
-		settled[shard] = max(highest-Unsettled, -1)
+		settled[shard] = max(highest-Unsettled, earlier.Of(shard))
 	}
 	return settled
 }

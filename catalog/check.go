@@ -100,6 +100,13 @@ func (c *Catalog) check(ctx context.Context, k known, use Use) (holds bool, err 
 		}
 	}
 	due := use.Indices == nil || asked.Sub(k.surveyed) > surveyEvery
+	used := CallerKey(ctx, t.Cluster, t.Written, use)
+	before, _ := comparisons.Recall(c, used)
+	if before.lasted && asked.Sub(k.surveyed) <= surveyEvery {
+		if seen, err := state(); seen == before.state || err != nil {
+			return err == nil, err
+		}
+	}
 	now, whole := k, asked.Sub(k.loaded) > loadEvery || (due && use.Fields == nil)
 	if !whole {
 		if now, whole, err = c.compare(ctx, k, use, due); err != nil {
@@ -118,14 +125,25 @@ func (c *Catalog) check(ctx context.Context, k known, use Use) (holds bool, err 
 		}
 	}
 	if whole {
+		comparisons.Forget(c, used)
 		return c.reload(ctx, k, seen)
 	}
+	comparisons.Remember(c, used, comparison{seen, seen != "" && now.table == t && (seen == before.state || seen == k.state)})
 	now.firm = false
 	if now != k {
 		c.keep(ctx, now)
 	}
 	return now.table == t, nil
 }
+
+// comparison has the cluster state in which some Use was last compared. If that state
+// lasted from before and nothing had changed, it answers for the Use while it lasts.
+type comparison struct {
+	state  string
+	lasted bool
+}
+
+var comparisons = NewFact[comparison](surveyEvery)
 
 // surveyedIn has the cluster state in which some fields were last surveyed.
 var surveyedIn = NewFact[string](surveyEvery)
@@ -236,18 +254,25 @@ func (c *Catalog) survey(ctx context.Context, t *schema.Table, fields []string) 
 // Fits reports whether a list of names leaves a URL short enough.
 func Fits(names []string) bool { return len(cluster.Path(strings.Join(names, ","))) <= LongestNames }
 
+// unsecured has the clusters that do not know the security plugin's route. It is true where the cluster itself said so.
 var unsecured = NewFact[bool](time.Minute)
+
+// IsUnsecured reports whether a cluster has lately shown that it has no security plugin.
+func (c *Catalog) IsUnsecured(clusterName string) bool {
+	none, _ := unsecured.Recall(c, ClusterKey(clusterName))
+	return none
+}
 
 // User returns who the security plugin takes the caller for, or "" without that plugin.
 func (c *Catalog) User(ctx context.Context, clusterName string) (string, error) {
-	if none, _ := unsecured.Recall(c, ClusterKey(clusterName)); none {
+	if _, none := unsecured.Recall(c, ClusterKey(clusterName)); none {
 		return "", nil
 	}
 	var reply string
 	answered, err := c.Optional(ctx, func() (err error) {
 		reply, err = c.Clusters[clusterName].Do(ctx, cluster.Request{Method: http.MethodGet, Path: cluster.Path("_plugins", "_security", "authinfo")})
 		if cluster.HasStatus(err, http.StatusBadRequest) || (cluster.IsRefused(err) && !cluster.IsDenied(err)) {
-			unsecured.Remember(c, ClusterKey(clusterName), true)
+			unsecured.Remember(c, ClusterKey(clusterName), cluster.HasStatus(err, http.StatusBadRequest))
 			return nil
 		}
 		return err

@@ -36,6 +36,11 @@ func (w Window) Query() dsl.Object {
 	return dsl.Range(w.Path, bounds)
 }
 
+// Covers reports whether another window lies within this one.
+func (w Window) Covers(other Window) bool {
+	return !other.From.Before(w.From) && (w.To.IsZero() || (!other.To.IsZero() && !other.To.After(w.To)))
+}
+
 // reached has the indices that a window like this one last reached.
 var reached = NewFact[[]string](time.Hour)
 

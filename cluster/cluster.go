@@ -74,6 +74,9 @@ func New(options Options) (*Cluster, error) {
 // Name is the cluster's configured name, empty for the upstream.
 func (c *Cluster) Name() string { return c.name }
 
+// IsDistant reports whether a round trip takes so long that a query should rather do more work than wait for another.
+func (c *Cluster) IsDistant() bool { return c.RoundTripTime() >= 10*time.Millisecond }
+
 // RoundTripTime is about what the least request costs.
 func (c *Cluster) RoundTripTime() time.Duration { return time.Duration(c.quickest.Load()) }
 

@@ -28,6 +28,8 @@ type handles struct {
 	// closable says whether a caller may close one kind of handle.
 	closable *expirable.LRU[[sha256.Size]byte, bool]
 
+	closes sync.WaitGroup
+
 	mu       sync.Mutex
 	contexts int
 	opening  int

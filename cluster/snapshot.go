@@ -83,11 +83,26 @@ func withGrace(ctx context.Context) (context.Context, func()) {
 	}
 }
 
-// Close frees the snapshot, even if ctx was cancelled.
+// Close frees the snapshot, even if ctx was cancelled. It does not wait for a distant cluster.
 func (s *Snapshot) Close(ctx context.Context) {
-	if !s.lent {
-		s.closing.Do(func() { s.cluster.close(ctx, s.cluster.closingSnapshot(s.id), s.held) })
+	if s.lent {
+		return
 	}
+	s.closing.Do(func() {
+		closed := make(chan struct{})
+		s.cluster.handles.closes.Go(func() {
+			defer close(closed)
+			s.cluster.close(ctx, s.cluster.closingSnapshot(s.id), s.held)
+		})
+		if !s.cluster.IsDistant() {
+			<-closed
+		}
+	})
+}
+
+// AwaitCloses returns when the snapshots that are being closed are.
+func (c *Cluster) AwaitCloses() {
+	c.handles.closes.Wait()
 }
 
 type pinKey struct {

@@ -40,28 +40,28 @@ func (c *corpus) Reserve(bytes int64) error {
 // patterns learns one set of templates from both sides, and counts each side by them.
 func (c *comparison) patterns(ctx context.Context) (found []finding, err error) {
 	lines := &corpus{bySequence: map[string]*finding{}}
-	for i, side := range []plan.Expr{c.Condition, plan.NotTrue(c.Condition)} {
-		masked := plan.NewMaskedLineCounts(plan.Filtered(c.Input, side), nil, c.Lines[0].Value, pattern.Auto, 1)
-		err := c.run(ctx, masked, true, func(row value.Row) error {
-			c.sides.add(i == 1, row[1].Long())
-			if row[0].IsNull() {
-				return nil
-			}
-			f := lines.bySequence[row[0].Text()]
-			if f == nil {
-				f = &finding{}
-				lines.bySequence[strings.Clone(row[0].Text())] = f
-			}
-			// A sample begins with its place, so the least is the first. The selection's goes before the baseline's.
-			f.add(i == 1, row[1].Long())
-			if samples := row[2].Items(); len(samples) > 0 && (f.sample.IsNull() || ((i == 0 || f.selected == 0) && value.Compare(samples[0], f.sample) < 0)) {
-				f.sample = samples[0].Clone()
-			}
-			return lines.Reserve(row.Size())
-		})
-		if err != nil {
-			return nil, err
+	masked := plan.NewMaskedLineCounts(c.Input, []plan.Expr{plan.NotTrue(c.Condition)}, c.Lines[0].Value, pattern.Auto, 1)
+	err = c.run(ctx, masked, true, func(row value.Row) error {
+		isBaseline, sequence, count, samples := row[0].IsTrue(), row[1], row[2].Long(), row[3].Items()
+		c.sides.add(isBaseline, count)
+		if sequence.IsNull() {
+			return nil
 		}
+		f := lines.bySequence[sequence.Text()]
+		if f == nil {
+			f = &finding{}
+			lines.bySequence[strings.Clone(sequence.Text())] = f
+		}
+		// A sample begins with its place, so the least is the first. The selection's goes before the baseline's.
+		isSameSide := isBaseline == (f.selected == 0)
+		if len(samples) > 0 && (f.sample.IsNull() || (!isBaseline && f.selected == 0) || (isSameSide && value.Compare(samples[0], f.sample) < 0)) {
+			f.sample = samples[0].Clone()
+		}
+		f.add(isBaseline, count)
+		return lines.Reserve(row.Size())
+	})
+	if err != nil {
+		return nil, err
 	}
 	lines.sorted = slices.Sorted(maps.Keys(lines.bySequence))
 	method, _ := pattern.Lookup(pattern.Auto)

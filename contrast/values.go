@@ -18,27 +18,21 @@ const (
 	sampledRows, mostCandidates = 500, 100
 	// Pairs are looked for among the pairedFields that differ most.
 	pairedFields     = 4
-	concurrentCounts = 4
+	concurrentCounts = 8
 )
 
 var errTooMany = errors.New("too many values")
 
 // count returns a finding for each combination of some fields' values.
 func (c *comparison) count(ctx context.Context, most int, fields ...plan.Assignment) (found []finding, err error) {
-	groups := &plan.Aggregate{
-		Input: c.Input, Keys: append(slices.Clip(fields), plan.Assign("baseline", plan.NotTrue(c.Condition))),
-		Measures: []plan.Measure{plan.NewMeasure("count", nil)},
-	}
+	groups := &plan.Aggregate{Input: c.Input, Keys: fields, Measures: []plan.Measure{plan.NewMeasure("count", nil), plan.NewMeasure("count", c.Condition)}}
 	var names []string
 	for _, f := range fields {
 		names = append(names, f.Column.Name)
 	}
 	err = c.run(ctx, groups, !c.Candidates, func(row value.Row) error {
-		values := row[:len(fields)]
-		if len(found) == 0 || !slices.EqualFunc(values, found[len(found)-1].values, value.Equal) { // groups come by key
-			found = append(found, finding{fields: names, values: values.Clone()})
-		}
-		found[len(found)-1].add(row[len(fields)].IsTrue(), row[len(fields)+1].Long())
+		all, selected := row[len(fields)].Long(), row[len(fields)+1].Long()
+		found = append(found, finding{fields: names, values: row[:len(fields)].Clone(), counts: counts{selected, all - selected}})
 		if len(found) > most {
 			return errTooMany
 		}

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -109,21 +110,14 @@ type history struct {
 	changes int
 }
 
-const (
-	// Where a round trip takes slowTrip, and a hit is unlikely, the query does not wait for the probe.
-	slowTrip    = 10 * time.Millisecond
-	busyChanges = 3
-)
+// After so many changes in a row a hit is unlikely, so a query on a distant cluster does not wait for the probe.
+const busyChanges = 3
 
 func (c *cachedQuery) answer(ctx context.Context) (*Result, error) {
 	c.prober = cache.Prober{Catalog: c.engine.Catalog, Notes: c.store, Caller: cache.KeyOf(fmt.Sprintf("%q", cluster.CallerOf(ctx).Header))}
 	c.context = cache.KeyOf(string(c.prober.Caller), fmt.Sprint(c.Env.Settings, c.NoPushdown, c.Without, c.Force, c.SourceCheck, c.TimeZone))
 	if c.Plan.Volatility != function.Immutable { // it will never be asked again
 		return c.compute(ctx, nil)
-	}
-	key := cache.KeyOf(string(c.context), plan.Fingerprint(c.Plan.Root), fmt.Sprintf("%#v%q", c.Plan.Outputs, c.Plan.Warnings))
-	for _, unmappedName := range c.Plan.UnmappedNames {
-		key = cache.KeyOf(string(key), unmappedName.Name)
 	}
 	sources := c.prober.Caller
 	for _, source := range c.sources {
@@ -141,8 +135,9 @@ func (c *cachedQuery) answer(ctx context.Context) (*Result, error) {
 		}
 		return now, err
 	})
+	key := c.resultKey()
 	var result *Result
-	distant := c.engine.Clusters[c.sources[0].Table.Cluster].RoundTripTime() >= slowTrip
+	distant := c.engine.Clusters[c.sources[0].Table.Cluster].IsDistant()
 	// A query that was asked before may be running now, and then this one should share its answer.
 	asked := cache.KeyOf(key, "asked")
 	isNew := c.store.Peek(key) == nil && !c.store.Noted(asked)
@@ -179,6 +174,15 @@ func (c *cachedQuery) answer(ctx context.Context) (*Result, error) {
 		result = result.withStatus("fwd=miss; collapsed")
 	}
 	return result, err
+}
+
+func (c *cachedQuery) resultKey() cache.Key {
+	outputs, _ := json.Marshal(c.Plan.Outputs) // of names and flags
+	key := cache.KeyOf(string(c.context), plan.Fingerprint(c.Plan.Root), string(outputs), fmt.Sprintf("%q", c.Plan.Warnings))
+	for _, unmappedName := range c.Plan.UnmappedNames {
+		key = cache.KeyOf(string(key), unmappedName.Name)
+	}
+	return key
 }
 
 // computeCounted proves by a second count which documents the query read.

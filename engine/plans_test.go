@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"pplproxy/catalog"
+	"pplproxy/cluster"
 	"pplproxy/coordinator"
 	"pplproxy/internal/dsl"
 	"pplproxy/internal/schema"
@@ -79,7 +80,11 @@ func explain(t *testing.T, d *datadriven.TestData) *Explanation {
 	if err != nil {
 		t.Fatal(err)
 	}
-	known, err := catalog.New(nil, 1<<20)
+	unasked, err := cluster.New(cluster.Options{URL: "http://cluster.invalid"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	known, err := catalog.New(cluster.Set{"": unasked}, 1<<20)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -107,6 +107,10 @@ func (p *printer) special(item any) bool {
 		p.WriteString("#" + strconv.Itoa(p.numbers[column]) + ":" + column.Of.String())
 		return true
 	}
+	if f, ok := item.(ScanField); ok && p.exact() && f == (ScanField{Column: f.Column, Path: f.Path}) { // a wide table has thousands
+		p.WriteString(strconv.Itoa(len(f.Path)) + ":" + f.Path)
+		return p.special(f.Column)
+	}
 	if stringer, ok := item.(fmt.Stringer); ok {
 		if typed, ok := item.(interface{ Fingerprint() string }); ok && p.exact() {
 			p.WriteString(typed.Fingerprint())

@@ -26,8 +26,37 @@ func mapPatterns(p *Planner, n *plan.MaskedLineCounts) plan.Node {
 	needed := plan.ColumnSet{}
 	needed.AddReads(plan.Operands(n)...)
 	m := &PatternMap{Search: s.Narrow(needed).(*Search), Node: n, Logical: s.Under(n)}
-	m.Script, m.WhyNoScript = p.sequenceScript(s, n)
+	scripted := n
+	if condition, ok := p.conditionKey(s, n); ok {
+		m.BySide, scripted = bySide(s.Logical, n, condition), plan.NewMaskedLineCounts(s, nil, n.Line, n.Method, n.MaxSamples)
+		scripted.Expression = n.Expression
+	}
+	m.Script, m.WhyNoScript = p.sequenceScript(s, scripted)
 	return p.fetch(m, m.Logical, n.Columns())
+}
+
+// conditionKey returns a map's only key, if that is true or false and the cluster can tell which.
+func (p *Planner) conditionKey(s *Search, n *plan.MaskedLineCounts) (plan.Expr, bool) {
+	if len(n.Keys) != 1 {
+		return nil, false
+	}
+	key, isCase := n.Keys[0].Value.(*plan.Case)
+	if !isCase {
+		return nil, false
+	}
+	_, isFilter := p.filtersKey(s, s.Inline(key))
+	condition, ok := plan.AsNotTrue(key)
+	return condition, ok && isFilter
+}
+
+func bySide(input plan.Node, n *plan.MaskedLineCounts, condition plan.Expr) plan.Node {
+	union := &plan.Union{Output: n.Columns()}
+	for i, side := range []plan.Expr{condition, plan.NotTrue(condition)} {
+		counts := plan.NewMaskedLineCounts(plan.Filtered(input, side), nil, n.Line, n.Method, n.MaxSamples)
+		counts.Expression, counts.Place = n.Expression, n.Place
+		union.Arms = append(union.Arms, plan.Arm{Input: counts, Values: append([]plan.Expr{plan.Constant(value.OfBool(i == 1))}, plan.Exprs(counts.Columns())...)})
+	}
+	return union
 }
 
 // PatternMap counts the masked lines of a search, by script or by scan.
@@ -37,6 +66,8 @@ type PatternMap struct {
 	Logical     plan.Node
 	Script      painless.Sequences
 	WhyNoScript string
+	// BySide is set if the key is a condition. It means the same, with a map for either side, which can be the script.
+	BySide plan.Node
 }
 
 func (m *PatternMap) String() string { return "Sequences" + m.Search.String() }

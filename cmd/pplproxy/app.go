@@ -59,6 +59,12 @@ func newApp(ctx context.Context, c *config.Config, flags *pflag.FlagSet) (*app, 
 			return nil, err
 		}
 	}
+	a.atExit = append(a.atExit, func(context.Context) error {
+		for _, one := range a.engine.Clusters {
+			one.AwaitCloses()
+		}
+		return nil
+	})
 	return a, nil
 }
 

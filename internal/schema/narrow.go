@@ -5,13 +5,19 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 )
 
 // Only returns the table narrowed to some of its indices, which must be sorted. A field keeps
 // the type that it has over all of them, unless that is dynamic and these agree on one.
 func (t *Table) Only(indices ...string) *Table {
+	if last := t.lastOnly.Load(); last != nil && slices.Equal(last.Indices, indices) {
+		return last
+	}
 	only := *t
 	only.Pattern, only.Indices, only.narrowed = strings.Join(indices, ","), indices, &sync.Map{}
+	only.lastOnly = &atomic.Pointer[Table]{}
+	t.lastOnly.Store(&only)
 	return &only
 }
 

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"unicode/utf16"
 
 	"github.com/tidwall/gjson"
@@ -44,7 +45,7 @@ type sharing struct {
 func Merge(cluster, pattern string, indices []Index) *Table {
 	t := &Table{
 		Cluster: cluster, Pattern: pattern, Written: pattern,
-		root: &Field{}, byPath: map[string]*Field{}, open: map[string]bool{}, byName: map[string]Index{},
+		root: &Field{}, byPath: map[string]*Field{}, open: map[string]bool{}, byName: map[string]Index{}, lastOnly: &atomic.Pointer[Table]{},
 	}
 	var layouts []*sharing
 	byLayout := map[*Layout]*sharing{}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"pplproxy/internal/value"
 )
@@ -31,6 +32,8 @@ type Table struct {
 	byName map[string]Index
 	// narrowed, unless nil, has the fields as Indices alone map them.
 	narrowed *sync.Map
+	// lastOnly is the last result of Only, which a dashboard asks for again and again.
+	lastOnly *atomic.Pointer[Table]
 	root     *Field
 	all      []*Field
 	byPath   map[string]*Field

@@ -54,7 +54,11 @@ func (r *bucketReader) nestedBodies(strategy pushdown.Feature, size estimate) []
 	if len(lacking) == 0 {
 		return []dsl.Object{aggregationBody(query, groups)}
 	}
-	return []dsl.Object{aggregationBody(query, groups), aggregationBody(dsl.All(query, dsl.Any(lacking...)), r.level(0, true))}
+	ofLacking := r.level(0, true)
+	if len(r.Keys) == 1 { // they are all one group
+		ofLacking = r.Metrics.Aggs
+	}
+	return []dsl.Object{aggregationBody(query, groups), aggregationBody(dsl.All(query, dsl.Any(lacking...)), ofLacking)}
 }
 
 // nesting lists the keys by number, outermost first. Histograms go inside, where the
@@ -116,8 +120,12 @@ func (r *bucketReader) readNested(ctx context.Context, run plan.Runner, strategy
 		return nil, err
 	}
 	walk := &bucketWalk{keys: r.Keys, nesting: r.nesting(), found: make([]gjson.Result, len(r.Keys)), top: strategy == topTermsStrategy}
-	for _, reply := range replies {
-		walk.descend(rootBucket(reply), 0)
+	walk.descend(rootBucket(replies[0]), 0)
+	if len(replies) > 1 && len(r.Keys) == 1 {
+		walk.found[0] = gjson.Result{}
+		walk.descend(rootBucket(replies[1]), 1)
+	} else if len(replies) > 1 {
+		walk.descend(rootBucket(replies[1]), 0)
 	}
 	if walk.overflowed {
 		return nil, unusable("the groups do not fit one reply", r.inOneReply()...)

@@ -98,6 +98,9 @@ func (r *dedupReader) costs(size estimate) map[pushdown.Feature]float64 {
 	}
 	if r.collapses() && winners <= 1.5*float64(pageSize) {
 		costs[collapseStrategy] = 3*perRequest + docs*perDocInCollapse + winners*perCollapsedHit
+		if winners < float64(pageSize) && r.search.cluster.IsDistant() { // the others wait for two more replies
+			costs[collapseStrategy] -= 2 * float64(r.search.cluster.RoundTripTime().Microseconds())
+		}
 	}
 	return costs
 }

@@ -55,7 +55,7 @@ func (r *dedupReader) choose(size estimate) (first pushdown.Feature, why string)
 	first = strategies[0]
 	if _, ok := costs[r.planner.Force]; ok {
 		first, why = r.planner.Force, "it was asked for"
-	} else if cost, ok := costs[compositeStrategy]; ok && first != earlyStopStrategy && cost <= costs[first]+negligible {
+	} else if cost, ok := costs[compositeStrategy]; ok && first != earlyStopStrategy && cost <= costs[first]+negligible && !r.sparesRequests(first) {
 		first = compositeStrategy
 	}
 	switch {
@@ -67,6 +67,12 @@ func (r *dedupReader) choose(size estimate) (first pushdown.Feature, why string)
 		why = "a script computes a key, which is too slow to estimate"
 	}
 	return first, why
+}
+
+// sparesRequests reports whether a strategy takes one request in place of four, where each counts:
+// on a distant cluster, and beside the checks of a pattern's time window.
+func (r *dedupReader) sparesRequests(strategy pushdown.Feature) bool {
+	return strategy == collapseStrategy && (r.search.cluster.IsDistant() || r.search.Table.Written != r.search.Table.Pattern)
 }
 
 func (r *dedupReader) scripted() bool {
@@ -220,6 +226,13 @@ func (r *dedupReader) stopEarly(ctx context.Context, run plan.Runner, size estim
 func (r *dedupReader) findWinners(ctx context.Context, run plan.Runner, strategy pushdown.Feature, size estimate) (plan.Rows, error) {
 	noteStrategy(ctx, strategy)
 	return r.search.guarded(ctx, r.guardsOf(strategy), func(ctx context.Context) (plan.Rows, error) {
+		if strategy == collapseStrategy && size.groups < int64(r.planner.PageSize) {
+			if winners, err := r.collapse(ctx, nil); err != nil {
+				return nil, err
+			} else if winners != nil {
+				return run(ctx, &plan.Project{Input: winners, Keep: r.Columns()})
+			}
+		}
 		snapshot, err := r.search.openSnapshot(ctx, compositeStrategy, termsStrategy, extremesStrategy, collapseStrategy, reorderStrategy)
 		if err != nil {
 			return nil, err

@@ -41,6 +41,7 @@ func (r *dedupReader) collapseBody(decoder *schema.Decoder) dsl.Object {
 
 // collapse reads the winners in order. A collapsed search cannot be paged, so a
 // second request leaves out the keys of the first; more than that is too slow.
+// Without a snapshot it returns nil unless one request is enough.
 func (r *dedupReader) collapse(ctx context.Context, snapshot *cluster.Snapshot) (plan.Node, error) {
 	decoder := r.search.newDecoder()
 	body, winners := r.collapseBody(decoder), &plan.Values{Output: r.search.Stored}
@@ -59,6 +60,9 @@ func (r *dedupReader) collapse(ctx context.Context, snapshot *cluster.Snapshot) 
 		}
 		if len(keys)-before < r.collapseSize() || (r.Wanted > 0 && len(keys) >= r.Wanted) {
 			return &plan.Extend{Input: winners, Computed: r.search.Computed}, nil
+		}
+		if snapshot == nil {
+			return nil, nil
 		}
 		body["query"] = dsl.All(r.keyedQuery(), dsl.Not(dsl.Object{"terms": dsl.Object{r.Keys[0].Path: keys}}))
 		body["track_total_hits"] = false

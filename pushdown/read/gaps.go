@@ -8,7 +8,6 @@ import (
 	"pplproxy/internal/diag"
 	"pplproxy/internal/dsl"
 	"pplproxy/internal/schema"
-	"pplproxy/plan"
 	"pplproxy/pushdown"
 	"slices"
 	"time"
@@ -61,8 +60,11 @@ func (s source) hasGap(ctx context.Context, gap *pushdown.Gap) (bool, error) {
 	}
 	key := s.statsKey(ctx, about, window.Path)
 	p, _ := proofs.Recall(s.catalog, key)
-	if p == nil || window.From.Before(p.window.From) || (!p.window.To.IsZero() && (window.To.IsZero() || window.To.After(p.window.To))) {
+	if p == nil || !p.window.Covers(window) {
 		p = &proof{window: window}
+		if !window.From.IsZero() && !window.To.IsZero() { // with room to slide
+			p.window.To = window.To.Add(window.To.Sub(window.From))
+		}
 	}
 	if !p.refuted {
 		next, err := c.extend(ctx, p)
@@ -77,27 +79,6 @@ func (s source) hasGap(ctx context.Context, gap *pushdown.Gap) (bool, error) {
 		}
 	}
 	return c.checkMatches(ctx)
-}
-
-// window is the search's time range, with room to slide.
-func (c gapCheck) window() (w catalog.Window) {
-	var bounds []plan.Bound
-	var scan *plan.Scan
-	plan.Walk(c.Logical, nil, func(n plan.Node) {
-		if scan == nil {
-			scan, bounds = plan.BoundsOver(n)
-		}
-	})
-	for _, b := range bounds {
-		if path := scan.PathOf(b.Column); c.Table.Field(path).IsIndexedTime() {
-			w.Path = path
-			if w.From, w.To = plan.Extent(bounds, b.Column); !w.To.IsZero() && !w.From.IsZero() {
-				w.To = w.To.Add(w.To.Sub(w.From))
-			}
-			break
-		}
-	}
-	return w
 }
 
 func (c gapCheck) among(query dsl.Object) dsl.Object {
@@ -196,11 +177,8 @@ func (c gapCheck) since(p *proof, marks catalog.Marks, shard int) dsl.Object {
 // If bounded, it returns nil where they are too many. So it does if one has appeared late.
 func (c gapCheck) look(ctx context.Context, p *proof, highest catalog.Marks, offenders dsl.Object, bounded bool) (*proof, error) {
 	most := int64(catalog.Unsettled*len(c.Table.Indices) + mostUncounted)
-	next := &proof{window: p.window, checked: catalog.Marks{}, floor: catalog.Marks{}, tail: map[catalog.Shard]catalog.Tally{}, arrays: p.arrays}
-	maps.Copy(next.floor, p.floor)
-	for shard, settled := range highest.Settled() {
-		next.floor[shard] = max(settled, p.floor.Of(shard))
-	}
+	next := &proof{window: p.window, checked: catalog.Marks{}, floor: highest.Settled(p.floor), tail: map[catalog.Shard]catalog.Tally{}, arrays: p.arrays}
+	maps.Copy(next.checked, p.floor)
 	replies, err := c.catalog.SearchShards(ctx, c.Table, nil, func(shard int) dsl.Object {
 		numbers, unchecked := dsl.Object{"numbers": catalog.Numbers}, p.checked.After(c.Table, shard)
 		body := dsl.Object{"size": 0, "query": c.since(p, p.floor, shard), "aggs": catalog.ByIndex(c.Table, dsl.Object{
@@ -224,6 +202,9 @@ func (c gapCheck) look(ctx context.Context, p *proof, highest catalog.Marks, off
 			return nil, nil
 		}
 		next.checked[shard], next.tail[shard] = int64(bucket.Get("numbers.max").Float()), catalog.TallyOf(bucket.Get("tail.numbers"))
+		if next.tail[shard].Fills(next.floor.Of(shard), next.checked[shard]) {
+			next.floor[shard], next.tail[shard] = next.checked[shard], catalog.Tally{}
+		}
 		next.refuted = next.refuted || bucket.Get("offenders.doc_count").Int() > 0
 	}
 	return next, nil

@@ -34,46 +34,55 @@ const (
 	entriesPerHit   = 10 // of a page
 )
 
-// choose returns the script with its caps, or nil for a scan, and the reason.
-func (r *patternReader) choose(ctx context.Context) (*painless.Sequences, string, error) {
+// choose returns the script with its caps, or nil for a scan, with the size if it asked for one, and the reason.
+func (r *patternReader) choose(ctx context.Context) (_ *painless.Sequences, size estimate, why string, err error) {
 	switch {
 	case r.WhyNoScript != "":
-		return nil, r.WhyNoScript, nil
+		return nil, size, r.WhyNoScript, nil
 	case !r.planner.Allows(pushdown.PatternScript):
-		return nil, "the script is off", nil
+		return nil, size, "the script is off", nil
 	case r.planner.Force == patternScan:
-		return nil, "forced", nil
+		return nil, size, "forced", nil
 	}
 	page, fewPages := int64(r.planner.PageSize), int64(scanSetUpPages*r.planner.PageSize)
-	reply, err := r.planner.Facts.Measure(ctx, r.search.Table, dsl.Object{"size": 0, "track_total_hits": fewPages + 1})
-	if err != nil {
-		return nil, "", err
+	count := dsl.Object{"size": 0, "track_total_hits": fewPages + 1}
+	if window := r.search.window(); window.Path != "" { // other filters may cost as much as the map
+		count["query"] = window.Query()
 	}
-	size := searched(reply)
+	reply, err := r.planner.Facts.Measure(ctx, r.search.Table, count)
+	if err != nil {
+		return nil, size, "", err
+	}
+	size = searched(reply)
 	shards, cores := max(int(size.shards), 1), runtime.GOMAXPROCS(0)
 	script := r.Script
 	script.MaxEntries, script.MaxBytes = entriesPerHit*r.planner.PageSize, min(max(totalStateBytes/shards, leastStateBytes), mostStateBytes)
 	switch {
 	case r.planner.Force == pushdown.PatternScript:
-		return &script, "forced", nil
+		why = "forced"
 	case script.Class != nil:
-		return &script, "masking costs a node no more than sending the lines", nil
+		why = "masking costs a node no more than sending the lines"
 	case size.docs > page && size.docs <= fewPages:
-		return &script, fmt.Sprintf("%d documents are masked before a scan is up to speed", size.docs), nil
+		why = fmt.Sprintf("%d documents are masked before a scan is up to speed", size.docs)
 	case shards > shardsPerCore*cores:
-		return &script, fmt.Sprintf("%d shards mask faster than the proxy's %d cores", shards, cores), nil
+		why = fmt.Sprintf("%d shards mask faster than the proxy's %d cores", shards, cores)
+	default:
+		return nil, size, fmt.Sprintf("the proxy's %d cores mask faster than %d shards", cores, shards), nil
 	}
-	return nil, fmt.Sprintf("the proxy's %d cores mask faster than %d shards", cores, shards), nil
+	return &script, size, why, nil
 }
 
 func (r *patternReader) paths() []string { return append([]string{r.Script.Line}, r.Script.Keys...) }
 
 // Explain implements plan.Reader.
 func (r *patternReader) Explain(ctx context.Context) (plan.Reading, error) {
-	script, why, err := r.choose(ctx)
+	script, _, why, err := r.choose(ctx)
 	reading := plan.Reading{Source: r.search.Table.String(), Strategy: string(patternScan), Why: why, Fields: []string{}, Requests: []any{}}
 	switch {
 	case err != nil:
+	case script != nil && r.BySide != nil:
+		reading.Strategy = string(pushdown.PatternScript)
+		reading.Then, err = r.planner.Replan(ctx, r.BySide, r.Node.Columns())
 	case script != nil:
 		reading.Strategy, reading.Fields = string(pushdown.PatternScript), r.paths()
 		reading.Requests = append([]any{r.body(script, allNumbers)}, r.search.guardRequests(nil)...)
@@ -91,12 +100,16 @@ func (r *patternReader) Open(ctx context.Context, run plan.Runner) (plan.Rows, e
 		return r.scan(ctx, run) // which has its own guards
 	}
 	return r.search.guarded(ctx, nil, func(ctx context.Context) (plan.Rows, error) {
-		script, _, err := r.choose(ctx)
-		if err != nil {
+		script, size, _, err := r.choose(ctx)
+		switch {
+		case err != nil:
 			return nil, err
-		}
-		if script == nil {
+		case script == nil && size.shards > 0 && size.docs <= int64(r.planner.PageSize) && r.Node.Place == nil:
+			return r.planner.start(ctx, run, r.Logical, r.Node.Columns(), pushdown.MapPatternsRule) // one page needs no snapshot
+		case script == nil:
 			return r.scan(ctx, run)
+		case r.BySide != nil:
+			return r.planner.start(ctx, run, r.BySide, r.Node.Columns())
 		}
 		return r.runScript(ctx, script)
 	})

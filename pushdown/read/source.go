@@ -85,3 +85,19 @@ func owningSnapshot(ctx context.Context, snapshot *cluster.Snapshot, open func()
 	}
 	return plan.OnClose(rows, func() { snapshot.Close(ctx) }), nil
 }
+
+// window is the search's time range. Its path is empty if there is none.
+func (s source) window() (w catalog.Window) {
+	var bounds []plan.Bound
+	var scan *plan.Scan
+	plan.Walk(s.Logical, nil, func(n plan.Node) {
+		if scan == nil {
+			scan, bounds = plan.BoundsOver(n)
+		}
+	})
+	if at := slices.IndexFunc(bounds, func(b plan.Bound) bool { return s.Table.Field(scan.PathOf(b.Column)).IsIndexedTime() }); at >= 0 {
+		w.Path = scan.PathOf(bounds[at].Column)
+		w.From, w.To = plan.Extent(bounds, bounds[at].Column)
+	}
+	return w
+}
