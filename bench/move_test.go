@@ -3,7 +3,6 @@ package bench
 import (
 	"fmt"
 	"net/http"
-	"strings"
 	"testing"
 	"time"
 
@@ -15,27 +14,37 @@ import (
 type moving struct {
 	*Suite
 	old, proxy harness.Endpoint
+	// bulk is 500 new logs.
+	bulk string
 }
 
 const moved, movePath = "bench-moved", "/_pplproxy/moves/bench"
 
 func BenchmarkMove(b *testing.B) {
 	fresh := harness.StartNode(b, harness.NodeOptions{Heap: "2g", Settings: []string{"reindex.remote.allowlist=127.0.0.1:*"}})
-	s := &Suite{B: b, Node: fresh.Endpoint, Docs: number("BENCH_DOCS", 50_000)}
+	s := &Suite{B: b, Node: fresh.Endpoint, Docs: number("BENCH_DOCS", 500_000) / 4}
 	old := harness.StartNode(b, harness.NodeOptions{Version: "2.19.1", Heap: "2g"}).Endpoint
 	index := LogsIndex(moved, s.Docs)
+	index.Settings = `{"number_of_shards": 2, "number_of_replicas": 0}`
 	if err := index.Load(old.URL); err != nil {
 		b.Fatal(err)
 	}
 	m := moving{Suite: s, old: old, proxy: harness.StartProxy(b, old.URL, "", "--cluster", "new="+s.Node.URL).Endpoint}
+	for i := range 500 {
+		m.bulk += `{"index":{}}` + "\n" + string(index.Append(nil, i)) + "\n"
+	}
 	m.copy(index)
 	m.follow()
 }
 
 func (m moving) start() {
 	m.proxy.Must(m.B, http.MethodPut, movePath, `{"index":"`+moved+`","to":"new"}`)
-	for m.proxy.Must(m.B, http.MethodGet, movePath, nil).Get("state").Str == "copying" {
-		time.Sleep(200 * time.Millisecond)
+	m.awaitCopy()
+}
+
+func (m moving) awaitCopy() {
+	for m.proxy.Must(m.B, http.MethodGet, movePath, nil).Get("lag.seconds").Num > 0 {
+		time.Sleep(100 * time.Millisecond)
 	}
 }
 
@@ -59,8 +68,7 @@ func (m moving) copy(index sample.Index) {
 
 // write sends a bulk of new documents and one delete, and returns how long it took.
 func (m moving) write(to harness.Endpoint, round int) time.Duration {
-	body := fmt.Sprintf(`{"delete":{"_id":"w%d"}}`+"\n"+`{"index":{"_id":"w%d"}}`+"\n{}\n", round-1, round) +
-		strings.Repeat(`{"index":{}}`+"\n"+`{"service":"a","status":200,"message":"session opened for user lena by gateway 10.0.0.1"}`+"\n", 500)
+	body := fmt.Sprintf(`{"delete":{"_id":"w%d"}}`+"\n"+`{"index":{"_id":"w%d"}}`+"\n{}\n", round-1, round) + m.bulk
 	began := time.Now()
 	if reply, err := to.Try(http.MethodPost, "/"+moved+"/_bulk", body); err != nil || reply.Get("errors").Raw != "false" {
 		m.B.Errorf("%v %.300s", err, reply.Body)
@@ -69,7 +77,7 @@ func (m moving) write(to harness.Endpoint, round int) time.Duration {
 }
 
 func (m moving) follow() {
-	const rounds = 200
+	const rounds = 100
 	round := 0
 	flatOut := func(to harness.Endpoint) (took time.Duration) {
 		for range rounds {
@@ -81,10 +89,18 @@ func (m moving) follow() {
 	passthrough := harness.StartProxy(m.B, m.old.URL, "").Endpoint
 	flatOut(passthrough)
 	plain := flatOut(passthrough)
+	// All servers share this machine's cores. With the copy at a crawl, what is left is the cost of the write path.
+	m.proxy.Must(m.B, http.MethodPut, movePath, `{"index":"`+moved+`","to":"new","documents_per_second":1}`)
+	routed := plain.Seconds() / flatOut(m.proxy).Seconds()
+	m.Figure("writes while a move is on, with its copy throttled", fmt.Sprintf("%.2f× the rate of plain passthrough", routed), "0.9×", routed >= 0.9)
+	m.proxy.Must(m.B, http.MethodDelete, movePath, nil)
+	m.Node.Must(m.B, http.MethodDelete, "/"+moved, nil)
 	m.start()
 	following := flatOut(m.proxy)
 	ratio := plain.Seconds() / following.Seconds()
 	m.Figure("writes while a move follows", fmt.Sprintf("%.2f× the rate of plain passthrough", ratio), "0.9×", ratio >= 0.9)
+
+	m.awaitCopy()
 
 	stop, longest := make(chan bool), make(chan time.Duration)
 	go func() {
@@ -105,11 +121,14 @@ func (m moving) follow() {
 		time.Sleep(500 * time.Millisecond)
 		lag = max(lag, m.proxy.Must(m.B, http.MethodGet, movePath, nil).Get("lag.seconds").Num)
 	}
-	m.proxy.Must(m.B, http.MethodPost, movePath+"/switch", nil)
+	switched := m.proxy.Do(m.B, http.MethodPost, movePath+"/switch", nil)
 	time.Sleep(time.Second)
 	close(stop)
 	held := <-longest
-	m.Figure("a move's greatest lag at half the top write rate", fmt.Sprintf("%.2f s", lag), "under 2 s", lag < 2)
+	if switched.Status != http.StatusOK {
+		m.B.Fatal(switched.Body)
+	}
+	m.Figure("a move's greatest lag at half the top write rate", fmt.Sprintf("%.2f s at %.0f documents a second", lag, 500/(2*plain.Seconds())), "under 2 s", lag < 2)
 	m.Figure("the longest write during a switch", fmt.Sprintf("%.2f s", held.Seconds()), "under 1 s", held < time.Second)
 	m.proxy.Must(m.B, http.MethodDelete, movePath, nil)
 }

@@ -1,31 +1,23 @@
 package mergetable
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"pplproxy/cluster"
 	"pplproxy/internal/dsl"
+	"pplproxy/internal/primarykey"
+	"pplproxy/internal/rest"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/tidwall/gjson"
 )
 
-// tombstoneIndex remembers the deletes of aggregate tables that have versions. Their rows are
-// written by updates, which the cluster's own memory of a delete does not stop.
-const tombstoneIndex = ".pplproxy-deletes"
-
-const (
-	tombstoneSettings = `{"settings": {"hidden": true, "number_of_shards": 1, "auto_expand_replicas": "0-1"},
-		"mappings": {"_meta": {"format_version": 1}, "dynamic": false, "properties": {"table": {"type": "keyword"}, "at": {"type": "date"}}}}`
-	purgeEvery = 10 * time.Minute
-)
+const purgeEvery = 10 * time.Minute
 
 // holdVersioned keeps the current row, or a delete, until flush.
 func (b *batch) holdVersioned(it *item) {
@@ -44,15 +36,12 @@ func (b *batch) holdLiving() (recheck func()) {
 		return func() {}
 	}
 	b.finishRequest()
-	ledger := &tombstones{x: b.x, settings: map[string]gjson.Result{}}
-	var before map[rowKey]int64
-	err := ledger.note(items)
-	if err == nil {
-		before, err = ledger.read(items)
-	}
-	if err != nil {
-		failAll(items, err)
-		return func() {}
+	ledgers, before := b.x.tombstonesOf(items), map[rowKey]int64{}
+	for _, ledger := range ledgers {
+		if err := ledger.open(before); err != nil {
+			failAll(items, err)
+			return func() {}
+		}
 	}
 	// A delete with a version goes first, so that it takes out nothing of the newer rows.
 	slices.SortStableFunc(items, func(a, b *item) int { return cmp.Compare(b.precedence(), a.precedence()) })
@@ -68,7 +57,10 @@ func (b *batch) holdLiving() (recheck func()) {
 		}
 	}
 	return func() {
-		after, _ := ledger.read(items) // whoever noted one has applied it too, a moment too early at worst
+		after := map[rowKey]int64{}
+		for _, ledger := range ledgers {
+			_ = ledger.read(after) // whoever noted one has applied it too, a moment too early at worst
+		}
 		for _, it := range items {
 			if key := (rowKey{it.table.index, it.id}); after[key] > before[key] {
 				b.send(appendVersionedDelete(b.lines[:0], it, after[key]), new(*it))
@@ -91,47 +83,67 @@ func appendVersionedDelete(out []byte, it *item, version int64) []byte {
 	return fmt.Appendf(out, `{"scripted_upsert":true,"upsert":{},"script":{"source":%s,"params":{"version":%d}}}`+"\n", deleteScript, version)
 }
 
-// tombstones reads and writes tombstoneIndex as the caller. A tombstone's _version is the delete's.
+// tombstones reads and writes those of some items of one table, as the caller.
 type tombstones struct {
-	x        *exchange
-	settings map[string]gjson.Result // by table
+	x     *exchange
+	index string
+	items []*item
+	// uuid is the table's, so that a recreated table starts afresh.
+	uuid, retention string
 }
 
-// idOf has the table's uuid in it, so that a recreated table starts afresh.
-func (t *tombstones) idOf(it *item) (string, error) {
-	index := it.table.index
-	if !t.settings[index].Exists() {
-		reply := t.x.send(http.MethodGet, cluster.Path(index, "_settings"), nil, nil)
-		if reply.Status != http.StatusOK {
-			return "", reply
-		}
-		t.settings[index] = reply.Get("*.settings.index")
-	}
-	digest := sha256.Sum256([]byte(it.id))
-	return t.settings[index].Get("uuid").Str + hex.EncodeToString(digest[:16]), nil
-}
-
-func (t *tombstones) note(items []*item) error {
-	var lines bytes.Buffer
+func (x *exchange) tombstonesOf(items []*item) map[string]*tombstones {
+	byTable := map[string]*tombstones{}
 	for _, it := range items {
-		if it.precedence() == 0 {
-			continue
+		index := it.table.index
+		if byTable[index] == nil {
+			beside := *x
+			beside.r = x.r.WithContext(rest.Beside(x.r.Context(), index))
+			byTable[index] = &tombstones{x: &beside, index: index}
 		}
-		id, err := t.idOf(it)
-		if err != nil {
-			return err
+		byTable[index].items = append(byTable[index].items, it)
+	}
+	return byTable
+}
+
+// open notes the items' deletes, and then reads what is known of their keys.
+func (t *tombstones) open(versions map[rowKey]int64) error {
+	reply := t.x.send(http.MethodGet, cluster.Path(t.index, "_settings"), nil, nil)
+	if reply.Status != http.StatusOK {
+		return reply
+	}
+	t.uuid, t.retention = reply.Get("*.settings.index.uuid").Str, reply.Get("*.settings.index.gc_deletes").Str
+	if err := t.note(); err != nil {
+		return err
+	}
+	return t.read(versions)
+}
+
+func (t *tombstones) idOf(it *item) string {
+	digest := sha256.Sum256([]byte(it.id))
+	return t.uuid + hex.EncodeToString(digest[:16])
+}
+
+func (t *tombstones) post(api string, query url.Values, body string) *rest.Reply {
+	return t.x.send(http.MethodPost, cluster.Path(primarykey.TombstoneIndex, api), query, strings.NewReader(body))
+}
+
+func (t *tombstones) note() error {
+	var lines strings.Builder
+	for _, it := range t.items {
+		if it.precedence() > 0 {
+			fmt.Fprintf(&lines, `{"index":{"_id":%s,"version_type":"external_gte","version":%d}}`+"\n"+`{"table":%s,"at":%d}`+"\n",
+				quote(t.idOf(it)), it.version, quote(t.uuid), time.Now().UnixMilli())
 		}
-		if lines.Len() == 0 && t.x.send(http.MethodHead, cluster.Path(tombstoneIndex), nil, nil).Status == http.StatusNotFound {
-			_ = t.x.send(http.MethodPut, cluster.Path(tombstoneIndex), nil, strings.NewReader(tombstoneSettings)) // another writer may come first
-		}
-		t.purge(it.table.index)
-		fmt.Fprintf(&lines, `{"index":{"_id":%s,"version_type":"external_gte","version":%d}}`+"\n"+`{"table":%s,"at":%d}`+"\n",
-			quote(id), it.version, t.settings[it.table.index].Get("uuid").Raw, time.Now().UnixMilli())
 	}
 	if lines.Len() == 0 {
 		return nil
 	}
-	reply := t.x.send(http.MethodPost, cluster.Path(tombstoneIndex, "_bulk"), nil, &lines)
+	if path := cluster.Path(primarykey.TombstoneIndex); t.x.send(http.MethodHead, path, nil, nil).Status == http.StatusNotFound {
+		_ = t.x.send(http.MethodPut, path, nil, strings.NewReader(primarykey.TombstoneSettings)) // another writer may come first
+	}
+	t.purge()
+	reply := t.post("_bulk", nil, lines.String())
 	if reply.Status != http.StatusOK {
 		return reply
 	}
@@ -143,44 +155,37 @@ func (t *tombstones) note(items []*item) error {
 	return nil
 }
 
-// purge now and then removes the tombstones that a table has remembered long enough.
-func (t *tombstones) purge(index string) {
-	if last, known := t.x.catalog.purged.Load(index); known && time.Since(last.(time.Time)) < purgeEvery {
+// purge now and then removes the tombstones that the table has remembered long enough.
+func (t *tombstones) purge() {
+	if last, known := t.x.catalog.purged.Load(t.index); known && time.Since(last.(time.Time)) < purgeEvery {
 		return
 	}
-	t.x.catalog.purged.Store(index, time.Now())
-	if retention, err := time.ParseDuration(strings.Replace(t.settings[index].Get("gc_deletes").Str, "d", "h", 1)); err == nil {
-		if strings.HasSuffix(t.settings[index].Get("gc_deletes").Str, "d") {
+	t.x.catalog.purged.Store(t.index, time.Now())
+	if retention, err := time.ParseDuration(strings.Replace(t.retention, "d", "h", 1)); err == nil {
+		if strings.HasSuffix(t.retention, "d") {
 			retention *= 24
 		}
-		old := dsl.All(dsl.Terms("table", t.settings[index].Get("uuid").Str), dsl.Range("at", dsl.Object{"lt": time.Now().Add(-retention).UnixMilli()}))
-		_ = t.x.send(http.MethodPost, cluster.Path(tombstoneIndex, "_delete_by_query"), url.Values{"conflicts": {"proceed"}}, strings.NewReader(encode(dsl.Object{"query": old})))
+		old := dsl.All(dsl.Terms("table", t.uuid), dsl.Range("at", dsl.Object{"lt": time.Now().Add(-retention).UnixMilli()}))
+		_ = t.post("_delete_by_query", url.Values{"conflicts": {"proceed"}}, encode(dsl.Object{"query": old}))
 	}
 }
 
-func (t *tombstones) read(items []*item) (map[rowKey]int64, error) {
-	var ids []string
+// read adds the version of each deleted key to versions.
+func (t *tombstones) read(versions map[rowKey]int64) error {
 	keys := map[string]rowKey{}
-	for _, it := range items {
-		id, err := t.idOf(it)
-		if err != nil {
-			return nil, err
-		}
-		if _, listed := keys[id]; !listed {
-			keys[id], ids = rowKey{it.table.index, it.id}, append(ids, id)
-		}
+	for _, it := range t.items {
+		keys[t.idOf(it)] = rowKey{t.index, it.id}
 	}
-	reply := t.x.send(http.MethodPost, cluster.Path(tombstoneIndex, "_mget"), url.Values{"_source": {"false"}}, strings.NewReader(encode(dsl.Object{"ids": ids})))
+	reply := t.post("_mget", url.Values{"_source": {"false"}}, encode(dsl.Object{"ids": slices.Collect(maps.Keys(keys))}))
 	if reply.Status != http.StatusOK {
-		return nil, reply
+		return reply
 	}
-	versions := map[rowKey]int64{}
 	for _, tombstone := range reply.Get("docs").ForEach {
 		if failure := tombstone.Get("error"); failure.Exists() && failure.Get("type").Str != "index_not_found_exception" {
-			return nil, errorReply(http.StatusServiceUnavailable, failure.Raw)
+			return errorReply(http.StatusServiceUnavailable, failure.Raw)
 		} else if tombstone.Get("found").Bool() {
 			versions[keys[tombstone.Get("_id").Str]] = tombstone.Get("_version").Int()
 		}
 	}
-	return versions, nil
+	return nil
 }

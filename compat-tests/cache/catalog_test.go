@@ -114,3 +114,34 @@ func TestIndexSettingsForMalformedValues(t *testing.T) {
 	f.expectRows("source=~a | stats sum(n)", "[[6]]")
 	f.expectRows("source=~a | stats sum(n)", "[[6]]", "pushdown=false")
 }
+
+func TestAColdQueryTakesFewRequests(t *testing.T) {
+	first := setUp(t, "admin", "")
+	first.wide(3)
+	for _, steps := range []string{
+		"stats count() by field_number_1", "timechart timefield=ts span=1m count()", "sort - ts | head 5",
+		"dedup n | fields n", "patterns line method=brain mode=aggregation",
+	} {
+		f := setUp(t, "admin", "")
+		f.prefix = first.prefix
+		if reply := f.proxy.PPL(f, f.named("source=~d* | where ts >= '"+minute(2*24*60)+"' | "+steps)); reply.Get("total").Int() != 1 {
+			t.Errorf("%s: %.500s", steps, reply.Body)
+		}
+		f.set(func() {
+			if f.requests > 12 {
+				t.Errorf("%s took %d requests", steps, f.requests)
+			}
+		})
+	}
+}
+
+func TestAMappingChangeShowsAfterManyQuietQueries(t *testing.T) {
+	f := setUp(t, "admin", "")
+	f.wide(3)
+	query := "source=~d* | where ts >= '" + minute(2*24*60) + "' | fields n*"
+	for range 5 {
+		f.expectRows(query, "[[2]]")
+	}
+	f.direct(http.MethodPut, "/~d2/_mapping", `{"properties": {"novel": {"type": "long"}}}`)
+	f.expectRows(query, "[[2,null]]")
+}

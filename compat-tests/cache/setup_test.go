@@ -22,6 +22,7 @@ type front struct {
 	mu       sync.Mutex
 	revoked  string
 	searches []string
+	requests int
 	// hold, if set, is called before each search that is not a probe.
 	hold func(*http.Request)
 }
@@ -36,6 +37,9 @@ func (f *front) wrap(node http.Handler) http.Handler {
 		caller, params := r.Header.Get("Authorization"), r.URL.Query()
 		isQuery := strings.HasSuffix(r.URL.Path, "/_search") && !params.Has("pre_filter_shard_size") && !bytes.Contains(body, []byte(`"terminate_after"`)) && !bytes.Contains(body, []byte(`"indices"`))
 		f.mu.Lock()
+		if caller != "" {
+			f.requests++
+		}
 		if isQuery {
 			f.searches = append(f.searches, r.URL.Path)
 		}

@@ -43,6 +43,9 @@ func TestCluster(t *testing.T) {
 	t.Run("the script suite", func(t *testing.T) { runSuite(t, "-run=^TestScripts$", "..") })
 	t.Run("the cache", func(t *testing.T) { runSuite(t, "../cache") })
 	t.Run("secondary indices", func(t *testing.T) { runSuite(t, "../secondary") })
+	t.Run("moves", func(t *testing.T) {
+		runSuite(t, "-run=^TestMigration$/^move_(definitions|a_stream|a_table)$", "../migration")
+	})
 	t.Run("segment replication", func(t *testing.T) { cacheFollowsLateReplicas(t, nodes[0].Endpoint) })
 	t.Run("a node stops under load", func(t *testing.T) { stopUnderLoad(t, nodes, urls[0]) })
 }

@@ -77,8 +77,10 @@ func LaunchNode(t testing.TB, options NodeOptions) *OwnNode {
 		"OPENSEARCH_VERSION="+cmp.Or(options.Version, os.Getenv("OPENSEARCH_VERSION")),
 		"OPENSEARCH_HEAP="+cmp.Or(options.Heap, "512m"),
 		"OPENSEARCH_PLUGINS="+strings.Join(options.Plugins, " "),
-		"OPENSEARCH_JAVA_OPTS=-XX:TieredStopAtLevel=1", // halves the start of a short-lived node
 	)
+	if _, isTimed := t.(*testing.B); !isTimed {
+		command.Env = append(command.Env, "OPENSEARCH_JAVA_OPTS=-XX:TieredStopAtLevel=1") // halves the start of a short-lived node
+	}
 	node := &OwnNode{Endpoint: Endpoint{URL: "http://" + address}, process: startProcess(t, command), command: command, owner: t}
 	if options.TLS != nil {
 		node.URL, node.Client = "https://"+address, &http.Client{Transport: &http.Transport{TLSClientConfig: options.TLS}}

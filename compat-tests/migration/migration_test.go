@@ -41,7 +41,8 @@ func TestMigration(t *testing.T) {
 		"requests": c.requests, "batches": c.batches, "handles": c.handles, "reload": c.reload, "shadow": c.shadow,
 		"spanning": c.spanning, "aliases": c.aliases, "verify beyond documents": c.verifyBeyondDocuments,
 		"move definitions": c.moveDefinitions, "move refusals": c.moveRefusals, "move onto a copy": c.moveOntoACopy,
-		"move a shrunk index": c.moveAShrunkIndex, "move a stream": c.moveAStream, "move a table": c.moveATable, "move from a wiped cluster": c.moveFromAWipedCluster,
+		"move a shrunk index": c.moveAShrunkIndex, "move a stream": c.moveAStream, "move a table": c.moveATable, "move deleted keys": c.moveDeletedKeys,
+		"move from a wiped cluster": c.moveFromAWipedCluster,
 	} {
 		t.Run(name, test)
 	}

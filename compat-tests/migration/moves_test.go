@@ -208,6 +208,26 @@ func (c clusters) moveATable(t *testing.T) {
 	s.awaitEqual()
 }
 
+func (c clusters) moveDeletedKeys(t *testing.T) {
+	s := c.scene(t, "tables: ['~*']\n")
+	proxy, engines := s.proxy.Endpoint, []string{"version", "aggregate"}
+	for _, engine := range engines {
+		s.must(proxy, "PUT /~"+engine, `{"settings":{"table.primary-key":"k","table.merge-engine":"`+engine+`","table.merge-engine.version.column":"v",
+			"table.delete.column":"gone","table.delete.value":"true"},"mappings":{"properties":{"k":{"type":"keyword"},"v":{"type":"long"},"gone":{"type":"boolean"}}}}`)
+		s.must(proxy, "POST /~"+engine+"/_doc", `{"k":"a","v":5}`)
+	}
+	s.startMove()
+	for _, engine := range engines {
+		s.must(proxy, "POST /~"+engine+"/_doc", `{"k":"a","v":10,"gone":true}`)
+	}
+	s.awaitEqual()
+	s.must(proxy, "POST /_pplproxy/moves/~m/switch", "")
+	for _, engine := range engines {
+		s.expect(proxy, "POST /~"+engine+"/_doc", `{"k":"a","v":8}`, "result", `"noop"`)
+		s.expect(proxy, "POST /~"+engine+"/_doc", `{"k":"a","v":11}`, "result", `"created"`)
+	}
+}
+
 func (c clusters) moveFromAWipedCluster(t *testing.T) {
 	s := c.scene(t, "")
 	s.load(c.old, "~a", `{"n":1}`)

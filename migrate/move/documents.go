@@ -68,7 +68,11 @@ type action struct {
 	key
 	// condition is further members of the action, each after a comma.
 	condition, source string
+	// lostTo is the higher version that a conflict told of.
+	lostTo string
 }
+
+func atLeast(version string) string { return `,"version_type":"external_gte","version":` + version }
 
 // bulk returns the actions that met another version, and how many took a sequence number.
 func bulk(ctx context.Context, c *cluster.Cluster, actions []action) (conflicts []action, applied int64, err error) {
@@ -107,6 +111,7 @@ func bulk(ctx context.Context, c *cluster.Cluster, actions []action) (conflicts 
 			case !failure.Exists():
 				applied++
 			case status == http.StatusConflict:
+				actions[i].lostTo, _ = cluster.HigherVersion(failure.Get("reason").Str)
 				conflicts = append(conflicts, actions[i])
 			case status == http.StatusTooManyRequests && pause < time.Second:
 				busy = append(busy, actions[i])
@@ -156,7 +161,7 @@ func (p *part) write(ctx context.Context, hits []gjson.Result) (err error) {
 			case "_routing":
 				a.Routing = member.Str
 			case "_version":
-				a.condition = `,"version_type":"external_gte","version":` + member.Raw
+				a.condition = atLeast(member.Raw)
 			case "_source":
 				a.source = member.Raw
 			case "matched_queries":
@@ -171,11 +176,16 @@ func (p *part) write(ctx context.Context, hits []gjson.Result) (err error) {
 	if p.original.stream != "" {
 		return p.writeToStream(ctx, actions)
 	}
+	return p.impose(ctx, actions)
+}
+
+// impose applies actions, with their versions where the copy takes those.
+// A document that is deleted and written again may start over at a lower one.
+func (p *part) impose(ctx context.Context, actions []action) error {
 	conflicts, err := p.apply(ctx, actions)
 	if err != nil {
 		return err
 	}
-	// A document that is deleted and written again may start over at a lower version.
 	for i := range conflicts {
 		conflicts[i].condition = ""
 	}
@@ -248,8 +258,10 @@ func (p *part) remove(ctx context.Context, keys []key) error {
 	for i, k := range keys {
 		actions[i] = action{verb: "delete", index: p.name, key: k}
 	}
-	_, err := p.apply(ctx, actions)
-	return err
+	if p.original.engine() == "version" {
+		p.addDeleteVersions(ctx, actions)
+	}
+	return p.impose(ctx, actions)
 }
 
 // setAside keeps those documents of the copy that were written after the last account.

@@ -88,7 +88,7 @@ func readIndices(ctx context.Context, c *cluster.Cluster, pattern string) (map[s
 	return indices, nil
 }
 
-func (x *index) isTable() bool { return x.mappings.Get("_meta." + primarykey.MetaKey).Exists() }
+func (x *index) isTable() bool { return x.engine() != "" }
 
 // obstacle says why an index cannot be copied, or is "".
 func (x *index) obstacle(name string, spec Spec) string {

@@ -66,6 +66,8 @@ type switching struct {
 	record Record
 	mirror *mirror
 	pairs  []*pair
+	// tombstonesCopied is the first sequence number that copyTombstones has not read.
+	tombstonesCopied int64
 }
 
 func (s *switching) set(ctx context.Context, edit func(*Record)) (err error) {
@@ -124,6 +126,9 @@ func (s *switching) prepare(ctx context.Context) error {
 			if err := checkAliases(ctx, s.mirror.from, s.mirror.originals); err != nil {
 				return "", err
 			}
+			if err := s.copyTombstones(ctx); err != nil {
+				return "", err
+			}
 			if err := s.set(ctx, func(r *Record) { r.Phase, r.SwitchedBy = preparing, s.id }); err != nil {
 				return "", err
 			}
@@ -177,7 +182,13 @@ func (s *switching) flip(ctx context.Context) error {
 	if err := s.mirror.handOver(ctx, s.pairs, s.record.Blocked); err != nil {
 		return err
 	}
-	return s.set(ctx, func(r *Record) { r.Turn, r.Phase, r.Aliases = r.Turn+1, "", aliasesOf(s.mirror.originals) })
+	if err := s.copyTombstones(ctx); err != nil {
+		return err
+	}
+	if err := s.set(ctx, func(r *Record) { r.Turn, r.Phase, r.Aliases = r.Turn+1, "", aliasesOf(s.mirror.originals) }); err != nil {
+		return err
+	}
+	return s.copyTombstones(ctx) // of the writes that were held
 }
 
 func (s *switching) open() (names []string) {

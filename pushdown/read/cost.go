@@ -98,11 +98,24 @@ func (r *dedupReader) costs(size estimate) map[pushdown.Feature]float64 {
 	}
 	if r.collapses() && winners <= 1.5*float64(pageSize) {
 		costs[collapseStrategy] = 3*perRequest + docs*perDocInCollapse + winners*perCollapsedHit
-		if winners < float64(pageSize) && r.search.cluster.IsDistant() { // the others wait for two more replies
-			costs[collapseStrategy] -= 2 * float64(r.search.cluster.RoundTripTime().Microseconds())
+		if r.takesOneRequest(collapseStrategy, size) {
+			costs[collapseStrategy] -= 2 * perRequest
+		}
+	}
+	if r.search.cluster.IsDistant() {
+		for strategy := range costs {
+			if !r.takesOneRequest(strategy, size) {
+				costs[strategy] += 2 * float64(r.search.cluster.RoundTripTime().Microseconds())
+			}
 		}
 	}
 	return costs
+}
+
+// takesOneRequest reports whether a strategy is expected to do without a snapshot and a second request.
+func (r *dedupReader) takesOneRequest(strategy pushdown.Feature, size estimate) bool {
+	return strategy == earlyStopStrategy || (strategy == collapseStrategy && size.groups < int64(r.planner.PageSize)) ||
+		(strategy == scanStrategy && size.shards > 0 && size.docs <= int64(min(probeSize, r.planner.PageSize)))
 }
 
 // earlyStopRows is how many first rows should hold the wanted winners, with a

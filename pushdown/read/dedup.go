@@ -55,7 +55,7 @@ func (r *dedupReader) choose(size estimate) (first pushdown.Feature, why string)
 	first = strategies[0]
 	if _, ok := costs[r.planner.Force]; ok {
 		first, why = r.planner.Force, "it was asked for"
-	} else if cost, ok := costs[compositeStrategy]; ok && first != earlyStopStrategy && cost <= costs[first]+negligible && !r.sparesRequests(first) {
+	} else if cost, ok := costs[compositeStrategy]; ok && first != earlyStopStrategy && cost <= costs[first]+negligible && !r.sparesRequests(first, size) {
 		first = compositeStrategy
 	}
 	switch {
@@ -71,8 +71,8 @@ func (r *dedupReader) choose(size estimate) (first pushdown.Feature, why string)
 
 // sparesRequests reports whether a strategy takes one request in place of four, where each counts:
 // on a distant cluster, and beside the checks of a pattern's time window.
-func (r *dedupReader) sparesRequests(strategy pushdown.Feature) bool {
-	return strategy == collapseStrategy && (r.search.cluster.IsDistant() || r.search.Table.Written != r.search.Table.Pattern)
+func (r *dedupReader) sparesRequests(strategy pushdown.Feature, size estimate) bool {
+	return r.takesOneRequest(strategy, size) && (r.search.cluster.IsDistant() || r.search.Table.Written != r.search.Table.Pattern)
 }
 
 func (r *dedupReader) scripted() bool {
@@ -226,7 +226,7 @@ func (r *dedupReader) stopEarly(ctx context.Context, run plan.Runner, size estim
 func (r *dedupReader) findWinners(ctx context.Context, run plan.Runner, strategy pushdown.Feature, size estimate) (plan.Rows, error) {
 	noteStrategy(ctx, strategy)
 	return r.search.guarded(ctx, r.guardsOf(strategy), func(ctx context.Context) (plan.Rows, error) {
-		if strategy == collapseStrategy && size.groups < int64(r.planner.PageSize) {
+		if strategy == collapseStrategy && r.takesOneRequest(strategy, size) {
 			if winners, err := r.collapse(ctx, nil); err != nil {
 				return nil, err
 			} else if winners != nil {
