@@ -3,71 +3,106 @@ package bench
 import (
 	"fmt"
 	"net/http"
-	"testing"
-	"time"
-
 	"pplproxy/compat-tests/harness"
 	"pplproxy/internal/sample"
+	"slices"
+	"testing"
+	"time"
 )
 
-// BenchmarkLive refreshes a sliding 18 hours of an index that gains 0.1% between refreshes.
-func BenchmarkLive(b *testing.B) {
-	s := &Suite{B: b, Node: harness.Node(b)}
-	const index = "bench-live"
-	logs := sample.Logs{Count: 4 * number("BENCH_DOCS", 500_000), Start: Start, Period: 24 * time.Hour, Seed: 1}
-	s.Node.Do(b, http.MethodPost, "/"+index+"/_delete_by_query?refresh=true", fmt.Sprintf(`{"query": {"range": {"id": {"gte": %d}}}}`, logs.Count))
-	s.Ensure(sample.Index{Name: index, Settings: Settings(2), Mapping: sample.LogsMapping, Count: logs.Count, Append: logs.Append})
-	written := logs.Count
-	write := Side{Name: "write", Run: func() Answer {
+// liveIndex gains 0.1% of the day's logs between refreshes.
+type liveIndex struct {
+	*Suite
+	name    string
+	logs    sample.Logs
+	written int
+}
+
+// newLiveIndex holds the last of some logs, from a number on.
+func newLiveIndex(s *Suite, name string, logs sample.Logs, first int) *liveIndex {
+	s.Node.Do(s.B, http.MethodPost, "/"+name+"/_delete_by_query?refresh=true", fmt.Sprintf(`{"query": {"range": {"id": {"gte": %d}}}}`, logs.Count))
+	s.Ensure(sample.Index{
+		Name: name, Settings: Settings(2), Mapping: sample.LogsMapping, Count: logs.Count - first,
+		Append: func(out []byte, i int) []byte { return logs.Append(out, first+i) },
+	})
+	return &liveIndex{s, name, logs, logs.Count}
+}
+
+func (x *liveIndex) write() Side {
+	return Side{Name: "write to " + x.name, Run: func() Answer {
 		var bulk []byte
-		for range logs.Count / 1000 {
-			bulk = append(logs.Append(append(bulk, "{\"index\": {}}\n"...), written), '\n')
-			written++
+		for range x.logs.Count / 1000 {
+			bulk = append(x.logs.Append(append(bulk, "{\"index\": {}}\n"...), x.written), '\n')
+			x.written++
 		}
-		s.Node.Must(b, http.MethodPost, "/"+index+"/_bulk?refresh=true", string(bulk))
+		x.Node.Must(x.B, http.MethodPost, "/"+x.name+"/_bulk?refresh=true", string(bulk))
 		return nil
 	}}
-	proxy := asUser(s, s.Node.URL, "")
+}
+
+// refresh asks about a window that ends with the newest log.
+func (x *liveIndex) refresh(name string, at harness.Endpoint, window time.Duration, steps string) Side {
+	return Side{Name: name, Run: func() Answer {
+		now := Start.Add(x.logs.Period / time.Duration(x.logs.Count) * time.Duration(x.written))
+		return x.PPLAt(name, at, fmt.Sprintf("source=%s | where @timestamp >= '%s' and @timestamp <= '%s' | %s",
+			x.name, now.Add(-window).Format(time.DateTime), now.Format(time.DateTime), steps)).Run()
+	}}
+}
+
+// BenchmarkLive refreshes a sliding 18 hours of a day's logs.
+func BenchmarkLive(b *testing.B) {
+	s := &Suite{B: b, Node: harness.Node(b)}
+	logs := sample.Logs{Count: 4 * number("BENCH_DOCS", 500_000), Start: Start, Period: 24 * time.Hour, Seed: 1}
+	day, proxy := newLiveIndex(s, "bench-live", logs, 0), harness.StartProxy(b, s.Node.URL, "")
+	const overRex = "rex field=message '^(?<word>\\w+)' | stats count() by word"
+	if work := "refresh of 90 minutes, at ten times the history"; s.Wants(work) {
+		tenth := newLiveIndex(s, "bench-live-tenth", logs, logs.Count-logs.Count/10)
+		const window = 90 * time.Minute
+		s.Compare(work, 21, day.refresh("pplproxy", proxy.Endpoint, window, overRex), tenth.refresh("a tenth", proxy.Endpoint, window, overRex), day.write(), tenth.write()).
+			AtMost("a tenth", 1.5, 0)
+	}
+	if work := "refresh of a query that is cheap anyway"; s.Wants(work) {
+		const window, steps = 15 * time.Minute, "stats count() by service"
+		s.Compare(work, 30, day.refresh("pplproxy", proxy.Endpoint, window, steps).Unchecked(), day.write(),
+			day.refresh("no cache", proxy.Uncached(), window, steps).Unchecked(), day.write()).AtMost("no cache", 1.2, 2*time.Millisecond)
+	}
 	for _, w := range []struct {
 		name, steps string
 		times       float64
 	}{
 		{"patterns", "patterns message method=brain mode=aggregation | fields patterns_field, pattern_count", 50},
-		{"stats over rex", "rex field=message '^(?<word>\\w+)' | stats count() by word", 50},
+		{"simple patterns", "patterns message mode=aggregation | fields patterns_field, pattern_count", 50},
+		{"stats over rex", overRex, 50},
 		{"stats over spath", "spath input=body path=user.plan output=plan | stats count() by plan", 50},
 		{"stats over an unmapped field", "stats count() by extra.zone", 50},
 		{"histogram by service", "stats count() by span(@timestamp, 30m), service", 10},
 	} {
-		if !s.Wants(w.name) {
-			continue
+		if s.Wants(w.name) {
+			day.compare(w.name, w.times, day.refresh("pplproxy", proxy.Endpoint, 18*time.Hour, w.steps), day.refresh("no cache", proxy.Uncached(), 18*time.Hour, w.steps))
 		}
-		refresh := func(name string, at harness.Endpoint) Side {
-			return Side{Name: name, Run: func() Answer {
-				now := Start.Add(logs.Period / time.Duration(logs.Count) * time.Duration(written))
-				return s.PPLAt(name, at, fmt.Sprintf("source=%s | where @timestamp >= '%s' and @timestamp <= '%s' | %s",
-					index, now.Add(-18*time.Hour).Format(time.DateTime), now.Format(time.DateTime), w.steps)).Run()
-			}}
-		}
-		cached, uncached := refresh("pplproxy", proxy.Endpoint), refresh("no cache", proxy.Uncached())
-		uncached.Run()
-		var took [2]time.Duration
-		for i := range took { // the first run is whole, and the second makes the slices
-			started := time.Now()
-			cached.Run()
-			took[i] = time.Since(started)
-			write.Run()
-		}
-		var whole []time.Duration
-		for range 2 {
-			times := s.Compare(w.name, 1, cached, uncached).Median
-			whole = append(whole, times["no cache"])
-			write.Run()
-		}
-		again := s.Compare(w.name, 15, cached.Unchecked(), write).Median["pplproxy"]
-		plain := min(whole[0], whole[1])
-		ratio := float64(plain) / float64(again)
-		s.Figure("refresh of "+w.name, fmt.Sprintf("%s against %s: %.3g× faster", milliseconds(again), milliseconds(plain), ratio), fmt.Sprintf("%g× faster", w.times), ratio >= w.times)
-		s.Figure("its first and second run", fmt.Sprintf("%.2f× and %.2f× the time", float64(took[0])/float64(plain), float64(took[1])/float64(plain)),
-			"first at most 1.2×", took[0] <= plain*12/10+2*time.Millisecond)
 	}
+}
+
+func (x *liveIndex) compare(work string, target float64, cached, uncached Side) {
+	timed := func(side Side) (time.Duration, []string) {
+		started := time.Now()
+		answer := side.Run()
+		return time.Since(started), sorted(answer())
+	}
+	uncached.Run()
+	var took [3]time.Duration
+	for i := range took { // the first run is whole, and the second or third makes the slices
+		took[i], _ = timed(cached)
+		x.write().Run()
+	}
+	again := x.Compare(work, 15, cached.Unchecked(), x.write()).Median["pplproxy"]
+	_, got := timed(cached)
+	plain, want := timed(uncached)
+	if !slices.Equal(got, want) {
+		x.B.Fatalf("%s: the slices give %.300s, and no cache %.300s", work, fmt.Sprint(got), fmt.Sprint(want))
+	}
+	ratio := float64(plain) / float64(again)
+	x.Figure("refresh of "+work, fmt.Sprintf("%s against %s: %.3g× faster", milliseconds(again), milliseconds(plain), ratio), fmt.Sprintf("%g× faster", target), ratio >= target)
+	x.Figure("its first run, and the one that makes the slices", fmt.Sprintf("%.2f× and %.2f× the time", float64(took[0])/float64(plain), float64(max(took[1], took[2]))/float64(plain)),
+		"first at most 1.2×", took[0] <= plain*12/10+2*time.Millisecond)
 }

@@ -3,6 +3,7 @@ package bench
 import (
 	"fmt"
 	"net/http"
+	"sync"
 	"testing"
 	"time"
 
@@ -100,35 +101,45 @@ func (m moving) follow() {
 	ratio := plain.Seconds() / following.Seconds()
 	m.Figure("writes while a move follows", fmt.Sprintf("%.2f× the rate of plain passthrough", ratio), "0.9×", ratio >= 0.9)
 
-	m.awaitCopy()
+	for _, share := range []struct {
+		name  string
+		every time.Duration
+	}{{"half", 2 * plain}, {"a quarter of", 4 * plain}} { // which is half of what the source could take on its share of the cores
+		m.awaitCopy()
+		stop, lag := m.writeEvery(share.every, &round), 0.0
+		for range 30 {
+			time.Sleep(500 * time.Millisecond)
+			lag = max(lag, m.proxy.Must(m.B, http.MethodGet, movePath, nil).Get("lag.seconds").Num)
+		}
+		stop()
+		m.Figure("a move's greatest lag at "+share.name+" the top write rate", fmt.Sprintf("%.2f s at %.0f documents a second", lag, 500/share.every.Seconds()), "under 2 s", lag < 2)
+	}
+	stop := m.writeEvery(4*plain, &round)
+	defer stop()
+	m.proxy.Must(m.B, http.MethodPost, movePath+"/switch", nil)
+	time.Sleep(time.Second)
+	m.Figure("the longest write during a switch, at that rate", fmt.Sprintf("%.2f s", stop().Seconds()), "under 1 s", stop() < time.Second)
+	m.proxy.Must(m.B, http.MethodDelete, movePath, nil)
+}
 
-	stop, longest := make(chan bool), make(chan time.Duration)
+// writeEvery writes until stop is called, which returns the longest time that a write took.
+func (m moving) writeEvery(pause time.Duration, round *int) (stop func() time.Duration) {
+	stopped, longest := make(chan bool), make(chan time.Duration)
 	go func() {
 		var most time.Duration
-		for ticks := time.Tick(2 * plain); ; round++ {
+		for ticks := time.Tick(pause); ; {
 			select {
 			case <-ticks:
-				most = max(most, m.write(m.proxy, round+1))
-			case <-stop:
+				*round++
+				most = max(most, m.write(m.proxy, *round))
+			case <-stopped:
 				longest <- most
 				return
 			}
 		}
 	}()
-	time.Sleep(3 * time.Second)
-	lag := 0.0
-	for range 20 {
-		time.Sleep(500 * time.Millisecond)
-		lag = max(lag, m.proxy.Must(m.B, http.MethodGet, movePath, nil).Get("lag.seconds").Num)
-	}
-	switched := m.proxy.Do(m.B, http.MethodPost, movePath+"/switch", nil)
-	time.Sleep(time.Second)
-	close(stop)
-	held := <-longest
-	if switched.Status != http.StatusOK {
-		m.B.Fatal(switched.Body)
-	}
-	m.Figure("a move's greatest lag at half the top write rate", fmt.Sprintf("%.2f s at %.0f documents a second", lag, 500/(2*plain.Seconds())), "under 2 s", lag < 2)
-	m.Figure("the longest write during a switch", fmt.Sprintf("%.2f s", held.Seconds()), "under 1 s", held < time.Second)
-	m.proxy.Must(m.B, http.MethodDelete, movePath, nil)
+	return sync.OnceValue(func() time.Duration {
+		close(stopped)
+		return <-longest
+	})
 }

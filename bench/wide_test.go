@@ -26,26 +26,56 @@ func wideMapping(day int) string {
 	return strings.Replace(sample.LogsMapping, `{"properties": {`, fmt.Sprintf(`{"properties": {%s"week_%d": {"type": "long"}, `, sparse.String(), day/7), 1)
 }
 
-// asUser is a proxy with default settings, for a caller who is signed in.
-func asUser(s *Suite, upstream, config string) *harness.Proxy {
-	return harness.StartProxy(s.B, upstream, config)
+const wideSettings = `{"number_of_shards": 1, "number_of_replicas": 0, "mapping.total_fields.limit": 2000}`
+
+// wideLogs are few on all days but the last.
+func wideLogs(day int) sample.Logs {
+	logs := sample.Logs{Count: 100, Start: Start.AddDate(0, 0, day), Period: 24 * time.Hour, Seed: uint64(day)}
+	if day == wideDays-1 {
+		logs.Count = 200_000
+	}
+	return logs
+}
+
+// ensureStream fills a data stream with the last 30 days, one in each backing index.
+func ensureStream(s *Suite, name string) {
+	const days, bulkSize = 30, 5000
+	if s.Node.Do(s.B, http.MethodGet, "/"+name+"/_count", nil).Get("count").Int() == int64((days-1)*wideLogs(0).Count+wideLogs(wideDays-1).Count) {
+		return
+	}
+	s.Node.Do(s.B, http.MethodDelete, "/_data_stream/"+name, nil)
+	for day := wideDays - days; day < wideDays; day++ {
+		s.Node.Must(s.B, http.MethodPut, "/_index_template/"+name,
+			fmt.Sprintf(`{"index_patterns": [%q], "data_stream": {}, "template": {"settings": %s, "mappings": %s}}`, name, wideSettings, wideMapping(day)))
+		if day > wideDays-days {
+			s.Node.Must(s.B, http.MethodPost, "/"+name+"/_rollover", nil)
+		}
+		logs := wideLogs(day)
+		for from := 0; from < logs.Count; from += bulkSize {
+			var bulk []byte
+			for i := from; i < min(from+bulkSize, logs.Count); i++ {
+				bulk = append(logs.Append(append(bulk, "{\"create\": {}}\n"...), i), '\n')
+			}
+			s.Node.Must(s.B, http.MethodPost, "/"+name+"/_bulk?filter_path=errors", string(bulk))
+		}
+	}
+	s.Node.Must(s.B, http.MethodPost, "/"+name+"/_forcemerge", nil)
+	s.Node.Must(s.B, http.MethodPost, "/"+name+"/_refresh", nil)
 }
 
 // BenchmarkWide asks hundreds of wide daily indices about a sliding 15 minutes.
 func BenchmarkWide(b *testing.B) {
 	s := &Suite{B: b, Node: harness.Node(b)}
-	const settings = `{"number_of_shards": 1, "number_of_replicas": 0, "mapping.total_fields.limit": 2000}`
 	for day := range wideDays {
-		logs := sample.Logs{Count: 100, Start: Start.AddDate(0, 0, day), Period: 24 * time.Hour, Seed: uint64(day)}
-		if day == wideDays-1 {
-			logs.Count = 200_000
-		}
+		logs := wideLogs(day)
 		name := fmt.Sprintf("bench-wide-%03d", day)
-		s.Ensure(sample.Index{Name: name, Settings: settings, Mapping: wideMapping(day), Count: logs.Count, Append: logs.Append})
+		s.Ensure(sample.Index{Name: name, Settings: wideSettings, Mapping: wideMapping(day), Count: logs.Count, Append: logs.Append})
 		if day >= wideDays-30 {
 			s.Node.Do(b, http.MethodPut, "/"+name+"/_alias/bench-month", nil)
 		}
 	}
+	const stream = "bench-stream"
+	ensureStream(s, stream)
 	slide := 0
 	window := func() (from, to time.Time) {
 		slide++
@@ -61,7 +91,7 @@ func BenchmarkWide(b *testing.B) {
 		return Side{Name: name, Run: func() Answer { return s.PPLAt(name, at, text(source, steps)).Run() }}.Unchecked()
 	}
 	const all, delay = "bench-wide-*", 100 * time.Millisecond
-	near, relay := asUser(s, s.Node.URL, ""), s.Distant(delay)
+	near, relay := harness.StartProxy(b, s.Node.URL, ""), s.Distant(delay)
 	hasPlugin, logSum := s.Node.PPL(b, "source=bench-wide-000 | head 1").Status == http.StatusOK, 0.0
 	works := []struct {
 		name, steps, floor string
@@ -76,17 +106,20 @@ func BenchmarkWide(b *testing.B) {
 	for _, w := range works {
 		same := text(all, w.steps)
 		s.Compare(w.name, 1, s.PPLAt("pplproxy", near.Endpoint, same), s.PPLAt("unpruned", near.Uncached(), same, "without=pruneIndices"))
-		floor := Side{Name: "floor", Run: func() Answer {
-			from, to := window()
-			s.Search(all, fmt.Sprintf(`{%s, "query": {"range": {"@timestamp": {"gte": %d, "lte": %d}}}}`, w.floor, from.UnixMilli(), to.UnixMilli()))
-			return nil
-		}}
-		s.Compare(w.name+", 300 indices", 60, ask("pplproxy", near.Endpoint, all, w.steps), floor, ask("30 indices", near.Endpoint, "bench-month", w.steps)).
-			AtMost("floor", 2, 10*time.Millisecond).AtMost("30 indices", 2, 0)
-		if hasPlugin {
-			logSum += math.Log(s.Compare(w.name, 5, ask("pplproxy", near.Endpoint, all, w.steps), ask("plugin", s.Node, all, w.steps)).Faster("plugin", 1).Ratio("plugin"))
+		floor := func(source string) Side {
+			return Side{Name: "floor", Run: func() Answer {
+				from, to := window()
+				s.Search(source, fmt.Sprintf(`{%s, "query": {"range": {"@timestamp": {"gte": %d, "lte": %d}}}}`, w.floor, from.UnixMilli(), to.UnixMilli()))
+				return nil
+			}}
 		}
-		far := asUser(s, relay.URL, "")
+		s.Compare(w.name+", 300 indices", 60, ask("pplproxy", near.Endpoint, all, w.steps), floor(all), ask("30 indices", near.Endpoint, "bench-month", w.steps)).
+			AtMost("floor", 2, 10*time.Millisecond).AtMost("30 indices", 2, 0)
+		s.Compare(w.name+", a data stream", 60, ask("pplproxy", near.Endpoint, stream, w.steps), floor(stream)).AtMost("floor", 2, 10*time.Millisecond)
+		if hasPlugin {
+			logSum += math.Log(s.Compare(w.name, 7, ask("pplproxy", near.Endpoint, all, w.steps), ask("plugin", s.Node, all, w.steps)).Faster("plugin", 1).Ratio("plugin"))
+		}
+		far := harness.StartProxy(b, relay.URL, "")
 		distant := ask("pplproxy", far.Endpoint, all, w.steps)
 		relay.Requests.Store(0)
 		distant.Run()
@@ -106,7 +139,7 @@ func BenchmarkWide(b *testing.B) {
 		s.Figure("geometric mean of these", fmt.Sprintf("%.3g× faster than the plugin", mean), "25× faster", mean >= 25)
 	}
 
-	small := asUser(s, s.Node.URL, "limits.memory: 128MiB")
+	small := harness.StartProxy(b, s.Node.URL, "limits.memory: 128MiB")
 	var users sync.WaitGroup
 	for user := range 32 {
 		query := text(all, works[user%len(works)].steps)
@@ -142,6 +175,6 @@ func BenchmarkSparse(b *testing.B) {
 			return rows
 		}
 	}}
-	ours := s.PPLAt("pplproxy", asUser(s, s.Node.URL, "").Endpoint, "source="+index+" | stats count() as n by error | where n > 0 | fields error")
+	ours := s.PPLAt("pplproxy", harness.StartProxy(b, s.Node.URL, "").Endpoint, "source="+index+" | stats count() as n by error | where n > 0 | fields error")
 	s.Compare("sparse keyword, being written", 60, ours, floor, write).AtMost("DSL", 1.5, 5*time.Millisecond)
 }

@@ -72,10 +72,12 @@ func (r *runner) admit(ctx context.Context, documents int) error {
 		r.beating.Unlock()
 		r.throttle.Lock()
 		r.freeAt = time.Now().Add(max(time.Until(r.freeAt), 0) + cost)
-		wait := time.Until(r.freeAt)
+		freeAt := r.freeAt
 		r.throttle.Unlock()
-		cluster.Sleep(ctx, wait)
-		_, isCurrent = r.current()
+		// The wait may be long, and must not keep a switch or an end waiting.
+		for isCurrent && !now.Holds() && time.Now().Before(freeAt) && cluster.Sleep(ctx, min(time.Until(freeAt), 10*hurry)) {
+			now, isCurrent = r.current()
+		}
 	}
 	if !isCurrent || time.Now().After(*r.leasedUntil.Load()) {
 		return errNotOwner
@@ -157,7 +159,7 @@ func (r *runner) round(ctx context.Context, now Record) (err error) {
 	copying.SetLimit(unitsAtOnce)
 	for key, u := range r.units {
 		if !u.prepare(r, tasks[key]) {
-			u.asOf = this.began
+			u.noteProgress(this.began, true)
 		} else if now.BlockedOn != now.copying() {
 			copying.Go(func() (err error) {
 				defer diag.Recover(&err)
@@ -165,8 +167,8 @@ func (r *runner) round(ctx context.Context, now Record) (err error) {
 					return nil
 				}
 				isWhole, err := u.catchUp(ctx, r, this, tasks[key])
-				if isWhole {
-					u.asOf = this.began
+				if err == nil {
+					u.noteProgress(this.began, isWhole)
 				}
 				return err
 			})

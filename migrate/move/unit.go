@@ -17,8 +17,45 @@ type unit struct {
 	inherited report
 	parts     map[string]*part
 	asOf      time.Time
+	// looks are the rounds since then, oldest first.
+	looks []look
 	// rolledAt is when the serving stream was first seen to be ahead of its copy.
 	rolledAt time.Time
+}
+
+// look is how far each feed had to be read in one round.
+type look struct {
+	at     time.Time
+	limits map[*feed]int64
+}
+
+// noteProgress moves asOf up to the last round whose writes are all copied, so that a copy
+// which works off a backlog shows how far behind it is, and not for how long it has been.
+func (u *unit) noteProgress(began time.Time, isWhole bool) {
+	if isWhole {
+		u.asOf, u.looks = began, nil
+		return
+	}
+	now := look{began, map[*feed]int64{}}
+	for _, p := range u.parts {
+		for _, f := range p.feeds {
+			if u.asOf.IsZero() || f.hasGaps || p.needsSweep || !u.rolledAt.IsZero() { // deletes, or whole indices, are still to come
+				return
+			}
+			now.limits[f] = p.limit(f)
+		}
+	}
+	isCopied := func(l look) bool {
+		for f := range now.limits {
+			if limit, known := l.limits[f]; !known || f.done < limit {
+				return false
+			}
+		}
+		return len(now.limits) > 0
+	}
+	for u.looks = append(u.looks, now); len(u.looks) > 1 && isCopied(u.looks[0]); u.looks = u.looks[1:] {
+		u.asOf = u.looks[0].at
+	}
 }
 
 // task is a unit's share of a pair.
