@@ -90,10 +90,7 @@ func appendTexts(paths []string, f *schema.Field) []string {
 // addWitnesses reads the first matching document of each shard, and returns the
 // paths for which some index gave no value.
 func (r *probe) addWitnesses(ctx context.Context, found evidence, query dsl.Object, paths []string) ([]string, error) {
-	shards := 0
-	for name := range r.indices {
-		shards += r.Table.Index(name).Shards
-	}
+	shards := r.Table.Shards()
 	if shards > mostWitnesses {
 		return nil, Unprovable("too-many-shards")
 	}

@@ -63,7 +63,7 @@ type census struct {
 
 // start returns a ledger with nothing settled.
 func (c census) start(ctx context.Context, span catalog.Window) (*ledger, error) {
-	replies, err := c.catalog.SearchShards(ctx, c.table, c.snapshot, func(int) dsl.Object {
+	replies, err := c.catalog.SearchShards(ctx, c.table, c.snapshot, func(catalog.Sector) dsl.Object {
 		return dsl.Object{"size": 0, "aggs": catalog.ByIndex(c.table, dsl.Object{"highest": dsl.Object{"max": dsl.Object{"field": "_seq_no"}}})}
 	})
 	l := &ledger{span: span, settled: tallies{}, highest: catalog.Marks{}}
@@ -76,15 +76,15 @@ func (c census) start(ctx context.Context, span catalog.Window) (*ledger, error)
 // take returns the tallies of all slices, and the ledger for next time. Both are nil if a
 // settled document has gone, as after an update or a delete, or if a shard is behind.
 func (c census) take(ctx context.Context, l *ledger) (tallies, *ledger, error) {
-	settled := catalog.Beside(func() ([]gjson.Result, error) {
-		return c.catalog.SearchShards(ctx, c.table, c.snapshot, func(shard int) dsl.Object {
-			return dsl.Object{"size": 0, "track_total_hits": true, "query": l.marks.UpTo(c.table, shard)}
+	settled := catalog.Beside(func() ([]catalog.SectorReply, error) {
+		return c.catalog.SearchShards(ctx, c.table, c.snapshot, func(sector catalog.Sector) dsl.Object {
+			return dsl.Object{"size": 0, "track_total_hits": true, "query": l.marks.UpTo(sector)}
 		})
 	})
 	next := &ledger{span: l.span, marks: l.highest.Settled(l.marks), highest: catalog.Marks{}}
 	maps.Copy(next.highest, l.marks)
-	replies, err := c.catalog.SearchShards(ctx, c.table, c.snapshot, func(shard int) dsl.Object {
-		return dsl.Object{"size": 0, "query": l.marks.After(c.table, shard), "aggs": c.aggregations(l.span, next.marks.After(c.table, shard))}
+	replies, err := c.catalog.SearchShards(ctx, c.table, c.snapshot, func(sector catalog.Sector) dsl.Object {
+		return dsl.Object{"size": 0, "query": l.marks.After(sector), "aggs": c.aggregations(l.span, next.marks.After(sector))}
 	})
 	counts, failure := settled()
 	if err = cmp.Or(err, failure); err != nil {

@@ -35,8 +35,10 @@ const (
 	fewestAligned = 16
 	// A block is so many slices, condensed.
 	blockSlices = 24
-	// mostRanges bounds the time ranges in one read, and mostSlicedIndices the clauses of a census.
-	mostRanges, mostSlicedIndices = 32, 120
+	// mostRanges bounds the time ranges in one read.
+	mostRanges = 32
+	// mostSnapshotShards leaves most of a node's 300 contexts to others.
+	mostSnapshotShards = 120
 )
 
 // ErrNotSliced says that a step is better run whole.
@@ -67,7 +69,7 @@ type Slicing struct {
 // stands for all that decides a plan's rows, beside the plan and the data.
 func SlicingOf(n plan.Node, context Key) *Slicing {
 	step := partial.SplitStep(n)
-	if step == nil || len(step.Scan.Table.Indices) > mostSlicedIndices {
+	if step == nil {
 		return nil
 	}
 	s, t := &Slicing{Step: step}, step.Scan.Table
@@ -174,13 +176,16 @@ func (x *Slicer) HasSlices(s *Slicing) bool { return x.Notes.Peek(s.Key) != nil 
 // Answer returns a plan that means what the step does, and reads nothing. It sees the
 // source at one moment, as far as state lets the caller see it.
 func (x *Slicer) Answer(ctx context.Context, s *Slicing, state func() (*State, error)) (plan.Node, error) {
-	t, copies := s.Scan.Table, []string{""}
-	snapshot, err := x.Catalog.Clusters[t.Cluster].OpenSnapshot(ctx, t.Pattern)
-	var complete bool
+	t := s.Scan.Table
+	copies, areAll := copiesOf(t)
+	snapshot, err := (*cluster.Snapshot)(nil), ErrNotSliced
+	if t.Shards() <= mostSnapshotShards {
+		snapshot, err = x.Catalog.Clusters[t.Cluster].OpenSnapshot(ctx, t.Pattern)
+	}
 	if err == nil {
 		defer snapshot.Close(ctx)
-		ctx = snapshot.Pin(ctx, t.Pattern)
-	} else if copies, complete = copiesOf(t); !complete {
+		ctx, copies = snapshot.Pin(ctx, t.Pattern), []string{""}
+	} else if !areAll {
 		return nil, err
 	}
 	stored, _ := x.Notes.Peek(s.Key).(*sliced)

@@ -23,25 +23,52 @@ type Shard struct {
 	Number int
 }
 
+// Sector is the shards of one number in some indices, which one search can tell apart.
+type Sector struct {
+	Indices []string
+	Number  int
+}
+
+// SectorReply is what the search of a Sector returned.
+type SectorReply struct {
+	gjson.Result
+	Number int
+}
+
 const concurrentShardSearches = 4
 
-// SearchShards sends a search for each shard number, to that shard of all of a table's indices.
+// sectorIndices keeps a query with a mark for each index under the cluster's limit on clauses.
+var sectorIndices = 400
+
+// SearchShards sends a search for each sector of a table.
 // In a snapshot, an index with fewer shards than the others answers for parts of shards.
-func (c *Catalog) SearchShards(ctx context.Context, t *schema.Table, in *cluster.Snapshot, body func(shard int) dsl.Object) ([]gjson.Result, error) {
-	replies := make([]gjson.Result, t.MostShards())
+func (c *Catalog) SearchShards(ctx context.Context, t *schema.Table, in *cluster.Snapshot, body func(Sector) dsl.Object) ([]SectorReply, error) {
+	var sectors []Sector
+	shards := t.MostShards()
+	for indices := range slices.Chunk(t.Indices, sectorIndices) {
+		for number := range shards {
+			sectors = append(sectors, Sector{indices, number})
+		}
+	}
+	replies := make([]SectorReply, len(sectors))
 	var searches errgroup.Group
 	searches.SetLimit(concurrentShardSearches)
-	for shard := range replies {
+	for i, sector := range sectors {
 		searches.Go(func() (err error) {
 			defer diag.Recover(&err)
-			search := cluster.Search{Indices: t.Pattern, In: in, Body: body(shard)}
-			if len(replies) > 1 && in != nil {
-				search.Body["slice"] = dsl.Object{"id": shard, "max": len(replies)}
-			} else if len(replies) > 1 {
-				search.Query = url.Values{"preference": {"_shards:" + strconv.Itoa(shard)}}
+			search := cluster.Search{Indices: t.Pattern, In: in, Body: body(sector)}
+			if shards > 1 && in != nil {
+				search.Body["slice"] = dsl.Object{"id": sector.Number, "max": shards}
+			} else if shards > 1 {
+				search.Query = url.Values{"preference": {"_shards:" + strconv.Itoa(sector.Number)}}
+			}
+			if query, given := search.Body["query"].(dsl.Object); len(sectors) > shards && given {
+				search.Body["query"] = dsl.All(dsl.InIndices(sector.Indices), query)
+			} else if len(sectors) > shards {
+				search.Body["query"] = dsl.InIndices(sector.Indices)
 			}
 			reply, err := c.Clusters[t.Cluster].Search(cluster.Unpinned(ctx), search)
-			replies[shard] = gjson.Parse(reply)
+			replies[i] = SectorReply{gjson.Parse(reply), sector.Number}
 			return err
 		})
 	}
@@ -54,11 +81,11 @@ func ByIndex(t *schema.Table, aggregations dsl.Object) dsl.Object {
 }
 
 // Buckets yields the bucket of ByIndex for each shard in the replies of SearchShards.
-func Buckets(replies []gjson.Result) iter.Seq2[Shard, gjson.Result] {
+func Buckets(replies []SectorReply) iter.Seq2[Shard, gjson.Result] {
 	return func(yield func(Shard, gjson.Result) bool) {
-		for number, reply := range replies {
+		for _, reply := range replies {
 			for _, bucket := range reply.Get("aggregations.indices.buckets").ForEach {
-				if !yield(Shard{strings.Clone(bucket.Get("key").Str), number}, bucket) {
+				if !yield(Shard{strings.Clone(bucket.Get("key").Str), reply.Number}, bucket) {
 					return
 				}
 			}
@@ -100,16 +127,16 @@ func (m Marks) Of(shard Shard) int64 {
 	return -1
 }
 
-// After matches, among the shards of one number, the documents above their marks.
-func (m Marks) After(t *schema.Table, number int) dsl.Object { return m.beyond("gt", t, number) }
+// After matches, in a sector, the documents above their marks.
+func (m Marks) After(s Sector) dsl.Object { return m.beyond("gt", s) }
 
 // UpTo matches the others.
-func (m Marks) UpTo(t *schema.Table, number int) dsl.Object { return m.beyond("lte", t, number) }
+func (m Marks) UpTo(s Sector) dsl.Object { return m.beyond("lte", s) }
 
-func (m Marks) beyond(bound string, t *schema.Table, number int) dsl.Object {
+func (m Marks) beyond(bound string, s Sector) dsl.Object {
 	byMark := map[int64][]string{}
-	for _, index := range t.Indices {
-		mark := max(m.Of(Shard{index, number}), -1)
+	for _, index := range s.Indices {
+		mark := max(m.Of(Shard{index, s.Number}), -1)
 		byMark[mark] = append(byMark[mark], index)
 	}
 	var queries []dsl.Object

@@ -205,3 +205,11 @@ func (f *Field) IsIndexedTime() bool {
 func (t *Table) HasSeqNos() bool {
 	return t.Everywhere(func(index Index) bool { return !index.NoSeqNo })
 }
+
+// Shards is the number of primary shards in all, as far as the settings tell.
+func (t *Table) Shards() (shards int) {
+	for _, name := range t.Indices {
+		shards += t.Index(name).Shards
+	}
+	return shards
+}

@@ -20,8 +20,6 @@ const (
 	fewDocuments = 2000
 	// mostUncounted new documents in a shard are looked at without counting them first.
 	mostUncounted = 20_000
-	// mostProvenIndices bounds the clauses that tell new documents from checked ones.
-	mostProvenIndices = 100
 )
 
 // proof says that no document in a window has a gap, up to some marks. A document never
@@ -51,7 +49,7 @@ func (s source) hasGap(ctx context.Context, gap *pushdown.Gap) (bool, error) {
 			return found, err
 		}
 	}
-	if t.MostShards() == 0 || len(t.Indices) > mostProvenIndices || !t.HasSeqNos() {
+	if t.MostShards() == 0 || !t.HasSeqNos() {
 		return c.checkMatches(ctx)
 	}
 	about, window := []any{gap, t.Written}, c.window()
@@ -148,8 +146,8 @@ func (c gapCheck) extend(ctx context.Context, p *proof) (*proof, error) {
 	aggregations := c.workload()
 	aggregations["matches"] = dsl.Object{"filter": dsl.All(c.Settled...), "aggs": c.workload()}
 	aggregations["numbers"] = catalog.Numbers
-	replies, err := c.catalog.SearchShards(ctx, c.Table, nil, func(shard int) dsl.Object {
-		return dsl.Object{"size": 0, "query": c.since(p, p.floor, shard), "aggs": catalog.ByIndex(c.Table, aggregations)}
+	replies, err := c.catalog.SearchShards(ctx, c.Table, nil, func(sector catalog.Sector) dsl.Object {
+		return dsl.Object{"size": 0, "query": c.since(p, p.floor, sector), "aggs": catalog.ByIndex(c.Table, aggregations)}
 	})
 	all, matched, highest := workload{arrays: p.arrays}, workload{}, catalog.Marks{}
 	for shard, bucket := range catalog.Buckets(replies) {
@@ -166,11 +164,11 @@ func (c gapCheck) extend(ctx context.Context, p *proof) (*proof, error) {
 	return c.look(ctx, &proof{window: p.window, checked: p.floor, floor: p.floor, arrays: all.arrays}, highest, offenders, false)
 }
 
-func (c gapCheck) since(p *proof, marks catalog.Marks, shard int) dsl.Object {
+func (c gapCheck) since(p *proof, marks catalog.Marks, sector catalog.Sector) dsl.Object {
 	if p.window.Path == "" {
-		return marks.After(c.Table, shard)
+		return marks.After(sector)
 	}
-	return dsl.All(p.window.Query(), marks.After(c.Table, shard))
+	return dsl.All(p.window.Query(), marks.After(sector))
 }
 
 // look checks the documents above p's marks. highest says how far the shards have come.
@@ -179,20 +177,20 @@ func (c gapCheck) look(ctx context.Context, p *proof, highest catalog.Marks, off
 	most := int64(catalog.Unsettled*len(c.Table.Indices) + mostUncounted)
 	next := &proof{window: p.window, checked: catalog.Marks{}, floor: highest.Settled(p.floor), tail: map[catalog.Shard]catalog.Tally{}, arrays: p.arrays}
 	maps.Copy(next.checked, p.floor)
-	replies, err := c.catalog.SearchShards(ctx, c.Table, nil, func(shard int) dsl.Object {
-		numbers, unchecked := dsl.Object{"numbers": catalog.Numbers}, p.checked.After(c.Table, shard)
-		body := dsl.Object{"size": 0, "query": c.since(p, p.floor, shard), "aggs": catalog.ByIndex(c.Table, dsl.Object{
+	replies, err := c.catalog.SearchShards(ctx, c.Table, nil, func(sector catalog.Sector) dsl.Object {
+		numbers, unchecked := dsl.Object{"numbers": catalog.Numbers}, p.checked.After(sector)
+		body := dsl.Object{"size": 0, "query": c.since(p, p.floor, sector), "aggs": catalog.ByIndex(c.Table, dsl.Object{
 			"numbers":   catalog.Numbers,
 			"old":       dsl.Object{"filter": dsl.Not(unchecked), "aggs": numbers},
-			"tail":      dsl.Object{"filter": next.floor.After(c.Table, shard), "aggs": numbers},
-			"offenders": dsl.Object{"filter": dsl.All(c.since(p, p.checked, shard), offenders)},
+			"tail":      dsl.Object{"filter": next.floor.After(sector), "aggs": numbers},
+			"offenders": dsl.Object{"filter": dsl.All(c.since(p, p.checked, sector), offenders)},
 		})}
 		if bounded {
 			body["terminate_after"], body["track_total_hits"] = most, true
 		}
 		return body
 	})
-	if err != nil || slices.ContainsFunc(replies, func(reply gjson.Result) bool {
+	if err != nil || slices.ContainsFunc(replies, func(reply catalog.SectorReply) bool {
 		return bounded && reply.Get("hits.total.value").Int() >= most
 	}) {
 		return nil, err
