@@ -58,8 +58,8 @@ func BenchmarkLive(b *testing.B) {
 	if work := "refresh of 90 minutes, at ten times the history"; s.Wants(work) {
 		tenth := newLiveIndex(s, "bench-live-tenth", logs, logs.Count-logs.Count/10)
 		const window = 90 * time.Minute
-		s.Compare(work, 21, day.refresh("pplproxy", proxy.Endpoint, window, overRex), tenth.refresh("a tenth", proxy.Endpoint, window, overRex), day.write(), tenth.write()).
-			AtMost("a tenth", 1.5, 0)
+		s.Compare(work, 21, day.refresh("pplproxy", proxy.Endpoint, window, overRex).Unchecked(), day.write(),
+			tenth.refresh("a tenth", proxy.Endpoint, window, overRex).Unchecked(), tenth.write()).AtMost("a tenth", 1.5, 0)
 	}
 	if work := "refresh of a query that is cheap anyway"; s.Wants(work) {
 		const window, steps = 15 * time.Minute, "stats count() by service"
@@ -75,6 +75,7 @@ func BenchmarkLive(b *testing.B) {
 		{"stats over rex", overRex, 50},
 		{"stats over spath", "spath input=body path=user.plan output=plan | stats count() by plan", 50},
 		{"stats over an unmapped field", "stats count() by extra.zone", 50},
+		{"dedup over rex", "rex field=message '^(?<word>\\w+)' | dedup word | fields word, id", 50},
 		{"histogram by service", "stats count() by span(@timestamp, 30m), service", 10},
 	} {
 		if s.Wants(w.name) {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"pplproxy/catalog"
+	"pplproxy/cluster"
 	"pplproxy/internal/function"
 	"pplproxy/internal/value"
 	"pplproxy/partial"
@@ -21,7 +22,8 @@ type refresh struct {
 	*Slicer
 	*Slicing
 	sliced
-	tokens func() (map[int64]Key, error)
+	snapshot *cluster.Snapshot // nil if there is none
+	tokens   func() (map[int64]Key, error)
 	// inside lists the slices that lie wholly in the window and have documents, in order.
 	inside []int64
 }
@@ -42,7 +44,7 @@ func (r *refresh) overlap(slice int64) (some, all bool) {
 
 // rows returns what Finish takes. It reads the slices that have changed and the window's ragged ends.
 // Without a snapshot, a second look at the tokens must show that nothing moved meanwhile.
-func (r *refresh) rows(ctx context.Context, inSnapshot bool) ([]value.Row, error) {
+func (r *refresh) rows(ctx context.Context) ([]value.Row, error) {
 	before, err := r.tokens()
 	if err != nil {
 		return nil, err
@@ -62,7 +64,7 @@ func (r *refresh) rows(ctx context.Context, inSnapshot bool) ([]value.Row, error
 		}
 	}
 	after := before
-	if err = r.read(ctx, wanted, fresh); err == nil && !inSnapshot {
+	if err = r.read(ctx, wanted, fresh); err == nil && r.snapshot == nil {
 		after, err = r.tokens()
 	}
 	if err != nil {
@@ -131,7 +133,7 @@ func (r *refresh) read(ctx context.Context, wanted []int64, into map[int64]*piec
 		}
 		inAny = within
 	}
-	rows, err := r.Run(ctx, r.bySlice(partial.MapScan(r.Input, func(scan *plan.Scan) plan.Node { return plan.Filtered(scan, inAny) })))
+	rows, err := r.partsOf(ctx, partial.MapScan(r.Input, func(scan *plan.Scan) plan.Node { return plan.Filtered(scan, inAny) }))
 	for _, row := range rows {
 		start := row[0]
 		for start = range row[0].Elements() { // a time may be written as an array of one
@@ -142,6 +144,26 @@ func (r *refresh) read(ctx context.Context, wanted []int64, into map[int64]*piec
 		}
 	}
 	return err
+}
+
+// partsOf returns the rows of bySlice, from each shard number apart if the step needs that.
+func (r *refresh) partsOf(ctx context.Context, input plan.Node) (rows []value.Row, err error) {
+	t := r.Scan.Table
+	if r.Shard == nil || t.MostShards() == 1 {
+		return r.Run(ctx, r.bySlice(r.OnShard(input, 0)))
+	}
+	for number := range t.MostShards() {
+		own := cluster.WithCopies(ctx, "_shards:"+strconv.Itoa(number))
+		if r.snapshot != nil {
+			own = r.snapshot.Slice(number, t.MostShards()).Pin(ctx, t.Pattern)
+		}
+		more, err := r.Run(own, r.bySlice(r.OnShard(input, number)))
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, more...)
+	}
+	return rows, nil
 }
 
 // bySlice does the step's work on input. Its rows begin with the start of their slice.

@@ -90,17 +90,14 @@ func SlicingOf(n plan.Node, context Key) *Slicing {
 	if groups, ok := n.(*plan.Aggregate); ok && !step.WorksOnRows {
 		s.findSpan(groups.Keys)
 	}
-	// Shards break the last tie between rows, and a hit does not tell its shard. Rows that tie in time are in one slice.
-	if step.KeepsRows && t.MostShards() != 1 && !slices.ContainsFunc(step.Order, func(key plan.SortKey) bool {
-		column, isColumn := key.Value.(*plan.Column)
-		return isColumn && step.Scan.PathOf(column) == s.window.Path
-	}) {
+	// A snapshot is cut into one number of parts, which are whole shards only in indices with that many.
+	if step.KeepsRows && !t.Everywhere(func(index schema.Index) bool { return index.Shards == 1 || index.Shards == t.MostShards() }) {
 		return nil
 	}
 	unbounded := partial.MapScan(s.withoutBounds(s.Input), func(scan *plan.Scan) plan.Node {
 		return &plan.Scan{Table: &schema.Table{Cluster: t.Cluster, Pattern: t.Written}, Fields: scan.Fields}
 	})
-	s.Key = KeyOf(string(context), s.window.Path, plan.Fingerprint(s.Part(unbounded, nil)))
+	s.Key = KeyOf(string(context), s.window.Path, plan.Fingerprint(s.Part(s.OnShard(unbounded, 0), nil)))
 	return s
 }
 
@@ -200,11 +197,11 @@ func (x *Slicer) Answer(ctx context.Context, s *Slicing, state func() (*State, e
 	if stored == nil || stored.width != width {
 		stored = &sliced{width: width, slices: map[int64]piece{}, blocks: map[int64]piece{}}
 	}
-	r := &refresh{Slicer: x, Slicing: s, sliced: sliced{width, maps.Clone(stored.slices), maps.Clone(stored.blocks)}}
+	r := &refresh{Slicer: x, Slicing: s, snapshot: snapshot, sliced: sliced{width, maps.Clone(stored.slices), maps.Clone(stored.blocks)}}
 	r.tokens = func() (map[int64]Key, error) {
 		return x.tokens(ctx, s, census{x.Catalog, t, snapshot, "", width}, copies, access)
 	}
-	rows, err := r.rows(ctx, snapshot != nil)
+	rows, err := r.rows(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -58,7 +58,7 @@ func (c *Catalog) SearchShards(ctx context.Context, t *schema.Table, in *cluster
 			defer diag.Recover(&err)
 			search := cluster.Search{Indices: t.Pattern, In: in, Body: body(sector)}
 			if shards > 1 && in != nil {
-				search.Body["slice"] = dsl.Object{"id": sector.Number, "max": shards}
+				search.In = in.Slice(sector.Number, shards)
 			} else if shards > 1 {
 				search.Query = url.Values{"preference": {"_shards:" + strconv.Itoa(sector.Number)}}
 			}

@@ -45,8 +45,12 @@ func (request Request) placedQuery(ctx context.Context) url.Values {
 	}
 	query := maps.Clone(placement)
 	maps.Copy(query, request.Query)
-	if shards := request.Query.Get("preference"); strings.HasPrefix(shards, "_shards:") && placement.Has("preference") {
-		query.Set("preference", shards+"|"+placement.Get("preference"))
+	copies := placement.Get("preference")
+	if strings.HasPrefix(copies, "_shards:") { // a request's own choice of shards goes first
+		_, copies, _ = strings.Cut(copies, "|")
+	}
+	if shards := request.Query.Get("preference"); strings.HasPrefix(shards, "_shards:") && copies != "" {
+		query.Set("preference", shards+"|"+copies)
 	}
 	return query
 }

@@ -43,6 +43,9 @@ func (c *Cluster) Search(ctx context.Context, search Search) (string, error) {
 	if search.In != nil {
 		body := maps.Clone(search.Body)
 		body["pit"] = dsl.Object{"id": search.In.id, "keep_alive": snapshotKeepAlive}
+		if search.In.slice != nil {
+			body["slice"] = search.In.slice
+		}
 		request.Path, request.Body = Path("_search"), body
 	}
 	return c.complete(ctx, request, search)

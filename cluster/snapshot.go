@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"pplproxy/internal/dsl"
 	"sync"
 	"time"
 
@@ -19,7 +20,8 @@ const (
 type Snapshot struct {
 	cluster *Cluster
 	id      string
-	lent    bool // by Pin, so not the borrower's to close
+	lent    bool       // by Pin, so not the borrower's to close
+	slice   dsl.Object // set by Slice
 	closing sync.Once
 	held    int // the contexts counted for it
 	// Shards is the number of shards in it.
@@ -105,6 +107,11 @@ func (c *Cluster) AwaitCloses() {
 	c.handles.closes.Wait()
 }
 
+// Slice returns one of so many parts of the snapshot, which cannot be cut further. It needs no closing.
+func (s *Snapshot) Slice(number, of int) *Snapshot {
+	return &Snapshot{cluster: s.cluster, id: s.id, lent: true, slice: dsl.Object{"id": number, "max": of}, Shards: 1}
+}
+
 type pinKey struct {
 	cluster *Cluster
 	indices string
@@ -113,7 +120,7 @@ type pinKey struct {
 // Pin returns a context in which every search and snapshot of the indices that s
 // was opened on is s. The caller still closes it.
 func (s *Snapshot) Pin(ctx context.Context, indices string) context.Context {
-	return context.WithValue(ctx, pinKey{s.cluster, indices}, &Snapshot{cluster: s.cluster, id: s.id, lent: true, Shards: s.Shards})
+	return context.WithValue(ctx, pinKey{s.cluster, indices}, &Snapshot{cluster: s.cluster, id: s.id, lent: true, slice: s.slice, Shards: s.Shards})
 }
 
 func (c *Cluster) pinned(ctx context.Context, indices string) *Snapshot {

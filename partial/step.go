@@ -20,8 +20,9 @@ type Step struct {
 	HoldsState bool
 	// KeepsRows is set if a piece holds some of the input's rows, not totals.
 	KeepsRows bool
-	// Order is the sort that chooses those rows.
-	Order []plan.SortKey
+	// Shard is set with KeepsRows. Shards break the last tie between rows, and a hit does not tell its
+	// shard. So Part must run on each shard number apart, with that number in this column of its input.
+	Shard *plan.Column
 	// Columns are those of a piece's rows.
 	Columns []*plan.Column
 	// Part does the step's work on input, apart for each value of piece. Its rows have
@@ -30,6 +31,14 @@ type Step struct {
 	// Condense turns the rows of some pieces into those of their union, and Finish
 	// turns the rows of all into the step's own.
 	Condense, Finish func(pieces plan.Node) plan.Node
+}
+
+// OnShard returns input as Part takes it, for the rows of one shard number.
+func (s *Step) OnShard(input plan.Node, number int) plan.Node {
+	if s.Shard == nil {
+		return input
+	}
+	return &plan.Extend{Input: input, Computed: []plan.Assignment{{Column: s.Shard, Value: plan.Constant(value.OfLong(int64(number)))}}}
 }
 
 // mostKeptRows is the longest head that is kept for each piece.
@@ -148,7 +157,9 @@ func splitWinners(n plan.Node, winners plan.Dedup) *Step {
 		return nil
 	}
 	input, place := placed(below)
-	whole := append(slices.Clip(order), plan.SortKey{Value: place[0]}, plan.SortKey{Value: place[1]})
+	shard := plan.NewColumn("shard", value.Long)
+	columns := append(slices.Clip(input.Columns()), shard)
+	whole := append(slices.Clip(order), plan.SortKey{Value: place[0]}, plan.SortKey{Value: place[1]}, plan.SortKey{Value: shard})
 	keep := func(sorted plan.Node) plan.Node {
 		if len(winners.Keys) == 0 {
 			return &plan.Limit{Input: sorted, Count: winners.Count}
@@ -156,17 +167,17 @@ func splitWinners(n plan.Node, winners plan.Dedup) *Step {
 		return plan.WithInput(&winners, sorted)
 	}
 	return &Step{
-		Input: input, Scan: RowByRow(input), Columns: input.Columns(), KeepsRows: true, Order: order,
+		Input: input, Scan: RowByRow(input), Columns: columns, KeepsRows: true, Shard: shard,
 		Part: func(rows plan.Node, piece *plan.Column) plan.Node {
 			if len(order) > 0 {
 				rows = &plan.Sort{Input: rows, Keys: order}
 			}
 			if piece == nil {
-				return &plan.Project{Input: keep(rows), Keep: input.Columns()}
+				return &plan.Project{Input: keep(rows), Keep: columns}
 			}
 			part := winners
 			part.Input, part.Keys = rows, append([]plan.Expr{piece}, winners.Keys...)
-			return &plan.Project{Input: &part, Keep: append([]*plan.Column{piece}, input.Columns()...)}
+			return &plan.Project{Input: &part, Keep: append([]*plan.Column{piece}, columns...)}
 		},
 		Condense: func(pieces plan.Node) plan.Node { return keep(&plan.Sort{Input: pieces, Keys: whole}) },
 		Finish: func(pieces plan.Node) plan.Node {

@@ -63,6 +63,8 @@ func TestSlicesFollowAModel(t *testing.T) {
 		"sort - n, ts | dedup k | fields k, n",
 		"sort - n, ts | head 7 | fields n, ts",
 		"rex field=line 'job (?<id>\\d+)' | eval id = sqrt(cast(id as int)) | stats dc(id), median(id), p90(id), count() by k",
+		"eval group = n % 40 | dedup group | fields group, n",
+		"sort k | head 9 | fields k, n",
 		"top 3 k",
 		"timechart timefield=ts span=30m sum(n) by k",
 		"patterns line method=brain mode=aggregation | fields patterns_field, pattern_count | sort patterns_field",
