@@ -78,6 +78,9 @@ func BenchmarkTables(b *testing.B) {
 		{"aggregate, 10,000 keys", "host", sum, 0.5}, // most rows need the script, and few merge in the proxy
 		{"aggregate, 100 hot keys", "service", sum, 3},
 	} {
+		if !s.Wants(c.work) {
+			continue
+		}
 		properties := `, "table.primary-key": "` + c.key + `", "table.merge-engine": ` + c.engine
 		sides := []Side{side("pplproxy", proxy.Endpoint, "table", properties, plain), side("plain bulk", s.Node, "plain", "", plain)}
 		if c.work != "first_row" {

@@ -56,43 +56,43 @@ func scan(text string, into nodes) (nodes, error) {
 	if s.PeekKind() != '{' || !utf8.ValidString(text) {
 		return nil, errNotJSON
 	}
-	list, ok := s.appendValue(into[:0], text, "")
-	if !ok || strings.Trim(text[s.InputOffset():], blanks) != "" {
+	list, ok := s.appendContainer(into[:0], text, "")
+	if !ok || strings.Trim(text[s.InputOffset():], " \t\r\n") != "" {
 		return nil, errNotJSON
 	}
 	return list, nil
 }
 
-const blanks = " \t\r\n"
-
-// token returns where the next token starts.
-func (s *scanner) token(text string) (start int, ok bool) {
-	start = int(s.InputOffset())
-	_, err := s.ReadToken()
-	return len(text) - len(strings.TrimLeft(text[start:], blanks+",:")), err == nil
+// scalar returns the next name, or the next value if it has none inside it.
+func (s *scanner) scalar(text string) (raw string, ok bool) {
+	read, err := s.ReadValue()
+	end := int(s.InputOffset())
+	return text[end-len(read) : end], err == nil
 }
 
-func (s *scanner) appendValue(list nodes, text, name string) (nodes, bool) {
-	at, kind := len(list), s.PeekKind()
-	start, ok := s.token(text)
-	list = append(list, node{name: name})
-	if kind == '{' || kind == '[' {
-		for ok = s.StackDepth() <= deepest; ok && s.PeekKind() != '}' && s.PeekKind() != ']'; {
-			var member string
-			if kind == '{' {
-				from, isName := s.token(text)
-				if !isName {
-					return list, false
-				}
-				member = gjson.Parse(text[from:s.InputOffset()]).Str
+// appendContainer reads an object or an array.
+func (s *scanner) appendContainer(list nodes, text, name string) (_ nodes, ok bool) {
+	opening, err := s.ReadToken()
+	at, start, isObject := len(list), s.InputOffset()-1, opening.Kind() == '{'
+	list, ok = append(list, node{name: name}), err == nil && s.StackDepth() <= deepest
+	for kind := s.PeekKind(); ok && kind != '}' && kind != ']'; kind = s.PeekKind() {
+		member := node{size: 1}
+		if isObject {
+			if member.name, ok = s.scalar(text); !ok {
+				break
 			}
-			list, ok = s.appendValue(list, text, member)
+			member.name, kind = gjson.Parse(member.name).Str, s.PeekKind()
 		}
-		_, closed := s.token(text)
-		ok = ok && closed
+		if kind == '{' || kind == '[' {
+			list, ok = s.appendContainer(list, text, member.name)
+		} else {
+			member.raw, ok = s.scalar(text)
+			list = append(list, member)
+		}
 	}
-	if ok {
-		list[at].raw, list[at].size = text[start:s.InputOffset()], len(list)-at
+	if _, err = s.ReadToken(); !ok || err != nil {
+		return list, false
 	}
-	return list, ok
+	list[at].raw, list[at].size = text[start:s.InputOffset()], len(list)-at
+	return list, true
 }
