@@ -26,7 +26,7 @@ test-security: build
 	zip=$$(scripts/security-plugin.sh) && PPLPROXY_TEST_SECURITY_ZIP=$$zip go test -count=1 -timeout 20m ./compat-tests/security
 
 test-moves: build
-	PPLPROXY_TEST_RESTARTS=1 scripts/with-node.sh go test -count=1 -timeout 20m ./compat-tests/migration -run TestMigration/move_under_writes
+	PPLPROXY_TEST_RESTARTS=1 go test -count=1 -timeout 20m ./compat-tests/migration -run TestMoveUnderWrites
 
 test-cluster: build
 	PPLPROXY_TEST_CLUSTER=1 go test -count=1 -v -timeout 40m ./compat-tests/cluster

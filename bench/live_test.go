@@ -78,10 +78,26 @@ func BenchmarkLive(b *testing.B) {
 		{"dedup over rex", "rex field=message '^(?<word>\\w+)' | dedup word | fields word, id", 50},
 		{"histogram by service", "stats count() by span(@timestamp, 30m), service", 10},
 	} {
-		if s.Wants(w.name) {
-			day.compare(w.name, w.times, day.refresh("pplproxy", proxy.Endpoint, 18*time.Hour, w.steps), day.refresh("no cache", proxy.Uncached(), 18*time.Hour, w.steps))
+		if s.Wants("first run of " + w.name) {
+			day.compareFirstRuns(w.name, proxy, w.steps)
+		}
+		if s.Wants("refresh of " + w.name) {
+			own := harness.StartProxy(b, s.Node.URL, "") // which has no slices yet
+			day.compare(w.name, w.times, day.refresh("pplproxy", own.Endpoint, 18*time.Hour, w.steps), day.refresh("no cache", own.Uncached(), 18*time.Hour, w.steps))
 		}
 	}
+}
+
+// compareFirstRuns makes each run a new query, by a filter that drops nothing. A short window shows a fixed cost best.
+func (x *liveIndex) compareFirstRuns(work string, proxy *harness.Proxy, steps string) {
+	runs := 0
+	first := func(name string, at harness.Endpoint) Side {
+		return Side{Name: name, Run: func() Answer {
+			runs++
+			return x.refresh(name, at, 2*time.Hour, fmt.Sprintf("where id > -%d | %s", runs, steps)).Run()
+		}}
+	}
+	x.Compare("first run of "+work, 7, first("pplproxy", proxy.Endpoint), first("no cache", proxy.Uncached())).AtMost("no cache", 1.2, 2*time.Millisecond)
 }
 
 func (x *liveIndex) compare(work string, target float64, cached, uncached Side) {
@@ -103,7 +119,6 @@ func (x *liveIndex) compare(work string, target float64, cached, uncached Side) 
 		x.B.Fatalf("%s: the slices give %.300s, and no cache %.300s", work, fmt.Sprint(got), fmt.Sprint(want))
 	}
 	ratio := float64(plain) / float64(again)
-	x.Figure("refresh of "+work, fmt.Sprintf("%s against %s: %.3g× faster", milliseconds(again), milliseconds(plain), ratio), fmt.Sprintf("%g× faster", target), ratio >= target)
-	x.Figure("its first run, and the one that makes the slices", fmt.Sprintf("%.2f× and %.2f× the time", float64(took[0])/float64(plain), float64(max(took[1], took[2]))/float64(plain)),
-		"first at most 1.2×", took[0] <= plain*12/10+2*time.Millisecond)
+	x.Figure("refresh of "+work, fmt.Sprintf("%s against %s: %.3g× faster. Making the slices took %.1f× the time", milliseconds(again), milliseconds(plain), ratio,
+		float64(slices.Max(took[:]))/float64(plain)), fmt.Sprintf("%g× faster", target), ratio >= target)
 }

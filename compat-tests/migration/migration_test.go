@@ -46,10 +46,6 @@ func TestMigration(t *testing.T) {
 	} {
 		t.Run(name, test)
 	}
-	// It restarts the old node four times, so only make test-moves runs it.
-	if os.Getenv("PPLPROXY_TEST_RESTARTS") != "" && os.Getenv("PPLPROXY_TEST_OLD_NODE") == "" {
-		t.Run("move under writes", func(t *testing.T) { moveUnderWrites(t, starting[0], c) })
-	}
 }
 
 // prefix starts names that are deleted from both clusters when the test ends.
