@@ -24,7 +24,11 @@ func (s *Suite) Distant(delay time.Duration) *Distant {
 		s.B.Fatal(err)
 	}
 	d, relay := &Distant{}, httputil.NewSingleHostReverseProxy(target)
-	relay.Transport, relay.ErrorLog = &http.Transport{MaxIdleConnsPerHost: 64, DisableCompression: true}, log.New(io.Discard, "", 0)
+	transport := &http.Transport{MaxIdleConnsPerHost: 64, DisableCompression: true}
+	if s.Node.Client != nil {
+		transport.TLSClientConfig = s.Node.Client.Transport.(*http.Transport).TLSClientConfig
+	}
+	relay.Transport, relay.ErrorLog = transport, log.New(io.Discard, "", 0)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		d.Requests.Add(1)
 		time.Sleep(delay)

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"net/http"
 	"strings"
@@ -63,19 +64,45 @@ func ensureStream(s *Suite, name string) {
 	s.Node.Must(s.B, http.MethodPost, "/"+name+"/_refresh", nil)
 }
 
-// BenchmarkWide asks hundreds of wide daily indices about a sliding 15 minutes.
-func BenchmarkWide(b *testing.B) {
-	s := &Suite{B: b, Node: harness.Node(b)}
+const wideStream = "bench-stream"
+
+func ensureWide(s *Suite) {
 	for day := range wideDays {
 		logs := wideLogs(day)
 		name := fmt.Sprintf("bench-wide-%03d", day)
 		s.Ensure(sample.Index{Name: name, Settings: wideSettings, Mapping: wideMapping(day), Count: logs.Count, Append: logs.Append})
 		if day >= wideDays-30 {
-			s.Node.Do(b, http.MethodPut, "/"+name+"/_alias/bench-month", nil)
+			s.Node.Do(s.B, http.MethodPut, "/"+name+"/_alias/bench-month", nil)
 		}
 	}
-	const stream = "bench-stream"
-	ensureStream(s, stream)
+	ensureStream(s, wideStream)
+}
+
+// BenchmarkWide asks hundreds of wide daily indices about a sliding 15 minutes.
+func BenchmarkWide(b *testing.B) {
+	s := &Suite{B: b, Node: harness.Node(b)}
+	ensureWide(s)
+	compareWide(s, "")
+}
+
+// BenchmarkWideSignedIn does so before the security plugin, with the official plugin's stock role.
+func BenchmarkWideSignedIn(b *testing.B) {
+	const user, password = "analyst", "kiln-Otter-58-quartz"
+	secured := harness.StartSecuredNode(b, "4g")
+	secured.Configure(b, http.MethodPut, "roles/ppl_full_access", harness.PluginRole)
+	secured.Configure(b, http.MethodPut, "internalusers/"+user, map[string]any{"password": password, "opendistro_security_roles": []string{"ppl_full_access"}})
+	loader := (&Suite{B: b, Node: secured.Admin}).Distant(0) // the sample loader knows no certificates
+	ensureWide(&Suite{B: b, Node: harness.Endpoint{URL: loader.URL}})
+	compareWide(&Suite{B: b, Node: secured.Node.As(user, password)}, "connection.ca_cert: "+secured.Authority.CertFile+"\n")
+}
+
+// compareWide gives each proxy some config, and asks it as it would the node.
+func compareWide(s *Suite, config string) {
+	startProxy := func(upstream, more string) *harness.Proxy {
+		proxy := harness.StartProxy(s.B, upstream, config+more)
+		maps.Copy(proxy.Header, s.Node.Header)
+		return proxy
+	}
 	slide := 0
 	window := func() (from, to time.Time) {
 		slide++
@@ -91,8 +118,8 @@ func BenchmarkWide(b *testing.B) {
 		return Side{Name: name, Run: func() Answer { return s.PPLAt(name, at, text(source, steps)).Run() }}.Unchecked()
 	}
 	const all, delay = "bench-wide-*", 100 * time.Millisecond
-	near, relay := harness.StartProxy(b, s.Node.URL, ""), s.Distant(delay)
-	hasPlugin, logSum := s.Node.PPL(b, "source=bench-wide-000 | head 1").Status == http.StatusOK, 0.0
+	near, relay := startProxy(s.Node.URL, ""), s.Distant(delay)
+	hasPlugin, logSum := s.Node.PPL(s.B, "source=bench-wide-000 | head 1").Status == http.StatusOK, 0.0
 	works := []struct {
 		name, steps, floor string
 		trips              float64
@@ -115,11 +142,11 @@ func BenchmarkWide(b *testing.B) {
 		}
 		s.Compare(w.name+", 300 indices", 60, ask("pplproxy", near.Endpoint, all, w.steps), floor(all), ask("30 indices", near.Endpoint, "bench-month", w.steps)).
 			AtMost("floor", 2, 10*time.Millisecond).AtMost("30 indices", 2, 0)
-		s.Compare(w.name+", a data stream", 60, ask("pplproxy", near.Endpoint, stream, w.steps), floor(stream)).AtMost("floor", 2, 10*time.Millisecond)
+		s.Compare(w.name+", a data stream", 60, ask("pplproxy", near.Endpoint, wideStream, w.steps), floor(wideStream)).AtMost("floor", 2, 10*time.Millisecond)
 		if hasPlugin {
 			logSum += math.Log(s.Compare(w.name, 7, ask("pplproxy", near.Endpoint, all, w.steps), ask("plugin", s.Node, all, w.steps)).Faster("plugin", 1).Ratio("plugin"))
 		}
-		far := harness.StartProxy(b, relay.URL, "")
+		far := startProxy(relay.URL, "")
 		distant := ask("pplproxy", far.Endpoint, all, w.steps)
 		relay.Requests.Store(0)
 		distant.Run()
@@ -139,7 +166,7 @@ func BenchmarkWide(b *testing.B) {
 		s.Figure("geometric mean of these", fmt.Sprintf("%.3g× faster than the plugin", mean), "25× faster", mean >= 25)
 	}
 
-	small := harness.StartProxy(b, s.Node.URL, "limits.memory: 128MiB")
+	small := startProxy(s.Node.URL, "limits.memory: 128MiB")
 	var users sync.WaitGroup
 	for user := range 32 {
 		query := text(all, works[user%len(works)].steps)

@@ -31,7 +31,7 @@ func warm(t *testing.T, as harness.Endpoint, query string) (reply harness.Reply)
 }
 
 func (s *secured) cache(t *testing.T) {
-	for name, rights := range map[string]string{"full": fullRights, "least": pluginRights} {
+	for name, rights := range map[string]string{"full": fullRights, "least": harness.PluginRights} {
 		t.Run(name+" rights", func(t *testing.T) {
 			as := s.user(t, name, rights)
 			warm(t, as, countPeople)
@@ -44,7 +44,7 @@ func (s *secured) cache(t *testing.T) {
 			}
 			s.checkChange(t, as, "no right to search", func() { s.grant(t, name, `"indices:admin/mappings/get", "indices_monitor"`) })
 			s.grant(t, name, rights)
-			s.checkChange(t, as, "deleted", func() { s.configure(t, http.MethodDelete, "internalusers/"+name, nil) })
+			s.checkChange(t, as, "deleted", func() { s.Configure(t, http.MethodDelete, "internalusers/"+name, nil) })
 		})
 	}
 }

@@ -9,8 +9,8 @@ import (
 
 // moves takes an index from the secured node to an open one, with the rights that the manual lists.
 func (s *secured) moves(t *testing.T) {
-	open := harness.StartNode(t, harness.NodeOptions{Version: nodeVersion})
-	s.admin.Load(t, "orders", 2, "", []string{`{"n": 1}`, `{"n": 2}`})
+	open := harness.StartNode(t, harness.NodeOptions{Version: harness.SecuredVersion})
+	s.Admin.Load(t, "orders", 2, "", []string{`{"n": 1}`, `{"n": 2}`})
 	for user, role := range map[string]string{
 		"mover": `"cluster_permissions": ["cluster_monitor", "cluster_composite_ops", "cluster_manage_index_templates", "cluster_manage_pipelines",
 			"indices:admin/index_template/*", "cluster:admin/component_template/*", "cluster:admin/script/*"],
@@ -18,7 +18,7 @@ func (s *secured) moves(t *testing.T) {
 		"watcher": `"index_permissions": [{"index_patterns": ["orders*"], "allowed_actions": ["read"]}]`,
 	} {
 		s.user(t, user, fullRights)
-		s.configure(t, http.MethodPut, "roles/"+user, "{"+role+"}")
+		s.Configure(t, http.MethodPut, "roles/"+user, "{"+role+"}")
 	}
 	proxy := s.startProxy(t, fmt.Sprintf("connection.username: mover\nconnection.password: %s\nclusters: {new: {url: '%s'}}", password, open.URL))
 	mover, watcher, stranger := proxy.As("mover", password), proxy.As("watcher", password), s.user(t, "stranger", fullRights)

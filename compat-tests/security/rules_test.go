@@ -91,17 +91,17 @@ func (s *secured) masking(t *testing.T) {
 // pluginsRights has no point in time, and then no scroll either.
 func (s *secured) pluginsRights(t *testing.T) {
 	const scan = "source=people | streamstats count() as n | stats max(n), sum(id)"
-	plain := s.user(t, "plain", pluginRights)
+	plain := s.user(t, "plain", harness.PluginRights)
 	for query, rows := range map[string]string{
 		scan: "[[30,435]]", "source=people | stats count() by card | stats count()": "[[30]]",
 		"source=people | dedup card | stats count()": "[[30]]", "source=people | eventstats max(id) as top | stats min(top), count()": "[[29,30]]",
 	} {
 		expect(t, plain, query, rows)
 	}
-	s.configure(t, http.MethodPut, "roles/plain", `{"cluster_permissions": ["cluster:admin/opensearch/ppl"],
-		"index_permissions": [{"index_patterns": ["people"], "allowed_actions": [`+pluginRights+`]}]}`)
+	s.Configure(t, http.MethodPut, "roles/plain", `{"cluster_permissions": ["cluster:admin/opensearch/ppl"],
+		"index_permissions": [{"index_patterns": ["people"], "allowed_actions": [`+harness.PluginRights+`]}]}`)
 	expect(t, plain.With("Cache-Control", "no-cache"), scan, "[[30,435]]")
-	if open := s.admin.Must(t, http.MethodGet, "/people/_stats/search", nil).Get("_all.total.search.open_contexts").Int(); open != 0 {
+	if open := s.Admin.Must(t, http.MethodGet, "/people/_stats/search", nil).Get("_all.total.search.open_contexts").Int(); open != 0 {
 		t.Errorf("%d search contexts are left open", open)
 	}
 }
@@ -121,7 +121,7 @@ func (s *secured) settingsAndTasks(t *testing.T) {
 	if got := rows(); got != people {
 		t.Errorf("a refused change left %d rows", got)
 	}
-	s.configure(t, http.MethodPut, "internalusers/operator", map[string]any{"password": password, "opendistro_security_roles": []string{"all_access"}})
+	s.Configure(t, http.MethodPut, "internalusers/operator", map[string]any{"password": password, "opendistro_security_roles": []string{"all_access"}})
 	operator := s.proxy.As("operator", password)
 	operator.Must(t, http.MethodGet, "/_tasks", nil)
 	operator.Must(t, http.MethodPut, "/_plugins/_query/settings", change)
@@ -136,7 +136,7 @@ func (s *secured) identityHeaders(t *testing.T) {
 	claiming := func(e harness.Endpoint) harness.Endpoint {
 		return e.With("X-Proxy-User", "fronted").With("X-Forwarded-For", "192.0.2.1")
 	}
-	claiming(s.node).Must(t, http.MethodGet, "/people/_count", nil) // the node believes this address
+	claiming(s.Node).Must(t, http.MethodGet, "/people/_count", nil) // the node believes this address
 	for _, reply := range []harness.Reply{
 		claiming(s.proxy.Endpoint).PPL(t, countPeople), claiming(s.proxy.Endpoint).Do(t, http.MethodGet, "/people/_count", nil),
 	} {
@@ -149,7 +149,7 @@ func (s *secured) identityHeaders(t *testing.T) {
 
 func (s *secured) serviceCertificate(t *testing.T) {
 	s.user(t, "service", fullRights, onlyRed)
-	certificate := harness.NewCertificate(t, "service", s.authority)
+	certificate := harness.NewCertificate(t, "service", s.Authority)
 	config := fmt.Sprintf("connection.client_cert: %s\nconnection.client_key: %s\n", certificate.CertFile, certificate.KeyFile)
 	if reply := s.startProxy(t, config).PPL(t, countPeople); reply.Status != http.StatusUnauthorized {
 		t.Errorf("the certificate was lent to a caller: %s", reply.Body)

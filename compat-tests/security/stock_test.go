@@ -12,9 +12,8 @@ import (
 
 // stockRoles gives users the roles that the security plugin ships, and some that people make first.
 func (s *secured) stockRoles(t *testing.T) {
-	s.configure(t, http.MethodPut, "roles/ppl_full_access", `{"cluster_permissions": ["cluster:admin/opensearch/ppl"],
-		"index_permissions": [{"index_patterns": ["*"], "allowed_actions": [`+pluginRights+`]}]}`)
-	s.configure(t, http.MethodPut, "roles/people_reader", `{"index_permissions": [{"index_patterns": ["people"], "allowed_actions": ["read"]}]}`)
+	s.Configure(t, http.MethodPut, "roles/ppl_full_access", harness.PluginRole)
+	s.Configure(t, http.MethodPut, "roles/people_reader", `{"index_permissions": [{"index_patterns": ["people"], "allowed_actions": ["read"]}]}`)
 	for name, c := range map[string]struct {
 		roles  []string
 		lacks  string // the first feature that check says no to
@@ -26,7 +25,7 @@ func (s *secured) stockRoles(t *testing.T) {
 		"analyst": {[]string{"kibana_user", "ppl_full_access"}, "steady paging", true},
 		"owner":   {[]string{"all_access"}, "", true},
 	} {
-		s.configure(t, http.MethodPut, "internalusers/"+name, map[string]any{"password": password, "opendistro_security_roles": c.roles})
+		s.Configure(t, http.MethodPut, "internalusers/"+name, map[string]any{"password": password, "opendistro_security_roles": c.roles})
 		as := s.proxy.As(name, password)
 		expect(t, as, "source=people | where id < 6 | stats sum(salary) by team", `[[154005,"blue"],[154007,"green"],[154003,"red"]]`)
 		expect(t, as, "source=people | eval r = reverse(card) | sort r | stats count()", fmt.Sprintf("[[%d]]", people))
@@ -39,14 +38,14 @@ func (s *secured) stockRoles(t *testing.T) {
 			t.Errorf("check for %s: %v\n%s", name, err, report)
 		}
 	}
-	s.configure(t, http.MethodPut, "internalusers/nobody", map[string]any{"password": password})
+	s.Configure(t, http.MethodPut, "internalusers/nobody", map[string]any{"password": password})
 	if report, err := s.check(t, "nobody"); err == nil || !strings.Contains(report, "grant the action group read") {
 		t.Errorf("check for a user without roles: %v\n%s", err, report)
 	}
 }
 
 func (s *secured) check(t *testing.T, user string) (string, error) {
-	report, err := exec.Command(harness.Binary(t), "check", "--upstream", s.node.URL, "--config", s.proxy.ConfigFile,
+	report, err := exec.Command(harness.Binary(t), "check", "--upstream", s.Node.URL, "--config", s.proxy.ConfigFile,
 		"--index", "people", "--user", user+":"+password).CombinedOutput()
 	return string(report), err
 }
@@ -54,7 +53,7 @@ func (s *secured) check(t *testing.T, user string) (string, error) {
 func (s *secured) nothingIsLeftOpen(t *testing.T) {
 	open := ""
 	for range 50 { // some are closed after the answer has left
-		if open = s.admin.Must(t, http.MethodGet, "/_nodes/stats/indices/search", nil).Get("nodes.*.indices.search.open_contexts").Raw; open == "0" {
+		if open = s.Admin.Must(t, http.MethodGet, "/_nodes/stats/indices/search", nil).Get("nodes.*.indices.search.open_contexts").Raw; open == "0" {
 			return
 		}
 		time.Sleep(100 * time.Millisecond)
