@@ -27,9 +27,8 @@ const (
 // the caller's mapping already. Masking shows only in values, so each text that the
 // query reads gets a witness from every index.
 func (r *probe) fieldRules(ctx context.Context) (evidence, error) {
-	secured := KeyOf("secured", r.Table.Cluster)
 	user := catalog.Beside(func() (string, error) { return r.Catalog.User(ctx, r.Table.Cluster) })
-	if !r.Notes.Noted(secured) { // else there is no need to wait
+	if !r.Catalog.IsSecured(r.Table.Cluster) { // else there is no need to wait
 		if name, err := user(); name == "" {
 			return nil, err
 		}
@@ -39,7 +38,6 @@ func (r *probe) fieldRules(ctx context.Context) (evidence, error) {
 	if name == "" {
 		return nil, err
 	}
-	r.Notes.Note(secured)
 	r.lifetime = securedLifetime
 	for index := range r.indices {
 		found[index] = append(found[index], name)

@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"net/url"
 	"reflect"
-	"regexp"
 	"slices"
 	"time"
 
@@ -57,8 +56,7 @@ func (s *State) Token() Token {
 	return Token{Access: KeyOf(access...), Data: KeyOf(data...), Lifetime: s.lifetime}
 }
 
-// TokenOf covers one index. whole says that reading it by its own name gives what
-// the source gives: no alias filters it or picks its shards.
+// accessTo covers what the caller may see of one index.
 func (s *State) accessTo(index string) Key { return KeyOf(s.indices[index].access...) }
 
 // Join returns a token that holds only while all of tokens do.
@@ -96,7 +94,10 @@ func (p Prober) Probe(ctx context.Context, source Source, data bool) (*State, er
 	for _, name := range t.Indices {
 		r.indices[name] = &indexState{access: []string{t.Index(name).Layout.Digest, t.Index(name).Identity}}
 	}
-	shards := catalog.Beside(func() (string, error) { return r.touchShards(ctx) })
+	// A caller who has lost the right to search is refused here.
+	shards := catalog.Beside(func() (map[catalog.Shard]string, error) {
+		return p.Catalog.ShardQueries(ctx, t.Cluster, t.Pattern, nil)
+	})
 	rules := catalog.Beside(func() (evidence, error) { return r.fieldRules(ctx) })
 	var documents evidence
 	var failure error
@@ -126,16 +127,21 @@ func (r *probe) documents(ctx context.Context) (evidence, error) {
 			return r.readStats(stats, err)
 		}
 	}
-	r.Counted = true
-	labels, complete := copiesOf(r.Table)
+	counts, agree, err := r.countCopies(ctx, r.Table)
+	r.Counted, r.AllCopies = true, agree
+	return counts, err
+}
+
+// countCopies also reports whether it reached all copies, and they agree.
+func (p Prober) countCopies(ctx context.Context, t *schema.Table) (_ evidence, agree bool, err error) {
+	labels, complete := copiesOf(t)
 	var counts []func() (evidence, error)
 	for _, label := range labels {
-		counts = append(counts, catalog.Beside(func() (evidence, error) { return r.count(cluster.WithCopies(ctx, label), r.Table, nil) }))
+		counts = append(counts, catalog.Beside(func() (evidence, error) { return p.count(cluster.WithCopies(ctx, label), t, nil) }))
 	}
 	first, err := counts[0]()
 	last, failure := counts[len(counts)-1]()
-	r.AllCopies = complete && reflect.DeepEqual(first, last)
-	return first, cmp.Or(err, failure)
+	return first, complete && reflect.DeepEqual(first, last), cmp.Or(err, failure)
 }
 
 // copiesOf returns labels that choose a table's shard copies, and whether they reach them all.
@@ -155,33 +161,15 @@ func (r *probe) get(ctx context.Context, query url.Values, api ...string) (strin
 
 const errChanged = Unprovable("indices-changing")
 
-// touchShards searches every shard for one document. A caller who has lost the
-// right to search is refused here. The profile shows what alias filters have added
-// to the query, and a cluster refuses to profile under document-level rules.
-func (r *probe) touchShards(ctx context.Context) (string, error) {
-	return r.cluster.Search(ctx, cluster.Search{
-		Indices: r.Table.Pattern,
-		Query: url.Values{
-			"filter_path":           {"timed_out,_shards.failed,profile.shards.id,profile.shards.searches.query.description"},
-			"pre_filter_shard_size": {"1000000"}, "request_cache": {"false"},
-		},
-		Body: dsl.Object{"size": 0, "terminate_after": 1, "track_total_hits": false, "profile": true},
-	})
-}
-
-var shardID = regexp.MustCompile(`^\[[^\]]*\]\[(.*)\]\[(\d+)\]$`)
-
-func (r *probe) addShards(reply string) error {
-	shards := gjson.Get(reply, "profile.shards").Array()
-	for _, shard := range shards {
-		id := shardID.FindStringSubmatch(shard.Get("id").Str)
-		if id == nil || r.indices[id[1]] == nil {
+func (r *probe) addShards(queries map[catalog.Shard]string) error {
+	for shard, query := range queries {
+		index := r.indices[shard.Index]
+		if index == nil {
 			return errChanged
 		}
-		index, queries := r.indices[id[1]], shard.Get("searches.0.query.#.description")
-		index.access = append(index.access, id[2]+queries.Raw)
+		index.access = append(index.access, fmt.Sprint(shard.Number, query))
 	}
-	if len(shards) == 0 {
+	if len(queries) == 0 {
 		return Unprovable("no-profile")
 	}
 	return nil
@@ -246,10 +234,15 @@ func (p Prober) count(ctx context.Context, t *schema.Table, in *cluster.Snapshot
 	return found, err
 }
 
-// Recount returns a counted state as a snapshot of its source has it.
-func (p Prober) Recount(ctx context.Context, t *schema.Table, before *State, in *cluster.Snapshot) (*State, error) {
-	documents, err := p.count(ctx, t, in)
+// Recount returns a counted state as a snapshot of its source has it, or without one as it is now.
+func (p Prober) Recount(ctx context.Context, t *schema.Table, before *State, in *cluster.Snapshot) (_ *State, err error) {
 	state := &State{indices: map[string]*indexState{}, Counted: true, lifetime: before.lifetime}
+	var documents evidence
+	if in != nil {
+		documents, err = p.count(ctx, t, in)
+	} else {
+		documents, state.AllCopies, err = p.countCopies(ctx, t)
+	}
 	for name, index := range before.indices {
 		state.indices[name] = &indexState{access: index.access, data: slices.Sorted(slices.Values(documents[name]))}
 	}

@@ -94,7 +94,7 @@ func SlicingOf(n plan.Node, context Key) *Slicing {
 	if step.KeepsRows && !t.Everywhere(func(index schema.Index) bool { return index.Shards == 1 || index.Shards == t.MostShards() }) {
 		return nil
 	}
-	unbounded := partial.MapScan(s.withoutBounds(s.Input), func(scan *plan.Scan) plan.Node {
+	unbounded := partial.MapScan(withoutBounds(s.Input, s.time), func(scan *plan.Scan) plan.Node {
 		return &plan.Scan{Table: &schema.Table{Cluster: t.Cluster, Pattern: t.Written}, Fields: scan.Fields}
 	})
 	s.Key = KeyOf(string(context), s.window.Path, plan.Fingerprint(s.Part(s.OnShard(unbounded, 0), nil)))
@@ -132,15 +132,19 @@ func timeFieldOf(t *schema.Table) string {
 	return ""
 }
 
-func (s *Slicing) withoutBounds(n plan.Node) plan.Node {
-	n = plan.MapInputs(n, s.withoutBounds)
+// WithoutTimes returns a plan that stands for n with any window of time.
+func WithoutTimes(n plan.Node) plan.Node { return withoutBounds(n, nil) }
+
+// withoutBounds drops the bounds on one time column, or with nil on all.
+func withoutBounds(n plan.Node, column *plan.Column) plan.Node {
+	n = plan.MapInputs(n, func(input plan.Node) plan.Node { return withoutBounds(input, column) })
 	filter, ok := n.(*plan.Filter)
 	if !ok {
 		return n
 	}
 	return plan.Filtered(filter.Input, slices.DeleteFunc(plan.Conjuncts(filter.Condition), func(condition plan.Expr) bool {
 		bounds := plan.TimeBoundsOf(condition)
-		return len(bounds) > 0 && bounds[0].Column == s.time
+		return len(bounds) > 0 && (column == nil || bounds[0].Column == column)
 	})...)
 }
 

@@ -107,7 +107,7 @@ func (c *Catalog) check(ctx context.Context, k known, use Use) (holds bool, err 
 			return err == nil, err
 		}
 	}
-	now, whole := k, asked.Sub(k.loaded) > loadEvery || (due && use.Fields == nil)
+	now, whole := k, asked.Sub(k.loaded) > loadEvery || (due && use.Fields == nil && (use.Indices == nil || !c.IsSecured(t.Cluster)))
 	if !whole {
 		if now, whole, err = c.compare(ctx, k, use, due); err != nil {
 			return false, err
@@ -165,6 +165,9 @@ func (c *Catalog) reload(ctx context.Context, k known, state string) (bool, erro
 // state names the cluster's state, which changes with any index, alias, setting or mapping.
 // It is empty if the caller may not ask, or may have field-level rules, which it does not cover.
 func (c *Catalog) state(ctx context.Context, clusterName string) (string, error) {
+	if c.IsSecured(clusterName) {
+		return "", nil
+	}
 	user := Beside(func() (string, error) { return c.User(ctx, clusterName) })
 	var reply string
 	_, err := c.Optional(ctx, func() (err error) {
@@ -191,7 +194,7 @@ func (c *Catalog) compare(ctx context.Context, k known, use Use, survey bool) (_
 	var fresh []schema.Index
 	if survey {
 		k.surveyed = time.Now()
-		suspects, sameIndices, err := c.survey(ctx, t, use.Fields)
+		suspects, sameIndices, err := c.survey(ctx, t, use)
 		if err != nil || !sameIndices || !Fits(suspects) {
 			return k, err == nil, err
 		}
@@ -219,8 +222,38 @@ func (k known) with(fresh []schema.Index) known {
 	return k
 }
 
-// survey asks all indices for some fields alone, and lists those that differ from the table.
-func (c *Catalog) survey(ctx context.Context, t *schema.Table, fields []string) (suspects []string, complete bool, err error) {
+// survey lists the indices that differ from the table, in their settings or in the fields in use.
+// Where it cannot ask for those fields alone, the settings must do for the indices that are not read.
+func (c *Catalog) survey(ctx context.Context, t *schema.Table, use Use) (suspects []string, complete bool, err error) {
+	settings := Beside(func() (map[string]schema.Settings, error) { return c.settings(ctx, t.Cluster, t.Written) })
+	agreeing, err := c.surveyFields(ctx, t, use.Fields)
+	all, failure := settings()
+	if err = cmp.Or(err, failure); err != nil || (agreeing == nil && (use.Indices == nil || !c.IsSecured(t.Cluster))) {
+		return nil, false, err
+	}
+	switch {
+	case agreeing != nil:
+	case len(all) == 0: // the caller may not read them, but learns so which indices there are
+		agreeing, err = c.surveyFields(ctx, t, []string{})
+	default:
+		agreeing = map[string]bool{}
+		for name := range all {
+			agreeing[name] = t.Index(name).Layout != nil
+		}
+	}
+	for name, agrees := range agreeing {
+		if !agrees || t.Index(name).Settings != all[name] {
+			suspects = append(suspects, name)
+		}
+	}
+	return suspects, t.Everywhere(func(index schema.Index) bool {
+		_, seen := agreeing[index.Name]
+		return seen
+	}), err
+}
+
+// surveyFields says of each index whether it defines some fields as the table has them. It is nil if they cannot be asked for.
+func (c *Catalog) surveyFields(ctx context.Context, t *schema.Table, fields []string) (map[string]bool, error) {
 	var patterns []string
 	for _, name := range fields {
 		patterns = append(patterns, name, name+".*")
@@ -228,63 +261,29 @@ func (c *Catalog) survey(ctx context.Context, t *schema.Table, fields []string) 
 			patterns = append(patterns, f.AliasOf)
 		}
 	}
-	if patterns = append(patterns, "_id"); !Fits(append(patterns, t.Written)) || slices.ContainsFunc(fields, func(name string) bool { return strings.Contains(name, ",") }) {
-		return nil, false, nil
+	patterns = append(patterns, "_id")
+	if fields == nil || !Fits(append(patterns, t.Written)) || slices.ContainsFunc(fields, func(name string) bool { return strings.Contains(name, ",") }) {
+		return nil, nil
 	}
-	settings := Beside(func() (map[string]schema.Settings, error) { return c.settings(ctx, t.Cluster, t.Written) })
-	seen, agrees := map[string]bool{}, map[[2]string]bool{}
+	byIndex, byLayout := map[string]bool{}, map[[2]string]bool{}
 	answered, err := c.Optional(ctx, func() error {
 		return c.Clusters[t.Cluster].EachIndex(ctx, t.Written, []string{"_mapping", "field", strings.Join(patterns, ",")}, func(name string, body gjson.Result) {
-			all, _ := settings()
-			index := t.Index(name)
-			seen[name] = true
-			if index.Layout == nil || index.Settings != all[name] {
-				suspects = append(suspects, name)
-				return
-			}
-			pair := [2]string{index.Layout.Digest, body.Raw}
-			if agrees[pair] = agrees[pair] || index.Layout.Defines(patterns, body.Get("mappings")); !agrees[pair] {
-				suspects = append(suspects, name)
+			byIndex[name] = false
+			if layout := t.Index(name).Layout; layout != nil {
+				pair := [2]string{layout.Digest, body.Raw}
+				byLayout[pair] = byLayout[pair] || layout.Defines(patterns, body.Get("mappings"))
+				byIndex[name] = byLayout[pair]
 			}
 		})
 	}, "field mappings", t.Cluster, t.Written)
-	return suspects, answered && t.Everywhere(func(index schema.Index) bool { return seen[index.Name] }), err
+	if !answered {
+		return nil, err
+	}
+	return byIndex, nil
 }
 
 // Fits reports whether a list of names leaves a URL short enough.
 func Fits(names []string) bool { return len(cluster.Path(strings.Join(names, ","))) <= LongestNames }
-
-// unsecured has the clusters that do not know the security plugin's route. It is true where the cluster itself said so.
-var unsecured = NewFact[bool](time.Minute)
-
-// IsUnsecured reports whether a cluster has lately shown that it has no security plugin.
-func (c *Catalog) IsUnsecured(clusterName string) bool {
-	none, _ := unsecured.Recall(c, ClusterKey(clusterName))
-	return none
-}
-
-// User returns who the security plugin takes the caller for, or "" without that plugin.
-func (c *Catalog) User(ctx context.Context, clusterName string) (string, error) {
-	if _, none := unsecured.Recall(c, ClusterKey(clusterName)); none {
-		return "", nil
-	}
-	var reply string
-	answered, err := c.Optional(ctx, func() (err error) {
-		reply, err = c.Clusters[clusterName].Do(ctx, cluster.Request{Method: http.MethodGet, Path: cluster.Path("_plugins", "_security", "authinfo")})
-		if cluster.HasStatus(err, http.StatusBadRequest) || (cluster.IsRefused(err) && !cluster.IsDenied(err)) {
-			unsecured.Remember(c, ClusterKey(clusterName), cluster.HasStatus(err, http.StatusBadRequest))
-			return nil
-		}
-		return err
-	}, "user", clusterName)
-	if !answered && err == nil {
-		return "unknown", nil // a gateway hides the route
-	}
-	if reply == "" {
-		return "", err
-	}
-	return gjson.Get(reply, "[user_name,roles,backend_roles]").Raw, err
-}
 
 // learn adds new indices to a remembered table, as after a rollover.
 func (c *Catalog) learn(ctx context.Context, t *schema.Table, names []string) {

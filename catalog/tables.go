@@ -107,10 +107,15 @@ func (c *Catalog) read(ctx context.Context, clusterName, pattern string, earlier
 	}
 	settings := Beside(func() (map[string]schema.Settings, error) { return c.settings(ctx, clusterName, pattern) })
 	found := map[string]schema.Index{}
-	err := c.Clusters[clusterName].EachMapping(ctx, pattern, func(name string, mappings gjson.Result) {
+	refusal := CallerKey(ctx, "mappings", clusterName, pattern)
+	onlyReads, wasRefused := refusals.Recall(c, refusal)
+	err := c.Clusters[clusterName].EachMapping(ctx, pattern, &onlyReads, func(name string, mappings gjson.Result) {
 		all, _ := settings()
 		found[name] = schema.Index{Name: name, Layout: layouts.Parse(mappings, all[name]), Settings: all[name]}
 	})
+	if onlyReads && !wasRefused {
+		refusals.Remember(c, refusal, true)
+	}
 	if err == nil {
 		_, err = settings()
 	}

@@ -6,8 +6,6 @@ import (
 	"pplproxy/cluster"
 	"pplproxy/internal/dsl"
 	"pplproxy/internal/schema"
-	"pplproxy/internal/value"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -122,39 +120,4 @@ func (n *Narrowing) Check(ctx context.Context, c *Catalog) (holds bool, err erro
 	}
 	holds, _ = plain()
 	return holds && err == nil && !slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(n.Table.Indices, name) }), err
-}
-
-var backingIndex = regexp.MustCompile(`^\.ds-(.*?)(-\d{4}\.\d\d\.\d\d)?-\d+$`)
-
-// namesDirectly reports whether the pattern reaches the indices without an alias, which could filter them.
-func (n *Narrowing) namesDirectly(names []string) bool {
-	terms := strings.Split(n.whole.Written, ",")
-	return !slices.ContainsFunc(terms, func(term string) bool { return strings.HasPrefix(term, "-") }) &&
-		!slices.ContainsFunc(names, func(name string) bool {
-			name = backingIndex.ReplaceAllString(name, "$1")
-			return !slices.ContainsFunc(terms, func(term string) bool { return value.MatchesPattern(term, name) })
-		})
-}
-
-var plainAliases = NewFact[bool](time.Hour)
-
-// hasPlainAliases reports whether the indices have aliases, and none that filters or routes searches.
-func (n *Narrowing) hasPlainAliases(ctx context.Context, c *Catalog, names []string, guess bool) bool {
-	key := CallerKey(ctx, n.whole.Cluster, n.whole.Written, names)
-	plain, remembered := plainAliases.Recall(c, key)
-	if remembered && guess {
-		return plain
-	}
-	plain, seen := true, map[string]bool{}
-	terms := strings.Split(n.whole.Written, ",")
-	err := c.Clusters[n.whole.Cluster].EachIndex(ctx, strings.Join(names, ","), []string{"_alias"}, func(index string, body gjson.Result) {
-		for name, alias := range body.Get("aliases").ForEach {
-			if slices.ContainsFunc(terms, func(term string) bool { return value.MatchesPattern(term, name.Str) }) {
-				plain, seen[index] = plain && !alias.Get("filter").Exists() && !alias.Get("search_routing").Exists(), true
-			}
-		}
-	})
-	plain = plain && err == nil && len(seen) == len(names)
-	plainAliases.Remember(c, key, plain)
-	return plain
 }

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tidwall/gjson"
 
@@ -46,7 +47,8 @@ func (c *Cluster) EachIndex(ctx context.Context, indices string, api []string, e
 
 // EachMapping calls each with the mappings object of every index. For a remote cluster,
 // and for a caller who may only read, it is pieced together from what they do tell.
-func (c *Cluster) EachMapping(ctx context.Context, indices string, each func(name string, mappings gjson.Result)) error {
+// onlyReads is set for such a caller. If it was set already, the plain request is tried last.
+func (c *Cluster) EachMapping(ctx context.Context, indices string, onlyReads *bool, each func(name string, mappings gjson.Result)) error {
 	inner := func(name string, body gjson.Result) { each(name, body.Get("mappings")) }
 	if IsRemote(indices) {
 		reply, err := c.remoteMappings(ctx, indices)
@@ -55,8 +57,11 @@ func (c *Cluster) EachMapping(ctx context.Context, indices string, each func(nam
 		}
 		return err
 	}
+	if *onlyReads && c.eachByFields(ctx, indices, each) == nil {
+		return nil
+	}
 	err := c.EachIndex(ctx, indices, []string{"_mapping"}, inner)
-	if HasStatus(err, http.StatusForbidden) && c.eachByFields(ctx, indices, each) == nil {
+	if *onlyReads = HasStatus(err, http.StatusForbidden) && c.eachByFields(ctx, indices, each) == nil; *onlyReads {
 		return nil
 	}
 	return err
@@ -65,7 +70,7 @@ func (c *Cluster) EachMapping(ctx context.Context, indices string, each func(nam
 // Mappings returns the reply of GET /indices/_mapping, by way of EachMapping.
 func (c *Cluster) Mappings(ctx context.Context, indices string) (string, error) {
 	all := map[string]map[string]json.RawMessage{}
-	err := c.EachMapping(ctx, indices, func(name string, mappings gjson.Result) {
+	err := c.EachMapping(ctx, indices, new(bool), func(name string, mappings gjson.Result) {
 		all[name] = map[string]json.RawMessage{"mappings": json.RawMessage(cmp.Or(mappings.Raw, "{}"))}
 	})
 	if err != nil {
@@ -77,15 +82,16 @@ func (c *Cluster) Mappings(ctx context.Context, indices string) (string, error) 
 
 // eachByFields needs only the stock read right. It cannot learn which objects take unmapped fields.
 func (c *Cluster) eachByFields(ctx context.Context, indices string, each func(string, gjson.Result)) error {
-	capabilities, err := c.Do(ctx, Request{
-		Method: http.MethodGet, Path: Path(indices, "_field_caps"),
-		Query: url.Values{"fields": {"*"}, "include_unmapped": {"true"}, "filter_path": {"fields.*.nested"}},
+	capabilities := sync.OnceValues(func() (map[string]gjson.Result, error) {
+		reply, err := c.Do(ctx, Request{
+			Method: http.MethodGet, Path: Path(indices, "_field_caps"),
+			Query: url.Values{"fields": {"*"}, "include_unmapped": {"true"}, "filter_path": {"fields.*.nested"}},
+		})
+		return gjson.Get(reply, "fields").Map(), err
 	})
-	if err != nil {
-		return err
-	}
-	nested := gjson.Get(capabilities, "fields").Map()
-	return c.EachIndex(ctx, indices, []string{"_mapping", "field", "*"}, func(index string, body gjson.Result) {
+	go func() { _, _ = capabilities() }() // beside the other request
+	err := c.EachIndex(ctx, indices, []string{"_mapping", "field", "*"}, func(index string, body gjson.Result) {
+		nested, _ := capabilities()
 		root, fields := dsl.Object{}, body.Get("mappings").Map()
 		for path, field := range fields {
 			definition := json.RawMessage(field.Get("mapping.*").Raw)
@@ -109,4 +115,6 @@ func (c *Cluster) eachByFields(ctx context.Context, indices string, each func(st
 		text, _ := json.Marshal(root) // its parts were JSON
 		each(index, gjson.ParseBytes(text))
 	})
+	_, failure := capabilities()
+	return cmp.Or(err, failure)
 }

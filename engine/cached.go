@@ -108,10 +108,25 @@ type history struct {
 	token cache.Token
 	// changes counts the probes in a row that found other data.
 	changes int
+	at      time.Time
 }
 
 // After so many changes in a row a hit is unlikely, so a query on a distant cluster does not wait for the probe.
 const busyChanges = 3
+
+// A new query is not probed for at all if its source was busy so lately, or its window has moved so often in a row.
+const busyFor, slidingMoves = 10 * time.Second, 3
+
+// slides counts the runs in a row in which only the query's times were new, and reports whether they are many.
+func (c *cachedQuery) slides(isNew bool) bool {
+	shape := cache.KeyOf(string(c.context), "moves", plan.Fingerprint(cache.WithoutTimes(c.Plan.Root)))
+	moves, _ := c.store.Peek(shape).(int)
+	if !isNew {
+		moves = 0
+	}
+	c.store.Put(shape, cache.Token{}, c.started, moves+1, 0)
+	return moves >= slidingMoves
+}
 
 func (c *cachedQuery) answer(ctx context.Context) (*Result, error) {
 	c.prober = cache.Prober{Catalog: c.engine.Catalog, Notes: c.store, Caller: cache.KeyOf(fmt.Sprintf("%q", cluster.CallerOf(ctx).Header))}
@@ -123,10 +138,21 @@ func (c *cachedQuery) answer(ctx context.Context) (*Result, error) {
 	for _, source := range c.sources {
 		sources = cache.KeyOf(string(sources), source.Table.String())
 	}
+	key := c.resultKey()
+	// A query that was asked before may be running now, and then this one should share its answer.
+	asked := cache.KeyOf(key, "asked")
+	isNew := c.store.Peek(key) == nil && !c.store.Noted(asked)
+	if isNew {
+		c.store.Note(asked)
+	}
 	last, probedBefore := c.store.Peek(sources).(history)
+	isBusy := last.changes >= busyChanges
+	if c.Cache.MaxStale == nil && (c.slides(isNew) || (isNew && isBusy && time.Since(last.at) < busyFor)) {
+		return c.compute(ctx, nil)
+	}
 	probe := catalog.Beside(func() (probed, error) {
 		now, err := c.probe(func(_ int, source cache.Source) (*cache.State, error) { return c.prober.Probe(ctx, source, true) })
-		next := history{token: now.token}
+		next := history{token: now.token, at: c.started}
 		if probedBefore && last.token.Data != now.token.Data {
 			next.changes = last.changes + 1
 		}
@@ -135,16 +161,9 @@ func (c *cachedQuery) answer(ctx context.Context) (*Result, error) {
 		}
 		return now, err
 	})
-	key := c.resultKey()
 	var result *Result
 	distant := c.engine.Clusters[c.sources[0].Table.Cluster].IsDistant()
-	// A query that was asked before may be running now, and then this one should share its answer.
-	asked := cache.KeyOf(key, "asked")
-	isNew := c.store.Peek(key) == nil && !c.store.Noted(asked)
-	if isNew {
-		c.store.Note(asked)
-	}
-	if distant && probedBefore && c.Cache.MaxStale == nil && (last.changes >= busyChanges || isNew) {
+	if distant && probedBefore && c.Cache.MaxStale == nil && (isBusy || isNew) {
 		var err error
 		if result, err = c.compute(ctx, probe); err != nil {
 			return nil, err
@@ -203,11 +222,12 @@ func (c *cachedQuery) computeCounted(ctx context.Context, key cache.Key, before 
 		return nil, err
 	}
 	seen, err := c.probe(func(i int, source cache.Source) (*cache.State, error) {
-		if snapshots[i] != nil {
-			return c.prober.Recount(ctx, source.Table, before.states[i], snapshots[i])
+		earlier := before.states[i]
+		if !earlier.Counted { // statistics never return to earlier values
+			return earlier, nil
 		}
-		after, err := c.prober.Probe(ctx, source, true)
-		if err == nil && (after.Token() != before.states[i].Token() || after.AllCopies != before.states[i].AllCopies) {
+		after, err := c.prober.Recount(ctx, source.Table, earlier, snapshots[i])
+		if err == nil && snapshots[i] == nil && (after.Token() != earlier.Token() || !after.AllCopies) {
 			err = errOutdated
 		}
 		return after, err

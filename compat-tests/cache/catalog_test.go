@@ -3,6 +3,7 @@ package cache
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -55,6 +56,11 @@ func TestChangesShowInTheNextQueryOverWideIndices(t *testing.T) {
 		f.direct(http.MethodPut, "/~d*/_alias/~view", "")
 		throughAlias := strings.Replace(lately, "~d*", "~view", 1) + "stats sum(n)"
 		f.expectRows(throughAlias, "[[13]]")
+		f.takeSearches()
+		f.expectRows(strings.Replace(throughAlias, "sum", "min", 1), "[[3]]")
+		if paths := f.takeSearches(); slices.Contains(paths, f.named("/~view/_search")) {
+			f.Errorf("all indices of the alias were searched: %v", paths)
+		}
 		f.direct(http.MethodPut, "/~d*/_alias/~view", `{"filter": {"term": {"n": 3}}}`)
 		f.expectRows(throughAlias, "[[3]]")
 	})
@@ -144,4 +150,20 @@ func TestAMappingChangeShowsAfterManyQuietQueries(t *testing.T) {
 	}
 	f.direct(http.MethodPut, "/~d2/_mapping", `{"properties": {"novel": {"type": "long"}}}`)
 	f.expectRows(query, "[[2,null]]")
+}
+
+func TestAnAliasThatPicksShardsIsNotBypassed(t *testing.T) {
+	forEachCaller(t, func(f *fixture) {
+		f.create("old", event(0, 100))
+		f.create("new", event(600, 1), event(601, 2), event(602, 4), event(603, 8), event(604, 16), event(605, 32))
+		query := "source=~view | where ts >= '" + minute(600) + "' | stats sum(n)"
+		f.direct(http.MethodPut, "/~old,~new/_alias/~view", "")
+		f.expectRows(query, "[[63]]")
+		f.direct(http.MethodPut, "/~old,~new/_alias/~view", `{"search_routing": "1"}`)
+		routed := f.node.Must(f, http.MethodPost, f.named("/~new/_search?routing=1"), `{"aggs": {"n": {"sum": {"field": "n"}}}}`).Get("aggregations.n.value").Int()
+		if routed == 63 {
+			f.Fatal("one shard holds all documents")
+		}
+		f.expectRows(query, fmt.Sprintf("[[%d]]", routed))
+	})
 }

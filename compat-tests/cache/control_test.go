@@ -3,6 +3,7 @@ package cache
 import (
 	"context"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -105,5 +106,31 @@ func TestEqualQueriesRunOnceAndSurviveADisconnect(t *testing.T) {
 	callers.Wait()
 	if searches := f.takeSearches(); len(searches) != 2 {
 		t.Errorf("searched %v, want once for the caller who left and once for the rest", searches)
+	}
+}
+
+func TestASlidingWindowIsKeptOnlyOnceItStops(t *testing.T) {
+	f := setUp(t, "admin", "")
+	f.create("logs", event(10, 1))
+	var statuses []string
+	for _, from := range []int{1, 2, 3, 4, 5, 5, 5} {
+		statuses = append(statuses, f.ask("source=~logs | where ts >= '"+minute(from)+"' | stats count()"))
+	}
+	const stored = "fwd=miss; stored"
+	if want := []string{stored, stored, stored, "fwd=miss", "fwd=miss", stored, "hit"}; !slices.Equal(statuses, want) {
+		t.Errorf("got %q, want %q", statuses, want)
+	}
+}
+
+func TestANewQueryOfABusySourceIsKeptOnlyWhenRepeated(t *testing.T) {
+	f := setUp(t, "plain", "")
+	f.create("logs", event(0, 0))
+	for n := range 4 {
+		f.direct(http.MethodPost, "/~logs/_doc?refresh=true", event(n, n))
+		f.ask("source=~logs | stats count()")
+	}
+	const query = "source=~logs | stats max(n)"
+	if got, want := []string{f.ask(query), f.ask(query), f.ask(query)}, []string{"fwd=miss", "fwd=miss; stored", "hit"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -100,6 +100,7 @@ func TestSecurityPlugin(t *testing.T) {
 	t.Run("service certificate", s.serviceCertificate)
 	t.Run("cache", s.cache)
 	t.Run("stock roles", s.stockRoles)
+	t.Run("an alias of wide indices", s.wideAlias) // with the users of the last
 	t.Run("moves", s.moves)
 	t.Run("contexts", s.nothingIsLeftOpen)
 	if log := s.proxy.Log(t); strings.Contains(log, password) || strings.Contains(log, "Basic ") {

@@ -44,6 +44,39 @@ func (s *secured) stockRoles(t *testing.T) {
 	}
 }
 
+// wideAlias follows an alias of wide indices through its changes, under roles that may not read aliases.
+func (s *secured) wideAlias(t *testing.T) {
+	var fields strings.Builder
+	for i := range 1500 {
+		fmt.Fprintf(&fields, `"field_number_%d": {"type": "keyword", "ignore_above": 1024}, `, i)
+	}
+	addDay := func(day int) {
+		s.Admin.Must(t, http.MethodPut, fmt.Sprint("/day-", day), `{"settings": {"mapping.total_fields.limit": 2000}, "aliases": {"days": {}},
+			"mappings": {"properties": {`+fields.String()+`"ts": {"type": "date"}}}}`)
+		for n := range 2 {
+			s.Admin.Must(t, http.MethodPost, fmt.Sprintf("/day-%d/_doc?refresh=true", day), fmt.Sprintf(`{"ts": "2024-01-0%d", "n": %d}`, day, 10*day+n))
+		}
+	}
+	const query = "source=days | where ts >= '2024-01-02' | stats sum(n)"
+	expectAll := func(rows, searched string) {
+		t.Helper()
+		for _, name := range []string{"browser", "analyst"} {
+			as := s.proxy.As(name, password)
+			expect(t, as, query, rows)
+			if plan := as.Explain(t, query).Body; !strings.Contains(plan, `"source":"`+searched+`"`) {
+				t.Errorf("%s does not search %s: %s", name, searched, plan)
+			}
+		}
+	}
+	addDay(1)
+	addDay(2)
+	expectAll("[[41]]", "day-2")
+	addDay(3)
+	expectAll("[[102]]", "day-2,day-3")
+	s.Admin.Must(t, http.MethodPut, "/day-3/_alias/days", `{"filter": {"term": {"n": 31}}}`)
+	expectAll("[[72]]", "days")
+}
+
 func (s *secured) check(t *testing.T, user string) (string, error) {
 	report, err := exec.Command(harness.Binary(t), "check", "--upstream", s.Node.URL, "--config", s.proxy.ConfigFile,
 		"--index", "people", "--user", user+":"+password).CombinedOutput()

@@ -3,6 +3,7 @@ package read
 import (
 	"context"
 	"math"
+	"sync"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -27,10 +28,16 @@ const (
 )
 
 // extent is the times of an index, in epoch milliseconds, and its size.
-type extent struct{ first, last, docs float64 }
+type extent struct {
+	first, last, docs float64
+	read              time.Time
+}
 
 // An extent that is out of date only makes a window wider, or too empty.
-var extents = catalog.NewFact[extent](10 * time.Second)
+var extents = catalog.NewFact[extent](10 * time.Minute)
+
+// An extent of this age is read again beside the search, for the next one.
+const extentAge = 10 * time.Second
 
 // newestEnd is the time field that a search sorts by, newest first.
 type newestEnd struct {
@@ -51,7 +58,14 @@ func (r *hitReader) newest(ctx context.Context, h *hitScan) []value.Row {
 	if !ok {
 		return nil
 	}
-	times := h.extent(ctx, end.path)
+	times, known := extents.Recall(h.catalog, h.statsKey(ctx, end.path))
+	if !known {
+		times = h.readExtent(ctx, end.path)
+	} else if time.Since(times.read) > extentAge {
+		var reading sync.WaitGroup
+		reading.Go(func() { h.readExtent(ctx, end.path) })
+		defer reading.Wait()
+	}
 	if times.docs == 0 {
 		return nil
 	}
@@ -75,12 +89,8 @@ func (r *hitReader) newest(ctx context.Context, h *hitScan) []value.Row {
 	return nil
 }
 
-// extent is empty if the cluster cannot tell it quickly. The plain search reports what matters.
-func (s source) extent(ctx context.Context, path string) extent {
-	about := s.statsKey(ctx, path)
-	if times, known := extents.Recall(s.catalog, about); known {
-		return times
-	}
+// readExtent is empty if the cluster cannot tell it quickly. The plain search reports what matters.
+func (s source) readExtent(ctx context.Context, path string) extent {
 	// Without a query, the cluster reads these from its index's metadata.
 	field := dsl.Object{"field": path}
 	reply, _ := s.cluster.Search(ctx, cluster.Search{Indices: s.Table.Pattern, Body: dsl.Object{
@@ -88,8 +98,8 @@ func (s source) extent(ctx context.Context, path string) extent {
 		"aggs": dsl.Object{"first": dsl.Object{"min": field}, "last": dsl.Object{"max": field}},
 	}})
 	found := gjson.GetMany(reply, "aggregations.first.value", "aggregations.last.value", "hits.total.value")
-	times := extent{first: found[0].Num, last: found[1].Num, docs: found[2].Num}
-	extents.Remember(s.catalog, about, times)
+	times := extent{first: found[0].Num, last: found[1].Num, docs: found[2].Num, read: time.Now()}
+	extents.Remember(s.catalog, s.statsKey(ctx, path), times)
 	return times
 }
 
