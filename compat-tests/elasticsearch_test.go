@@ -75,13 +75,11 @@ func TestElasticsearchPagesInAPointInTime(t *testing.T) {
 	if got := sum(); got != "[[50,1225]]" {
 		t.Errorf("got %s", got)
 	}
+	node.AwaitClosedContexts(t, index)
 	for request, want := range map[string]bool{"POST /" + index + "/_pit": true, "DELETE /_pit": true, "POST /_search/scroll": false} {
 		if _, got := sent.Load(request); got != want {
 			t.Errorf("whether %s was sent: %t", request, got)
 		}
-	}
-	if open := node.Must(t, http.MethodGet, "/"+index+"/_stats/search", nil).Get("_all.total.search.open_contexts"); open.Raw != "0" {
-		t.Errorf("%s contexts are open", open)
 	}
 	for _, want := range []string{"[[50]]", "[[50]]", "[[51]]"} { // the cache must notice the write
 		if want == "[[51]]" {

@@ -48,7 +48,7 @@ func TestPluginOnSettings(t *testing.T) {
 		equal(t, "the plugin after "+route, f.rowsThrough(t, plugin), n)
 	}
 	plugin.Must(t, "PUT", settingsRoute, limit(1))
-	eventually(t, "the proxy follows the cluster", func() bool { return f.rowsThrough(t, proxy) == 1 })
+	harness.Eventually(t, "the proxy follows the cluster", func() bool { return f.rowsThrough(t, proxy) == 1 })
 
 	proxy.Must(t, "PUT", settingsRoute, limit(nil))
 	equal(t, "the proxy after a reset", f.rowsThrough(t, proxy), 4)

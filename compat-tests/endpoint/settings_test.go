@@ -6,21 +6,11 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"pplproxy/compat-tests/harness"
 )
 
 const settingsRoute = "/_plugins/_query/settings"
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("never true: %s", what)
-		}
-	}
-}
 
 func (f fixture) rowsThrough(t *testing.T, proxy harness.Endpoint) int64 {
 	return proxy.PPL(t, f.query("")).Get("size").Int()
@@ -34,7 +24,7 @@ func TestSettings(t *testing.T) {
 	reply := proxy.Must(t, "PUT", settingsRoute, `{"persistent": {"plugins": {"query.size_limit": 3}, "cluster.foreign": 1}}`)
 	equal(t, "reply", strings.TrimSpace(reply.Body), `{"acknowledged":true,"persistent":{"plugins":{"query":{"size_limit":"3"}}},"transient":{}}`)
 	equal(t, "at once", f.rowsThrough(t, proxy), 3)
-	eventually(t, "another proxy follows", func() bool { return f.rowsThrough(t, other) == 3 })
+	harness.Eventually(t, "another proxy follows", func() bool { return f.rowsThrough(t, other) == 3 })
 	equal(t, "after a restart", f.rowsThrough(t, f.proxy(t, f.node.URL, "")), 3)
 
 	proxy.Must(t, "PUT", "/_cluster/settings", `{"transient": {"plugins.query.size_limit": "1"}}`)
@@ -88,12 +78,12 @@ func TestSettingsOfAClusterWithThePlugin(t *testing.T) {
 	proxy := f.proxy(t, upstream, "settings_refresh: 20ms")
 	equal(t, "set before the proxy started", f.rowsThrough(t, proxy), 2)
 	limit.Store(3)
-	eventually(t, "the proxy follows", func() bool { return f.rowsThrough(t, proxy) == 3 })
+	harness.Eventually(t, "the proxy follows", func() bool { return f.rowsThrough(t, proxy) == 3 })
 
 	limit.Store(0)
-	eventually(t, "a read is refused", func() bool { return refusals.Load() > 0 })
+	harness.Eventually(t, "a read is refused", func() bool { return refusals.Load() > 0 })
 	f.node.Must(t, "PUT", "/"+f.prefix+"settings/_doc/settings", `{"version": 1, "persistent": {"plugins.ppl.rex.max_match.limit": "1"}}`)
-	eventually(t, "the document is still read", func() bool { return proxy.PPL(t, f.query("| rex field=host '(?<x>.)' max_match=2")).Status == 400 })
+	harness.Eventually(t, "the document is still read", func() bool { return proxy.PPL(t, f.query("| rex field=host '(?<x>.)' max_match=2")).Status == 400 })
 	equal(t, "the last known value stands", f.rowsThrough(t, proxy), 3)
 	equal(t, "refused reads", refusals.Load(), 1)
 }

@@ -73,7 +73,7 @@ func TestDisconnectStopsTheSearch(t *testing.T) {
 	if _, err := http.DefaultClient.Do(request); err == nil {
 		t.Fatal("the stalled query was answered")
 	}
-	eventually(t, "the search is dropped", func() bool { return len(dropped) > 0 })
+	harness.Eventually(t, "the search is dropped", func() bool { return len(dropped) > 0 })
 }
 
 func TestTimeoutIsNotRetried(t *testing.T) {

@@ -10,7 +10,6 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
-	"time"
 
 	"pplproxy/compat-tests/harness"
 )
@@ -106,16 +105,7 @@ func rewrite(t *testing.T, proxy *harness.Proxy, config, logged string) {
 	if err := os.WriteFile(proxy.ConfigFile, []byte(config), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	await(t, logged, func() bool { return strings.Count(proxy.Log(t), logged) > before })
-}
-
-func await(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("waited in vain for: %s", what)
-		}
-	}
+	harness.Eventually(t, logged, func() bool { return strings.Count(proxy.Log(t), logged) > before })
 }
 
 func pplproxy(t *testing.T, args ...string) (stdout, stderr string, code int) {

@@ -109,7 +109,7 @@ func moveUnderWrites(t *testing.T, old, fresh *harness.OwnNode) {
 	}
 	writeAWhile := func() {
 		before := steps.Load()
-		await(t, "more writes", func() bool { return steps.Load() > before+100 || ctx.Err() != nil })
+		harness.Eventually(t, "more writes", func() bool { return steps.Load() > before+100 || ctx.Err() != nil })
 	}
 	writeAWhile()
 	s.must(s.proxy.Endpoint, "PUT /_pplproxy/moves/~m", `{"index":"~*","to":"new"}`)

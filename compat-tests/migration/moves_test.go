@@ -31,7 +31,7 @@ func (s *scene) awaitMove(state string) (status harness.Reply) {
 			s.t.Logf("%s\n%s", status.Body, s.proxy.Log(s.t))
 		}
 	}()
-	await(s.t, "a move that is "+state, func() bool {
+	harness.Eventually(s.t, "a move that is "+state, func() bool {
 		status = s.must(s.proxy.Endpoint, "GET /_pplproxy/moves/~m", "")
 		return status.Get("state").Str == state && (state == "failed" || status.Get("lag.seconds").Num == 0)
 	})
@@ -47,7 +47,7 @@ func (s *scene) awaitEqual() {
 			s.t.Logf("%.2000s\n%s", differences, s.must(s.proxy.Endpoint, "GET /_pplproxy/moves", "").Body)
 		}
 	}()
-	await(s.t, "equal sides", func() bool {
+	harness.Eventually(s.t, "equal sides", func() bool {
 		stdout, stderr, code := pplproxy(s.t, "verify", "--from", s.old.URL, "--to", s.new.URL, s.prefix+"*")
 		differences = stdout + stderr
 		return code == 0
@@ -99,10 +99,10 @@ func (c clusters) moveDefinitions(t *testing.T) {
 	}
 
 	s.awaitMove("switched")
-	await(t, "the block's end", func() bool {
+	harness.Eventually(t, "the block's end", func() bool {
 		return c.old.Do(t, http.MethodPut, s.expand("/~orders-000001/_doc/stray"), "{}").Status == http.StatusCreated
 	})
-	await(t, "a report of the stray write", func() bool {
+	harness.Eventually(t, "a report of the stray write", func() bool {
 		reason := s.must(proxy, "GET /_pplproxy/moves/~m", "").Get("reason").Str
 		return strings.Contains(reason, "1 writes bypassed") && strings.Contains(reason, "1 documents")
 	})

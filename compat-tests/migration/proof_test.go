@@ -96,7 +96,7 @@ func (c clusters) shadow(t *testing.T) {
 	s.expect(at, "POST /_plugins/_ppl", `{"query":"source=~a | stats count()"}`, "datarows|@ugly", "[[2]]")
 	s.expect(at, "POST /_plugins/_ppl", `{"query":"source=~a | stats sum(n)"}`, "datarows|@ugly", "[[3]]")
 	at.With("Accept-Encoding", "gzip").Must(t, http.MethodGet, s.expand("/~a/_count"), nil)
-	await(t, "6 shadowed reads", func() bool {
+	harness.Eventually(t, "6 shadowed reads", func() bool {
 		total := int64(0)
 		for _, count := range at.Must(t, http.MethodGet, "/_pplproxy/routes", nil).Get("routes.0.shadowed").ForEach {
 			total += count.Int()

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"pplproxy/compat-tests/harness"
 )
 
 const movedB = "routes: [{index: '~b*', cluster: new}]"
@@ -85,7 +87,7 @@ func (c clusters) handles(t *testing.T) {
 		s.expect(at, "DELETE /_search/point_in_time", `{"pit_id":[`+pit+`]}`, "pits.#.successful", "[true]")
 		s.expect(at, "GET /"+index+"/_stats/search", "", "_all.total.search.open_contexts", "0")
 		task := at.Must(t, http.MethodPost, s.expand("/"+index+"/_update_by_query?wait_for_completion=false"), nil).Get("task").Str
-		await(t, "the task", func() bool { return at.Do(t, http.MethodGet, "/_tasks/"+task, nil).Get("completed").Bool() })
+		harness.Eventually(t, "the task", func() bool { return at.Do(t, http.MethodGet, "/_tasks/"+task, nil).Get("completed").Bool() })
 	}
 }
 
@@ -111,5 +113,5 @@ func (c clusters) reload(t *testing.T) {
 	if err := s.proxy.Process.Signal(syscall.SIGHUP); err != nil {
 		t.Fatal(err)
 	}
-	await(t, "a reload on SIGHUP", func() bool { return strings.Count(s.proxy.Log(t), "routes reloaded") == 2 })
+	harness.Eventually(t, "a reload on SIGHUP", func() bool { return strings.Count(s.proxy.Log(t), "routes reloaded") == 2 })
 }

@@ -50,7 +50,7 @@ func (c clusters) walkthrough(t *testing.T) {
 		readAWhile()
 		if block[1] == "yaml" {
 			rewrite(t, proxy, config+block[2], "routes reloaded")
-			await(t, "shadowed reads", func() bool {
+			harness.Eventually(t, "shadowed reads", func() bool {
 				route := proxy.Must(t, http.MethodGet, "/_pplproxy/routes", nil).Get("routes.0")
 				if route.Get("shadowed.different").Exists() || route.Get("shadowed.failed").Exists() {
 					t.Fatalf("%s\n%s", route, proxy.Log(t))
@@ -101,7 +101,7 @@ func keepReading(t *testing.T, proxy harness.Endpoint, index string) func() {
 	return func() {
 		for i := range counts {
 			before := counts[i].Load()
-			await(t, "more reads", func() bool { return counts[i].Load() >= before+3 || ctx.Err() != nil })
+			harness.Eventually(t, "more reads", func() bool { return counts[i].Load() >= before+3 || ctx.Err() != nil })
 		}
 		if ctx.Err() != nil {
 			t.FailNow()

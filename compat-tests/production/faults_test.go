@@ -208,7 +208,7 @@ func TestFailOver(t *testing.T) {
 	defer second.Close()
 	proxy := harness.StartProxy(t, strings.Join([]string{r.URL, second.URL, third.URL}, ", "), cramped)
 	awaitDown := func(nodes float64) {
-		eventually(t, "the health checks notice", func() bool {
+		harness.Eventually(t, "the health checks notice", func() bool {
 			wantRows(t, r.ask(proxy.Endpoint, count), counted)
 			return metric(t, proxy, "pplproxy_upstream_nodes_down") == nodes
 		})
@@ -234,7 +234,7 @@ func TestSIGTERMDrains(t *testing.T) {
 		if err := proxy.Process.Signal(syscall.SIGTERM); err != nil {
 			t.Fatal(err)
 		}
-		eventually(t, "new requests are turned away", func() bool {
+		harness.Eventually(t, "new requests are turned away", func() bool {
 			_, err := proxy.Try(http.MethodGet, "/_pplproxy/health", nil)
 			return err != nil
 		})
@@ -255,7 +255,7 @@ func TestACrashLeavesNoSpillFile(t *testing.T) {
 	proxy := harness.StartProxy(t, r.URL, cramped+"limits.spill_dir: "+dir)
 	r.hold(t, func(c *call) bool { return strings.Contains(c.body, "search_after") })
 	running := r.askLater(proxy.Endpoint, scan)
-	eventually(t, "the query spills", func() bool { return metric(t, proxy, "pplproxy_spill_files") > 0 })
+	harness.Eventually(t, "the query spills", func() bool { return metric(t, proxy, "pplproxy_spill_files") > 0 })
 	proxy.Kill()
 	<-running
 	if left, err := os.ReadDir(dir); len(left) > 0 || err != nil {

@@ -98,7 +98,7 @@ func TestConcurrentQueries(t *testing.T) {
 	running := r.askLater(proxy.Endpoint, count)
 	<-arrived
 	waiting := r.askLater(proxy.Endpoint, count)
-	eventually(t, "one query waits", func() bool { return metric(t, proxy, "pplproxy_queries_waiting") == 1 })
+	harness.Eventually(t, "one query waits", func() bool { return metric(t, proxy, "pplproxy_queries_waiting") == 1 })
 	refused := r.ask(proxy.Endpoint, count)
 	wantError(t, refused, http.StatusTooManyRequests, "limits.concurrent")
 	if refused.Header.Get("Retry-After") == "" {

@@ -19,7 +19,7 @@ func TestMetrics(t *testing.T) {
 	t.Parallel()
 	r := newRelay(t)
 	proxy := harness.StartProxy(t, r.URL, "page_size: 16\nlimits.spill_after: 1")
-	eventually(t, "a hit", func() bool { return r.ask(proxy.Endpoint, scan).Header.Get("Cache-Status") == "pplproxy; hit" })
+	harness.Eventually(t, "a hit", func() bool { return r.ask(proxy.Endpoint, scan).Header.Get("Cache-Status") == "pplproxy; hit" })
 	r.ask(proxy.Endpoint, "source=~ | stats count() by key", "strategy=composite")
 	r.ask(proxy.Endpoint, "source=~ | nonsense")
 	proxy.Do(t, http.MethodGet, "/"+r.index+"/_doc/none", nil)
@@ -28,7 +28,7 @@ func TestMetrics(t *testing.T) {
 		`passthrough_duration_seconds_count{status="404"}`, `strategy_total{strategy="scan"}`, `strategy_total{strategy="composite"}`,
 		`cache_total{result="hit"}`, `cache_total{result="miss"}`, "cluster_reply_bytes_total", "spilled_bytes_total", "memory_budget_bytes",
 	} {
-		eventually(t, series, func() bool { return metric(t, proxy, "pplproxy_"+series) > 0 })
+		harness.Eventually(t, series, func() bool { return metric(t, proxy, "pplproxy_"+series) > 0 })
 	}
 }
 
@@ -45,7 +45,7 @@ func TestLogs(t *testing.T) {
 	if reply := r.ask(caller, count); reply.Status != http.StatusBadGateway || strings.Contains(reply.Body, "hush") {
 		t.Errorf("got %d %s", reply.Status, reply.Body)
 	}
-	eventually(t, "the failure is logged", func() bool { return strings.Contains(proxy.Log(t), `"msg":"query failed"`) })
+	harness.Eventually(t, "the failure is logged", func() bool { return strings.Contains(proxy.Log(t), `"msg":"query failed"`) })
 	var slow gjson.Result
 	for line := range strings.Lines(proxy.Log(t)) {
 		if !gjson.Valid(line) || strings.Contains(line, "hush") {

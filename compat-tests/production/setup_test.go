@@ -15,7 +15,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -208,15 +207,6 @@ func wantError(t *testing.T, reply harness.Reply, status int, text string) {
 	}
 }
 
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("never: %s", what)
-		}
-	}
-}
-
 // metric returns a series' value, or -1 if there is none.
 func metric(t *testing.T, proxy *harness.Proxy, series string) float64 {
 	t.Helper()
@@ -247,7 +237,7 @@ func (r *relay) watchLeaks(t *testing.T, proxy *harness.Proxy) func() {
 	goroutines := metric(t, proxy, "go_goroutines")
 	return func() {
 		t.Helper()
-		eventually(t, "all goroutines end and all memory is returned", func() bool {
+		harness.Eventually(t, "all goroutines end and all memory is returned", func() bool {
 			r.CloseClientConnections() // an idle one has two goroutines
 			return metric(t, proxy, "go_goroutines") <= goroutines && metric(t, proxy, "pplproxy_memory_reserved_bytes") == 0
 		})

@@ -101,9 +101,7 @@ func (s *secured) pluginsRights(t *testing.T) {
 	s.Configure(t, http.MethodPut, "roles/plain", `{"cluster_permissions": ["cluster:admin/opensearch/ppl"],
 		"index_permissions": [{"index_patterns": ["people"], "allowed_actions": [`+harness.PluginRights+`]}]}`)
 	expect(t, plain.With("Cache-Control", "no-cache"), scan, "[[30,435]]")
-	if open := s.Admin.Must(t, http.MethodGet, "/people/_stats/search", nil).Get("_all.total.search.open_contexts").Int(); open != 0 {
-		t.Errorf("%d search contexts are left open", open)
-	}
+	s.Admin.AwaitClosedContexts(t, "people")
 }
 
 func (s *secured) settingsAndTasks(t *testing.T) {

@@ -7,7 +7,6 @@ import (
 	"pplproxy/compat-tests/harness"
 	"strings"
 	"testing"
-	"time"
 )
 
 // stockRoles gives users the roles that the security plugin ships, and some that people make first.
@@ -84,12 +83,5 @@ func (s *secured) check(t *testing.T, user string) (string, error) {
 }
 
 func (s *secured) nothingIsLeftOpen(t *testing.T) {
-	open := ""
-	for range 50 { // some are closed after the answer has left
-		if open = s.Admin.Must(t, http.MethodGet, "/_nodes/stats/indices/search", nil).Get("nodes.*.indices.search.open_contexts").Raw; open == "0" {
-			return
-		}
-		time.Sleep(100 * time.Millisecond)
-	}
-	t.Errorf("the node has %s contexts open", open)
+	s.Admin.AwaitClosedContexts(t, "_all")
 }
