@@ -58,6 +58,7 @@ func BenchmarkCache(b *testing.B) {
 		}}
 	}
 	write.Run()
-	s.Compare("histogram and patterns over 30 daily indices, one being written", 5,
+	const runs = 9 // and so three to warm up, which make the slices
+	s.Compare("histogram and patterns over 30 daily indices, one being written", runs,
 		dashboard("pplproxy", cached), dashboard("uncached", s.Proxy.Endpoint), write).Faster("uncached", 10)
 }
