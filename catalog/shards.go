@@ -15,8 +15,8 @@ import (
 
 // IndexState is where the shards of one index stand.
 type IndexState struct {
-	// History is empty while some primary does not answer. A recreated, shrunk or
-	// split index has a new uuid; one restored in place, new history uuids.
+	// History is empty while some primary does not answer, or is starting. A recreated,
+	// shrunk or split index has a new uuid; one restored in place, new history uuids.
 	History string
 	// Heads are the highest numbers given out, and Committed those up to which
 	// every copy has all operations.
@@ -29,7 +29,7 @@ func States(ctx context.Context, c *cluster.Cluster, pattern string) (map[string
 	const shard = ",indices.*.shards.*."
 	reply, err := c.Do(ctx, cluster.Request{Method: http.MethodGet, Path: cluster.Path(pattern, "_stats", "docs"), Query: url.Values{
 		"level": {"shards"}, "ignore_unavailable": {"true"},
-		"filter_path": {"_shards.failed,indices.*.uuid" + shard + "seq_no" + shard + "routing.primary" + shard + "docs.count" + shard + "commit.user_data.history_uuid"},
+		"filter_path": {"_shards,indices.*.uuid" + shard + "seq_no" + shard + "routing" + shard + "docs.count" + shard + "commit.user_data.history_uuid"},
 	}})
 	if cluster.HasStatus(err, http.StatusNotFound) {
 		return map[string]IndexState{}, nil
@@ -43,14 +43,37 @@ func States(ctx context.Context, c *cluster.Cluster, pattern string) (map[string
 	for name, index := range gjson.Get(reply, "indices").ForEach {
 		states[name.Str] = parseState(index)
 	}
-	return states, nil
+	if shards := gjson.Get(reply, "_shards"); shards.Get("successful").Int() < shards.Get("total").Int() {
+		err = blankIncomplete(ctx, c, pattern, states)
+	}
+	return states, err
+}
+
+// blankIncomplete empties the states that lack a shard. The statistics leave out an unassigned
+// one without a failure, so an index would pass for one with fewer shards, or for none.
+func blankIncomplete(ctx context.Context, c *cluster.Cluster, pattern string, states map[string]IndexState) error {
+	reply, err := c.Do(ctx, cluster.Request{
+		Method: http.MethodGet, Path: cluster.Path(pattern, "_settings", "index.number_of_shards,index.verified_before_close"),
+		Query: url.Values{"ignore_unavailable": {"true"}},
+	})
+	if cluster.IsDenied(err) { // the right to the statistics is enough to go on
+		return nil
+	}
+	for name, index := range gjson.Parse(reply).ForEach {
+		settings := index.Get("settings.index")
+		if !settings.Get("verified_before_close").Bool() && settings.Get("number_of_shards").Int() > int64(len(states[name.Str].Heads)) {
+			states[name.Str] = IndexState{}
+		}
+	}
+	return err
 }
 
 func parseState(index gjson.Result) (state IndexState) {
 	history, shards := index.Get("uuid").Str, index.Get("shards").Map()
 	for shard := range len(shards) {
 		primary := shards[strconv.Itoa(shard)].Get("#(routing.primary==true)")
-		if !primary.Get("seq_no").Exists() {
+		// One that replays its translog tells how far it has come with that.
+		if !primary.Get("seq_no").Exists() || primary.Get("routing.state").Str == "INITIALIZING" {
 			return IndexState{}
 		}
 		history += primary.Get("commit.user_data.history_uuid").Str

@@ -2,6 +2,7 @@ package move
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"pplproxy/catalog"
 	"pplproxy/changefeed"
@@ -46,7 +47,11 @@ func (s *switching) copyTombstones(ctx context.Context) error {
 		return nil
 	}
 	states, err := catalog.States(ctx, s.mirror.from, primarykey.TombstoneIndex)
-	heads := states[primarykey.TombstoneIndex].Heads
+	state, exists := states[primarykey.TombstoneIndex]
+	heads := state.Heads
+	if err == nil && exists && state.History == "" {
+		err = fmt.Errorf("[%s], which has the tables' deleted keys, is not available", primarykey.TombstoneIndex)
+	}
 	if err != nil || len(heads) == 0 || heads[0] < s.tombstonesCopied {
 		return err
 	}
