@@ -29,7 +29,8 @@ func States(ctx context.Context, c *cluster.Cluster, pattern string) (map[string
 	const shard = ",indices.*.shards.*."
 	reply, err := c.Do(ctx, cluster.Request{Method: http.MethodGet, Path: cluster.Path(pattern, "_stats", "docs"), Query: url.Values{
 		"level": {"shards"}, "ignore_unavailable": {"true"},
-		"filter_path": {"_shards,indices.*.uuid" + shard + "seq_no" + shard + "routing" + shard + "docs.count" + shard + "commit.user_data.history_uuid"},
+		"filter_path": {"_shards,indices.*.uuid" + shard + "seq_no" + shard + "routing.primary" + shard + "routing.state" +
+			shard + "docs.count" + shard + "commit.user_data.history_uuid"},
 	}})
 	if cluster.HasStatus(err, http.StatusNotFound) {
 		return map[string]IndexState{}, nil

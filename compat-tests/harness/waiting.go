@@ -20,7 +20,7 @@ func Eventually(t testing.TB, what string, holds func() bool) {
 // cluster that seems distant, the proxy closes them after its answer has left.
 func (e Endpoint) AwaitClosedContexts(t testing.TB, indices string) {
 	t.Helper()
-	const patience = 10 * time.Second // far less than a context takes to expire
+	const patience = 5 * time.Second // far less than a context takes to expire
 	for deadline := time.Now().Add(patience); ; time.Sleep(20 * time.Millisecond) {
 		open := e.Must(t, http.MethodGet, "/"+indices+"/_stats/search?expand_wildcards=all", nil).Get("_all.total.search.open_contexts").Raw
 		if open == "0" {

@@ -199,12 +199,7 @@ func (r *runner) takeShare(ctx context.Context, keys []string) error {
 			for _, key := range share(w) {
 				delete(r.units, key)
 				claimed := w.Units[key]
-				claimed.Indices = maps.Clone(claimed.Indices)
-				for name, p := range claimed.Indices {
-					p.Untouched = false // for the next owner
-					claimed.Indices[name] = p
-				}
-				w.Units[key] = claimed
+				w.Units[key] = claimed.touched(slices.Collect(maps.Keys(claimed.Indices))...) // for the next owner
 				delete(r.reports, key)
 			}
 		})

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"time"
 
@@ -82,18 +81,6 @@ func tasksOf(pairs []*pair) map[string][]task {
 	return tasks
 }
 
-// inherit returns the last owner's progress in an index. Only its first heir finds the copy untouched.
-func (u *unit) inherit(index string) progress {
-	at, known := u.inherited.Indices[index]
-	if known {
-		touched := at
-		touched.Untouched = false
-		u.inherited.Indices = maps.Clone(u.inherited.Indices)
-		u.inherited.Indices[index] = touched
-	}
-	return at
-}
-
 // prepare takes in where the shards stand, and reports whether there is anything to do.
 func (u *unit) prepare(r *runner, tasks []task) (isBehind bool) {
 	parts := map[string]*part{}
@@ -107,7 +94,8 @@ func (u *unit) prepare(r *runner, tasks []task) (isBehind bool) {
 			continue
 		}
 		if p == nil || p.startedIn != t.history() {
-			p = newPart(r, t.pair, t.shards, u.inherit(t.name))
+			p = newPart(r, t.pair, t.shards, u.inherited.Indices[t.name])
+			u.inherited = u.inherited.touched(t.name) // for a part that replaces this one
 		}
 		p.pair, p.isNewest, parts[t.name] = t.pair, i+1 == len(tasks) || tasks[i+1].copied == nil, p
 		p.account()

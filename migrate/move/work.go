@@ -45,6 +45,18 @@ type report struct {
 	AsOf time.Time `json:"as_of,omitzero"`
 }
 
+// touched returns a report in which the copies of some indices no longer count as untouched.
+func (r report) touched(indices ...string) report {
+	r.Indices = maps.Clone(r.Indices)
+	for _, name := range indices {
+		if p, known := r.Indices[name]; known {
+			p.Untouched = false
+			r.Indices[name] = p
+		}
+	}
+	return r
+}
+
 // progress is a unit's part of one index.
 type progress struct {
 	// History is that of both sides. With another, the numbers mean nothing.
