@@ -63,7 +63,7 @@ type census struct {
 
 // start returns a ledger with nothing settled.
 func (c census) start(ctx context.Context, span catalog.Window) (*ledger, error) {
-	replies, err := c.catalog.SearchShards(ctx, c.table, c.snapshot, func(catalog.Sector) dsl.Object {
+	replies, err := c.catalog.SearchShards(ctx, c.table, c.snapshot, func(catalog.ShardGroup) dsl.Object {
 		return dsl.Object{"size": 0, "aggs": catalog.ByIndex(c.table, dsl.Object{"highest": dsl.Object{"max": dsl.Object{"field": "_seq_no"}}})}
 	})
 	l := &ledger{span: span, settled: tallies{}, highest: catalog.Marks{}}
@@ -76,15 +76,15 @@ func (c census) start(ctx context.Context, span catalog.Window) (*ledger, error)
 // take returns the tallies of all slices, and the ledger for next time. Both are nil if a
 // settled document has gone, as after an update or a delete, or if a shard is behind.
 func (c census) take(ctx context.Context, l *ledger) (tallies, *ledger, error) {
-	settled := catalog.Beside(func() ([]catalog.SectorReply, error) {
-		return c.catalog.SearchShards(ctx, c.table, c.snapshot, func(sector catalog.Sector) dsl.Object {
-			return dsl.Object{"size": 0, "track_total_hits": true, "query": l.marks.UpTo(sector)}
+	settled := catalog.Beside(func() ([]catalog.GroupReply, error) {
+		return c.catalog.SearchShards(ctx, c.table, c.snapshot, func(group catalog.ShardGroup) dsl.Object {
+			return dsl.Object{"size": 0, "track_total_hits": true, "query": l.marks.UpTo(group)}
 		})
 	})
 	next := &ledger{span: l.span, marks: l.highest.Settled(l.marks), highest: catalog.Marks{}}
 	maps.Copy(next.highest, l.marks)
-	replies, err := c.catalog.SearchShards(ctx, c.table, c.snapshot, func(sector catalog.Sector) dsl.Object {
-		return dsl.Object{"size": 0, "query": l.marks.After(sector), "aggs": c.aggregations(l.span, next.marks.After(sector))}
+	replies, err := c.catalog.SearchShards(ctx, c.table, c.snapshot, func(group catalog.ShardGroup) dsl.Object {
+		return dsl.Object{"size": 0, "query": l.marks.After(group), "aggs": c.aggregations(l.span, next.marks.After(group))}
 	})
 	counts, failure := settled()
 	if err = cmp.Or(err, failure); err != nil {

@@ -221,7 +221,7 @@ func (p Prober) count(ctx context.Context, t *schema.Table, in *cluster.Snapshot
 	if p.Notes.Noted(slow) {
 		return nil, Unprovable("too-large-without-stats")
 	}
-	replies, err := p.Catalog.SearchShards(ctx, t, in, func(catalog.Sector) dsl.Object {
+	replies, err := p.Catalog.SearchShards(ctx, t, in, func(catalog.ShardGroup) dsl.Object {
 		return dsl.Object{"size": 0, "timeout": countingTimeout, "aggs": catalog.ByIndex(t, dsl.Object{"numbers": catalog.Numbers})}
 	})
 	if err != nil && ctx.Err() == nil && !cluster.HasStatus(err, http.StatusForbidden) {

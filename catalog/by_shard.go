@@ -23,52 +23,52 @@ type Shard struct {
 	Number int
 }
 
-// Sector is the shards of one number in some indices, which one search can tell apart.
-type Sector struct {
+// ShardGroup is the shards of one number in some indices, which one search can tell apart.
+type ShardGroup struct {
 	Indices []string
 	Number  int
 }
 
-// SectorReply is what the search of a Sector returned.
-type SectorReply struct {
+// GroupReply is what the search of a ShardGroup returned.
+type GroupReply struct {
 	gjson.Result
 	Number int
 }
 
 const concurrentShardSearches = 4
 
-// sectorIndices keeps a query with a mark for each index under the cluster's limit on clauses.
-var sectorIndices = 400
+// groupIndices keeps a query with a mark for each index under the cluster's limit on clauses.
+var groupIndices = 400
 
-// SearchShards sends a search for each sector of a table.
+// SearchShards sends a search for each shard group of a table.
 // In a snapshot, an index with fewer shards than the others answers for parts of shards.
-func (c *Catalog) SearchShards(ctx context.Context, t *schema.Table, in *cluster.Snapshot, body func(Sector) dsl.Object) ([]SectorReply, error) {
-	var sectors []Sector
+func (c *Catalog) SearchShards(ctx context.Context, t *schema.Table, in *cluster.Snapshot, body func(ShardGroup) dsl.Object) ([]GroupReply, error) {
+	var groups []ShardGroup
 	shards := t.MostShards()
-	for indices := range slices.Chunk(t.Indices, sectorIndices) {
+	for indices := range slices.Chunk(t.Indices, groupIndices) {
 		for number := range shards {
-			sectors = append(sectors, Sector{indices, number})
+			groups = append(groups, ShardGroup{indices, number})
 		}
 	}
-	replies := make([]SectorReply, len(sectors))
+	replies := make([]GroupReply, len(groups))
 	var searches errgroup.Group
 	searches.SetLimit(concurrentShardSearches)
-	for i, sector := range sectors {
+	for i, group := range groups {
 		searches.Go(func() (err error) {
 			defer diag.Recover(&err)
-			search := cluster.Search{Indices: t.Pattern, In: in, Body: body(sector)}
+			search := cluster.Search{Indices: t.Pattern, In: in, Body: body(group)}
 			if shards > 1 && in != nil {
-				search.In = in.Slice(sector.Number, shards)
+				search.In = in.Slice(group.Number, shards)
 			} else if shards > 1 {
-				search.Query = url.Values{"preference": {"_shards:" + strconv.Itoa(sector.Number)}}
+				search.Query = url.Values{"preference": {"_shards:" + strconv.Itoa(group.Number)}}
 			}
-			if query, given := search.Body["query"].(dsl.Object); len(sectors) > shards && given {
-				search.Body["query"] = dsl.All(dsl.InIndices(sector.Indices), query)
-			} else if len(sectors) > shards {
-				search.Body["query"] = dsl.InIndices(sector.Indices)
+			if query, given := search.Body["query"].(dsl.Object); len(groups) > shards && given {
+				search.Body["query"] = dsl.All(dsl.InIndices(group.Indices), query)
+			} else if len(groups) > shards {
+				search.Body["query"] = dsl.InIndices(group.Indices)
 			}
 			reply, err := c.Clusters[t.Cluster].Search(cluster.Unpinned(ctx), search)
-			replies[i] = SectorReply{gjson.Parse(reply), sector.Number}
+			replies[i] = GroupReply{gjson.Parse(reply), group.Number}
 			return err
 		})
 	}
@@ -81,7 +81,7 @@ func ByIndex(t *schema.Table, aggregations dsl.Object) dsl.Object {
 }
 
 // Buckets yields the bucket of ByIndex for each shard in the replies of SearchShards.
-func Buckets(replies []SectorReply) iter.Seq2[Shard, gjson.Result] {
+func Buckets(replies []GroupReply) iter.Seq2[Shard, gjson.Result] {
 	return func(yield func(Shard, gjson.Result) bool) {
 		for _, reply := range replies {
 			for _, bucket := range reply.Get("aggregations.indices.buckets").ForEach {
@@ -127,13 +127,13 @@ func (m Marks) Of(shard Shard) int64 {
 	return -1
 }
 
-// After matches, in a sector, the documents above their marks.
-func (m Marks) After(s Sector) dsl.Object { return m.beyond("gt", s) }
+// After matches, in a group, the documents above their marks.
+func (m Marks) After(s ShardGroup) dsl.Object { return m.beyond("gt", s) }
 
 // UpTo matches the others.
-func (m Marks) UpTo(s Sector) dsl.Object { return m.beyond("lte", s) }
+func (m Marks) UpTo(s ShardGroup) dsl.Object { return m.beyond("lte", s) }
 
-func (m Marks) beyond(bound string, s Sector) dsl.Object {
+func (m Marks) beyond(bound string, s ShardGroup) dsl.Object {
 	byMark := map[int64][]string{}
 	for _, index := range s.Indices {
 		mark := max(m.Of(Shard{index, s.Number}), -1)

@@ -2,36 +2,28 @@ package catalog
 
 import (
 	"fmt"
-	"pplproxy/cluster"
 	"pplproxy/compat-tests/harness"
 	"pplproxy/internal/dsl"
 	"slices"
 	"testing"
 )
 
-func TestSectorsCoverEachDocumentOnce(t *testing.T) {
-	defer func(usual int) { sectorIndices = usual }(sectorIndices)
-	sectorIndices = 2
+func TestShardGroupsCoverEachDocumentOnce(t *testing.T) {
+	defer func(usual int) { groupIndices = usual }(groupIndices)
+	groupIndices = 2
 	node := harness.Node(t)
 	prefix := node.Prefix(t)
 	for i := range 5 {
 		node.Load(t, fmt.Sprint(prefix, i), 1+i%2, "", slices.Repeat([]string{`{}`}, 20))
 	}
-	upstream, err := cluster.New(cluster.Options{URL: node.URL})
-	if err != nil {
-		t.Fatal(err)
-	}
-	c, err := New(cluster.Set{"": upstream}, 1<<20)
-	if err != nil {
-		t.Fatal(err)
-	}
+	c := catalogOf(t, node.URL)
 	table, err := c.Table(t.Context(), "", prefix+"*")
 	if err != nil {
 		t.Fatal(err)
 	}
 	// The marks leave out 3 documents of the fourth index's second shard, and 7 of the last index.
 	marks := Marks{{prefix + "3", 1}: 2, {prefix + "4", 0}: 6}
-	replies, err := c.SearchShards(t.Context(), table, nil, func(s Sector) dsl.Object {
+	replies, err := c.SearchShards(t.Context(), table, nil, func(s ShardGroup) dsl.Object {
 		return dsl.Object{"size": 0, "query": marks.After(s), "aggs": ByIndex(table, dsl.Object{"numbers": Numbers})}
 	})
 	var shards, documents int64

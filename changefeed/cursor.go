@@ -49,7 +49,7 @@ func StartCursor(ctx context.Context, c *cluster.Cluster, t *schema.Table) (*Cur
 		if !exists {
 			return cursor, err
 		}
-		for shard, bucket := range catalog.Buckets([]catalog.SectorReply{{Result: reply}}) {
+		for shard, bucket := range catalog.Buckets([]catalog.GroupReply{{Result: reply}}) {
 			cursor.at(t, shard.Index, number).highest = int64(bucket.Get("highest.value").Float())
 		}
 	}

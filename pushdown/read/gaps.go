@@ -146,8 +146,8 @@ func (c gapCheck) extend(ctx context.Context, p *proof) (*proof, error) {
 	aggregations := c.workload()
 	aggregations["matches"] = dsl.Object{"filter": dsl.All(c.Settled...), "aggs": c.workload()}
 	aggregations["numbers"] = catalog.Numbers
-	replies, err := c.catalog.SearchShards(ctx, c.Table, nil, func(sector catalog.Sector) dsl.Object {
-		return dsl.Object{"size": 0, "query": c.since(p, p.floor, sector), "aggs": catalog.ByIndex(c.Table, aggregations)}
+	replies, err := c.catalog.SearchShards(ctx, c.Table, nil, func(group catalog.ShardGroup) dsl.Object {
+		return dsl.Object{"size": 0, "query": c.since(p, p.floor, group), "aggs": catalog.ByIndex(c.Table, aggregations)}
 	})
 	all, matched, highest := workload{arrays: p.arrays}, workload{}, catalog.Marks{}
 	for shard, bucket := range catalog.Buckets(replies) {
@@ -164,11 +164,11 @@ func (c gapCheck) extend(ctx context.Context, p *proof) (*proof, error) {
 	return c.look(ctx, &proof{window: p.window, checked: p.floor, floor: p.floor, arrays: all.arrays}, highest, offenders, false)
 }
 
-func (c gapCheck) since(p *proof, marks catalog.Marks, sector catalog.Sector) dsl.Object {
+func (c gapCheck) since(p *proof, marks catalog.Marks, group catalog.ShardGroup) dsl.Object {
 	if p.window.Path == "" {
-		return marks.After(sector)
+		return marks.After(group)
 	}
-	return dsl.All(p.window.Query(), marks.After(sector))
+	return dsl.All(p.window.Query(), marks.After(group))
 }
 
 // look checks the documents above p's marks. highest says how far the shards have come.
@@ -177,20 +177,20 @@ func (c gapCheck) look(ctx context.Context, p *proof, highest catalog.Marks, off
 	most := int64(catalog.Unsettled*len(c.Table.Indices) + mostUncounted)
 	next := &proof{window: p.window, checked: catalog.Marks{}, floor: highest.Settled(p.floor), tail: map[catalog.Shard]catalog.Tally{}, arrays: p.arrays}
 	maps.Copy(next.checked, p.floor)
-	replies, err := c.catalog.SearchShards(ctx, c.Table, nil, func(sector catalog.Sector) dsl.Object {
-		numbers, unchecked := dsl.Object{"numbers": catalog.Numbers}, p.checked.After(sector)
-		body := dsl.Object{"size": 0, "query": c.since(p, p.floor, sector), "aggs": catalog.ByIndex(c.Table, dsl.Object{
+	replies, err := c.catalog.SearchShards(ctx, c.Table, nil, func(group catalog.ShardGroup) dsl.Object {
+		numbers, unchecked := dsl.Object{"numbers": catalog.Numbers}, p.checked.After(group)
+		body := dsl.Object{"size": 0, "query": c.since(p, p.floor, group), "aggs": catalog.ByIndex(c.Table, dsl.Object{
 			"numbers":   catalog.Numbers,
 			"old":       dsl.Object{"filter": dsl.Not(unchecked), "aggs": numbers},
-			"tail":      dsl.Object{"filter": next.floor.After(sector), "aggs": numbers},
-			"offenders": dsl.Object{"filter": dsl.All(c.since(p, p.checked, sector), offenders)},
+			"tail":      dsl.Object{"filter": next.floor.After(group), "aggs": numbers},
+			"offenders": dsl.Object{"filter": dsl.All(c.since(p, p.checked, group), offenders)},
 		})}
 		if bounded {
 			body["terminate_after"], body["track_total_hits"] = most, true
 		}
 		return body
 	})
-	if err != nil || slices.ContainsFunc(replies, func(reply catalog.SectorReply) bool {
+	if err != nil || slices.ContainsFunc(replies, func(reply catalog.GroupReply) bool {
 		return bounded && reply.Get("hits.total.value").Int() >= most
 	}) {
 		return nil, err
