@@ -23,6 +23,8 @@ import (
 	"github.com/hashicorp/golang-lru/v2/expirable"
 
 	"github.com/tidwall/gjson"
+
+	"pplproxy/internal/rest"
 )
 
 // Options say how to reach one cluster.
@@ -108,7 +110,7 @@ func Path(segments ...string) string {
 func (c *Cluster) Do(ctx context.Context, request Request) (string, error) {
 	for attempt := 1; ; attempt++ {
 		reply, err := c.attempt(ctx, request)
-		if err == nil || !isTransient(err) || !repeatable(request.Method, request.Path) {
+		if err == nil || !isTransient(err) || !rest.ParseTarget(request.Method, request.Path).Repeatable() {
 			return reply, err
 		}
 		if !backOff(ctx, attempt) {

@@ -3,12 +3,13 @@ package cluster
 import (
 	"context"
 	"net/http"
-	"strings"
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
+
+	"pplproxy/internal/rest"
 )
 
 // labelHeaders say what a request belongs to, and have no bearing on who may see what.
@@ -32,7 +33,7 @@ func (c *Cluster) startSpan(r *http.Request) func(replyBytes int, err error) {
 	if !parent.IsRecording() {
 		return func(int, error) {}
 	}
-	name := r.Method + " " + strings.Join(apiOf(r.URL.EscapedPath()), "/")
+	name := r.Method + " " + rest.TargetOf(r).API
 	ctx, span := parent.TracerProvider().Tracer("pplproxy").Start(r.Context(), name, trace.WithSpanKind(trace.SpanKindClient))
 	propagation.TraceContext{}.Inject(ctx, propagation.HeaderCarrier(r.Header))
 	return func(replyBytes int, err error) {

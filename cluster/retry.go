@@ -8,10 +8,10 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptrace"
-	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
+
+	"pplproxy/internal/rest"
 )
 
 const (
@@ -20,26 +20,6 @@ const (
 	// largestReplayed is the longest body of a passed-through read that is kept for a retry.
 	largestReplayed = 256 << 10
 )
-
-var readingAPIs = []string{"_search", "_msearch", "_count", "_mget", "_field_caps", "_pit"}
-
-// apiOf returns the segments of a path from the first that names an API.
-func apiOf(path string) []string {
-	segments := strings.Split(strings.Trim(path, "/"), "/")
-	if len(segments) > 1 && (segments[0] == "_all" || !strings.HasPrefix(segments[0], "_")) {
-		return segments[1:]
-	}
-	return segments
-}
-
-// repeatable reports whether sending a request twice does what sending it once does.
-func repeatable(method, path string) bool {
-	api := apiOf(path)
-	if api[0] == "_search" && slices.Contains(api, "scroll") {
-		return method == http.MethodDelete // any other moves the scroll on
-	}
-	return method == http.MethodGet || method == http.MethodHead || (method != http.MethodPut && slices.Contains(readingAPIs, api[0]))
-}
 
 // isTransient leaves out the refusals that are about the request's own size.
 func isTransient(err error) bool {
@@ -76,7 +56,7 @@ func Sleep(ctx context.Context, pause time.Duration) bool {
 // again if its connection is lost before the response starts.
 func (c *Cluster) RoundTrip(r *http.Request) (*http.Response, error) {
 	hasBody := r.Body != nil && r.Body != http.NoBody
-	if !repeatable(r.Method, r.URL.EscapedPath()) || (hasBody && (r.ContentLength <= 0 || r.ContentLength > largestReplayed)) {
+	if !rest.TargetOf(r).Repeatable() || (hasBody && (r.ContentLength <= 0 || r.ContentLength > largestReplayed)) {
 		return c.deliver(r)
 	}
 	var body []byte

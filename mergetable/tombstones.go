@@ -98,7 +98,7 @@ func (x *exchange) tombstonesOf(items []*item) map[string]*tombstones {
 		index := it.table.index
 		if byTable[index] == nil {
 			beside := *x
-			beside.r = x.r.WithContext(rest.Beside(x.r.Context(), index))
+			beside.r = x.r.WithContext(rest.WithIndexRoute(x.r.Context(), index))
 			byTable[index] = &tombstones{x: &beside, index: index}
 		}
 		byTable[index].items = append(byTable[index].items, it)

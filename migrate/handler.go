@@ -71,8 +71,8 @@ func (x *exchange) index() string {
 
 func (x *exchange) route() error {
 	switch first, _, _ := strings.Cut(x.api, "/"); {
-	case rest.CompanionOf(x.r.Context()) != "":
-		x.Passthrough[x.routes.candidates(rest.CompanionOf(x.r.Context()))[0].Cluster].ServeHTTP(x.w, x.r)
+	case rest.IndexRouteOf(x.r.Context()) != "":
+		x.Passthrough[x.routes.candidates(rest.IndexRouteOf(x.r.Context()))[0].Cluster].ServeHTTP(x.w, x.r)
 	case x.indexAt < 0 && x.holdsHandle():
 		x.findHandle()
 	case len(x.routes) == 1 && !strings.Contains(x.index(), ":"):

@@ -3,7 +3,6 @@ package proxy
 import (
 	"bytes"
 	"fmt"
-	"io"
 	"maps"
 	"net/http"
 
@@ -11,15 +10,14 @@ import (
 	"pplproxy/internal/rest"
 )
 
-// ask passes a request through, with body in place of its own if that is not nil.
+// ask passes a request through, with body in place of its own.
 func (s *Server) ask(r *http.Request, body []byte) *rest.Reply {
-	r = r.Clone(r.Context())
-	r.Header.Del("Accept-Encoding")
+	sub := rest.Like(r)
+	sub.AsCaller = true
 	if body != nil {
-		r.Header.Del("Content-Encoding")
-		r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
+		sub.Body = bytes.NewReader(body)
 	}
-	answer, err := rest.Record(s.Passthrough, r)
+	answer, err := rest.Send(s.Passthrough, r, sub)
 	if err != nil {
 		answer = rest.NewReply()
 		WriteError(answer, fmt.Errorf("%w: %w", cluster.ErrUnreachable, err))

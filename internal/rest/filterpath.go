@@ -1,6 +1,8 @@
 package rest
 
 import (
+	"bytes"
+	"encoding/json"
 	"net/http"
 	"regexp"
 	"strings"
@@ -8,6 +10,18 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/match"
 )
+
+// Shaped applies the request's filter_path and pretty to the JSON of a reply with that status.
+func Shaped(r *http.Request, status int, body []byte) []byte {
+	if status < http.StatusMultipleChoices {
+		body = Filtered(r, body)
+	}
+	var indented bytes.Buffer
+	if params := r.URL.Query(); params.Has("pretty") && params.Get("pretty") != "false" && json.Indent(&indented, body, "", "  ") == nil {
+		return append(bytes.TrimSpace(indented.Bytes()), '\n')
+	}
+	return body
+}
 
 // Filtered applies the request's filter_path to a JSON object, as a cluster does.
 func Filtered(r *http.Request, body []byte) []byte {

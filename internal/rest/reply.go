@@ -1,10 +1,13 @@
-// Package rest holds the conventions of a cluster's REST API for the handlers that
-// stand in its way: replies held in memory, compressed bodies and filter_path.
+// Package rest holds the conventions of a cluster's REST API for the handlers that stand in
+// its way: what a request is for, requests on a caller's behalf, compressed bodies and filter_path.
+//
+// Start reading at target.go, then send.go.
 package rest
 
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"maps"
 	"net/http"
 	"strconv"
@@ -23,6 +26,8 @@ type Reply struct {
 	Status  int
 	Headers http.Header
 	Body    bytes.Buffer
+	// into is Sub.Into.
+	into io.Writer
 }
 
 // NewReply returns an empty success, to be written as any response is.
@@ -33,6 +38,11 @@ func JSONReply(status int, body string) *Reply {
 	r := &Reply{Status: status, Headers: http.Header{"Content-Type": {JSONType}}}
 	r.Body.WriteString(body)
 	return r
+}
+
+// ErrorReply has a cluster's own shape of error. failure is as FailureOf returns it.
+func ErrorReply(status int, failure string) *Reply {
+	return JSONReply(status, fmt.Sprintf(`{"error":{"root_cause":[%s],%s,"status":%d}`, failure, failure[1:], status))
 }
 
 // Record returns a handler's reply. It fails if that breaks off, which a reverse proxy
@@ -48,14 +58,23 @@ func Record(handler http.Handler, request *http.Request) (r *Reply, err error) {
 	return r, nil
 }
 
-func (r *Reply) Header() http.Header         { return r.Headers }
-func (r *Reply) Write(p []byte) (int, error) { return r.Body.Write(p) }
-func (r *Reply) Error() string               { return r.Body.String() }
+func (r *Reply) Header() http.Header { return r.Headers }
+func (r *Reply) Error() string       { return r.Body.String() }
+
+func (r *Reply) isDiverted() bool { return r.into != nil && r.Status == http.StatusOK }
+
+func (r *Reply) Write(p []byte) (int, error) {
+	if r.isDiverted() {
+		return r.into.Write(p)
+	}
+	return r.Body.Write(p)
+}
 
 func (r *Reply) WriteHeader(status int) {
-	size, _ := strconv.Atoi(r.Headers.Get("Content-Length"))
 	r.Status = status
-	r.Body.Grow(min(max(size, 0), LongestBody))
+	if size, err := strconv.Atoi(r.Headers.Get("Content-Length")); err == nil && !r.isDiverted() {
+		r.Body.Grow(min(max(size, 0), LongestBody))
+	}
 }
 
 // Get returns what is at a gjson path of the body.
