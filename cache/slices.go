@@ -73,12 +73,10 @@ func SlicingOf(n plan.Node, context Key) *Slicing {
 		return nil
 	}
 	s, t := &Slicing{Step: step}, step.Scan.Table
-	_, bounds := plan.BoundsOver(step.Input)
 	input := step.Input
-	if at := slices.IndexFunc(bounds, func(b plan.Bound) bool { return t.Field(step.Scan.PathOf(b.Column)).IsIndexedTime() }); at >= 0 {
-		s.time, s.window.Path = bounds[at].Column, step.Scan.PathOf(bounds[at].Column)
-		s.bounds = slices.DeleteFunc(bounds, func(b plan.Bound) bool { return b.Column != s.time })
-		s.window.From, s.window.To = plan.Extent(s.bounds, s.time)
+	if found, ok := plan.ScanRangeOf(input); ok {
+		s.time, s.bounds = found.Column, found.Bounds
+		s.window = catalog.Window{Path: found.Path, From: found.From, To: found.To}
 	} else if s.window.Path = timeFieldOf(t); s.window.Path != "" {
 		read := plan.NewScanField(schema.Cell{Path: s.window.Path}, value.Timestamp)
 		s.time, s.Input = read.Column, partial.MapScan(input, func(scan *plan.Scan) plan.Node {

@@ -32,7 +32,7 @@ func (r *diffReader) Explain(context.Context) (plan.Reading, error) {
 	for _, compared := range slices.Concat(r.diff.Fields, r.diff.Lines) {
 		reading.Fields = append(reading.Fields, compared.Column.Name)
 	}
-	if scan, _ := plan.BoundsOver(r.diff.Input); scan != nil {
+	if scan := plan.ScanBelow(r.diff.Input); scan != nil {
 		reading.Source = scan.Table.String()
 	}
 	return reading, nil
@@ -40,7 +40,7 @@ func (r *diffReader) Explain(context.Context) (plan.Reading, error) {
 
 // Open implements plan.Reader. All counts are of one moment, if the caller may have a point in time.
 func (r *diffReader) Open(ctx context.Context, _ plan.Runner) (plan.Rows, error) {
-	if scan, _ := plan.BoundsOver(r.diff.Input); scan != nil {
+	if scan := plan.ScanBelow(r.diff.Input); scan != nil {
 		if snapshot, err := r.query.engine.Clusters[scan.Table.Cluster].OpenSnapshot(ctx, scan.Table.Pattern); err == nil {
 			defer snapshot.Close(ctx)
 			ctx = snapshot.Pin(ctx, scan.Table.Pattern)

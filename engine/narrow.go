@@ -48,17 +48,16 @@ func (q *Query) narrow(ctx context.Context, guess bool) []*catalog.Narrowing {
 }
 
 func (n *narrower) rewrite(node plan.Node) plan.Node {
-	scan, bounds := plan.BoundsOver(node)
+	scan := plan.ScanBelow(node)
 	if scan == nil {
 		return plan.MapInputs(plan.MapSubqueries(node, n.rewrite), n.rewrite)
 	}
 	t := scan.Table
-	at := slices.IndexFunc(bounds, func(b plan.Bound) bool { return t.Field(scan.PathOf(b.Column)).IsIndexedTime() })
-	if at < 0 || len(t.Indices) < 2 || t.Overlap != nil {
+	found, bounded := plan.ScanRangeOf(node)
+	if !bounded || len(t.Indices) < 2 || t.Overlap != nil {
 		return plan.MapInputs(plan.MapSubqueries(node, n.rewrite), n.rewrite)
 	}
-	key := narrowingKey{t, catalog.Window{Path: scan.PathOf(bounds[at].Column)}}
-	key.window.From, key.window.To = plan.Extent(bounds, bounds[at].Column)
+	key := narrowingKey{t, catalog.Window{Path: found.Path, From: found.From, To: found.To}}
 	if _, known := n.found[key]; !known {
 		// If this fails, the query meets the same error on the whole table.
 		n.found[key], _ = n.engine.Catalog.Narrow(n.ctx, t, key.window, n.guess)

@@ -5,7 +5,6 @@ import (
 	"pplproxy/internal/value"
 	"slices"
 	"strings"
-	"time"
 )
 
 // Bound is a condition such as `@timestamp >= '2024-02-01'`.
@@ -100,40 +99,6 @@ func JoinBounds(e Expr) Expr {
 		}
 	}
 	return e
-}
-
-// BoundsOver returns the scan below filters, evals and sorts, and the time bounds that
-// the filters set on its columns. The scan is nil if n is anything else.
-func BoundsOver(n Node) (*Scan, []Bound) {
-	switch n := n.(type) {
-	case *Scan:
-		return n, nil
-	case *Extend, *Sort, *Project:
-		return BoundsOver(Inputs(n)[0])
-	case *Filter:
-		scan, bounds := BoundsOver(n.Input)
-		for _, condition := range Conjuncts(n.Condition) {
-			if more := TimeBoundsOf(condition); scan != nil && len(more) > 0 && slices.Contains(scan.Columns(), more[0].Column) {
-				bounds = append(bounds, more...)
-			}
-		}
-		return scan, bounds
-	}
-	return nil, nil
-}
-
-// Extent returns the latest lower and the earliest upper time among the bounds on a column. Either may be zero.
-func Extent(bounds []Bound, column *Column) (from, to time.Time) {
-	for _, b := range bounds {
-		switch t := b.Limit.Time(); {
-		case b.Column != column:
-		case b.Upper && (to.IsZero() || t.Before(to)):
-			to = t
-		case !b.Upper && t.After(from):
-			from = t
-		}
-	}
-	return from, to
 }
 
 // PathOf returns the path that a column of the scan reads, or "".

@@ -149,21 +149,8 @@ func (b *binder) fillSpans(c *syntax.Chart, groups *plan.Aggregate) {
 	}
 	span, _ := plan.AsCall(groups.Keys[0].Value, function.SpanName)
 	fill := &plan.FillSpans{Input: b.node, Cells: plan.Exprs(b.node.Columns()), Keys: len(groups.Keys), Width: span[1].(*plan.Literal).Value}
-	var bounds []plan.Bound
-	plan.Walk(groups.Input, nil, func(n plan.Node) {
-		if filter, ok := n.(*plan.Filter); ok {
-			for _, condition := range plan.Conjuncts(filter.Condition) {
-				for _, bound := range plan.TimeBoundsOf(condition) {
-					if bound.Upper && !bound.Inclusive {
-						bound.Limit = value.OfTimestamp(bound.Limit.Time().Add(-1))
-					}
-					bounds = append(bounds, bound)
-				}
-			}
-		}
-	})
-	column, _ := span[0].(*plan.Column)
-	from, to := plan.Extent(bounds, column)
+	allowed := plan.TimeRangeOf(groups.Input, span[0], value.ZoneOf(b.Env.Zone))
+	from, to := allowed.From, allowed.To
 	if !from.IsZero() {
 		fill.From = value.OfTimestamp(from)
 	}

@@ -35,9 +35,9 @@ func (b *binder) adviseCast(written syntax.Expr, e plan.Expr) {
 	if !named || step == nil || e.Type() != value.String || b.outer != nil || !slices.Contains(plan.Exprs(step.Columns()), e) {
 		return
 	}
-	if scan, _ := plan.BoundsOver(b.node); scan != nil {
+	if scan := plan.ScanBelow(b.node); scan != nil {
 		step = withoutSorts(b.node)
-	} else if scan, _ := plan.BoundsOver(step); scan == nil {
+	} else if scan := plan.ScanBelow(step); scan == nil {
 		return // looking would repeat much of the query
 	}
 	name := syntax.Quoted(ref.Name)

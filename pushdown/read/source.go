@@ -88,16 +88,11 @@ func owningSnapshot(ctx context.Context, snapshot *cluster.Snapshot, open func()
 
 // window is the search's time range. Its path is empty if there is none.
 func (s source) window() (w catalog.Window) {
-	var bounds []plan.Bound
-	var scan *plan.Scan
 	plan.Walk(s.Logical, nil, func(n plan.Node) {
-		if scan == nil {
-			scan, bounds = plan.BoundsOver(n)
+		if w.Path == "" {
+			found, _ := plan.ScanRangeOf(n)
+			w = catalog.Window{Path: found.Path, From: found.From, To: found.To}
 		}
 	})
-	if at := slices.IndexFunc(bounds, func(b plan.Bound) bool { return s.Table.Field(scan.PathOf(b.Column)).IsIndexedTime() }); at >= 0 {
-		w.Path = scan.PathOf(bounds[at].Column)
-		w.From, w.To = plan.Extent(bounds, bounds[at].Column)
-	}
 	return w
 }
