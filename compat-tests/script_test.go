@@ -168,7 +168,7 @@ func (s *script) render(reply harness.Reply, query string, unordered bool) strin
 			slices.Sort(lines[1:])
 		}
 		for _, warning := range reply.Get("warnings").Array() {
-			lines = append(lines, "warning: "+warning.Str)
+			lines = append(lines, "warning: "+warning.Get("message").Str)
 		}
 	}
 	return strings.ReplaceAll(strings.Join(lines, "\n"), s.prefix, "~")

@@ -15,7 +15,7 @@ import (
 
 // Export runs the query with no row limit. It calls each at least once, with rows
 // that are valid only during the call, and returns the warnings.
-func (q *Query) Export(ctx context.Context, each func([]Column, []value.Row) error) ([]string, error) {
+func (q *Query) Export(ctx context.Context, each func([]Column, []value.Row) error) ([]diag.Warning, error) {
 	if err := q.settle(ctx); err != nil {
 		return nil, err
 	}
@@ -44,7 +44,7 @@ func (q *Query) Export(ctx context.Context, each func([]Column, []value.Row) err
 }
 
 // export is one attempt at Export.
-func (q *Query) export(ctx context.Context, each func([]Column, []value.Row) error) ([]string, error) {
+func (q *Query) export(ctx context.Context, each func([]Column, []value.Row) error) ([]diag.Warning, error) {
 	if slices.ContainsFunc(q.Plan.Outputs, func(o plan.Output) bool { return o.Spread }) {
 		// The last row may still add a column.
 		result, err := q.collect(ctx, q.Plan.Root, math.MaxInt)

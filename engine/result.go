@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"fmt"
 
 	"pplproxy/internal/diag"
 	"pplproxy/internal/value"
@@ -12,7 +13,7 @@ import (
 type Result struct {
 	Columns  []Column
 	Rows     []value.Row
-	Warnings []string
+	Warnings []diag.Warning
 	// CacheStatus is the parameters of the Cache-Status header, such as "hit". It is
 	// empty if no cache was involved.
 	CacheStatus string
@@ -69,7 +70,11 @@ func (q *Query) collect(ctx context.Context, root plan.Node, limit int) (*Result
 	}
 	if len(result.Rows) > limit {
 		result.Rows = result.Rows[:limit]
-		diag.Warn(ctx, "the result was cut at %d rows (plugins.query.size_limit)", limit)
+		diag.AddWarning(ctx, diag.Warning{
+			Type:    diag.Truncated,
+			Message: fmt.Sprintf("the result was cut at %d rows (plugins.query.size_limit)", limit),
+			Detail:  "There are more rows. Narrow the query, raise the setting, or get them all with export=true.",
+		})
 	}
 	if err := q.warnOfData(ctx, result.Rows); err != nil {
 		return nil, err

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"pplproxy/internal/diag"
@@ -17,7 +18,11 @@ func (q *Query) warnOfData(ctx context.Context, result []value.Row) error {
 			return err
 		}
 		if absent {
-			diag.Warn(ctx, "field [%s] is not mapped, and was found in no row that was read", unmappedName.Name)
+			diag.AddWarning(ctx, diag.Warning{
+				Type:    diag.NoValues,
+				Message: fmt.Sprintf("field [%s] is not mapped, and was found in no row that was read", unmappedName.Name),
+				Detail:  "It was taken as null. Check its spelling: field names are case-sensitive.",
+			})
 		}
 	}
 	for _, advice := range q.Plan.Advice {

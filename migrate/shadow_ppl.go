@@ -59,7 +59,7 @@ func replyOf(result *engine.Result, err error) capture.Reply {
 		rows = append(rows, value.OfArray(row))
 	}
 	for _, warning := range result.Warnings {
-		warnings = append(warnings, value.OfString(warning))
+		warnings = append(warnings, value.OfStruct([]value.Member{{Name: "message", Value: value.OfString(warning.Message)}}))
 	}
 	return capture.Reply{Status: http.StatusOK, Body: string(value.AppendJSON(nil, value.OfStruct([]value.Member{
 		{Name: "schema", Value: value.OfArray(columns)}, {Name: "datarows", Value: value.OfArray(rows)}, {Name: "warnings", Value: value.OfArray(warnings)},

@@ -9,6 +9,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"pplproxy/engine"
+	"pplproxy/internal/diag"
 	"pplproxy/internal/rest"
 	"pplproxy/internal/value"
 )
@@ -33,7 +34,7 @@ func (x *exchange) writeExport(ctx context.Context, q *engine.Query) error {
 		return err
 	}
 	trailer := http.Header{}
-	rest.Warn(trailer, warnings...)
+	rest.Warn(trailer, diag.Messages(warnings)...)
 	x.w.Header()[http.TrailerPrefix+"Warning"] = trailer["Warning"]
 	if compressor, ok := x.stream.(*gzip.Writer); ok {
 		return compressor.Close()

@@ -20,7 +20,7 @@ func (s *Server) manage(method, path string, answer func(r *http.Request, name s
 			WriteError(w, err)
 			return
 		}
-		rest.Warn(w.Header(), warnings.List()...)
+		rest.Warn(w.Header(), diag.Messages(warnings.List())...)
 		writeJSONBody(w, r, encodeJSON(body))
 	}, method)
 }

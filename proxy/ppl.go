@@ -173,7 +173,7 @@ func (x *exchange) writeResult(q *engine.Query, result *engine.Result, prepared 
 	}
 	_ = http.NewResponseController(x.w).SetWriteDeadline(answered.Add(patience))
 	x.w.Header().Set("Cache-Status", "pplproxy; "+cmp.Or(result.CacheStatus, "fwd=bypass"))
-	rest.Warn(x.w.Header(), result.Warnings...)
+	rest.Warn(x.w.Header(), diag.Messages(result.Warnings)...)
 	buffer := buffers.Get().(*[]byte)
 	defer releaseBuffer(buffer)
 	switch x.format {

@@ -36,7 +36,7 @@ func TestWarningsComeOnceAndInOrder(t *testing.T) {
 		Warn(ctx, "cut at %d", n)
 	}
 	Warn(t.Context(), "another query's")
-	if got := warnings.List(); !slices.Equal(got, []string{"cut at 2", "cut at 1"}) {
+	if got := Messages(warnings.List()); !slices.Equal(got, []string{"cut at 2", "cut at 1"}) {
 		t.Errorf("got %q", got)
 	}
 }

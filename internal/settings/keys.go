@@ -23,10 +23,12 @@ type inert struct {
 	Buckets         int     `setting:"plugins.query.buckets"`
 	MetricsWindow   int     `setting:"plugins.query.metrics.rolling_window" min:"2"`
 	MetricsInterval int     `setting:"plugins.query.metrics.rolling_interval" min:"1"`
+	Pruning         bool    `setting:"plugins.query.pruning.enabled"`
+	PartialResult   bool    `setting:"plugins.query.partial_result.on_mapping_conflict.enabled"`
 }
 
 var inertDefaults = inert{
-	Calcite: true, RowCountFactor: 0.9, MemoryLimit: "85%", Buckets: 10_000, MetricsWindow: 3600, MetricsInterval: 60,
+	Calcite: true, RowCountFactor: 0.9, MemoryLimit: "85%", Buckets: 10_000, MetricsWindow: 3600, MetricsInterval: 60, Pruning: true,
 }
 
 // formerKeys are the Open Distro names that the plugin still takes.
