@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -17,9 +18,11 @@ import (
 type IndexState struct {
 	// History is empty while some primary does not answer, or is starting. A recreated,
 	// shrunk or split index has a new uuid; one restored in place, new history uuids.
+	// A crash leaves it as it is: PrimaryTerms tells of that.
 	History string
-	// Heads are the highest numbers given out, and Committed those up to which
-	// every copy has all operations.
+	// Heads are the highest numbers given out. Committed are those up to which every copy
+	// has all operations on disk, whatever the translog's durability. A crash may undo the
+	// operations between the two, and hand their numbers out again, but never an earlier one.
 	Heads, Committed []int64
 	Documents        int64
 }
@@ -48,6 +51,30 @@ func States(ctx context.Context, c *cluster.Cluster, pattern string) (map[string
 		err = blankIncomplete(ctx, c, pattern, states)
 	}
 	return states, err
+}
+
+// PrimaryTerms returns the term of each shard of an index. If two readings agree, the shard lost
+// no operation between them. If they differ and the History does not, it is the same index, but
+// what was not committed may be gone, and its numbers may now belong to other operations.
+//
+// The cluster renders the whole mapping to answer, so this is not part of States.
+func PrimaryTerms(ctx context.Context, c *cluster.Cluster, index string) ([]int64, error) {
+	reply, err := c.Do(ctx, cluster.Request{
+		Method: http.MethodGet, Path: cluster.Path("_cluster", "state", "metadata", index),
+		Query: url.Values{"filter_path": {"metadata.indices.*.primary_terms"}},
+	})
+	if err != nil {
+		return nil, fmt.Errorf("read the primary terms of [%s]: %w", index, err)
+	}
+	byShard := gjson.Get(reply, "metadata.indices."+gjson.Escape(index)+".primary_terms").Map()
+	if len(byShard) == 0 {
+		return nil, fmt.Errorf("the cluster tells no primary terms of [%s]", index)
+	}
+	terms := make([]int64, len(byShard))
+	for shard := range terms {
+		terms[shard] = byShard[strconv.Itoa(shard)].Int()
+	}
+	return terms, nil
 }
 
 // blankIncomplete empties the states that lack a shard. The statistics leave out an unassigned

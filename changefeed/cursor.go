@@ -1,7 +1,3 @@
-// Package changefeed reads what is written to an index, by its shards' sequence numbers.
-//
-// A Cursor follows what becomes visible, and needs only the right to search. A Shard gives
-// what is committed, and needs statistics and refreshes. Start reading at cursor.go.
 package changefeed
 
 import (

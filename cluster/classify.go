@@ -32,6 +32,8 @@ const (
 	LostIndex
 	TooManyContexts // points in time or scrolls
 	NoRoute         // the cluster has no such API
+	NoSearchPipelines
+	NoPrimaryPreference
 
 	// OverLimit is a request for more than the cluster ever allows.
 	OverLimit = TooManyClauses | TooManyBuckets | overIndexLimit
@@ -60,6 +62,9 @@ var signs = map[Fault]*regexp.Regexp{
 	TooManyContexts:    regexp.MustCompile(`^\w+: Trying to create too many (Point In Time|scroll) contexts`),
 	OutOfMemory:        regexp.MustCompile(`^circuit_breaking_exception`),
 	Cancelled:          regexp.MustCompile(`^\w+: cancelled task with reason`),
+
+	NoSearchPipelines:   regexp.MustCompile(`^illegal_argument_exception: request .* unrecognized parameters?: \[search_pipeline\]`),
+	NoPrimaryPreference: regexp.MustCompile(`^illegal_argument_exception: no Preference for \[_primary\]`),
 	// Elasticsearch 7 reads a plugin's path as /index/type/id.
 	NoRoute: regexp.MustCompile(`^\w*: (no handler found for uri|Incorrect HTTP method for uri|(Invalid index name|no such index) \[_plugins\])`),
 }
