@@ -92,7 +92,7 @@ func (c *Cluster) eachByFields(ctx context.Context, indices string, each func(st
 	go func() { _, _ = capabilities() }() // beside the other request
 	err := c.EachIndex(ctx, indices, []string{"_mapping", "field", "*"}, func(index string, body gjson.Result) {
 		nested, _ := capabilities()
-		root, fields := dsl.Object{}, body.Get("mappings").Map()
+		root, fields := dsl.Object{"dynamic": "unknown"}, body.Get("mappings").Map()
 		for path, field := range fields {
 			definition := json.RawMessage(field.Get("mapping.*").Raw)
 			parent := path[:max(strings.LastIndexByte(path, '.'), 0)]

@@ -23,6 +23,11 @@ func WithCopies(ctx context.Context, label string) context.Context {
 	return withPlacement(ctx, "preference", label)
 }
 
+// Unplaced returns a context whose searches read all shards, and any copy of each.
+func Unplaced(ctx context.Context) context.Context {
+	return context.WithValue(ctx, placementKey{}, url.Values{})
+}
+
 // Primaries and Replicas are the labels that also hold for a search of chosen shards.
 const Primaries, Replicas = "_primary", "_replica_first"
 

@@ -33,6 +33,10 @@ type Settings struct {
 	UUID string
 	// NoSeqNo is set where documents may have no _seq_no to search or sort by.
 	NoSeqNo bool
+	// ListsIgnored is set where _ignored names the keywords of which ignore_above left a value out.
+	ListsIgnored bool
+	// HasSearchPipeline is set where a pipeline may change what a search of the index returns.
+	HasSearchPipeline bool
 	// defaults is the JSON of those that change what a mapping means.
 	defaults string
 }
@@ -43,7 +47,11 @@ func ParseSettings(index gjson.Result) Settings {
 		return Settings{}
 	}
 	digest := sha256.Sum256([]byte(index.Raw))
+	// The versions of Elasticsearch from 7.15. Those of OpenSearch have higher numbers.
+	const firstListing, lastListing = 7_15_00_00, 99_99_99_99
+	created := index.Get("version.created").Int()
 	return Settings{
+		ListsIgnored: created >= firstListing && created <= lastListing, HasSearchPipeline: index.Get("search.default_pipeline").Exists(),
 		Identity: string(digest[:]), Shards: int(index.Get("number_of_shards").Int()),
 		UUID:           strings.Clone(index.Get("uuid").Str + index.Get("history.uuid").Str),
 		Replicas:       int(index.Get("number_of_replicas").Int() + 2*index.Get("number_of_search_replicas").Int()),

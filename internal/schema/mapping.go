@@ -41,7 +41,7 @@ func parseDraft(body, settings gjson.Result) *draft {
 	}
 	l.lenient, l.coerces = settings.Get("mapping.ignore_malformed").Bool(), settings.Get("mapping.coerce").String() != "false"
 	var copiedTo []string
-	l.addObject("", "", body, false, &copiedTo)
+	l.addObject("", "", body, dynamism{}, &copiedTo)
 	stored := storedIn(body.Get("_source"))
 	for _, path := range l.paths {
 		p := l.mappings[path]
@@ -95,13 +95,21 @@ func (l *draft) add(path string, p *property) {
 	l.paths, l.mappings[path], p.path = append(l.paths, path), p, path
 }
 
-func (l *draft) addObject(parent, nestedIn string, body gjson.Result, open bool, copiedTo *[]string) {
+// dynamism is how an object treats fields that it does not map.
+type dynamism struct {
+	// open is set if they stay unmapped.
+	open bool
+	// everOpen is set if they may have at some time. A mapping can change its "dynamic", but never drop it.
+	everOpen bool
+}
+
+func (l *draft) addObject(parent, nestedIn string, body gjson.Result, takes dynamism, copiedTo *[]string) {
 	kind := body.Get("type").Str
 	if dynamic := body.Get("dynamic"); dynamic.Exists() {
-		open = strings.HasPrefix(dynamic.String(), "false") || dynamic.Str == "runtime"
+		takes = dynamism{open: strings.HasPrefix(dynamic.String(), "false") || dynamic.Str == "runtime", everOpen: true}
 	}
 	disabled := body.Get("enabled").Type == gjson.False
-	if open || disabled || kind == "flat_object" || kind == "flattened" {
+	if takes.open || disabled || kind == "flat_object" || kind == "flattened" {
 		l.open[parent] = true
 	}
 	if kind == "nested" {
@@ -113,7 +121,8 @@ func (l *draft) addObject(parent, nestedIn string, body gjson.Result, open bool,
 			continue
 		}
 		p := &property{Mapping: l.parseMapping(path, definition), nestedIn: nestedIn}
-		p.Rewritten, p.Late = p.Rewritten || disabled, open
+		p.Rewritten = p.Rewritten || disabled
+		p.Late = takes.everOpen
 		if p.Type != "object" && p.Type != "nested" {
 			p.definition = maphash.String(seed, definition.Raw)
 		}
@@ -123,12 +132,14 @@ func (l *draft) addObject(parent, nestedIn string, body gjson.Result, open bool,
 		}
 		for name, definition := range definition.Get("fields").ForEach {
 			sub := &property{Mapping: l.parseMapping(path+"."+name.Str, definition), nestedIn: nestedIn, subField: true}
-			sub.Source, sub.Late = path, open
+			sub.Source = path
+			// Any mapping takes a new sub-field. For a keyword, the text beside it shows which documents are older.
+			sub.Late = takes.everOpen || !p.IsText() || sub.Type != "keyword"
 			l.add(path+"."+name.Str, sub)
 			p.adoptKeyword(sub.Mapping)
 		}
 		if of := p.ValueType(); of == value.Struct || of == value.Array {
-			l.addObject(path, nestedIn, definition, open, copiedTo)
+			l.addObject(path, nestedIn, definition, takes, copiedTo)
 		}
 	}
 }
@@ -170,6 +181,8 @@ func (l *draft) parseMapping(path string, definition gjson.Result) Mapping {
 			lenient = v.Bool()
 		case "search_analyzer":
 			m.SearchAnalyzer = true
+		case "fielddata":
+			m.Fielddata = v.Bool()
 		case "inferred":
 			m.Inferred = true
 		case "coerce":

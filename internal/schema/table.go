@@ -116,6 +116,8 @@ type Mapping struct {
 	Analyzer string
 	// SearchAnalyzer is set where a query's text is analysed otherwise than a value.
 	SearchAnalyzer bool
+	// Fielddata is set for text whose words a script can load into the heap of a node.
+	Fielddata bool
 	// Source is the path that the values are read from, if not the field's own.
 	Source string
 }
@@ -181,6 +183,12 @@ func childOf(parent, name string) string {
 // millisecond, while _source may have more digits.
 func (f *Field) HasMillisecondDates() bool {
 	return slices.ContainsFunc(f.Mappings, func(m Mapping) bool { return m.Type == "date" })
+}
+
+// MayBeLate reports whether some documents may have been written before the field was mapped.
+// The index then has no value for them, though _source does.
+func (f *Field) MayBeLate() bool {
+	return slices.ContainsFunc(f.Mappings, func(m Mapping) bool { return m.Late })
 }
 
 // IndicesOf lists, sorted, the indices that use Mappings[i].
