@@ -24,6 +24,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"pplproxy/internal/jsondoc"
+
 	"pplproxy/internal/rest"
 )
 
@@ -157,10 +159,14 @@ func (c *Cluster) attempt(ctx context.Context, request Request) (_ string, err e
 	}
 	// gjson reads a reply that is cut short without complaint. Searches check their own.
 	isJSON := strings.Contains(response.Header.Get("Content-Type"), "json") && r.Method != http.MethodHead
-	if isJSON && !strings.HasSuffix(request.Path, "/_search") && !gjson.Valid(reply.String()) {
+	if !isJSON {
+		return reply.String(), nil
+	}
+	text := jsondoc.WithoutComments(reply.String())
+	if !strings.HasSuffix(request.Path, "/_search") && !gjson.Valid(text) {
 		return "", c.unreachable(ctx, errCutReply)
 	}
-	return reply.String(), nil
+	return text, nil
 }
 
 func (request Request) build(ctx context.Context) (*http.Request, error) {

@@ -14,31 +14,19 @@ import (
 	"pplproxy/internal/dsl"
 )
 
-// A handle is a point in time or a scroll. It holds a context on every shard, and a node
-// has 300 and 500 of them for all its users.
-const (
-	// mostContexts is how many a proxy may hold before a new handle waits, for handleWait at most.
-	mostContexts = 100
-	handleWait   = 30 * time.Second
+const rememberedRights, rightsLifetime = 4096, 10 * time.Minute
 
-	rememberedRights, rightsLifetime = 4096, 10 * time.Minute
-)
-
+// handles is what is known of a cluster's points in time and scrolls.
 type handles struct {
+	*contextShares
 	// closable says whether a caller may close one kind of handle.
 	closable *expirable.LRU[[sha256.Size]byte, bool]
 
 	closes sync.WaitGroup
-
-	mu       sync.Mutex
-	contexts int
-	opening  int
-	// freed is closed, and replaced, whenever there may be room.
-	freed chan struct{}
 }
 
 func newHandles() *handles {
-	return &handles{closable: expirable.NewLRU[[sha256.Size]byte, bool](rememberedRights, nil, rightsLifetime), freed: make(chan struct{})}
+	return &handles{contextShares: newContextShares(), closable: expirable.NewLRU[[sha256.Size]byte, bool](rememberedRights, nil, rightsLifetime)}
 }
 
 func rightOf(ctx context.Context, closing Request) [sha256.Size]byte {
@@ -77,8 +65,8 @@ func (c *Cluster) mayClose(ctx context.Context, closing Request) bool {
 }
 
 // close frees a handle, even if ctx was cancelled. A caller who is refused opens no more for a while.
-func (c *Cluster) close(ctx context.Context, closing Request, contexts int) {
-	defer c.handles.change(-contexts, 0)
+func (c *Cluster) close(ctx context.Context, closing Request, release func()) {
+	defer release()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), snapshotCloseTimeout)
 	defer cancel()
 	_, err := c.Do(ctx, closing)
@@ -87,39 +75,5 @@ func (c *Cluster) close(ctx context.Context, closing Request, contexts int) {
 	}
 	if err != nil && !HasStatus(err, http.StatusNotFound) {
 		slog.Warn("a search context could not be closed, and stays until it expires", "path", closing.Path, "error", err)
-	}
-}
-
-func (h *handles) change(contexts, opening int) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.contexts, h.opening = h.contexts+contexts, h.opening+opening
-	close(h.freed)
-	h.freed = make(chan struct{})
-}
-
-// open waits for room, and calls send, which returns how many contexts it took. Few open
-// at once, since that number is known only afterwards.
-func (h *handles) open(ctx context.Context, send func() (contexts int, err error)) error {
-	const mostOpening = 4
-	for patience := time.After(handleWait); ; {
-		h.mu.Lock()
-		room, freed := h.contexts < mostContexts && h.opening < mostOpening, h.freed
-		if room {
-			h.opening++
-		}
-		h.mu.Unlock()
-		if room {
-			contexts, err := send()
-			h.change(contexts, -1)
-			return err
-		}
-		select {
-		case <-freed:
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-patience:
-			return &Error{Status: http.StatusTooManyRequests, Type: "rejected_execution_exception", Reason: "pplproxy holds too many search contexts open; try again"}
-		}
 	}
 }

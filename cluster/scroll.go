@@ -17,7 +17,7 @@ type Scroll struct {
 	cluster *Cluster
 	search  Search
 	id      string
-	held    int // the contexts counted for it
+	release func() // gives its contexts back
 }
 
 // MayScroll reports whether the caller may both turn a scroll's page and close it. Few
@@ -39,13 +39,13 @@ func (s *Scroll) Next(ctx context.Context) (reply string, err error) {
 		if kept := first.Query.Get("filter_path"); kept != "" {
 			first.Query.Set("filter_path", kept+",_shards.total")
 		}
-		err = s.cluster.handles.open(ctx, func() (int, error) {
+		s.release, err = s.cluster.handles.open(ctx, first.Indices, func() (held int, err error) {
 			ctx, done := withGrace(ctx)
 			defer done()
 			if reply, err = s.cluster.Search(ctx, first); gjson.Get(reply, "_scroll_id").Exists() {
-				s.held = int(gjson.Get(reply, "_shards.total").Int())
+				held = int(gjson.Get(reply, "_shards.total").Int())
 			}
-			return s.held, err
+			return held, err
 		})
 	} else {
 		reply, err = s.cluster.complete(ctx, Request{
@@ -62,7 +62,7 @@ func (s *Scroll) Next(ctx context.Context) (reply string, err error) {
 // Close frees the scroll, even if ctx was cancelled.
 func (s *Scroll) Close(ctx context.Context) {
 	if s.id != "" {
-		s.cluster.close(ctx, closingScroll(s.id), s.held)
-		s.id, s.held = "", 0
+		s.cluster.close(ctx, closingScroll(s.id), s.release)
+		s.id = ""
 	}
 }

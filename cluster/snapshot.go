@@ -23,7 +23,7 @@ type Snapshot struct {
 	lent    bool       // by Pin, so not the borrower's to close
 	slice   dsl.Object // set by Slice
 	closing sync.Once
-	held    int // the contexts counted for it
+	release func() // gives its contexts back
 	// Shards is the number of shards in it.
 	Shards int
 }
@@ -48,14 +48,17 @@ func (c *Cluster) openSnapshot(ctx context.Context, indices string) (s *Snapshot
 	if !c.MayCloseSnapshots(ctx) {
 		return nil, &Error{Status: http.StatusForbidden, Type: "security_exception", Reason: "no point in time is opened for a user who may not delete it"}
 	}
-	err = c.handles.open(ctx, func() (int, error) {
+	release, err := c.handles.open(ctx, indices, func() (int, error) {
 		if s, err = c.sendOpen(ctx, indices); err != nil {
 			return 0, err
 		}
-		s.held = s.Shards
-		return s.held, nil
+		return s.Shards, nil
 	})
-	return s, err
+	if err != nil {
+		return nil, err
+	}
+	s.release = release
+	return s, nil
 }
 
 func (c *Cluster) sendOpen(ctx context.Context, indices string) (*Snapshot, error) {
@@ -94,7 +97,7 @@ func (s *Snapshot) Close(ctx context.Context) {
 		closed := make(chan struct{})
 		s.cluster.handles.closes.Go(func() {
 			defer close(closed)
-			s.cluster.close(ctx, s.cluster.closingSnapshot(s.id), s.held)
+			s.cluster.close(ctx, s.cluster.closingSnapshot(s.id), s.release)
 		})
 		if !s.cluster.IsDistant() {
 			<-closed

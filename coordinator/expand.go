@@ -66,7 +66,7 @@ func (e *expander) itemsOf(row value.Row) ([]value.Value, error) {
 	} else if !v.IsNull() {
 		items = []value.Value{v}
 	}
-	if len(items) == 0 && e.node.KeepEmpty {
+	if len(items) == 0 && (e.node.KeepEmpty || (e.node.KeepNull && v.IsNull())) {
 		items = []value.Value{value.Null}
 	}
 	if e.node.Limit > 0 {

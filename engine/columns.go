@@ -1,28 +1,43 @@
 package engine
 
 import (
+	"errors"
 	"slices"
 
+	"pplproxy/coordinator"
+	"pplproxy/internal/diag"
 	"pplproxy/internal/value"
 	"pplproxy/plan"
 )
 
 // settleColumns gives the columns the names and types that only the data can tell.
-func (r *Result) settleColumns(outputs []plan.Output) {
+func (r *Result) settleColumns(outputs []plan.Output, memory *coordinator.Reservation) error {
 	for _, output := range outputs {
-		if output.Spread {
-			r.spread(len(r.Columns), outputs, output.InOrder)
-		} else {
+		if !output.Spread {
 			r.Columns = append(r.Columns, Column{Name: output.Name, Type: output.Type})
+		} else if err := r.spread(len(r.Columns), outputs, output.InOrder, memory); err != nil {
+			return err
 		}
 	}
 	for i := range r.Columns {
 		r.settleType(i)
 	}
+	return nil
+}
+
+// reserveColumns counts a cell for every row, though most may be null, and its place in the reply.
+func (r *Result) reserveColumns(count int, memory *coordinator.Reservation) error {
+	cellSize := value.Null.Size() + 2*int64(len("null,"))
+	err := memory.Need(int64(count) * int64(len(r.Rows)) * cellSize)
+	if fault, ok := errors.AsType[*diag.Error](err); ok && fault.Code == diag.LimitExceeded {
+		return diag.New(fault.Code, "the data has %d different names, and with a column for each in %d rows, %s", count, len(r.Rows), fault.Message).
+			Hint("name the columns that you need with fields, keep fewer rows, or raise limits.memory")
+	}
+	return err
 }
 
 // spread replaces the struct in cell i by its members, in lexicographic order or their own.
-func (r *Result) spread(i int, outputs []plan.Output, inOrder bool) {
+func (r *Result) spread(i int, outputs []plan.Output, inOrder bool, memory *coordinator.Reservation) error {
 	seen := map[string]bool{}
 	for _, output := range outputs {
 		seen[output.Name] = !output.Spread
@@ -35,6 +50,9 @@ func (r *Result) spread(i int, outputs []plan.Output, inOrder bool) {
 			}
 		}
 	}
+	if err := r.reserveColumns(len(names), memory); err != nil {
+		return err
+	}
 	if !inOrder {
 		slices.Sort(names)
 	}
@@ -43,17 +61,20 @@ func (r *Result) spread(i int, outputs []plan.Output, inOrder bool) {
 		places[name] = at
 	}
 	for n, row := range r.Rows {
-		cells := make(value.Row, len(names))
+		cells := make(value.Row, len(row)-1+len(names))
+		copy(cells, row[:i])
+		copy(cells[i+len(names):], row[i+1:])
 		for _, m := range membersOf(row[i]) {
 			if at, ok := places[m.Name]; ok {
-				cells[at] = m.Value
+				cells[i+at] = m.Value
 			}
 		}
-		r.Rows[n] = slices.Concat(row[:i], cells, row[i+1:])
+		r.Rows[n] = cells
 	}
 	for _, name := range names {
 		r.Columns = append(r.Columns, Column{Name: name, Type: value.Dynamic})
 	}
+	return nil
 }
 
 func membersOf(v value.Value) []value.Member {

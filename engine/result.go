@@ -79,7 +79,9 @@ func (q *Query) collect(ctx context.Context, root plan.Node, limit int) (*Result
 	if err := q.warnOfData(ctx, result.Rows); err != nil {
 		return nil, err
 	}
-	result.settleColumns(q.Plan.Outputs)
+	if err := result.settleColumns(q.Plan.Outputs, memory); err != nil {
+		return nil, err
+	}
 	result.Warnings = warnings.List()
 	return result, nil
 }

@@ -1,6 +1,7 @@
 package painless
 
 import (
+	"pplproxy/internal/ansi"
 	"pplproxy/internal/dsl"
 	"pplproxy/internal/function"
 	"pplproxy/internal/pattern"
@@ -55,7 +56,7 @@ func (s Sequences) Aggregation() dsl.Object {
 	if s.Class != nil {
 		mask, params["members"], params["runs"] = "maskClass(line, params.members, params.runs)", s.Class.Table(), s.Class.Runs
 	} else if s.Auto {
-		words := dsl.Object{"unmasked": Unmasked}
+		words := dsl.Object{"unmasked": Unmasked, "colours": ansi.Signs}
 		for name, list := range pattern.AutoWords() {
 			words[name] = list
 		}

@@ -12,6 +12,8 @@ type Expand struct {
 	Limit int
 	// KeepEmpty keeps a row without items, with a null.
 	KeepEmpty bool
+	// KeepNull does so only where Value is null.
+	KeepNull bool
 }
 
 // Columns implements Node.

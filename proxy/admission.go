@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -20,8 +21,8 @@ type Limits struct {
 	QueueTime         time.Duration
 }
 
-// gate lets queries run in their order of arrival. No one caller gets all turns, and
-// exports, which a reader can stall, get at most half.
+// gate lets queries run in their order of arrival. No one caller gets all turns or keeps others
+// out of the queue, and exports, which a reader can stall, get at most half.
 type gate struct {
 	Limits
 	running, exporting chan struct{}
@@ -35,6 +36,8 @@ type gate struct {
 type share struct {
 	running, exporting chan struct{}
 	users              int
+	// places are those that it has in the queue, oldest first.
+	places []chan struct{}
 }
 
 func newGate(limits Limits) *gate {
@@ -72,7 +75,7 @@ func (g *gate) enter(ctx context.Context, caller string, export bool) (leave fun
 		g.shareOf(caller, -1)
 	})
 	for deadline := time.Now().Add(g.QueueTime); held < len(turns); held++ {
-		if err := g.await(ctx, turns[held], deadline); err != nil {
+		if err := g.await(ctx, s, turns[held], deadline); err != nil {
 			leave()
 			return nil, err
 		}
@@ -80,24 +83,60 @@ func (g *gate) enter(ctx context.Context, caller string, export bool) (leave fun
 	return leave, nil
 }
 
-func (g *gate) await(ctx context.Context, turn chan struct{}, deadline time.Time) error {
+func (g *gate) await(ctx context.Context, s *share, turn chan struct{}, deadline time.Time) error {
 	select {
 	case turn <- struct{}{}:
 		return nil
 	default:
 	}
-	defer g.waiting.Add(-1)
-	if g.waiting.Add(1) <= int64(g.Queue) {
+	if place := g.queue(s); place != nil {
+		defer g.unqueue(s, place)
 		select {
 		case turn <- struct{}{}:
 			return nil
 		case <-ctx.Done():
 			return context.Cause(ctx)
+		case <-place:
 		case <-time.After(time.Until(deadline)):
 		}
 	}
 	return diag.New(diag.Overloaded, "the proxy is already running %d queries", cap(turn)).
 		Hint("try again shortly, or raise limits.concurrent")
+}
+
+// queue returns a place in the queue, which is closed if it is taken away, or nil if there is none.
+// In a full queue, the caller with the most queries gives up its latest place to one with fewer.
+func (g *gate) queue(s *share) chan struct{} {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.waiting.Load() >= int64(g.Queue) {
+		busiest := s
+		for _, other := range g.callers {
+			if len(other.places) > 0 && other.users > busiest.users {
+				busiest = other
+			}
+		}
+		if busiest == s {
+			return nil
+		}
+		last := len(busiest.places) - 1
+		close(busiest.places[last])
+		busiest.places = busiest.places[:last]
+		g.waiting.Add(-1)
+	}
+	place := make(chan struct{})
+	s.places = append(s.places, place)
+	g.waiting.Add(1)
+	return place
+}
+
+func (g *gate) unqueue(s *share, place chan struct{}) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if i := slices.Index(s.places, place); i >= 0 {
+		s.places = slices.Delete(s.places, i, i+1)
+		g.waiting.Add(-1)
+	}
 }
 
 // deadline is the shorter of the plugin setting and the limit, and the name of that one.

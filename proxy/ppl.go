@@ -102,7 +102,9 @@ func (x *exchange) run() (err error) {
 	defer cancel(nil)
 	defer x.server.tasks.start(x, cancel)()
 	ctx = x.server.Engine.WithinBudget(ctx, x.Request)
-	if err := x.enter(ctx); err != nil {
+	caller := x.caller(ctx)
+	ctx = cluster.WithContextShare(ctx, caller, x.export)
+	if x.leave, err = x.server.gate.enter(ctx, caller, x.export); err != nil {
 		return err
 	}
 	defer func() { x.leave() }()
@@ -123,17 +125,13 @@ func (x *exchange) run() (err error) {
 	return nil
 }
 
-// enter tells callers apart by their credentials, or else by their address.
-func (x *exchange) enter(ctx context.Context) error {
+// caller tells callers apart by their credentials, or else by their address.
+func (x *exchange) caller(ctx context.Context) string {
 	caller, _, _ := net.SplitHostPort(x.r.RemoteAddr)
 	if signedIn := cluster.CallerOf(ctx); signedIn.HasCredentials() {
 		caller = fmt.Sprint(signedIn.Header)
 	}
-	leave, err := x.server.gate.enter(ctx, caller, x.export)
-	if err == nil {
-		x.leave = leave
-	}
-	return err
+	return caller
 }
 
 func (x *exchange) answer(ctx context.Context) error {

@@ -31,6 +31,8 @@ type binding struct {
 	advice   []plan.Advice
 	// unmappedNames names the columns that are read without a mapping to vouch for them.
 	unmappedNames map[*plan.Column]string
+	// pairValues has the columns that hold values of extract.
+	pairValues plan.ColumnSet
 }
 
 // binder holds one pipeline as bound so far.
@@ -129,6 +131,7 @@ func (b *binder) compute(name string, e plan.Expr) *plan.Column {
 		return column
 	}
 	computed := plan.Assign(name, e)
+	b.notePairValues(computed)
 	extend := &plan.Extend{Input: b.node}
 	if previous, ok := b.node.(*plan.Extend); ok {
 		*extend = *previous

@@ -25,7 +25,7 @@ func bindExpand(b *binder, e *syntax.Expand) {
 		item.Of = value.Dynamic
 	}
 	// A row stays where a field that is not declared an array has no value.
-	b.node = &plan.Expand{Input: b.node, Value: source.column, Item: item, Limit: e.Limit, KeepEmpty: e.KeepEmpty || !isArray}
+	b.node = &plan.Expand{Input: b.node, Value: source.column, Item: item, Limit: e.Limit, KeepEmpty: e.KeepEmpty, KeepNull: !isArray}
 	if isArray || name != source.name {
 		b.scope.remove(source.name)
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 	"unicode"
 
+	"pplproxy/internal/diag"
 	"pplproxy/internal/dsl"
 	"pplproxy/internal/function"
 	"pplproxy/internal/schema"
@@ -48,6 +49,7 @@ func (b *binder) searchCondition(e syntax.Expr, underNot bool) plan.Expr {
 		return plan.Predicate(call.Name, args...)
 	}
 	term := e.(*syntax.SearchTerm)
+	b.refuseMistakenTerm(term)
 	if term.Field == nil {
 		return b.matches(term, "a search term", nil, func(*schema.Table, []string) dsl.Object { return anyFieldQuery(term.Values[0]) })
 	}
@@ -76,6 +78,22 @@ func (b *binder) searchCondition(e syntax.Expr, underNot bool) plan.Expr {
 		return plan.Predicate("and", plan.Predicate("isnotnull", field.column), condition)
 	}
 	return condition
+}
+
+// refuseMistakenTerm refuses the mistakes that only the mapping tells from a search.
+func (b *binder) refuseMistakenTerm(term *syntax.SearchTerm) {
+	isMapped := func(name string) bool {
+		f, ok := b.scope.find(name)
+		return ok && !f.isUnmappedName()
+	}
+	switch {
+	case term.Compared != "" && isMapped(term.Compared):
+		b.fail(diag.At(term.Span, diag.Syntax, "%s is a field, but would be searched for as a word", term.Compared).
+			Hint("write %s=VALUE, or the condition after | where; to search for the text, put it in quotes", term.Compared))
+	case term.Field != nil && (term.Field.Name == "source" || term.Field.Name == "index") && !isMapped(term.Field.Name):
+		b.fail(diag.At(term.Span, diag.Syntax, "the query has a second %s=, and no index has a field of that name", term.Field.Name).
+			Hint("list indices with commas, as in source=a,b, and send one query at a time"))
+	}
 }
 
 // isSearchable is false for what the cluster cannot answer: a field that is not

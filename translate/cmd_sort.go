@@ -25,6 +25,7 @@ func (b *binder) sortKeys(keys []syntax.SortKey) []plan.SortKey {
 			bound[i].Value = b.convert(bound[i].Value, to)
 		} else {
 			b.adviseCast(key.Field, bound[i].Value)
+			bound[i].Value = b.orderable(key.Field, bound[i].Value)
 		}
 	}
 	return bound

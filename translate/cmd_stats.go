@@ -23,6 +23,7 @@ func bindStats(b *binder, s *syntax.Stats) {
 		aggregate.Measures = append(aggregate.Measures, b.measure(a))
 	}
 	aggregate = b.unnest(aggregate)
+	b.notePairValues(aggregate.Keys...)
 	keys := aggregate.Keys
 	if orDefault(s.BucketNullable, b.Env.Settings.LegacyPreferred) {
 		b.dropNullKeys(slices.DeleteFunc(slices.Clone(keys), func(key plan.Assignment) bool { return !isTimeSpan(key.Value) }))

@@ -77,6 +77,7 @@ func (b *binder) compare(at syntax.Expr, operator string, args ...plan.Expr) pla
 		args[0] = b.repeatable(at, args[0])
 		return plan.JoinBounds(b.call(at, "and", b.compare(at, ">=", args[0], args[1]), b.compare(at, "<=", args[0], args[2])))
 	}
+	b.alignPairValues(at, operator, args)
 	if len(args) > 1 {
 		if matches := b.compareNormalized(at, operator, args); matches != nil {
 			return matches

@@ -44,6 +44,7 @@ func (b *binder) measure(a syntax.Aggregate) plan.Measure {
 		bound[0] = b.local(bound[0])
 	} else if len(bound) > 0 && (name == "min" || name == "max") {
 		b.adviseCast(args[0], bound[0])
+		bound[0] = b.orderable(args[0], bound[0])
 	}
 	m := b.aggregate(a.Call, a.Name.Text, name, bound...)
 	if m.Fn.Name == "count" && len(m.Args) == 1 && b.isNestedField(m.Args[0]) {

@@ -34,6 +34,7 @@ type Options struct {
 func Bind(pipeline *syntax.Pipeline, options Options) (*plan.Query, error) {
 	b := &binder{binding: &binding{
 		Options: options, resolved: resolve(pipeline), tables: map[string][]*schema.Table{}, unmappedNames: map[*plan.Column]string{},
+		pairValues: plan.ColumnSet{},
 	}}
 	b.pipeline(pipeline)
 	b.showDatesAsWritten()

@@ -37,7 +37,8 @@ func TestForwardingToThePlugin(t *testing.T) {
 		body, _ := io.ReadAll(r.Body)
 		return answer(w, 200, r.Header.Get("Authorization")+" "+r.URL.RequestURI()+" "+string(body))
 	}), "").With("Authorization", "ann")
-	for _, query := range []string{f.query("| ml action='train'"), "source = prom.up | head", "describe prom.up", "show datasources"} {
+	for _, query := range []string{f.query("| ml action='train'"), "source = prom.up | head", "describe prom.up", "show datasources",
+		"| rest '/_cluster/health'"} {
 		body := `{"query": "` + query + `"}`
 		equal(t, query, proxy.Must(t, "POST", ppl+"?format=csv&pushdown=false", body).Body, "ann "+ppl+"?format=csv "+body)
 	}

@@ -2,27 +2,32 @@ package function
 
 import (
 	"iter"
-	"pplproxy/internal/value"
 	"regexp"
 	"strconv"
 	"strings"
-	"unicode"
+
+	"pplproxy/internal/logfmt"
+	"pplproxy/internal/value"
 )
 
-// What extract is lowered to: the value of one key in a text, and a struct of them all.
-const PairName, PairsName = "$pair", "$pairs"
+// What extract is lowered to. The text is followed by the separators of pairs and of keys.
+const (
+	// PairName is the value of one key, and PairsName a struct of them all. Of a repeated key the first value counts.
+	PairName, PairsName = "$pair", "$pairs"
+	// NumericName is the number that a text spells. Other values stay as they are.
+	NumericName = "$numeric"
+)
 
 func init() { register("Extraction", pairFunctions) }
 
-// Of a repeated key the first value counts.
 var pairFunctions = []Function{
 	{
-		Name: PairName, Sig: takes(aString, aString).returns(value.Dynamic),
+		Name: PairName, Sig: takes(aString, aString, aString, aString).returns(value.Dynamic),
 		Eval: func(_ *Env, args []value.Value) (value.Value, error) {
-			if strings.Contains(args[0].Text(), args[1].Text()) {
-				for key, v := range pairsIn(args[0].Text()) {
-					if key == args[1].Text() {
-						return v, nil
+			if wanted := args[3].Text(); strings.Contains(args[0].Text(), wanted) {
+				for key, text := range pairsIn(args) {
+					if key == wanted {
+						return PairValue(text), nil
 					}
 				}
 			}
@@ -30,82 +35,50 @@ var pairFunctions = []Function{
 		},
 	},
 	{
-		Name: PairsName, Sig: takes(aString).returns(value.Struct),
+		Name: PairsName, Sig: takes(aString, aString, aString).returns(value.Struct),
 		Eval: func(_ *Env, args []value.Value) (value.Value, error) {
 			var members []value.Member
 			seen := map[string]bool{}
-			for key, v := range pairsIn(args[0].Text()) {
+			for key, text := range pairsIn(args) {
 				if !seen[key] {
-					seen[key], members = true, append(members, value.Member{Name: key, Value: v})
+					seen[key] = true
+					members = append(members, value.Member{Name: key, Value: PairValue(text)})
 				}
 			}
 			return value.OfStruct(members), nil
 		},
 	},
+	{
+		Name: NumericName, Sig: takes(aScalar).returns(value.Dynamic),
+		Eval: func(_ *Env, args []value.Value) (value.Value, error) {
+			if number, ok := value.AsNumber(args[0]); ok {
+				return number, nil
+			}
+			return args[0], nil
+		},
+	},
 }
 
-func inKey(r rune) bool {
-	return unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("_.-@", r)
+func pairsIn(args []value.Value) iter.Seq2[string, string] {
+	return logfmt.Pairs(args[0].Text(), logfmt.Separators{Pair: args[1].Text(), Key: args[2].Text()})
 }
 
-// pairsIn yields the key=value pairs of a text, and skips what stands between them.
-func pairsIn(text string) iter.Seq2[string, value.Value] {
-	return func(yield func(string, value.Value) bool) {
-		for rest := text; ; {
-			before, after, found := strings.Cut(rest, "=")
-			if !found {
-				return
-			}
-			lead := strings.TrimRightFunc(before, inKey)
-			rest = after
-			if len(lead) == len(before) {
-				continue
-			}
-			var v value.Value
-			if v, rest = cutPairValue(after); !yield(strings.TrimLeft(before[len(lead):], "-."), v) {
-				return
-			}
-		}
-	}
-}
+// withExponent is what programs print, as 4e-05 or 1.0E10, and not a hash such as 12e3456.
+var withExponent = regexp.MustCompile(`^-?\d(?:\.\d+[eE][+-]?|[eE][+-])\d{1,3}$`)
 
-// wholeOrDecimal leaves as text what a number would not give back, such as 007 or a long id.
-var (
-	wholeOrDecimal = regexp.MustCompile(`^-?(0|[1-9]\d{0,17})(\.\d+)?$`)
-	nextPair       = regexp.MustCompile(`[,;][\pL_][\pL\d_.-]*=`)
-)
-
-func cutPairValue(text string) (_ value.Value, rest string) {
-	if text != "" && (text[0] == '"' || text[0] == '\'') {
-		for end := 1; end < len(text); end++ {
-			switch text[end] {
-			case '\\':
-				end++
-			case text[0]:
-				unquoted, err := strconv.Unquote(text[:end+1])
-				if err != nil || text[0] != '"' {
-					unquoted = strings.ReplaceAll(text[1:end], `\`+text[:1], text[:1])
-				}
-				return value.OfString(unquoted), text[end+1:]
-			}
+// PairValue is a number if text spells one, and nothing is lost by that, as it would be of 007, 1.10 or a long id.
+func PairValue(text string) value.Value {
+	const mostDigits = 18
+	number, ok := value.ParseNumber(text)
+	switch {
+	case !ok:
+	case number.Kind().IsInteger():
+		if number.Text() == text && len(strings.TrimPrefix(text, "-")) <= mostDigits {
+			return number
 		}
+	case strings.Contains(text, ".") && strconv.FormatFloat(number.Double(), 'f', -1, 64) == strings.TrimSuffix(text, ".0"),
+		withExponent.MatchString(text):
+		return number
 	}
-	word := text
-	if end := strings.IndexFunc(word, unicode.IsSpace); end >= 0 {
-		word = word[:end]
-	}
-	if next := nextPair.FindStringIndex(word); next != nil {
-		word = word[:next[0]]
-	}
-	word, rest = strings.TrimRight(word, ",;"), text[len(word):]
-	for _, brackets := range []string{"()", "[]", "{}"} { // that close what was opened before the pair
-		if !strings.Contains(word, brackets[:1]) {
-			word = strings.TrimRight(word, brackets[1:])
-		}
-	}
-	number, _ := value.ParseNumber(word)
-	if wholeOrDecimal.MatchString(word) {
-		return number, rest
-	}
-	return value.OfString(word), rest
+	return value.OfString(text)
 }

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"pplproxy/internal/ansi"
 )
 
 // maxPieces bounds a template. The rest of a longer line is one variable.
@@ -17,7 +19,7 @@ func (auto) NewMasker(string) (Masker, error) {
 	var w templateWriter
 	return func(line string) ([]byte, error) {
 		w.out = w.out[:0]
-		whole := withSortedKeys(strings.TrimSpace(line))
+		whole := withSortedKeys(strings.TrimSpace(ansi.Strip(line)))
 		line, rest, _ := strings.Cut(whole, "\n")
 		line = strings.TrimSpace(line)
 		i := 0

@@ -9,59 +9,164 @@ import (
 // The origin of a stack trace stands between these, as one piece that never varies.
 const originStart, originEnd = "⟪", "⟫"
 
-var (
-	// Java, .NET and Node.js print the frame that threw first, after "at".
-	atFrame     = regexp.MustCompile(`^\s+at\s+(?:async |new )?([^\s(]+)`)
-	pythonFrame = regexp.MustCompile(`^\s+File "([^"]*)", line \d+(?:, in (\S+))?`)
-	goFrame     = regexp.MustCompile(`^(\S+)\([^()]*\)$`)
-	// An exception's type starts a line, or else is named like one.
-	leadingType = regexp.MustCompile(`^([A-Za-z_][\w.$]*)(?::|$)`)
-	namedType   = regexp.MustCompile(`[\w.$]*(?:Exception|Error|Throwable)\b`)
-	numbering   = regexp.MustCompile(`(:\d+)+$|\$\$Lambda.*|\$\d+`)
-)
-
-// originOf returns the exception types in a stack trace, and the frame that threw. It is empty for other text.
+// originOf returns the exception types in a stack trace, and the frames that threw. It is empty for other text.
 func originOf(text string) string {
-	var types []string
-	var frame, heading string
-	inGoroutine, inPython, framed := false, false, false
+	var lines []traceLine
 	for line := range strings.Lines(text) {
-		line = strings.TrimRight(line, "\r\n")
-		if found := pythonFrame.FindStringSubmatch(line); found != nil {
-			frame, inPython = strings.TrimSpace(lastOfPath(found[1])+" "+found[2]), true
-		} else if found := atFrame.FindStringSubmatch(line); found != nil && strings.ContainsAny(line, "./(") {
-			if !framed { // each cause has frames of its own, and the last cause is the root
-				frame, framed, types = lastOfPath(numbering.ReplaceAllString(found[1], "")), true, append(types, heading)
+		lines = append(lines, traceLineOf(line))
+	}
+	var t trace
+	for i := 0; i < len(lines) && !t.ended; i++ {
+		var next traceLine
+		if i+1 < len(lines) {
+			next = lines[i+1]
+		}
+		if f, ok := t.frameAt(lines[i], next); ok {
+			t.addFrame(f, lines[i].indent)
+			if f.hasSecondLine {
+				i++
 			}
-		} else if strings.HasPrefix(line, "goroutine ") {
-			if frame != "" {
-				break
-			}
-			inGoroutine = true
-		} else if found := goFrame.FindStringSubmatch(line); inGoroutine && found != nil {
-			if name := found[1]; frame == "" && name != "panic" && !strings.HasPrefix(name, "runtime") {
-				frame = lastOfPath(name)
-			}
-		} else if name := exceptionIn(line); name != "" && inPython && !isSpace(line[0]) {
-			types, inPython = append(types, name), false
-		} else if name != "" && (!framed || strings.HasPrefix(line, "Caused by")) {
-			if heading == "" || framed || namedType.MatchString(name) {
-				heading, framed = name, false
-			}
+		} else {
+			t.addProse(lines[i])
 		}
 	}
-	if frame == "" {
+	return t.origin()
+}
+
+// traceLine is a line without its indentation, of which the bars beside a nested trace are a part.
+type traceLine struct {
+	text   string
+	indent int
+}
+
+func traceLineOf(line string) traceLine {
+	const longest = 2000 // of which a frame or a type is the start
+	text := strings.TrimLeft(line, " \t|│\u00a0")
+	return traceLine{text: strings.TrimRight(text[:min(len(text), longest)], " \r\n"), indent: len(line) - len(text)}
+}
+
+// trace is what has been read of one. It has a section for each cause: a heading and frames.
+type trace struct {
+	types, frames []string
+	// heading is the type that the coming frames belong to.
+	heading string
+	// thrower is the frame that threw in the current section, and indent that of the section's frames.
+	thrower frame
+	indent  int
+	// goroutines counts those of a dump. Only the first one failed.
+	goroutines int
+	ended      bool
+}
+
+func (t *trace) frameAt(line, next traceLine) (frame, bool) {
+	if t.thrower.innermostLast && line.indent > t.indent {
+		return frame{}, false // source code
+	}
+	return frameAt(line, next)
+}
+
+func (t *trace) addFrame(f frame, indent int) {
+	switch {
+	case f.name == "panic":
+		t.thrower = frame{} // the frames above recovered from it
+	case f.innermostLast, t.thrower.name == "" && !f.isRuntime():
+		t.thrower = f
+		t.indent = indent
+		if t.heading == "" {
+			t.heading = f.exception
+		}
+	}
+}
+
+func (t *trace) addProse(line traceLine) {
+	if strings.HasPrefix(line.text, "goroutine ") {
+		t.goroutines++
+		t.ended = t.goroutines > 1 && t.thrower.name != ""
+		return
+	}
+	if t.thrower.name != "" && line.indent >= t.indent {
+		return
+	}
+	name, certain := exceptionIn(line.text)
+	switch {
+	case name == "":
+	case t.thrower.innermostLast:
+		// The type follows its frames. A group's frames only say where its members were collected.
+		t.types = append(t.types, name)
+		if !strings.HasSuffix(name, "ExceptionGroup") {
+			t.frames = append(t.frames, t.thrower.name)
+		}
+		t.thrower = frame{}
+		t.heading = ""
+	case !certain:
+	case t.thrower.name != "":
+		// Each cause has frames of its own, and the last cause is the root.
+		t.endSection()
+		t.heading = name
+	case len(t.types) == 0:
+		t.heading = name
+	}
+}
+
+func (t *trace) endSection() {
+	if t.heading != "" && !t.thrower.innermostLast {
+		t.types = append(t.types, t.heading)
+	}
+	if t.thrower.innermostLast {
+		t.frames = append(t.frames, t.thrower.name)
+	} else if t.thrower.name != "" {
+		t.frames = []string{t.thrower.name}
+	}
+	t.thrower = frame{}
+}
+
+func (t *trace) origin() string {
+	t.endSection()
+	if len(t.frames) == 0 && len(t.types) == 0 || len(t.frames) == 0 && t.indent == 0 {
 		return ""
 	}
-	types = slices.Compact(slices.DeleteFunc(types, func(name string) bool { return name == "" }))
-	return strings.TrimSpace(strings.Join(types, ", ") + " at " + frame)
-}
-
-func exceptionIn(line string) string {
-	if found := leadingType.FindStringSubmatch(line); found != nil && (strings.Contains(found[1], ".") || !namedType.MatchString(line[len(found[1]):])) {
-		return found[1]
+	origin := strings.Join(distinct(t.types), ", ")
+	if len(t.frames) > 0 {
+		origin += " at " + strings.Join(distinct(t.frames), ", ")
 	}
-	return namedType.FindString(line)
+	return strings.TrimSpace(origin)
 }
 
-func lastOfPath(path string) string { return path[strings.LastIndexAny(path, `/\`)+1:] }
+// distinct keeps the first of each name, and no more than tell traces apart.
+func distinct(names []string) (kept []string) {
+	const most = 8
+	for _, name := range names {
+		if len(kept) < most && !slices.Contains(kept, name) {
+			kept = append(kept, name)
+		}
+	}
+	return kept
+}
+
+var (
+	// An exception's type starts a line, or is named like one, or is a qualified class before its message.
+	leadingType   = regexp.MustCompile(`^([\pL_][\pL\pN_.$]*)(?::|$)`)
+	namedType     = regexp.MustCompile(`(?:[\w$]+(?:\.|::|\\))*[\w$]*(?:Exception|Error|Throwable)\b`)
+	qualifiedType = regexp.MustCompile(`(?:^|[\s(])((?:[\pL_][\pL\pN_]*(?:\.|::|\\))+\p{Lu}[\pL\pN_$]*)(?:: |:?$|\)$)`)
+)
+
+// exceptionIn is not certain of a lone word such as Timeout.
+func exceptionIn(line string) (name string, certain bool) {
+	if _, inner, ok := strings.Cut(line, "---> "); ok { // .NET names the root cause last, and prints its frames first
+		return exceptionIn(inner)
+	}
+	if found := leadingType.FindStringSubmatch(line); found != nil {
+		name = found[1]
+	}
+	if namedType.MatchString(name) || qualifiedType.MatchString(name) {
+		return name, true
+	}
+	named, qualified := namedType.FindStringIndex(line), qualifiedType.FindStringSubmatchIndex(line)
+	switch {
+	case qualified != nil && (named == nil || qualified[2] <= named[0] || !strings.ContainsAny(line[named[0]:named[1]], `.:\`)):
+		return line[qualified[2]:qualified[3]], true
+	case named != nil:
+		return line[named[0]:named[1]], true
+	}
+	return name, false
+}

@@ -11,6 +11,10 @@ func init() {
 			return &Name{}
 		})
 	}
+	registerGenerator("rest", func(p *parser) Command {
+		p.fail(diag.At(p.commandSpan(), diag.NeedsPlugin, "rest reads the cluster's management APIs"))
+		return &Name{}
+	})
 	registerCallForm(func(p *parser) []Expr {
 		p.fail(diag.At(p.nextSpan(), diag.NeedsPlugin, "geoip needs the geospatial plugin"))
 		return nil

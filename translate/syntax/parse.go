@@ -28,6 +28,8 @@ type parser struct {
 
 	depth, subsearches int
 	commandStart       int
+	// triedUntil is how far search terms were tried as a command, so that no text is tried twice.
+	triedUntil int
 }
 
 // commands follow a pipe, and generators start a pipeline. A parser is called
@@ -75,15 +77,17 @@ func Parse(query string, limits Limits) (*Statement, error) {
 // pipeline reads commands that start with a source of rows.
 func (p *parser) pipeline() *Pipeline {
 	start := p.pos
-	p.accept("|")
-	return p.pipedCommands(start, p.generator())
+	return p.pipedCommands(start, p.generator(p.accept("|")))
 }
 
-func (p *parser) generator() Command {
+func (p *parser) generator(afterPipe bool) Command {
 	word := p.peekWord()
-	if parse, ok := generators[word]; ok && !p.atOption() {
+	// Unlike the other keywords, rest is a likely word to search for.
+	isWord := word == "rest" && !afterPipe && !p.peek(func() bool { return p.acceptWord(word) && (p.atString() || p.at("/")) })
+	if parse, ok := generators[word]; ok && !p.atOption() && !isWord {
 		return p.runCommand(len(word), parse)
 	}
+	p.refuseOtherStart(afterPipe)
 	return p.runCommand(0, generators["search"])
 }
 
@@ -103,6 +107,10 @@ func (p *parser) command() Command {
 		err := diag.At(p.nextSpan(), diag.Syntax, "expected a command, found %s", p.describeNext()).Suggest(word, Keywords())
 		if ours, ok := otherLanguages[word]; ok {
 			err = err.Hint("did you mean %q?", ours)
+		} else if hint, ok := otherGenerators[word]; ok {
+			err = err.Hint("%s", hint)
+		} else if p.at("`") {
+			err = err.Hint("there are no macros: write out the macro's text")
 		}
 		p.fail(err)
 		return &Name{}

@@ -24,8 +24,14 @@ func (p *parser) advance(n int) string {
 		rest := strings.TrimLeftFunc(p.rest(), isBlank)
 		p.pos = len(p.src) - len(rest)
 		switch {
-		case strings.HasPrefix(rest, "//"):
-			p.pos += lengthWhile(rest, func(r rune) bool { return r != '\n' && r != '\r' })
+		case strings.HasPrefix(rest, "//"), p.atHashComment():
+			p.pos += lengthWhile(rest, inLine)
+		case strings.HasPrefix(rest, `\`) && endsLine(rest[1:]):
+			p.pos++
+		case strings.HasPrefix(rest, "-- ") && (p.pos > p.end || p.pos == 0):
+			p.fail(diag.At(Span{Start: p.pos, End: p.pos + 2}, diag.Syntax, "-- starts no comment here").
+				Hint("write a comment as /* text */, or after // to the end of the line"))
+			return token
 		case strings.HasPrefix(rest, "/*"):
 			length := strings.Index(rest[2:], "*/")
 			if length < 0 {
@@ -37,6 +43,34 @@ func (p *parser) advance(n int) string {
 			return token
 		}
 	}
+}
+
+// atHashComment is true for a # that starts a line, or stands apart in one. Some tools join a query's lines,
+// so a comment that would then hide later commands does not count.
+func (p *parser) atHashComment() bool {
+	if !p.at("#") {
+		return false
+	}
+	if p.end == 0 || p.startsLine() {
+		return true
+	}
+	text := p.rest()[1:lengthWhile(p.rest(), func(r rune) bool { return inLine(r) && r != '|' })]
+	standsApart := p.pos > p.end && (text == "" || text[0] == ' ' || text[0] == '\t' || text[0] == '#')
+	return standsApart && endsLine(p.rest()[1+len(text):])
+}
+
+// startsLine reports whether a line break lies between the last token and the next.
+func (p *parser) startsLine() bool {
+	before := strings.TrimRightFunc(p.src[p.end:p.pos], func(r rune) bool { return isBlank(r) && inLine(r) })
+	return strings.HasSuffix(before, "\n") || strings.HasSuffix(before, "\r")
+}
+
+func inLine(r rune) bool { return r != '\n' && r != '\r' }
+
+// endsLine reports whether only blanks come before the end of the line.
+func endsLine(text string) bool {
+	text = strings.TrimLeftFunc(text, func(r rune) bool { return isBlank(r) && inLine(r) })
+	return text == "" || !inLine(rune(text[0]))
 }
 
 // isBlank includes what editors and chat tools slip into pasted text.

@@ -24,11 +24,13 @@ type SearchTerm struct {
 	// Operator is =, !=, <, <=, >, >=, earliest or latest. `in` is = with several values.
 	Operator string
 	Values   []string
+	// Compared is the name in a term without a field, such as status:500, that may be meant as a field.
+	Compared string
 }
 
 func parseSearch(p *parser) Command {
 	s, start := &Search{}, *p
-	for !p.acceptOption("source") && !p.acceptOption("index") {
+	for !p.atSource() {
 		if p.atCommandEnd() {
 			if p.err == nil {
 				*p = start
@@ -38,13 +40,21 @@ func parseSearch(p *parser) Command {
 		}
 		s.Terms = append(s.Terms, p.searchConjunct(len(s.Terms) > 0))
 	}
+	p.refuseTitle(s.Terms)
+	p.acceptOption(p.peekWord())
 	s.Source = p.source()
+	p.refuseAfterSource()
 	s.Condition = p.conditionWithSubquery()
 	for afterTerm := false; !p.atCommandEnd(); afterTerm = true {
 		s.Terms = append(s.Terms, p.searchConjunct(afterTerm))
 	}
 	s.Span = p.commandSpan()
 	return s
+}
+
+func (p *parser) atSource() bool {
+	word := p.peekWord()
+	return (word == "source" || word == "index") && p.atOption()
 }
 
 // searchConjunct reads what stands between two ANDs, written or not. Here OR binds
@@ -112,6 +122,10 @@ func (p *parser) searchTerm() *SearchTerm {
 	}):
 		term.Field, isList = nil, false
 	}
+	if term.Field == nil {
+		term.Compared = p.comparedName()
+		p.refuseMistakenWord()
+	}
 	if isList {
 		term.Values = commaSeparated(p, p.searchValue)
 		p.expect(")")
@@ -143,5 +157,6 @@ func (p *parser) searchValue() string {
 		p.expected("a word or a quoted string to search for")
 		return ""
 	}
+	p.refuseMistakenValue(p.rest()[:lengthWhile(p.rest(), inSearchWord)])
 	return suffixedNumber.ReplaceAllString(p.scan(inSearchWord), "$1")
 }
