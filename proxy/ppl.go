@@ -102,9 +102,8 @@ func (x *exchange) run() (err error) {
 	defer cancel(nil)
 	defer x.server.tasks.start(x, cancel)()
 	ctx = x.server.Engine.WithinBudget(ctx, x.Request)
-	caller := x.caller(ctx)
-	ctx = cluster.WithContextShare(ctx, caller, x.export)
-	if x.leave, err = x.server.gate.enter(ctx, caller, x.export); err != nil {
+	ctx = cluster.WithContextShare(ctx, x.caller(ctx), x.export)
+	if err := x.enter(ctx); err != nil {
 		return err
 	}
 	defer func() { x.leave() }()
@@ -132,6 +131,14 @@ func (x *exchange) caller(ctx context.Context) string {
 		caller = fmt.Sprint(signedIn.Header)
 	}
 	return caller
+}
+
+func (x *exchange) enter(ctx context.Context) error {
+	leave, err := x.server.gate.enter(ctx, x.caller(ctx), x.export)
+	if err == nil {
+		x.leave = leave
+	}
+	return err
 }
 
 func (x *exchange) answer(ctx context.Context) error {

@@ -43,10 +43,10 @@ func TestCommentsInDocuments(t *testing.T) {
 	for _, config := range []string{"", "page_size: 2"} {
 		proxy := f.proxy(t, f.node.URL, config)
 		for query, want := range map[string]string{
-			"":                                         `[[1,"a","http://x/*y*/"],[2,"b","1.50"],[3,"a","c"],[4,"b","d"]]`,
-			"| sort - n | head 1":                      `[[4,"b","d"]]`,
+			"| fields n, tag, v":                       `[[1,"a","http://x/*y*/"],[2,"b","1.50"],[3,"a","c"],[4,"b","d"]]`,
+			"| sort - n | head 1 | fields n, tag, v":   `[[4,"b","d"]]`,
 			"| sort - n | dedup tag | fields n, v":     `[[4,"d"],[3,"c"]]`,
-			"| stats first(v), last(v) by tag":         `[["http://x/*y*/","c","a"],["1.50","d","b"]]`,
+			"| stats first(n), last(v) by tag":         `[[1,"c","a"],[2,"d","b"]]`,
 			"| where like(v, '1%') | stats count()":    `[[1]]`,
 			"| streamstats sum(n) as s | stats max(s)": `[[10]]`,
 		} {
