@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"hash"
 	"io"
-	"math"
 	"net/http"
+	"net/url"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -20,8 +20,9 @@ import (
 // aggregate tables are held, so that those of one key go as one update. When too
 // many are held, the request ends and another begins.
 type batch struct {
-	x     *exchange
-	items []*item
+	x      *exchange
+	params url.Values
+	items  []*item
 
 	// Memory that each item uses in turn.
 	row   nodes
@@ -30,8 +31,16 @@ type batch struct {
 
 	request *upstreamBulk
 	held    held
-	// deletes have no version, and wait to see whether a row of their key follows.
-	deletes map[rowKey][]*item
+	// versioned has the writes to each table of the version engine, whose waiting rows take waitingBytes.
+	versioned    map[string]*versionWrites
+	waitingBytes int
+	// ranked are the items of aggregate tables with versions. They are held only once their keys are looked up.
+	ranked    map[string][]*item
+	heldBytes int
+	// flushed is the number of items at the last flush.
+	flushed int
+	// ordinals counts the items of each key since the last flush.
+	ordinals map[rowKey]int
 	// digest covers the idempotency key and all held rows so far, so that another
 	// body under the same key is another request. It is nil without a key.
 	digest hash.Hash
@@ -45,7 +54,10 @@ type batch struct {
 }
 
 func (x *exchange) newBatch() *batch {
-	b := &batch{x: x, held: newHeld(), deletes: map[rowKey][]*item{}}
+	b := &batch{
+		x: x, params: x.params(), held: newHeld(),
+		versioned: map[string]*versionWrites{}, ranked: map[string][]*item{}, ordinals: map[rowKey]int{},
+	}
 	if key := x.r.Header.Get("Idempotency-Key"); key != "" {
 		b.digest, b.repeats = sha256.New(), map[[sha256.Size]byte]int{}
 		_, _ = io.WriteString(b.digest, key+"\n")
@@ -67,49 +79,40 @@ func (b *batch) add(it *item, line, row string) {
 	case it.table == nil:
 		b.send(append(append(b.lines[:0], line...), row...), it)
 	case it.dropped != "":
-	case it.table.Engine == aggregate && it.table.version != nil:
-		b.holdVersioned(it)
 	case it.table.Engine == aggregate:
-		b.hold(it)
-		b.flushIfFull()
-	case it.table.Engine == byVersion && !it.versioned:
-		key := rowKey{it.table.index, it.id}
-		b.deletes[key] = append(b.deletes[key], it)
+		b.addToAggregate(it)
+	case it.table.Engine == byVersion:
+		b.versionWritesOf(it.table).write(it)
 	default:
-		b.sendDeletesBefore(it)
 		b.send(it.appendLines(b.lines[:0], b.row), it)
 	}
 }
 
-// sendDeletesBefore gives the waiting deletes of a row's key a version just below the row's.
-// Without one, a repeated request would delete the row, which could then not come back.
-func (b *batch) sendDeletesBefore(row *item) {
-	key := rowKey{row.table.index, row.id}
-	if len(b.deletes) == 0 || b.deletes[key] == nil {
-		return
+// finish sends all that waits, and settles every item.
+func (b *batch) finish() {
+	for _, writes := range b.versioned {
+		writes.sendRest()
 	}
-	version := max(row.version-1, 0)
-	for _, earlier := range b.items[:len(b.items)-1] {
-		if earlier.versioned && earlier.id == row.id && earlier.table.index == key.index && !earlier.deletes {
-			version = max(version, min(earlier.version, math.MaxInt64-1)+1)
-		}
+	b.flush()
+	for _, writes := range b.versioned {
+		writes.confirm()
 	}
-	for _, it := range b.deletes[key] {
-		it.version, it.versioned = version, true
-		b.send(it.appendLines(b.lines[:0], nil), it)
-	}
-	delete(b.deletes, key)
 }
 
-// finish sends all that waits.
-func (b *batch) finish() {
-	for _, waiting := range b.deletes {
-		for _, it := range waiting {
-			b.send(it.appendLines(b.lines[:0], nil), it)
+// removal returns a delete of the proxy's own, for the rows of a key up to a version.
+func removal(t *table, id string, version int64) *item {
+	return &item{action: "delete", name: t.index, table: t, id: id, deletes: true, version: version, versioned: true}
+}
+
+// finishRemovals ends the current request, and returns the first failure among some removals.
+func (b *batch) finishRemovals(removals []*item) error {
+	b.finishRequest()
+	for _, it := range removals {
+		if it.failed() {
+			return errorReply(it.status, gjson.Get(it.result, "error").Raw)
 		}
 	}
-	clear(b.deletes)
-	b.flush()
+	return nil
 }
 
 // report counts the dropped rows, and warns of those that were likely not meant to be.
@@ -143,16 +146,16 @@ func (b *batch) send(lines []byte, items ...*item) {
 		return
 	}
 	if b.request == nil {
-		b.request = b.x.startBulk()
+		b.request = b.x.startBulk(b.params)
 	}
 	b.request.actions = append(b.request.actions, items)
 	_, _ = b.request.writer.Write(lines) // if the cluster stops reading, its reply says why
 }
 
-func (x *exchange) startBulk() *upstreamBulk {
+func (x *exchange) startBulk(params url.Values) *upstreamBulk {
 	body, pipe := io.Pipe()
 	request := &upstreamBulk{pipe: pipe, writer: bufio.NewWriterSize(pipe, 64<<10), answer: make(chan *rest.Reply, 1)}
-	path, params := cluster.Path("_bulk"), x.params()
+	path := cluster.Path("_bulk")
 	if x.index != "" {
 		path = cluster.Path(x.index, "_bulk")
 	}
@@ -226,7 +229,7 @@ func takeAll(items []*item, outcome gjson.Result) {
 		later.result = asUpdated.Replace(later.result)
 	}
 	for _, it := range items[1:] {
-		it.status, it.result = later.status, later.result
+		it.status, it.result, it.isPending = later.status, later.result, later.isPending
 	}
 }
 

@@ -9,12 +9,14 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tidwall/gjson"
 
 	"pplproxy/cluster"
 	"pplproxy/internal/primarykey"
+	"pplproxy/internal/rest"
 )
 
 // aliasRefresh is how long an alias that was made past the proxy, with a name
@@ -36,6 +38,8 @@ type catalog struct {
 	revisited sync.Map
 	// purged has the time at which a table's old tombstones were last removed.
 	purged sync.Map
+	// serviceRefusedAt only chooses which identity is tried first. It is in seconds of the epoch.
+	serviceRefusedAt atomic.Int64
 }
 
 func newCatalog(patterns []string) *catalog {
@@ -86,14 +90,28 @@ func (c *catalog) noteKeys(settled []*group) {
 // inspects reports whether an index expression may stand for a table.
 func (x *exchange) inspects(expression string) bool {
 	for name := range strings.SplitSeq(expression, ",") {
-		if name == "" || name == "_all" || strings.Contains(name, "*") || x.catalog.matches(name) || slices.Contains(x.aliases(), name) {
+		if name == "" || name == "_all" || strings.Contains(name, "*") || x.catalog.matches(name) || x.mayBeAlias(name) {
 			return true
 		}
 	}
 	return false
 }
 
-func (x *exchange) aliases() []string {
+// aliasListing has the aliases of the indices that match the patterns.
+type aliasListing struct {
+	names []string
+	err   error
+}
+
+// mayBeAlias reports whether a name may be an alias of a table. Without a listing, any may.
+func (x *exchange) mayBeAlias(name string) bool {
+	if x.listing == nil {
+		x.listing = x.listAliases()
+	}
+	return x.listing.err != nil || slices.Contains(x.listing.names, name)
+}
+
+func (x *exchange) listAliases() *aliasListing {
 	c, caller := x.catalog, sha256.Sum256(fmt.Append(nil, cluster.CallerOf(x.r.Context()).Header))
 	c.mu.Lock()
 	if time.Since(c.listedAt) > aliasRefresh {
@@ -103,10 +121,13 @@ func (x *exchange) aliases() []string {
 	names, ok := known[caller]
 	c.mu.Unlock()
 	if ok {
-		return names
+		return &aliasListing{names: names}
 	}
-	listing := x.send(http.MethodGet, cluster.Path(c.patterns, "_alias"), url.Values{"ignore_unavailable": {"true"}}, nil)
-	for _, index := range gjson.ParseBytes(listing.Body.Bytes()).ForEach {
+	reply := x.sendAsProxy(http.MethodGet, cluster.Path(c.patterns, "_alias"), url.Values{"ignore_unavailable": {"true"}}, "")
+	if reply.Status != http.StatusOK || !gjson.ValidBytes(reply.Body.Bytes()) {
+		return &aliasListing{err: reply}
+	}
+	for _, index := range gjson.ParseBytes(reply.Body.Bytes()).ForEach {
 		for name := range index.Get("aliases").ForEach {
 			names = append(names, name.Str)
 		}
@@ -114,7 +135,7 @@ func (x *exchange) aliases() []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	known[caller] = names
-	return names
+	return &aliasListing{names: names}
 }
 
 // mappings returns the mappings of each index behind an expression that matches the
@@ -129,6 +150,9 @@ func (x *exchange) mappings(expression string) (map[string]gjson.Result, int, er
 	answer := x.send(http.MethodGet, cluster.Path(expression, "_mapping"), url.Values{"ignore_unavailable": {"true"}}, nil)
 	if answer.Status == http.StatusNotFound {
 		return nil, 0, nil
+	} else if answer.Status == http.StatusForbidden && x.listing != nil && x.listing.err != nil {
+		reason := fmt.Sprintf("[%s] may be an alias of a table, and the aliases of [%s] could not be listed", expression, x.catalog.patterns)
+		return nil, 0, errorReply(answer.Status, rest.FailureOf("security_exception", reason+serviceHint))
 	} else if answer.Status != http.StatusOK {
 		return nil, 0, answer
 	}
@@ -162,7 +186,12 @@ func (x *exchange) target(name string) *target {
 
 func (x *exchange) writtenTable(name string) (*table, error) {
 	tables, all, err := x.mappings(name)
-	if err == nil && all == 0 && x.catalog.matches(name) && x.r.Method != http.MethodDelete && x.createFromTemplate(name) {
+	if err == nil && all == 0 && x.catalog.matches(name) && x.r.Method != http.MethodDelete && x.templateMayDeclare(name) {
+		// Otherwise the cluster would make the index, with this row unmerged. Another writer may come first.
+		created := x.send(http.MethodPut, cluster.Path(name), nil, nil)
+		if created.Status >= http.StatusTooManyRequests {
+			return nil, created
+		}
 		tables, all, err = x.mappings(name)
 	}
 	if len(tables) == 0 {

@@ -11,7 +11,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"pplproxy/cluster"
 	"pplproxy/internal/diag"
 	"pplproxy/internal/primarykey"
 	"pplproxy/internal/rest"
@@ -29,7 +28,13 @@ const (
 	deleteValue       = "table.delete.value"
 	// retentionProperty is the index's own gc_deletes, so it can be changed.
 	retentionProperty = "table.delete.retention"
+	// externalProperty says nothing of the stored rows, so it can be changed too.
+	externalProperty = "table.external-version"
 )
+
+var namedProperties = []string{
+	keyProperty, engineProperty, versionProperty, deleteProperty, deleteValue, retentionProperty, externalProperty,
+}
 
 // defaultRetention outlasts a connector's restart.
 const defaultRetention = "1h"
@@ -108,22 +113,23 @@ func (x *exchange) putTemplate() error {
 	return x.forward(body)
 }
 
-// createFromTemplate makes a missing index before its first write, if a template may
-// declare it a table. Otherwise the cluster would make it, with that row unmerged.
-func (x *exchange) createFromTemplate(name string) bool {
+// templateMayDeclare reports whether a template may make a missing index a table.
+func (x *exchange) templateMayDeclare(name string) bool {
 	simulated := x.send(http.MethodPost, "/_index_template/_simulate_index/"+url.PathEscape(name), nil, nil)
-	declared := simulated.Status != http.StatusOK || simulated.Get("template.mappings._meta."+primarykey.MetaKey).Exists()
-	if !declared && !simulated.Get("template").Exists() {
-		legacy := x.send(http.MethodGet, "/_template", url.Values{"filter_path": {"*.index_patterns,*.mappings._meta"}}, nil)
-		for _, template := range gjson.ParseBytes(legacy.Body.Bytes()).ForEach {
-			declared = declared || (template.Get("mappings._meta."+primarykey.MetaKey).Exists() &&
-				slices.ContainsFunc(template.Get("index_patterns").Array(), func(p gjson.Result) bool { return value.MatchesPattern(p.Str, name) }))
+	if simulated.Status != http.StatusOK {
+		return true
+	}
+	if template := simulated.Get("template"); template.Exists() {
+		return template.Get("mappings._meta." + primarykey.MetaKey).Exists()
+	}
+	legacy := x.send(http.MethodGet, "/_template", url.Values{"filter_path": {"*.index_patterns,*.mappings._meta"}}, nil)
+	matches := func(pattern gjson.Result) bool { return value.MatchesPattern(pattern.Str, name) }
+	for _, template := range gjson.ParseBytes(legacy.Body.Bytes()).ForEach {
+		if template.Get("mappings._meta."+primarykey.MetaKey).Exists() && slices.ContainsFunc(template.Get("index_patterns").Array(), matches) {
+			return true
 		}
 	}
-	if declared {
-		_ = x.send(http.MethodPut, cluster.Path(name), nil, nil) // another writer may have come first
-	}
-	return declared
+	return legacy.Status != http.StatusOK && legacy.Status != http.StatusNotFound
 }
 
 var pipelineSettings = []string{"default_pipeline", "final_pipeline"}
@@ -179,7 +185,7 @@ func takeProperties(settings object) map[string]string {
 }
 
 func declare(properties map[string]string) (*primarykey.Declaration, error) {
-	d := &primarykey.Declaration{FormatVersion: 1, Engine: lastRow, Aggregates: map[string]string{}}
+	d := &primarykey.Declaration{FormatVersion: primarykey.FormatVersion, Engine: lastRow, Aggregates: map[string]string{}}
 	for _, name := range slices.Sorted(maps.Keys(properties)) {
 		text := properties[name]
 		column, isAggregate := strings.CutPrefix(name, aggregateProperty)
@@ -198,11 +204,13 @@ func declare(properties map[string]string) (*primarykey.Declaration, error) {
 			for part := range strings.SplitSeq(text, ",") {
 				d.DeleteValues = append(d.DeleteValues, strings.TrimSpace(part))
 			}
+		case name == externalProperty:
+			d.ExternalVersion = strings.ToLower(text)
 		case name == retentionProperty:
 		case isAggregate:
 			d.Aggregates[column] = strings.ToLower(text)
 		default:
-			if closest, ok := diag.Closest(name, []string{keyProperty, engineProperty, versionProperty, deleteProperty, deleteValue, retentionProperty}); ok {
+			if closest, ok := diag.Closest(name, namedProperties); ok {
 				return nil, fmt.Errorf("unknown property %s; did you mean %s?", name, closest)
 			}
 			return nil, fmt.Errorf("unknown property %s", name)
@@ -213,9 +221,6 @@ func declare(properties map[string]string) (*primarykey.Declaration, error) {
 	}
 	if (d.DeleteColumn == "") != (d.DeleteValues == nil) {
 		return nil, fmt.Errorf("%s and %s go together", deleteProperty, deleteValue)
-	}
-	if d.DeleteColumn != "" || (d.Engine == aggregate && d.VersionColumn != "") {
-		d.FormatVersion = primarykey.FormatVersion
 	}
 	return d, nil
 }
@@ -228,6 +233,9 @@ func propertiesOf(d *primarykey.Declaration) map[string]string {
 	}
 	if d.DeleteColumn != "" {
 		properties[deleteProperty], properties[deleteValue] = d.DeleteColumn, strings.Join(d.DeleteValues, ",")
+	}
+	if d.ExternalVersion != "" {
+		properties[externalProperty] = d.ExternalVersion
 	}
 	for column, function := range d.Aggregates {
 		properties[aggregateProperty+column] = function

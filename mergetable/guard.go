@@ -14,6 +14,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"pplproxy/cluster"
 	"pplproxy/internal/primarykey"
 	"pplproxy/internal/rest"
 )
@@ -112,6 +113,12 @@ func (x *exchange) updateSettings() error {
 		settings["gc_deletes"] = retention
 		return x.forward(settings)
 	}
+	if unit, given := properties[externalProperty]; given {
+		if len(properties)+len(settings) > 1 {
+			return fmt.Errorf("change %s in a request of its own", externalProperty)
+		}
+		return x.declareExternalVersion(strings.ToLower(unit))
+	}
 	if len(properties) > 0 {
 		return fmt.Errorf("%s can be set only when an index is created, and never changed", firstName(properties))
 	}
@@ -119,6 +126,30 @@ func (x *exchange) updateSettings() error {
 		return x.refuseOnTable(x.index, errPipeline)
 	}
 	return x.pass()
+}
+
+// declareExternalVersion also brings the declaration to the newest format.
+func (x *exchange) declareExternalVersion(unit string) error {
+	tables, all, err := x.mappings(x.index)
+	if err != nil {
+		return err
+	}
+	if len(tables) != 1 || all != 1 {
+		return fmt.Errorf("%s can be changed on one table at a time, and [%s] is not one table", externalProperty, x.index)
+	}
+	index := firstName(tables)
+	t, err := openTable(index, tables[index])
+	if err != nil {
+		return err
+	}
+	t.ExternalVersion, t.FormatVersion = unit, primarykey.FormatVersion
+	if err := t.checkUnit(); err != nil {
+		return err
+	}
+	meta := rest.DecodeObject([]byte(tables[index].Get("_meta").Raw))
+	meta[primarykey.MetaKey] = t.Declaration
+	x.reply(x.send(http.MethodPut, cluster.Path(index, "_mapping"), nil, strings.NewReader(encode(object{"_meta": meta}))))
+	return nil
 }
 
 // updateMapping keeps the declaration, since the cluster replaces _meta whole.

@@ -33,6 +33,8 @@ type exchange struct {
 	// The path is /index/api/id, where any part may be missing.
 	index, api, id string
 	targets        map[string]*target
+	// listing is read once per request.
+	listing *aliasListing
 }
 
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -79,6 +81,8 @@ func (x *exchange) route() func() error {
 		return x.updateSettings
 	case "_update_by_query":
 		return func() error { return x.refuseOnTable(x.index, errUpdate) }
+	case "_delete_by_query":
+		return x.deleteByQuery
 	case "_rollover":
 		return func() error { return x.refuseOnTable(x.index, errRollover) }
 	case "_reindex":

@@ -19,9 +19,6 @@ type held struct {
 	columns         map[string]*column // the root for each index
 	keys            map[rowKey]*keyState
 	merged, singles []*group
-	// versioned wait for their keys' tombstones, and are only then held.
-	versioned []*item
-	size      int
 }
 
 func newHeld() held { return held{columns: map[string]*column{}, keys: map[rowKey]*keyState{}} }
@@ -33,7 +30,6 @@ type rowKey struct{ index, id string }
 type keyState struct {
 	merged group
 	closed bool
-	rows   int
 }
 
 // group is rows of one key that go as one action.
@@ -42,6 +38,30 @@ type group struct {
 	delta delta // nil for a delete
 	// guessed says that the row goes as a plain create, in the hope that its key is new.
 	guessed bool
+}
+
+// addToAggregate takes the current row, or a delete.
+func (b *batch) addToAggregate(it *item) {
+	if !it.deletes {
+		it.row = b.row[0].raw
+	}
+	key := rowKey{it.table.index, it.id}
+	it.ordinal = b.ordinals[key]
+	b.ordinals[key]++
+	if b.digest != nil {
+		_, _ = io.WriteString(b.digest, it.row+"\n")
+		row := sha256.Sum256([]byte(it.row))
+		b.repeats[row]++
+		it.mark = shortDigest(fmt.Append(row[:], b.repeats[row]))
+	}
+	if it.table.version != nil {
+		b.ranked[key.index] = append(b.ranked[key.index], it)
+	} else {
+		b.hold(it)
+	}
+	if b.heldBytes += len(it.row) + len(it.id); b.heldBytes >= heldRowBytes {
+		b.flush()
+	}
 }
 
 // hold queues the current row or a delete, keeping the order of each key.
@@ -54,7 +74,6 @@ func (b *batch) hold(it *item) {
 			it.fail(err)
 			return
 		}
-		it.row = b.row[0].raw
 	}
 	key := rowKey{it.table.index, it.id}
 	state := b.held.keys[key]
@@ -62,35 +81,20 @@ func (b *batch) hold(it *item) {
 		state = &keyState{}
 		b.held.keys[key] = state
 	}
-	it.ordinal = state.rows
-	state.rows++
 	switch state.closed = state.closed || !plain; {
 	case state.closed:
 		b.held.singles = append(b.held.singles, &group{items: []*item{it}, delta: slices.Clone(d)})
-	case it.ordinal == 0:
+	case len(state.merged.items) == 0:
 		state.merged = group{items: []*item{it}, delta: slices.Clone(d)}
 		b.held.merged = append(b.held.merged, &state.merged)
 	default:
 		state.merged.items, state.merged.delta = append(state.merged.items, it), state.merged.delta.absorb(d)
 	}
-	if b.digest != nil {
-		_, _ = io.WriteString(b.digest, it.row+"\n")
-		row := sha256.Sum256([]byte(it.row))
-		b.repeats[row]++
-		it.mark = shortDigest(fmt.Append(row[:], b.repeats[row]))
-	}
-	b.held.size += len(it.row) + len(it.id)
 }
 
 func shortDigest(data []byte) string {
 	sum := sha256.Sum256(data)
 	return base64.RawURLEncoding.EncodeToString(sum[:9])
-}
-
-func (b *batch) flushIfFull() {
-	if b.held.size >= heldRowBytes {
-		b.flush()
-	}
 }
 
 // deltaOf returns the current row's delta, which is valid until the next call.
@@ -101,19 +105,32 @@ func (b *batch) deltaOf(it *item) (_ delta, plain bool, err error) {
 	}
 	b.delta, plain, err = b.held.columns[t.index].deltaOf(b.row, b.delta)
 	for i := range b.delta {
-		b.delta[i].version = it.version
+		b.delta[i].version, b.delta[i].newest = it.version, it.version
 	}
 	return b.delta, plain, err
 }
 
 // flush ends the current request and settles all items so far.
 func (b *batch) flush() {
-	recheck := b.holdLiving()
-	defer recheck()
 	var token string
 	if b.digest != nil {
 		token = base64.RawURLEncoding.EncodeToString(b.digest.Sum(nil)[:12])
 	}
+	b.sendHeld(token)
+	for _, items := range b.ranked {
+		b.mergeRanked(items, token)
+	}
+	for _, it := range b.items[b.flushed:] {
+		if it.table != nil && it.table.Engine == aggregate {
+			it.row = ""
+		}
+	}
+	clear(b.ranked)
+	clear(b.ordinals)
+	b.flushed, b.heldBytes = len(b.items), 0
+}
+
+func (b *batch) sendHeld(token string) {
 	for _, g := range b.held.merged {
 		// Only the script can note a token, by the cluster's clock.
 		g.guessed = token == "" && len(g.items) == 1 && g.items[0].table.version == nil && b.x.catalog.expectsNewKeys(g.items[0].table.index)
@@ -121,11 +138,6 @@ func (b *batch) flush() {
 	b.sendGroups(b.held.merged, token)
 	b.x.catalog.noteKeys(b.held.merged)
 	b.sendGroups(append(b.secondTries(), b.held.singles...), token)
-	for _, g := range slices.Concat(b.held.merged, b.held.singles) {
-		for _, it := range g.items {
-			it.row = ""
-		}
-	}
 	b.held = newHeld()
 }
 
@@ -136,7 +148,7 @@ func (b *batch) secondTries() (again []*group) {
 		switch status := g.items[0].status; {
 		case g.guessed && (status == http.StatusConflict || status == http.StatusForbidden):
 			again = append(again, &group{items: g.items, delta: g.delta})
-		case len(g.items) > 1 && status == http.StatusBadRequest:
+		case len(g.items) > 1 && status == http.StatusBadRequest && !g.items[0].isPending:
 			for _, it := range g.items {
 				b.row, _ = scan(it.row, b.row) // it was read before
 				d, _, _ := b.deltaOf(it)
@@ -158,17 +170,12 @@ func (b *batch) sendGroups(groups []*group, token string) {
 func (g *group) appendLines(out []byte, token, key string) []byte {
 	first := g.items[0]
 	switch {
-	case first.deletes && first.versioned:
-		return appendVersionedDelete(out, first, first.version)
 	case first.deletes:
 		return append(first.appendAction(out, "delete"), "}}\n"...)
 	case g.guessed:
 		return g.delta.appendFirstRow(append(first.appendAction(out, "create"), "}}\n"...))
 	}
-	// Each conflict means that another writer got through, so retries end soon.
-	out = append(first.appendAction(out, "update"), `,"retry_on_conflict":100000}}`+"\n"...)
-	out = append(append(out, `{"scripted_upsert":true,"upsert":{},"script":{"source":`...), mergeScript...)
-	out = g.delta.appendJSON(append(out, `,"params":{"delta":`...))
+	out = g.delta.appendJSON(append(first.appendScript(out, mergeScript), `{"delta":`...))
 	if token != "" {
 		out = fmt.Appendf(out, `,"once":["%s",%d,%d,"%s","`, token, first.ordinal, g.items[len(g.items)-1].ordinal, shortDigest([]byte(key)))
 		for _, it := range g.items {
@@ -179,6 +186,7 @@ func (g *group) appendLines(out []byte, token, key string) []byte {
 	if first.versioned {
 		latest := slices.MaxFunc(g.items, func(a, b *item) int { return cmp.Compare(a.version, b.version) })
 		out = strconv.AppendInt(append(out, `,"version":`...), latest.version, 10)
+		out = fmt.Appendf(out, `,"epoch":%s,"creates":%t`, quote(first.epoch), first.creates)
 	}
 	return append(out, "}}}\n"...)
 }

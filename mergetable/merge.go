@@ -36,8 +36,9 @@ type change struct {
 	total *apd.Decimal
 	count int64
 	rank  value.Value // what max and min compare
-	// version is that of the row, or 0 in a table without versions.
-	version int64
+	// version is that of the oldest row that shows in the value, and newest that of the newest row
+	// that had the column. Both are 0 in a table without versions.
+	version, newest int64
 }
 
 // delta is what some rows of one key do to the stored row.
@@ -110,14 +111,17 @@ func (d delta) absorb(later delta) delta {
 			d = append(d, *next)
 			continue
 		}
-		switch c := &d[i]; {
+		c := &d[i]
+		c.newest = max(c.newest, next.newest)
+		switch {
 		case c.operation == "last_value" && next.version >= c.version, c.operation == "first_value" && next.version < c.version:
 			c.raw, c.version = next.raw, next.version
 		case c.total != nil:
 			_, _ = apd.BaseContext.Add(c.total, c.total, next.total) // exact, and far inside its exponent range
 			c.count += next.count
+			c.version = min(c.version, next.version)
 		case c.operation == "max" && compareRanks(next.rank, c.rank) > 0, c.operation == "min" && compareRanks(next.rank, c.rank) < 0:
-			*c = *next
+			c.raw, c.rank, c.version = next.raw, next.rank, next.version
 		}
 	}
 	return d
@@ -131,7 +135,7 @@ func compareRanks(a, b value.Value) int {
 	return value.Compare(a, b)
 }
 
-// appendJSON appends the script's list of [column, operation, value, detail].
+// appendJSON appends the script's list of [column, operation, value, detail, version, newest], less what is not needed.
 func (d delta) appendJSON(out []byte) []byte {
 	out = append(out, '[')
 	for i, c := range d {
@@ -148,6 +152,10 @@ func (d delta) appendJSON(out []byte) []byte {
 			out = strconv.AppendInt(append(append(out, c.raw...), ','), c.version, 10)
 		default:
 			out = append(out, c.raw...)
+		}
+		if c.table.version != nil && c.operation != "last_value" {
+			out = strconv.AppendInt(append(out, ','), c.version, 10)
+			out = strconv.AppendInt(append(out, ','), c.newest, 10)
 		}
 		out = append(out, ']')
 	}

@@ -117,19 +117,6 @@ func (t *table) externalVersion(row nodes) (int64, bool, error) {
 	return n + versionOffset, true, nil
 }
 
-// givenVersion is externalVersion for the version of an action, which is on the column's
-// scale. For a date that is the epoch's milliseconds, or a finer unit, as its size shows.
-func (t *table) givenVersion(n int64) (int64, error) {
-	least := map[string]int64{"date": 1e14, "date_nanos": 1e17}[t.version.Mappings[0].Type]
-	for step := 0; step < 2 && n < least && (step == 0 || least > 1e14); step++ {
-		n *= 1000
-	}
-	if n >= versionOffset {
-		return 0, fmt.Errorf("the version %d is outside the range of a version", n)
-	}
-	return n + versionOffset, nil
-}
-
 // marksDelete reports whether a row stands for the delete of its key.
 func (t *table) marksDelete(row nodes) bool {
 	if t.DeleteColumn == "" {

@@ -72,7 +72,10 @@ func (t *table) checkEngine() (err error) {
 	for _, name := range slices.Sorted(maps.Keys(t.Aggregates)) {
 		err = errors.Join(err, t.checkAggregate(name, t.Aggregates[name]))
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return t.checkUnit()
 }
 
 func (t *table) checkAggregate(name, function string) error {

@@ -2,157 +2,258 @@ package mergetable
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
+	"crypto/rand"
+	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"net/http"
 	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
 	"pplproxy/cluster"
 	"pplproxy/internal/dsl"
 	"pplproxy/internal/primarykey"
 	"pplproxy/internal/rest"
-	"slices"
-	"strings"
-	"time"
+	"pplproxy/internal/settings"
 )
 
-const purgeEvery = 10 * time.Minute
+const (
+	purgeEvery = 10 * time.Minute
+	// mostTries bounds a loop that repeats only because another writer got through.
+	mostTries = 200
+)
 
-// holdVersioned keeps the current row, or a delete, until flush.
-func (b *batch) holdVersioned(it *item) {
-	if !it.deletes {
-		it.row = b.row[0].raw
-	}
-	b.held.versioned, b.held.size = append(b.held.versioned, it), b.held.size+len(it.row)+len(it.id)
-	b.flushIfFull()
-}
+var errContended = errorReply(http.StatusTooManyRequests,
+	rest.FailureOf("rejected_execution_exception", "other writers kept changing this key; send the row again"))
 
-// holdLiving notes the waiting deletes, and holds them and the rows that no delete outranks.
-// It returns what applies the deletes that other writers have noted meanwhile.
-func (b *batch) holdLiving() (recheck func()) {
-	items := b.held.versioned
-	if len(items) == 0 {
-		return func() {}
-	}
-	b.finishRequest()
-	ledgers, before := b.x.tombstonesOf(items), map[rowKey]int64{}
-	for _, ledger := range ledgers {
-		if err := ledger.open(before); err != nil {
-			failAll(items, err)
-			return func() {}
-		}
-	}
-	// A delete with a version goes first, so that it takes out nothing of the newer rows.
-	slices.SortStableFunc(items, func(a, b *item) int { return cmp.Compare(b.precedence(), a.precedence()) })
-	for _, it := range items {
-		switch deleted, known := before[rowKey{it.table.index, it.id}]; {
-		case known && !it.deletes && it.version <= deleted:
-			it.lose(outdated)
-		case it.deletes:
-			b.hold(it)
-		default:
-			b.row, _ = scan(it.row, b.row) // it was read before
-			b.hold(it)
-		}
-	}
-	return func() {
-		after := map[rowKey]int64{}
-		for _, ledger := range ledgers {
-			_ = ledger.read(after) // whoever noted one has applied it too, a moment too early at worst
-		}
-		for _, it := range items {
-			if key := (rowKey{it.table.index, it.id}); after[key] > before[key] {
-				b.send(appendVersionedDelete(b.lines[:0], it, after[key]), new(*it))
-				delete(after, key)
-			}
-		}
-		b.finishRequest()
-	}
-}
+// versions has a version for each of some rows, by _id.
+type versions map[string]int64
 
-func (it *item) precedence() int {
-	if it.deletes && it.versioned {
-		return 1
-	}
-	return 0
-}
+func (v versions) raise(id string, version int64) { v[id] = max(v[id], version) }
 
-func appendVersionedDelete(out []byte, it *item, version int64) []byte {
-	out = append(it.appendAction(out, "update"), `,"retry_on_conflict":100000}}`+"\n"...)
-	return fmt.Appendf(out, `{"scripted_upsert":true,"upsert":{},"script":{"source":%s,"params":{"version":%d}}}`+"\n", deleteScript, version)
-}
-
-// tombstones reads and writes those of some items of one table, as the caller.
+// tombstones reads and writes those of one table, on the cluster that serves it.
 type tombstones struct {
-	x     *exchange
-	index string
-	items []*item
-	// uuid is the table's, so that a recreated table starts afresh.
-	uuid, retention string
+	x         *exchange
+	index     string
+	uuid      string
+	retention time.Duration
+	// isMissing says that the last read found no index of tombstones.
+	isMissing bool
 }
 
-func (x *exchange) tombstonesOf(items []*item) map[string]*tombstones {
-	byTable := map[string]*tombstones{}
-	for _, it := range items {
-		index := it.table.index
-		if byTable[index] == nil {
-			beside := *x
-			beside.r = x.r.WithContext(rest.WithIndexRoute(x.r.Context(), index))
-			byTable[index] = &tombstones{x: &beside, index: index}
-		}
-		byTable[index].items = append(byTable[index].items, it)
-	}
-	return byTable
+// storedTombstones has the documents of the deleted keys, by their row's _id.
+type storedTombstones map[string]gjson.Result
+
+func (x *exchange) tombstonesOf(index string) *tombstones {
+	beside := *x
+	beside.r = x.r.WithContext(rest.WithIndexRoute(x.r.Context(), index))
+	return &tombstones{x: &beside, index: index}
 }
 
-// open notes the items' deletes, and then reads what is known of their keys.
-func (t *tombstones) open(versions map[rowKey]int64) error {
-	reply := t.x.send(http.MethodGet, cluster.Path(t.index, "_settings"), nil, nil)
+func (t *tombstones) identify() error {
+	params := url.Values{"filter_path": {"*.settings.index.uuid,*.settings.index.gc_deletes"}}
+	reply := t.x.sendAsProxy(http.MethodGet, cluster.Path(t.index, "_settings"), params, "")
 	if reply.Status != http.StatusOK {
-		return reply
+		return t.failure(reply)
 	}
-	t.uuid, t.retention = reply.Get("*.settings.index.uuid").Str, reply.Get("*.settings.index.gc_deletes").Str
-	if err := t.note(); err != nil {
-		return err
-	}
-	return t.read(versions)
-}
-
-func (t *tombstones) idOf(it *item) string {
-	digest := sha256.Sum256([]byte(it.id))
-	return t.uuid + hex.EncodeToString(digest[:16])
-}
-
-func (t *tombstones) post(api string, query url.Values, body string) *rest.Reply {
-	return t.x.send(http.MethodPost, cluster.Path(primarykey.TombstoneIndex, api), query, strings.NewReader(body))
-}
-
-func (t *tombstones) note() error {
-	var lines strings.Builder
-	for _, it := range t.items {
-		if it.precedence() > 0 {
-			fmt.Fprintf(&lines, `{"index":{"_id":%s,"version_type":"external_gte","version":%d}}`+"\n"+`{"table":%s,"at":%d}`+"\n",
-				quote(t.idOf(it)), it.version, quote(t.uuid), time.Now().UnixMilli())
-		}
-	}
-	if lines.Len() == 0 {
-		return nil
-	}
-	if path := cluster.Path(primarykey.TombstoneIndex); t.x.send(http.MethodHead, path, nil, nil).Status == http.StatusNotFound {
-		_ = t.x.send(http.MethodPut, path, nil, strings.NewReader(primarykey.TombstoneSettings)) // another writer may come first
-	}
-	t.purge()
-	reply := t.post("_bulk", nil, lines.String())
-	if reply.Status != http.StatusOK {
-		return reply
-	}
-	for _, outcome := range reply.Get("items.#.index").Array() {
-		if status := int(outcome.Get("status").Int()); status >= http.StatusBadRequest && status != http.StatusConflict {
-			return errorReply(status, outcome.Get("error").Raw)
-		}
+	stored := reply.Get("*.settings.index")
+	t.uuid = stored.Get("uuid").Str
+	retention, fits := settings.ParseDuration(cmp.Or(stored.Get("gc_deletes").Str, "60s"))
+	if t.retention = retention; !fits {
+		t.retention = math.MaxInt64
 	}
 	return nil
+}
+
+// onOneCluster repeats work until the table is the same after it as before. A move gives the table another uuid,
+// and takes along the tombstones that were written before the last write that the old cluster accepted.
+func (t *tombstones) onOneCluster(work func() error) error {
+	if t.uuid == "" {
+		if err := t.identify(); err != nil {
+			return err
+		}
+	}
+	for range mostTries {
+		before := t.uuid
+		if err := work(); err != nil {
+			return err
+		}
+		if err := t.identify(); err != nil || t.uuid == before {
+			return err
+		}
+	}
+	return errContended
+}
+
+func (t *tombstones) failure(reply *rest.Reply) error {
+	reason := fmt.Sprintf("[%s] keeps its deleted keys in [%s], which failed: %s",
+		t.index, primarykey.TombstoneIndex, gjson.Get(reply.Failure(), "reason").Str)
+	if isRefusal(reply) {
+		return errorReply(http.StatusForbidden, rest.FailureOf("security_exception", reason+serviceHint))
+	}
+	return errorReply(http.StatusServiceUnavailable, rest.FailureOf("unavailable_shards_exception", reason))
+}
+
+// get returns the documents of an index that exist, by _id. It waits a little for a shard that is starting.
+func (t *tombstones) get(index string, ids []string, params url.Values) (map[string]gjson.Result, error) {
+	const longestPause = 2 * time.Second
+	body := encode(dsl.Object{"ids": ids})
+	for pause := 20 * time.Millisecond; ; pause *= 2 {
+		reply := t.x.sendAsProxy(http.MethodPost, cluster.Path(index, "_mget"), params, body)
+		if reply.Status != http.StatusOK {
+			return nil, t.failure(reply)
+		}
+		documents := gjson.Get(reply.Body.String(), "docs").Array()
+		found := map[string]gjson.Result{}
+		var failure gjson.Result
+		for _, document := range documents {
+			if isFound := document.Get("found"); isFound.Bool() {
+				found[document.Get("_id").Str] = document
+			} else if !isFound.Exists() {
+				failure = document.Get("error")
+			}
+		}
+		t.isMissing = failure.Get("type").Str == "index_not_found_exception"
+		switch {
+		case len(documents) != len(ids):
+			return nil, t.failure(replyOf(errors.New("the reply lacks documents")))
+		case !failure.Exists() || t.isMissing:
+			return found, nil
+		case isRefusal(reply) || pause > longestPause || !cluster.Sleep(t.x.r.Context(), pause):
+			return nil, t.failure(errorReply(http.StatusServiceUnavailable, failure.Raw))
+		}
+	}
+}
+
+// latestDelete returns a text that changes after each new tombstone, and with a move. It is "" before the first.
+func (t *tombstones) latestDelete() (string, error) {
+	id := primarykey.LatestDeleteID(t.index)
+	found, err := t.get(primarykey.TombstoneIndex, []string{id}, nil)
+	return found[id].Get("_source").Raw, err
+}
+
+func (t *tombstones) read(ids []string) (storedTombstones, error) {
+	if t.uuid == "" {
+		if err := t.identify(); err != nil {
+			return nil, err
+		}
+	}
+	rows := make(map[string]string, len(ids))
+	for _, id := range ids {
+		rows[primarykey.TombstoneID(t.uuid, id)] = id
+	}
+	stored := storedTombstones{}
+	for some := range slices.Chunk(slices.Collect(maps.Keys(rows)), 10_000) {
+		found, err := t.get(primarykey.TombstoneIndex, some, nil)
+		if err != nil {
+			return nil, err
+		}
+		for id, document := range found {
+			stored[rows[id]] = document
+		}
+	}
+	return stored, nil
+}
+
+// inForce returns the versions of the deletes that are within the retention.
+func (t *tombstones) inForce(stored storedTombstones) versions {
+	deleted, oldest := versions{}, time.Now().Add(-t.retention).UnixMilli()
+	for id, document := range stored {
+		if tombstone := primarykey.ReadTombstone(document); tombstone.At >= oldest {
+			deleted[id] = tombstone.Version
+		}
+	}
+	return deleted
+}
+
+// reconcile stores deletes, reads those of the rows that were just written, and has remove take out what they outrank.
+// A row is written and then looks for a delete, and a delete is stored and then removes rows, so one of them meets the other.
+func (t *tombstones) reconcile(deletes versions, written []*item, remove func(outranking versions) error) error {
+	return t.onOneCluster(func() error {
+		stored, err := t.read(append(idsOf(written), slices.Collect(maps.Keys(deletes))...))
+		if err != nil {
+			return err
+		}
+		if err := t.store(deletes, stored); err != nil {
+			return err
+		}
+		known, outranking := t.inForce(stored), versions{}
+		for _, it := range written {
+			if it.version < known[it.id] {
+				outranking.raise(it.id, known[it.id])
+			}
+		}
+		return remove(outranking)
+	})
+}
+
+func idsOf(items []*item) []string {
+	ids := make([]string, len(items))
+	for i, it := range items {
+		ids[i] = it.id
+	}
+	return ids
+}
+
+// store writes tombstones over those that were read, and never lowers one that is in force.
+func (t *tombstones) store(deletes versions, stored storedTombstones) error {
+	if len(deletes) == 0 {
+		return nil
+	}
+	if t.isMissing {
+		reply := t.x.sendAsProxy(http.MethodPut, cluster.Path(primarykey.TombstoneIndex), nil, primarykey.TombstoneSettings)
+		if reply.Status != http.StatusOK && reply.Get("error.type").Str != "resource_already_exists_exception" {
+			return t.failure(reply)
+		}
+	}
+	t.purge()
+	ids := slices.Collect(maps.Keys(deletes))
+	for range mostTries {
+		var err error
+		if ids, err = t.replace(ids, deletes, stored); err != nil || len(ids) == 0 {
+			return err
+		}
+		if stored, err = t.read(ids); err != nil {
+			return err
+		}
+	}
+	return errContended
+}
+
+// replace returns the ids whose tombstones have changed since they were read.
+func (t *tombstones) replace(ids []string, deletes versions, stored storedTombstones) (changed []string, err error) {
+	var lines strings.Builder
+	known, now := t.inForce(stored), time.Now().UnixMilli()
+	for _, id := range ids {
+		own := quote(primarykey.TombstoneID(t.uuid, id))
+		if old, exists := stored[id]; exists {
+			fmt.Fprintf(&lines, `{"index":{"_id":%s,"if_seq_no":%s,"if_primary_term":%s}}`, own, old.Get("_seq_no"), old.Get("_primary_term"))
+		} else {
+			fmt.Fprintf(&lines, `{"create":{"_id":%s}}`, own)
+		}
+		fmt.Fprintf(&lines, "\n%s\n", encode(primarykey.Tombstone{Table: t.uuid, At: now, Version: max(deletes[id], known[id])}))
+	}
+	// The index has one shard, which applies a bulk in order.
+	latest := primarykey.LatestDelete{Table: t.uuid, Token: rand.Text()}
+	fmt.Fprintf(&lines, `{"index":{"_id":%s}}`+"\n%s\n", quote(primarykey.LatestDeleteID(t.index)), encode(latest))
+	reply := t.x.sendAsProxy(http.MethodPost, cluster.Path(primarykey.TombstoneIndex, "_bulk"), url.Values{"pipeline": {"_none"}}, lines.String())
+	outcomes := reply.Get("items").Array()
+	if len(outcomes) != len(ids)+1 {
+		return nil, t.failure(reply)
+	}
+	for i, outcome := range outcomes {
+		if status := int(outcome.Get("*.status").Int()); status == http.StatusConflict && i < len(ids) {
+			changed = append(changed, ids[i])
+		} else if status >= http.StatusBadRequest {
+			return nil, t.failure(errorReply(status, outcome.Get("*.error").Raw))
+		}
+	}
+	return changed, nil
 }
 
 // purge now and then removes the tombstones that the table has remembered long enough.
@@ -161,31 +262,7 @@ func (t *tombstones) purge() {
 		return
 	}
 	t.x.catalog.purged.Store(t.index, time.Now())
-	if retention, err := time.ParseDuration(strings.Replace(t.retention, "d", "h", 1)); err == nil {
-		if strings.HasSuffix(t.retention, "d") {
-			retention *= 24
-		}
-		old := dsl.All(dsl.Terms("table", t.uuid), dsl.Range("at", dsl.Object{"lt": time.Now().Add(-retention).UnixMilli()}))
-		_ = t.post("_delete_by_query", url.Values{"conflicts": {"proceed"}}, encode(dsl.Object{"query": old}))
-	}
-}
-
-// read adds the version of each deleted key to versions.
-func (t *tombstones) read(versions map[rowKey]int64) error {
-	keys := map[string]rowKey{}
-	for _, it := range t.items {
-		keys[t.idOf(it)] = rowKey{t.index, it.id}
-	}
-	reply := t.post("_mget", url.Values{"_source": {"false"}}, encode(dsl.Object{"ids": slices.Collect(maps.Keys(keys))}))
-	if reply.Status != http.StatusOK {
-		return reply
-	}
-	for _, tombstone := range reply.Get("docs").ForEach {
-		if failure := tombstone.Get("error"); failure.Exists() && failure.Get("type").Str != "index_not_found_exception" {
-			return errorReply(http.StatusServiceUnavailable, failure.Raw)
-		} else if tombstone.Get("found").Bool() {
-			versions[keys[tombstone.Get("_id").Str]] = tombstone.Get("_version").Int()
-		}
-	}
-	return nil
+	old := dsl.All(dsl.Terms("table", t.uuid), dsl.Range("at", dsl.Object{"lt": time.Now().Add(-t.retention).UnixMilli()}))
+	path := cluster.Path(primarykey.TombstoneIndex, "_delete_by_query")
+	_ = t.x.sendAsProxy(http.MethodPost, path, url.Values{"conflicts": {"proceed"}}, encode(dsl.Object{"query": old})) // the next one makes up for it
 }

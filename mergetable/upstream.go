@@ -2,6 +2,7 @@ package mergetable
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -39,7 +40,7 @@ func (x *exchange) send(method, path string, query url.Values, body io.Reader) *
 		request.Header.Del(name)
 	}
 	request.Header.Set("Content-Type", "application/json")
-	if body != nil && request.ContentLength == 0 {
+	if request.Body != nil && request.Body != http.NoBody && request.ContentLength == 0 {
 		request.ContentLength = -1
 	}
 	answer, err := rest.Record(x.next, request)
@@ -47,6 +48,13 @@ func (x *exchange) send(method, path string, query url.Values, body io.Reader) *
 		return errorReply(http.StatusInternalServerError, rest.FailureOf("exception", "no whole reply from the cluster: "+err.Error()))
 	}
 	return answer
+}
+
+// detached returns an exchange whose requests outlive the caller's.
+func (x *exchange) detached() *exchange {
+	detached := *x
+	detached.r = x.r.WithContext(context.WithoutCancel(x.r.Context()))
+	return &detached
 }
 
 // params returns the request's parameters without those that shape the reply,

@@ -30,6 +30,10 @@ type item struct {
 	// version, if versioned, is what the table's version column ranks it by, as the cluster numbers it.
 	version   int64
 	versioned bool
+	// isRankedByGiven says that version stands for given.
+	isRankedByGiven bool
+	// condition is further members of the action, each after a comma.
+	condition string
 	// dropped is why the engine dropped it, or "".
 	dropped string
 
@@ -38,6 +42,10 @@ type item struct {
 	// mark tells the row from all others under one idempotency key.
 	mark    string
 	ordinal int
+	// In an aggregate table with versions: the epoch of the stored row that it is for, whether it
+	// creates that row, and whether it is still to be sent.
+	epoch              string
+	creates, isPending bool
 
 	status int
 	result string // the JSON object under the action's name
@@ -57,6 +65,7 @@ func (it *item) settle(status int, fields string) {
 
 func (it *item) fail(err error) {
 	r := replyOf(err)
+	it.dropped = ""
 	it.settle(r.Status, `"error":`+r.Failure())
 }
 
@@ -94,6 +103,7 @@ func (it *item) take(outcome gjson.Result) {
 
 func (it *item) takeScriptError(outcome gjson.Result) {
 	if cause := outcome.Get("error.caused_by.caused_by.reason"); outcome.Get("error.caused_by.type").Str == "script_exception" && cause.Exists() {
+		it.isPending = cause.Str == "other epoch"
 		it.fail(errors.New(cause.Str))
 	}
 }
@@ -124,9 +134,9 @@ func (it *item) prepare(row string, into nodes) (_ nodes, err error) {
 			it.version, it.versioned, err = t.externalVersion(into)
 		}
 	}
-	if err == nil && t.version != nil && !it.versioned && it.given != "" {
+	if err == nil && t.version != nil && !it.versioned && it.given != "" && t.unit() != offset {
 		given, _ := strconv.ParseInt(it.given, 10, 64) // refusedAmong has checked it
-		it.versioned = true
+		it.versioned, it.isRankedByGiven = true, true
 		it.version, err = t.givenVersion(given)
 	}
 	if err == nil && t.version != nil && !it.versioned && it.action != "delete" {
@@ -150,6 +160,14 @@ func (it *item) appendAction(out []byte, action string) []byte {
 	return value.AppendQuoted(append(out, `,"_id":`...), it.id)
 }
 
+// appendScript appends an update's action, and its body up to the script's parameters.
+func (it *item) appendScript(out []byte, script string) []byte {
+	// Each conflict means that another writer got through, so retries end soon.
+	out = append(it.appendAction(out, "update"), `,"retry_on_conflict":100000}}`+"\n"...)
+	out = append(append(out, `{"scripted_upsert":true,"upsert":{},"script":{"source":`...), script...)
+	return append(out, `,"params":`...)
+}
+
 // appendLines appends those that write a whole row, or delete it.
 func (it *item) appendLines(out []byte, row nodes) []byte {
 	switch {
@@ -165,7 +183,7 @@ func (it *item) appendLines(out []byte, row nodes) []byte {
 	} else if it.given != "" && it.table.Engine == lastRow {
 		out = fmt.Appendf(out, `,"version_type":"%s","version":%s`, it.givenType, it.given)
 	}
-	out = append(out, "}}\n"...)
+	out = append(append(out, it.condition...), "}}\n"...)
 	if it.deletes {
 		return out
 	}

@@ -71,7 +71,7 @@ func TestPropertiesShowAndCannotChange(t *testing.T) {
 		}
 	}
 	meta := f.node.Must(t, http.MethodGet, path+"/_mapping", nil).Get("*.mappings._meta")
-	if meta.Get("owner").Str != "billing" || meta.Get("pplproxy_table.format_version").Int() != 1 {
+	if meta.Get("owner").Str != "billing" || meta.Get("pplproxy_table.format_version").Int() != 3 {
 		t.Errorf("_meta is %s", meta.Raw)
 	}
 }
@@ -107,6 +107,6 @@ func TestWithoutTheFlagNothingIsInspected(t *testing.T) {
 
 func TestALaterFormatIsNotWrittenByTodaysRules(t *testing.T) {
 	f := setUp(t)
-	f.node.Load(t, f.index, 1, `{"_meta": {"pplproxy_table": {"format_version": 3}}}`, nil)
-	f.refused(http.MethodPost, "/"+f.index+"/_doc", `{"id": 1}`, "format version 3")
+	f.node.Load(t, f.index, 1, `{"_meta": {"pplproxy_table": {"format_version": 4}}}`, nil)
+	f.refused(http.MethodPost, "/"+f.index+"/_doc", `{"id": 1}`, "format version 4")
 }

@@ -48,7 +48,7 @@ func TestARepeatedBulkLeavesWhatItLeftOnce(t *testing.T) {
 
 // Debezium's rows, as its transform flattens them, through each connector's kind of action.
 func TestConnectors(t *testing.T) {
-	f := withStream(t, byLSN+`"version"`)
+	f := withStream(t, byLSN+`"version", "table.external-version": "column"`)
 	f.send(f.proxy,
 		`{"index":{"_id":"a,b","version":3,"version_type":"external"}}`, `{"id":"a,b","lsn":20,"note":"sink","__deleted":"false"}`,
 		`{"update":{"_id":"c","retry_on_conflict":1,"routing":null}}`, `{"doc":{"id":"c","lsn":20,"note":"logstash"},"doc_as_upsert":true}`,

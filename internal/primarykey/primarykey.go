@@ -17,9 +17,9 @@ import (
 const (
 	// FormatVersion covers the declaration, the ids, the version numbers and the
 	// working state of the aggregate engine.
-	// Version 2 adds deletes by a column, and versions in the aggregate engine. A table
-	// that uses neither is written as version 1, which earlier releases can write to.
-	FormatVersion = 2
+	// Version 2 adds deletes by a column, and versions in the aggregate engine. Version 3 adds
+	// the meaning of external versions, and needs every writer to heed the tombstones.
+	FormatVersion = 3
 	// MetaKey holds the declaration in the mapping's _meta.
 	MetaKey = "pplproxy_table"
 	// State is the aggregate engine's working state in a row.
@@ -39,6 +39,8 @@ type Declaration struct {
 	// A row whose DeleteColumn has one of DeleteValues deletes its key.
 	DeleteColumn string   `json:"delete_column,omitempty"`
 	DeleteValues []string `json:"delete_values,omitempty"`
+	// ExternalVersion says what the version of an action is, or is "" if that is not declared.
+	ExternalVersion string `json:"external_version,omitempty"`
 }
 
 // FromMeta reads a mapping's _meta. It returns nil for a plain index.

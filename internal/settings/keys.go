@@ -115,7 +115,7 @@ func (s slot) set(text string) (wanted string) {
 		}
 		*target = f
 	case *time.Duration:
-		duration, ok := parseDuration(text)
+		duration, ok := ParseDuration(text)
 		if !ok {
 			return "a time such as 60s or 5m, or -1 for none"
 		}
@@ -134,8 +134,8 @@ var timeUnits = map[string]time.Duration{
 	"s": time.Second, "m": time.Minute, "h": time.Hour, "d": 24 * time.Hour,
 }
 
-// parseDuration reads a time as a cluster's settings write it.
-func parseDuration(text string) (time.Duration, bool) {
+// ParseDuration reads a time as a cluster's settings write it.
+func ParseDuration(text string) (time.Duration, bool) {
 	if text == "0" || text == "-1" {
 		return 0, true
 	}
