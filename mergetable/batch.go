@@ -1,7 +1,6 @@
 package mergetable
 
 import (
-	"bufio"
 	"crypto/sha256"
 	"fmt"
 	"hash"
@@ -13,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"pplproxy/cluster"
+	"pplproxy/internal/bulk"
 	"pplproxy/internal/rest"
 )
 
@@ -49,13 +49,16 @@ type batch struct {
 
 	// last is the cluster's latest reply, and broken its refusal of a whole request.
 	last, broken *rest.Reply
+	// passed has the outcomes of the plain items that came first, each with a comma after it.
+	passed       []byte
+	passedFailed bool
 	answered     bool
 	took         int64
 }
 
 func (x *exchange) newBatch() *batch {
 	b := &batch{
-		x: x, params: x.params(), held: newHeld(),
+		x: x, params: rest.Unshaped(x.r), held: newHeld(),
 		versioned: map[string]*versionWrites{}, ranked: map[string][]*item{}, ordinals: map[rowKey]int{},
 	}
 	if key := x.r.Header.Get("Idempotency-Key"); key != "" {
@@ -65,8 +68,8 @@ func (x *exchange) newBatch() *batch {
 	return b
 }
 
-// add takes one action with its line and its row.
-func (b *batch) add(it *item, line, row string) {
+// add takes one action on a table, with its row.
+func (b *batch) add(it *item, row string) {
 	b.items = append(b.items, it)
 	found := b.x.target(it.name)
 	err := found.err
@@ -76,8 +79,6 @@ func (b *batch) add(it *item, line, row string) {
 	switch {
 	case err != nil:
 		it.fail(err)
-	case it.table == nil:
-		b.send(append(append(b.lines[:0], line...), row...), it)
 	case it.dropped != "":
 	case it.table.Engine == aggregate:
 		b.addToAggregate(it)
@@ -109,7 +110,7 @@ func (b *batch) finishRemovals(removals []*item) error {
 	b.finishRequest()
 	for _, it := range removals {
 		if it.failed() {
-			return errorReply(it.status, gjson.Get(it.result, "error").Raw)
+			return rest.ErrorReply(it.status, gjson.Get(it.result, "error").Raw)
 		}
 	}
 	return nil
@@ -133,9 +134,9 @@ func (b *batch) report(header http.Header) {
 
 // upstreamBulk is a bulk request that is being written.
 type upstreamBulk struct {
-	pipe    *io.PipeWriter
-	writer  *bufio.Writer
-	answer  chan *rest.Reply
+	*rest.Upload
+	// passed counts the actions at its start that have no item.
+	passed  int
 	actions [][]*item // the items that each action stands for
 }
 
@@ -145,28 +146,25 @@ func (b *batch) send(lines []byte, items ...*item) {
 		failAll(items, b.broken)
 		return
 	}
-	if b.request == nil {
-		b.request = b.x.startBulk(b.params)
-	}
-	b.request.actions = append(b.request.actions, items)
-	_, _ = b.request.writer.Write(lines) // if the cluster stops reading, its reply says why
+	request := b.open()
+	request.actions = append(request.actions, items)
+	_, _ = request.Write(lines) // it never fails
 }
 
-func (x *exchange) startBulk(params url.Values) *upstreamBulk {
-	body, pipe := io.Pipe()
-	request := &upstreamBulk{pipe: pipe, writer: bufio.NewWriterSize(pipe, 64<<10), answer: make(chan *rest.Reply, 1)}
+// open returns the current request, which it starts if there is none.
+func (b *batch) open() *upstreamBulk {
+	if b.request != nil {
+		return b.request
+	}
 	path := cluster.Path("_bulk")
-	if x.index != "" {
-		path = cluster.Path(x.index, "_bulk")
+	if b.x.Index != "" {
+		path = cluster.Path(b.x.Index, "_bulk")
 	}
 	for _, name := range []string{"op_type", "version", "version_type", "retry_on_conflict"} { // of the APIs for one document
-		params.Del(name)
+		b.params.Del(name)
 	}
-	go func() {
-		request.answer <- x.send(http.MethodPost, path, params, body)
-		_ = body.Close()
-	}()
-	return request
+	b.request = &upstreamBulk{Upload: rest.StartUpload(b.x.next, b.x.r, rest.Sub{Method: http.MethodPost, Path: path, Query: b.params})}
+	return b.request
 }
 
 func (b *batch) finishRequest() {
@@ -175,25 +173,30 @@ func (b *batch) finishRequest() {
 	if request == nil {
 		return
 	}
-	_ = request.pipe.CloseWithError(request.writer.Flush())
-	b.last = <-request.answer
+	b.last = whole(request.Finish())
+	if len(b.items) == 0 {
+		return
+	}
 	waiting := request.actions
 	if b.last.Status == http.StatusOK {
 		reply := gjson.Parse(b.last.Body.String())
-		b.answered, b.took = true, b.took+reply.Get("took").Int()
+		b.took += reply.Get("took").Int()
 		for _, entry := range reply.Get("items").ForEach {
-			for _, outcome := range entry.ForEach {
-				if len(waiting) > 0 {
-					takeAll(waiting[0], outcome)
-					waiting = waiting[1:]
-				}
+			if outcome := bulk.OutcomeOf(entry.Raw); request.passed > 0 {
+				request.passed--
+				b.passed = append(outcome.Append(b.passed), ',')
+				b.passedFailed = b.passedFailed || outcome.Failed()
+			} else if len(waiting) > 0 {
+				takeAll(waiting[0], gjson.Parse(outcome.Result))
+				waiting = waiting[1:]
 			}
 		}
+		b.answered = request.passed == 0
 	}
-	if len(waiting) > 0 {
+	if len(waiting)+request.passed > 0 {
 		b.broken = b.last
 		if b.last.Status == http.StatusOK {
-			b.broken = errorReply(http.StatusInternalServerError, rest.FailureOf("exception", "the cluster's reply lacks items"))
+			b.broken = rest.ErrorReply(http.StatusInternalServerError, rest.FailureOf("exception", "the cluster's reply lacks items"))
 		}
 		for _, items := range waiting {
 			failAll(items, b.broken)
@@ -205,8 +208,7 @@ func (b *batch) finishRequest() {
 func (b *batch) abort(err error) {
 	b.broken = replyOf(err)
 	if request := b.request; request != nil {
-		_ = request.pipe.CloseWithError(err)
-		<-request.answer
+		request.Abort(err)
 		for _, items := range request.actions {
 			failAll(items, b.broken)
 		}

@@ -1,7 +1,6 @@
 package mergetable
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"encoding/json"
@@ -10,28 +9,28 @@ import (
 	"io"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"pplproxy/cluster"
+	"pplproxy/internal/bulk"
 	"pplproxy/internal/rest"
 )
 
-// bulk rewrites the actions that are for tables, and streams the rest on.
-func (x *exchange) bulk() error {
+// writeBulk rewrites the actions that are for tables, and streams the rest on.
+func (x *exchange) writeBulk() error {
 	if !strings.Contains(x.r.Header.Get("Content-Type"), "json") {
-		return x.refuseOnTable(cmp.Or(x.index, "_none"), errors.New("its rows must be sent as JSON"))
+		return x.refuseOnTable(cmp.Or(x.Index, "_none"), errors.New("its rows must be sent as JSON"))
 	}
 	body, err := decompress(x.r.Header.Get("Content-Encoding"), x.r.Body)
 	if err != nil {
 		return fmt.Errorf("the body is not compressed as Content-Encoding says: %w", err)
 	}
 	b := x.newBatch()
-	if err := b.read(bufio.NewReaderSize(body, 64<<10)); err != nil {
+	if err := b.read(bulk.NewReader(body, x.Index)); err != nil {
 		b.abort(err)
-		b.items = append(b.items, &item{action: "index", name: x.index})
+		b.items = append(b.items, &item{action: "index", name: x.Index})
 		b.items[len(b.items)-1].fail(err)
 	} else {
 		b.finish()
@@ -42,84 +41,53 @@ func (x *exchange) bulk() error {
 	return nil
 }
 
-func (b *batch) read(body *bufio.Reader) error {
+func (b *batch) read(body *bulk.Reader) error {
 	params := b.x.r.URL.Query()
 	// Shippers repeat one action line, so the last is remembered.
 	var previous string
 	var parsed item
-	for number := 1; b.broken == nil; number++ {
-		line, err := readLine(body, previous)
-		if err == io.EOF && len(b.items) == 0 {
+	for {
+		action, err := body.Next()
+		switch {
+		case err == io.EOF && previous == "":
 			return errors.New("the bulk request has no actions")
-		} else if err == io.EOF {
+		case err == io.EOF:
 			return nil
-		} else if err != nil {
+		case err != nil:
+			return err
+		case b.broken != nil: // what the cluster refused whole ends the reading, and the rest must not look accepted
+			return b.broken
+		}
+		if action.Line != previous {
+			previous = action.Line
+			parsed = item{action: action.Name, name: action.Index, id: action.ID, refused: refusedAmong(action.Name, action.Options, params)}
+			parsed.given, parsed.givenType = versionAmong(action.Options, nil)
+		}
+		if found := b.x.target(parsed.name); found.table == nil && found.err == nil {
+			err = b.pass(parsed, action.Line, body)
+		} else {
+			var row string
+			if row, err = body.Document(); err == nil {
+				b.add(new(parsed), row)
+			}
+		}
+		if err != nil {
 			return err
 		}
-		if strings.TrimSpace(line) == "" {
-			continue
-		}
-		if line != previous {
-			action, options := parseAction(line)
-			previous, parsed = line, item{
-				action: action, name: cmp.Or(options.Get("_index").Str, b.x.index), id: options.Get("_id").String(),
-				refused: refusedAmong(action, options, params),
-			}
-			parsed.given, parsed.givenType = versionAmong(options, nil)
-		}
-		if parsed.action == "" {
-			return fmt.Errorf("malformed action on line %d: expected create, delete, index or update", number)
-		}
-		var row string
-		if parsed.action != "delete" {
-			if row, err = readLine(body, ""); err == io.EOF {
-				return fmt.Errorf("the action on line %d has no document", number)
-			} else if err != nil {
-				return err
-			}
-			number++
-		}
-		b.add(new(parsed), line, row)
-	}
-	// What the cluster refused whole has ended the reading; the rest must not look accepted.
-	if _, err := body.Peek(1); err != io.EOF {
-		return b.broken
-	}
-	return nil
-}
-
-// readLine returns a line with its newline, and io.EOF only at a line's start. It
-// need not copy a line that is as expected.
-func readLine(body *bufio.Reader, expected string) (string, error) {
-	var line strings.Builder
-	for {
-		part, err := body.ReadSlice('\n')
-		if err == nil && line.Len() == 0 {
-			if string(part) == expected {
-				return expected, nil
-			}
-			return string(part), nil
-		}
-		line.Write(part)
-		switch {
-		case line.Len() > rest.LongestBody:
-			return "", errTooLong
-		case err == io.EOF && strings.TrimSpace(line.String()) != "":
-			return "", errors.New(`the bulk request must be terminated by a newline [\n]`)
-		case err != bufio.ErrBufferFull:
-			return line.String(), err
-		}
 	}
 }
 
-func parseAction(line string) (string, gjson.Result) {
-	scanned, _ := scan(line, make(nodes, 0, 8))
-	for member := range scanned.children() {
-		if slices.Contains([]string{"index", "create", "update", "delete"}, member[0].name) {
-			return member[0].name, gjson.Parse(member[0].raw)
-		}
+// pass streams an item of a plain index. Those that come before any table's are only counted.
+func (b *batch) pass(plain item, line string, body *bulk.Reader) error {
+	if len(b.items) == 0 {
+		b.open().passed++
+	} else {
+		it := new(plain)
+		b.items = append(b.items, it)
+		b.send(nil, it)
 	}
-	return "", gjson.Result{}
+	_, _ = b.request.WriteString(line) // it never fails
+	return body.CopyDocument(b.request)
 }
 
 // reply lists the outcomes in the request's order. If the cluster took nothing,
@@ -133,37 +101,34 @@ func (b *batch) reply() *rest.Reply {
 			return replyOf(found.err)
 		}
 	}
-	failed := slices.ContainsFunc(b.items, (*item).failed)
-	r := rest.JSONReply(http.StatusOK, `{"took":`+strconv.FormatInt(b.took, 10)+`,"errors":`+strconv.FormatBool(failed)+`,"items":[`)
+	if len(b.items) == 0 {
+		return b.last
+	}
+	r := rest.JSONReply(http.StatusOK, bulk.ReplyStart(b.took, b.passedFailed || slices.ContainsFunc(b.items, (*item).failed)))
 	if b.last != nil && b.last.Status == http.StatusOK {
 		r.Headers = b.last.Headers
 	}
-	if len(b.items) > 0 {
-		r.Body.Grow(len(b.items) * (len(b.items[0].result) + len(`{"create":},`) + 8))
-	}
+	r.Body.Grow(len(b.passed) + len(b.items)*(len(b.items[0].result)+len(`{"create":},`)+8))
+	r.Body.Write(b.passed)
 	for i, it := range b.items {
 		if i > 0 {
 			r.Body.WriteByte(',')
 		}
-		r.Body.WriteString(`{"`)
-		r.Body.WriteString(it.action)
-		r.Body.WriteString(`":`)
-		r.Body.WriteString(it.result)
-		r.Body.WriteByte('}')
+		r.Body.Write(bulk.Outcome{Name: it.action, Result: it.result}.Append(r.Body.AvailableBuffer()))
 	}
-	r.Body.WriteString("]}")
+	r.Body.WriteString(bulk.ReplyEnd)
 	return r
 }
 
 // writeDocument answers the single-document APIs as a bulk of one.
 func (x *exchange) writeDocument() error {
-	found := x.target(x.index)
+	found := x.target(x.Index)
 	if found.err != nil {
 		return found.err
 	} else if found.table == nil {
 		return x.pass()
 	}
-	it := &item{action: "index", name: x.index, table: found.table, id: x.id}
+	it := &item{action: "index", name: x.Index, table: found.table, id: x.ID}
 	var row bytes.Buffer
 	if x.r.Method == http.MethodDelete {
 		it.action = "delete"
@@ -171,18 +136,18 @@ func (x *exchange) writeDocument() error {
 		return err
 	} else if err := json.Compact(&row, bytes.TrimPrefix(body, []byte("\uFEFF"))); err != nil {
 		return fmt.Errorf("the row is not JSON: %w", err)
-	} else if x.api == "_update" {
+	} else if x.API == "_update" {
 		it.action = "update"
 	}
 	it.refused = refusedAmong(it.action, gjson.Result{}, x.r.URL.Query())
 	it.given, it.givenType = versionAmong(gjson.Result{}, x.r.URL.Query())
 	b := x.newBatch()
-	b.add(it, "", row.String())
+	b.add(it, row.String())
 	b.finish()
 	if b.broken != nil {
 		return b.broken
 	} else if it.failed() {
-		return errorReply(it.status, gjson.Get(it.result, "error").Raw)
+		return rest.ErrorReply(it.status, gjson.Get(it.result, "error").Raw)
 	}
 	outcome := rest.DecodeObject([]byte(it.result))
 	delete(outcome, "status")

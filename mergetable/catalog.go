@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -15,6 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"pplproxy/cluster"
+	"pplproxy/internal/indexname"
 	"pplproxy/internal/primarykey"
 	"pplproxy/internal/rest"
 )
@@ -27,7 +27,7 @@ const aliasRefresh = time.Second
 // request, so a recreated index is never written by its old rule.
 type catalog struct {
 	patterns string
-	matcher  *regexp.Regexp
+	list     []string
 
 	mu       sync.Mutex
 	listedAt time.Time
@@ -44,14 +44,18 @@ type catalog struct {
 
 func newCatalog(patterns []string) *catalog {
 	joined := strings.Join(patterns, ",")
-	alternatives := strings.NewReplacer(`\*`, ".*", ",", "|").Replace(regexp.QuoteMeta(joined))
-	return &catalog{patterns: joined, matcher: regexp.MustCompile("^(?:" + alternatives + ")$")}
+	return &catalog{patterns: joined, list: strings.Split(joined, ",")}
 }
 
-var dateMath = regexp.MustCompile(`^<|>$|\{.*\}`)
-
+// matches reports whether a name is within the patterns. Date math counts as what it stands for now.
 func (c *catalog) matches(name string) bool {
-	return c.matcher.MatchString(dateMath.ReplaceAllString(name, ""))
+	if !indexname.IsDateMath(name) {
+		return indexname.MatchesAny(c.list, name)
+	}
+	if today, known := indexname.At(name, time.Now()); known {
+		return indexname.MatchesAny(c.list, today)
+	}
+	return slices.ContainsFunc(c.list, func(pattern string) bool { return indexname.Overlap(pattern, indexname.AsPattern(name)) })
 }
 
 func (c *catalog) forgetAliases() {
@@ -152,7 +156,7 @@ func (x *exchange) mappings(expression string) (map[string]gjson.Result, int, er
 		return nil, 0, nil
 	} else if answer.Status == http.StatusForbidden && x.listing != nil && x.listing.err != nil {
 		reason := fmt.Sprintf("[%s] may be an alias of a table, and the aliases of [%s] could not be listed", expression, x.catalog.patterns)
-		return nil, 0, errorReply(answer.Status, rest.FailureOf("security_exception", reason+serviceHint))
+		return nil, 0, rest.ErrorReply(answer.Status, rest.FailureOf("security_exception", reason+serviceHint))
 	} else if answer.Status != http.StatusOK {
 		return nil, 0, answer
 	}

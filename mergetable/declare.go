@@ -12,9 +12,9 @@ import (
 	"github.com/tidwall/gjson"
 
 	"pplproxy/internal/diag"
+	"pplproxy/internal/indexname"
 	"pplproxy/internal/primarykey"
 	"pplproxy/internal/rest"
-	"pplproxy/internal/value"
 )
 
 // The table properties.
@@ -51,8 +51,8 @@ func (x *exchange) create() error {
 	if len(properties) == 0 {
 		return x.pass()
 	}
-	if !x.catalog.matches(x.index) {
-		return fmt.Errorf("[%s] cannot have %s: its name does not match --tables %s", x.index, keyProperty, x.catalog.patterns)
+	if !x.catalog.matches(x.Index) {
+		return fmt.Errorf("[%s] cannot have %s: its name does not match --tables %s", x.Index, keyProperty, x.catalog.patterns)
 	}
 	if err := declareIn(body, settings, properties); err != nil {
 		return err
@@ -85,7 +85,7 @@ func declareIn(index, settings object, properties map[string]string) error {
 func (x *exchange) putTemplate() error {
 	body, err := x.bodyObject()
 	index := body
-	if x.api != "_template" {
+	if x.API != "_template" {
 		index, _ = body["template"].(object)
 	}
 	settings := flatten(index["settings"])
@@ -123,7 +123,7 @@ func (x *exchange) templateMayDeclare(name string) bool {
 		return template.Get("mappings._meta." + primarykey.MetaKey).Exists()
 	}
 	legacy := x.send(http.MethodGet, "/_template", url.Values{"filter_path": {"*.index_patterns,*.mappings._meta"}}, nil)
-	matches := func(pattern gjson.Result) bool { return value.MatchesPattern(pattern.Str, name) }
+	matches := func(pattern gjson.Result) bool { return indexname.Matches(pattern.Str, name) }
 	for _, template := range gjson.ParseBytes(legacy.Body.Bytes()).ForEach {
 		if template.Get("mappings._meta."+primarykey.MetaKey).Exists() && slices.ContainsFunc(template.Get("index_patterns").Array(), matches) {
 			return true
@@ -137,7 +137,7 @@ var pipelineSettings = []string{"default_pipeline", "final_pipeline"}
 // shutOutPipelines refuses one that a template would give a new table, unless its settings
 // turn it off. They do so in any case, as the caller may not see every template.
 func (x *exchange) shutOutPipelines(settings object) error {
-	simulated := x.send(http.MethodPost, "/_index_template/_simulate_index/"+url.PathEscape(x.index), nil, nil)
+	simulated := x.send(http.MethodPost, "/_index_template/_simulate_index/"+url.PathEscape(x.Index), nil, nil)
 	for _, name := range pipelineSettings {
 		inherited := gjson.GetBytes(simulated.Body.Bytes(), "template.settings.index."+name).Str
 		if settings[name] == nil && inherited != "" && inherited != "_none" {

@@ -27,7 +27,7 @@ var (
 
 // deleteByQuery deletes the matches in a version table by key, since the cluster does not tell which rows it deletes.
 func (x *exchange) deleteByQuery() error {
-	tables, all, err := x.mappings(x.index)
+	tables, all, err := x.mappings(x.Index)
 	if err != nil {
 		return err
 	}
@@ -109,7 +109,7 @@ func (d *deletion) run(search dsl.Object, params url.Values) error {
 	query.Set("scroll", keepAlive)
 	query.Set("size", cmp.Or(params.Get("scroll_size"), "1000"))
 	query.Set("allow_partial_search_results", "false")
-	page := d.x.send(http.MethodPost, cluster.Path(d.x.index, "_search"), query, strings.NewReader(encode(search)))
+	page := d.x.send(http.MethodPost, cluster.Path(d.x.Index, "_search"), query, strings.NewReader(encode(search)))
 	scroll := dsl.Object{"scroll_id": page.Get("_scroll_id").Str}
 	if page.Status == http.StatusOK {
 		defer func() {
@@ -118,7 +118,7 @@ func (d *deletion) run(search dsl.Object, params url.Values) error {
 	}
 	for page.Status == http.StatusOK {
 		if page.Get("_shards.failed").Int() > 0 {
-			return errorReply(http.StatusServiceUnavailable, page.Get("_shards.failures.0.reason").Raw)
+			return rest.ErrorReply(http.StatusServiceUnavailable, page.Get("_shards.failures.0.reason").Raw)
 		}
 		hits := page.Get("hits.hits").Array()
 		if d.most >= 0 {
@@ -143,10 +143,9 @@ func (d *deletion) remove(hits []gjson.Result, params url.Values) {
 	writes := b.versionWritesOf(d.table)
 	for _, hit := range hits {
 		it := &item{action: "delete", name: d.table.index, table: d.table, id: hit.Get("_id").Str, deletes: true}
-		it.condition = fmt.Sprintf(`,"if_seq_no":%s,"if_primary_term":%s`, hit.Get("_seq_no"), hit.Get("_primary_term"))
-		if routing := hit.Get("_routing"); routing.Exists() { // a row that was written past the proxy
-			it.condition += `,"routing":` + routing.Raw
-		}
+		it.found = new(it.head("delete"))
+		it.found.IfSeqNo, it.found.IfPrimaryTerm = hit.Get("_seq_no").Int(), hit.Get("_primary_term").Int()
+		it.found.Routing = hit.Get("_routing").Str // of a row that was written past the proxy
 		b.items = append(b.items, it)
 		writes.write(it)
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"pplproxy/cluster"
+	"pplproxy/internal/indexname"
 	"pplproxy/internal/primarykey"
 	"pplproxy/internal/rest"
 )
@@ -123,19 +124,19 @@ func (x *exchange) updateSettings() error {
 		return fmt.Errorf("%s can be set only when an index is created, and never changed", firstName(properties))
 	}
 	if err := checkSettings(settings); err != nil {
-		return x.refuseOnTable(x.index, errPipeline)
+		return x.refuseOnTable(x.Index, errPipeline)
 	}
 	return x.pass()
 }
 
 // declareExternalVersion also brings the declaration to the newest format.
 func (x *exchange) declareExternalVersion(unit string) error {
-	tables, all, err := x.mappings(x.index)
+	tables, all, err := x.mappings(x.Index)
 	if err != nil {
 		return err
 	}
 	if len(tables) != 1 || all != 1 {
-		return fmt.Errorf("%s can be changed on one table at a time, and [%s] is not one table", externalProperty, x.index)
+		return fmt.Errorf("%s can be changed on one table at a time, and [%s] is not one table", externalProperty, x.Index)
 	}
 	index := firstName(tables)
 	t, err := openTable(index, tables[index])
@@ -161,7 +162,7 @@ func (x *exchange) updateMapping() error {
 	if _, ok := body["_meta"]; !ok {
 		return x.pass()
 	}
-	tables, all, err := x.mappings(x.index)
+	tables, all, err := x.mappings(x.Index)
 	if err != nil {
 		return err
 	}
@@ -185,16 +186,16 @@ func (x *exchange) updateMapping() error {
 
 // showSettings adds the table properties to GET _settings and GET index.
 func (x *exchange) showSettings() error {
-	tables, _, _ := x.mappings(x.index) // who may not read mappings gets the plain settings
+	tables, _, _ := x.mappings(x.Index) // who may not read mappings gets the plain settings
 	if len(tables) == 0 {
 		return x.pass()
 	}
-	answer := x.send(http.MethodGet, x.r.URL.EscapedPath(), x.params(), nil)
+	answer := x.send(http.MethodGet, x.r.URL.EscapedPath(), rest.Unshaped(x.r), nil)
 	indices := rest.DecodeObject(answer.Body.Bytes())
 	if answer.Status != http.StatusOK || indices == nil {
 		return answer
 	}
-	wanted, params := newCatalog([]string{cmp.Or(x.id, "*")}), x.r.URL.Query()
+	wanted, params := strings.Split(cmp.Or(x.ID, "*"), ","), x.r.URL.Query()
 	for index, mappings := range tables {
 		d, err := primarykey.FromMeta(mappings.Get("_meta").Raw)
 		if err != nil {
@@ -202,7 +203,7 @@ func (x *exchange) showSettings() error {
 		}
 		for name, text := range propertiesOf(d) {
 			switch {
-			case !wanted.matches(name) && !wanted.matches("index."+name):
+			case !indexname.MatchesAny(wanted, name) && !indexname.MatchesAny(wanted, "index."+name):
 			case params.Has("flat_settings") && params.Get("flat_settings") != "false":
 				rest.Child(indices, index, "settings")["index."+name] = text
 			default:

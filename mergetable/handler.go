@@ -8,8 +8,8 @@ package mergetable
 
 import (
 	"net/http"
-	"net/url"
-	"strings"
+
+	"pplproxy/internal/rest"
 )
 
 // Handler inspects the requests that may touch a table.
@@ -30,15 +30,14 @@ type exchange struct {
 	*Handler
 	w http.ResponseWriter
 	r *http.Request
-	// The path is /index/api/id, where any part may be missing.
-	index, api, id string
-	targets        map[string]*target
+	rest.Target
+	targets map[string]*target
 	// listing is read once per request.
 	listing *aliasListing
 }
 
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	x := &exchange{Handler: h, w: w, r: r, targets: map[string]*target{}}
+	x := &exchange{Handler: h, w: w, r: r, Target: rest.TargetOf(r), targets: map[string]*target{}}
 	handle := x.route()
 	if handle == nil {
 		h.next.ServeHTTP(w, r)
@@ -48,43 +47,35 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (x *exchange) route() func() error {
-	parts := strings.Split(strings.Trim(x.r.URL.EscapedPath(), "/"), "/")
-	if strings.HasPrefix(parts[0], "_") && parts[0] != "_all" {
-		parts = append([]string{""}, parts...)
-	}
-	parts = append(parts, "", "")
-	for i, part := range []*string{&x.index, &x.api, &x.id} {
-		*part, _ = url.PathUnescape(parts[i]) // the server has checked it
-	}
-	if x.r.Method == http.MethodGet || x.r.Method == http.MethodHead {
-		if x.r.Method == http.MethodGet && (x.api == "_settings" || (x.api == "" && x.index != "")) {
+	if x.Reads() {
+		if x.r.Method == http.MethodGet && (x.API == "_settings" || (x.API == "" && x.Index != "")) {
 			return x.showSettings
 		}
 		return nil
 	}
-	switch x.api {
+	switch x.API {
 	case "":
-		if x.r.Method == http.MethodPut && x.index != "" {
+		if x.r.Method == http.MethodPut && x.Index != "" {
 			return x.create
 		}
-	case "_bulk":
-		return x.bulk
+	case "_bulk", "_bulk/stream":
+		return x.writeBulk
 	case "_index_template", "_component_template", "_template":
-		if x.r.Method != http.MethodDelete && !strings.HasPrefix(x.id, "_simulate") {
+		if x.r.Method != http.MethodDelete {
 			return x.putTemplate
 		}
 	case "_doc", "_create", "_update":
 		return x.writeDocument
-	case "_mapping", "_mappings":
+	case "_mapping":
 		return x.updateMapping
 	case "_settings":
 		return x.updateSettings
 	case "_update_by_query":
-		return func() error { return x.refuseOnTable(x.index, errUpdate) }
+		return func() error { return x.refuseOnTable(x.Index, errUpdate) }
 	case "_delete_by_query":
 		return x.deleteByQuery
 	case "_rollover":
-		return func() error { return x.refuseOnTable(x.index, errRollover) }
+		return func() error { return x.refuseOnTable(x.Index, errRollover) }
 	case "_reindex":
 		return x.reindex
 	case "_alias", "_aliases":

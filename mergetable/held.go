@@ -171,9 +171,9 @@ func (g *group) appendLines(out []byte, token, key string) []byte {
 	first := g.items[0]
 	switch {
 	case first.deletes:
-		return append(first.appendAction(out, "delete"), "}}\n"...)
+		return first.head("delete").Append(out)
 	case g.guessed:
-		return g.delta.appendFirstRow(append(first.appendAction(out, "create"), "}}\n"...))
+		return g.delta.appendFirstRow(first.head("create").Append(out))
 	}
 	out = g.delta.appendJSON(append(first.appendScript(out, mergeScript), `{"delta":`...))
 	if token != "" {

@@ -10,12 +10,12 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
 
 	"pplproxy/cluster"
+	"pplproxy/internal/bulk"
 	"pplproxy/internal/dsl"
 	"pplproxy/internal/primarykey"
 	"pplproxy/internal/rest"
@@ -28,7 +28,7 @@ const (
 	mostTries = 200
 )
 
-var errContended = errorReply(http.StatusTooManyRequests,
+var errContended = rest.ErrorReply(http.StatusTooManyRequests,
 	rest.FailureOf("rejected_execution_exception", "other writers kept changing this key; send the row again"))
 
 // versions has a version for each of some rows, by _id.
@@ -94,9 +94,9 @@ func (t *tombstones) failure(reply *rest.Reply) error {
 	reason := fmt.Sprintf("[%s] keeps its deleted keys in [%s], which failed: %s",
 		t.index, primarykey.TombstoneIndex, gjson.Get(reply.Failure(), "reason").Str)
 	if isRefusal(reply) {
-		return errorReply(http.StatusForbidden, rest.FailureOf("security_exception", reason+serviceHint))
+		return rest.ErrorReply(http.StatusForbidden, rest.FailureOf("security_exception", reason+serviceHint))
 	}
-	return errorReply(http.StatusServiceUnavailable, rest.FailureOf("unavailable_shards_exception", reason))
+	return rest.ErrorReply(http.StatusServiceUnavailable, rest.FailureOf("unavailable_shards_exception", reason))
 }
 
 // get returns the documents of an index that exist, by _id. It waits a little for a shard that is starting.
@@ -125,7 +125,7 @@ func (t *tombstones) get(index string, ids []string, params url.Values) (map[str
 		case !failure.Exists() || t.isMissing:
 			return found, nil
 		case isRefusal(reply) || pause > longestPause || !cluster.Sleep(t.x.r.Context(), pause):
-			return nil, t.failure(errorReply(http.StatusServiceUnavailable, failure.Raw))
+			return nil, t.failure(rest.ErrorReply(http.StatusServiceUnavailable, failure.Raw))
 		}
 	}
 }
@@ -227,21 +227,20 @@ func (t *tombstones) store(deletes versions, stored storedTombstones) error {
 
 // replace returns the ids whose tombstones have changed since they were read.
 func (t *tombstones) replace(ids []string, deletes versions, stored storedTombstones) (changed []string, err error) {
-	var lines strings.Builder
+	var lines []byte
 	known, now := t.inForce(stored), time.Now().UnixMilli()
 	for _, id := range ids {
-		own := quote(primarykey.TombstoneID(t.uuid, id))
+		head := bulk.Head{Name: "create", ID: primarykey.TombstoneID(t.uuid, id)}
 		if old, exists := stored[id]; exists {
-			fmt.Fprintf(&lines, `{"index":{"_id":%s,"if_seq_no":%s,"if_primary_term":%s}}`, own, old.Get("_seq_no"), old.Get("_primary_term"))
-		} else {
-			fmt.Fprintf(&lines, `{"create":{"_id":%s}}`, own)
+			head.Name = "index"
+			head.IfSeqNo, head.IfPrimaryTerm = old.Get("_seq_no").Int(), old.Get("_primary_term").Int()
 		}
-		fmt.Fprintf(&lines, "\n%s\n", encode(primarykey.Tombstone{Table: t.uuid, At: now, Version: max(deletes[id], known[id])}))
+		lines = fmt.Appendln(head.Append(lines), encode(primarykey.Tombstone{Table: t.uuid, At: now, Version: max(deletes[id], known[id])}))
 	}
 	// The index has one shard, which applies a bulk in order.
-	latest := primarykey.LatestDelete{Table: t.uuid, Token: rand.Text()}
-	fmt.Fprintf(&lines, `{"index":{"_id":%s}}`+"\n%s\n", quote(primarykey.LatestDeleteID(t.index)), encode(latest))
-	reply := t.x.sendAsProxy(http.MethodPost, cluster.Path(primarykey.TombstoneIndex, "_bulk"), url.Values{"pipeline": {"_none"}}, lines.String())
+	lines = bulk.Head{Name: "index", ID: primarykey.LatestDeleteID(t.index)}.Append(lines)
+	lines = fmt.Appendln(lines, encode(primarykey.LatestDelete{Table: t.uuid, Token: rand.Text()}))
+	reply := t.x.sendAsProxy(http.MethodPost, cluster.Path(primarykey.TombstoneIndex, "_bulk"), url.Values{"pipeline": {"_none"}}, string(lines))
 	outcomes := reply.Get("items").Array()
 	if len(outcomes) != len(ids)+1 {
 		return nil, t.failure(reply)
@@ -250,7 +249,7 @@ func (t *tombstones) replace(ids []string, deletes versions, stored storedTombst
 		if status := int(outcome.Get("*.status").Int()); status == http.StatusConflict && i < len(ids) {
 			changed = append(changed, ids[i])
 		} else if status >= http.StatusBadRequest {
-			return nil, t.failure(errorReply(status, outcome.Get("*.error").Raw))
+			return nil, t.failure(rest.ErrorReply(status, outcome.Get("*.error").Raw))
 		}
 	}
 	return changed, nil

@@ -16,38 +16,25 @@ import (
 
 func quote(text string) string { return value.Quote(text) }
 
-// errorReply has the cluster's own error shape.
-func errorReply(status int, failure string) *rest.Reply {
-	return rest.JSONReply(status, fmt.Sprintf(`{"error":{"root_cause":[%s],%s,"status":%d}`, failure, failure[1:], status))
-}
-
 // replyOf takes any error that is not a reply for the caller's mistake.
 func replyOf(err error) *rest.Reply {
 	if r, ok := errors.AsType[*rest.Reply](err); ok {
 		return r
 	}
-	return errorReply(http.StatusBadRequest, rest.FailureOf("illegal_argument_exception", err.Error()))
+	return rest.ErrorReply(http.StatusBadRequest, rest.FailureOf("illegal_argument_exception", err.Error()))
 }
 
 // send makes a request with the caller's headers, and reads all of the response.
 func (x *exchange) send(method, path string, query url.Values, body io.Reader) *rest.Reply {
-	request, err := http.NewRequestWithContext(x.r.Context(), method, path+"?"+query.Encode(), body)
+	return whole(rest.Send(x.next, x.r, rest.Sub{Method: method, Path: path, Query: query, Body: body}))
+}
+
+// whole makes an error of a reply that broke off.
+func whole(reply *rest.Reply, err error) *rest.Reply {
 	if err != nil {
-		return replyOf(err)
+		return rest.ErrorReply(http.StatusInternalServerError, rest.FailureOf("exception", "the cluster gave "+err.Error()))
 	}
-	request.Header, request.RemoteAddr, request.TLS = x.r.Header.Clone(), x.r.RemoteAddr, x.r.TLS
-	for _, name := range []string{"Content-Length", "Content-Encoding", "Accept-Encoding", "Accept", "Expect"} {
-		request.Header.Del(name)
-	}
-	request.Header.Set("Content-Type", "application/json")
-	if request.Body != nil && request.Body != http.NoBody && request.ContentLength == 0 {
-		request.ContentLength = -1
-	}
-	answer, err := rest.Record(x.next, request)
-	if err != nil {
-		return errorReply(http.StatusInternalServerError, rest.FailureOf("exception", "no whole reply from the cluster: "+err.Error()))
-	}
-	return answer
+	return reply
 }
 
 // detached returns an exchange whose requests outlive the caller's.
@@ -57,27 +44,7 @@ func (x *exchange) detached() *exchange {
 	return &detached
 }
 
-// params returns the request's parameters without those that shape the reply,
-// which reply applies instead.
-func (x *exchange) params() url.Values {
-	params := x.r.URL.Query()
-	for _, name := range []string{"filter_path", "pretty", "format"} {
-		params.Del(name)
-	}
-	return params
-}
-
-func (x *exchange) reply(r *rest.Reply) {
-	body, params := r.Body.Bytes(), x.r.URL.Query()
-	if r.Status < http.StatusMultipleChoices {
-		body = rest.Filtered(x.r, body)
-	}
-	var indented bytes.Buffer
-	if params.Has("pretty") && params.Get("pretty") != "false" && json.Indent(&indented, body, "", "  ") == nil {
-		body = append(indented.Bytes(), '\n')
-	}
-	r.Send(x.w, body)
-}
+func (x *exchange) reply(r *rest.Reply) { r.Send(x.w, rest.Shaped(x.r, r.Status, r.Body.Bytes())) }
 
 // forward sends the request on with another body.
 func (x *exchange) forward(body any) error {
@@ -85,7 +52,7 @@ func (x *exchange) forward(body any) error {
 	if err != nil {
 		return err
 	}
-	x.reply(x.send(x.r.Method, x.r.URL.EscapedPath(), x.params(), bytes.NewReader(encoded)))
+	x.reply(x.send(x.r.Method, x.r.URL.EscapedPath(), rest.Unshaped(x.r), bytes.NewReader(encoded)))
 	return nil
 }
 
@@ -117,7 +84,7 @@ var errTooLong = errors.New("the body is longer than 100 MiB")
 func readAtMost(from io.Reader) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(from, rest.LongestBody+1))
 	if len(data) > rest.LongestBody {
-		return nil, errorReply(http.StatusRequestEntityTooLarge, rest.FailureOf("illegal_argument_exception", errTooLong.Error()))
+		return nil, rest.ErrorReply(http.StatusRequestEntityTooLarge, rest.FailureOf("illegal_argument_exception", errTooLong.Error()))
 	}
 	return data, err
 }

@@ -10,8 +10,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"pplproxy/internal/bulk"
 	"pplproxy/internal/primarykey"
-	"pplproxy/internal/value"
 )
 
 // item is one action of a request, and in the end its outcome.
@@ -32,8 +32,8 @@ type item struct {
 	versioned bool
 	// isRankedByGiven says that version stands for given.
 	isRankedByGiven bool
-	// condition is further members of the action, each after a comma.
-	condition string
+	// found, if set, has the routing and the numbers with which a search found the row to delete.
+	found *bulk.Head
 	// dropped is why the engine dropped it, or "".
 	dropped string
 
@@ -155,35 +155,37 @@ func (it *item) identify(row nodes) error {
 	return err
 }
 
-func (it *item) appendAction(out []byte, action string) []byte {
-	out = value.AppendQuoted(append(append(append(out, `{"`...), action...), `":{"_index":`...), it.name)
-	return value.AppendQuoted(append(out, `,"_id":`...), it.id)
+func (it *item) head(action string) bulk.Head {
+	return bulk.Head{Name: action, Index: it.name, ID: it.id}
 }
 
 // appendScript appends an update's action, and its body up to the script's parameters.
 func (it *item) appendScript(out []byte, script string) []byte {
-	// Each conflict means that another writer got through, so retries end soon.
-	out = append(it.appendAction(out, "update"), `,"retry_on_conflict":100000}}`+"\n"...)
+	head := it.head("update")
+	head.RetryOnConflict = 100_000 // each conflict means that another writer got through, so retries end soon
+	out = head.Append(out)
 	out = append(append(out, `{"scripted_upsert":true,"upsert":{},"script":{"source":`...), script...)
 	return append(out, `,"params":`...)
 }
 
 // appendLines appends those that write a whole row, or delete it.
 func (it *item) appendLines(out []byte, row nodes) []byte {
+	head := it.head("index")
 	switch {
+	case it.found != nil:
+		head = *it.found
 	case it.deletes:
-		out = it.appendAction(out, "delete")
+		head.Name = "delete"
 	case it.table.Engine == firstRow:
-		out = it.appendAction(out, "create")
-	default:
-		out = it.appendAction(out, "index")
+		head.Name = "create"
 	}
 	if it.versioned {
-		out = strconv.AppendInt(append(out, `,"version_type":"external_gte","version":`...), it.version, 10)
+		head.VersionType, head.Version = "external_gte", it.version
 	} else if it.given != "" && it.table.Engine == lastRow {
-		out = fmt.Appendf(out, `,"version_type":"%s","version":%s`, it.givenType, it.given)
+		head.VersionType = it.givenType
+		head.Version, _ = strconv.ParseInt(it.given, 10, 64) // refusedAmong has checked it
 	}
-	out = append(append(out, it.condition...), "}}\n"...)
+	out = head.Append(out)
 	if it.deletes {
 		return out
 	}

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 )
 
 // storeVersion1 makes a table and its documents by plain requests, as format version 1 has them.
@@ -74,4 +75,30 @@ func TestAFirstRowIsStoredAsTheScriptStoresIt(t *testing.T) {
 	if got, want := stored(built), stored(scripted); !reflect.DeepEqual(got, want) {
 		t.Errorf("the proxy stores\n%v\nand the script\n%v", got, want)
 	}
+}
+
+// In format 2 a row lacks its epoch and most ranges of versions, and a tombstone's version is its _version.
+func TestFormatVersion2TakesWrites(t *testing.T) {
+	const offset = 1 << 62
+	f := setUp(t)
+	f.node.Must(t, http.MethodPut, "/"+f.index, `{"settings": {"gc_deletes": "1h"}, "mappings": {
+		"_meta": {"pplproxy_table": {"format_version": 2, "primary_key": ["id"], "merge_engine": "aggregate", "version_column": "lsn",
+			"aggregates": {"n": "sum"}, "delete_column": "__deleted", "delete_values": ["true"]}},
+		"_source": {"excludes": ["_pplproxy"]},
+		"properties": {"id": {"type": "keyword"}, "n": {"type": "long"}, "lsn": {"type": "long"},
+			"_pplproxy": {"type": "boolean", "doc_values": false}, "_pplproxy_state": {"type": "object", "enabled": false}}}}`)
+	for _, id := range []string{"a", "b"} {
+		f.node.Must(t, http.MethodPut, "/"+f.index+"/_doc/"+id, fmt.Sprintf(`{"id": %q, "lsn": 5, "n": 7, "_pplproxy": true,
+			"_pplproxy_state": {"version": %d, "@id": %[2]d, "@lsn": %[2]d}}`, id, offset+5))
+	}
+	f.write("noop", `{"id":"other","lsn":1,"__deleted":true}`) // which creates the index of tombstones
+	uuid := f.node.Must(t, http.MethodGet, "/"+f.index+"/_settings", nil).Get("*.settings.index.uuid").Str
+	f.node.Must(t, http.MethodPut,
+		fmt.Sprintf("/.pplproxy-deletes/_doc/%s2e7d2c03a9507ae265ecf5b5356885a5?version_type=external_gte&version=%d", uuid, offset+9),
+		fmt.Sprintf(`{"table": %q, "at": %d}`, uuid, time.Now().UnixMilli()))
+
+	f.write("updated deleted noop", `{"id":"a","lsn":8,"n":1}`, `{"id":"b","lsn":5,"__deleted":true}`, `{"id":"c","lsn":8,"n":1}`)
+	f.write("400 noop", `{"id":"a","lsn":6,"__deleted":true}`, `{"id":"c","lsn":3,"__deleted":true}`)
+	f.write("noop created", `{"id":"c","lsn":8,"n":1}`, `{"id":"c","lsn":10,"n":2}`)
+	f.expect("sort id | fields id, n", `[["a",8],["c",2]]`)
 }

@@ -35,11 +35,11 @@ func (p *part) addDeleteVersions(ctx context.Context, deletes []action) {
 	}
 }
 
-// copyTombstones brings over those of aggregate tables that were noted since the last call.
+// copyTombstones brings over those of the tables that were noted since the last call.
 func (s *switching) copyTombstones(ctx context.Context) error {
 	copies := map[string]string{}
 	for _, p := range s.pairs {
-		if p.original.engine() == "aggregate" && p.copied != nil {
+		if p.original.isTable() && p.copied != nil {
 			copies[p.original.uuid] = p.copied.uuid
 		}
 	}
