@@ -95,22 +95,27 @@ func (p Prober) Probe(ctx context.Context, source Source, data bool) (*State, er
 		r.indices[name] = &indexState{access: []string{t.Index(name).Layout.Digest, t.Index(name).Identity}}
 	}
 	// A caller who has lost the right to search is refused here.
-	shards := catalog.Beside(func() (map[catalog.Shard]string, error) {
-		return p.Catalog.ShardQueries(ctx, t.Cluster, t.Pattern, nil)
+	rules := catalog.Beside(func() (catalog.Access, error) { return p.Catalog.Access(ctx, t) })
+	unmapped := slices.ContainsFunc(source.Paths, func(path string) bool {
+		f := t.Field(path)
+		return f == nil || (!f.Meta && t.MayHold(path+".*"))
 	})
-	rules := catalog.Beside(func() (evidence, error) { return r.fieldRules(ctx) })
+	if unmapped && !p.Catalog.IsUnsecured(ctx, t.Cluster) {
+		return nil, Unprovable("unmapped-fields-under-security") // no mapping shows their rules
+	}
 	var documents evidence
 	var failure error
 	if data {
 		documents, failure = r.documents(ctx)
 	}
-	profile, err := shards()
-	witnessed, refused := rules()
-	if err = cmp.Or(err, refused, failure); err == nil {
-		err = r.addShards(profile)
+	access, err := rules()
+	if err = cmp.Or(err, failure); err == nil && access.Masking {
+		err = Unprovable("access-rules")
+	} else if err == nil {
+		err = r.addShards(access.Queries)
 	}
 	for name, index := range r.indices {
-		index.access, index.data = append(index.access, witnessed[name]...), documents[name]
+		index.data = documents[name]
 		slices.Sort(index.access)
 		slices.Sort(index.data)
 	}

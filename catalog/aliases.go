@@ -3,16 +3,13 @@ package catalog
 import (
 	"context"
 	"maps"
-	"net/url"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
 
-	"pplproxy/cluster"
 	"pplproxy/internal/dsl"
 	"pplproxy/internal/value"
 )
@@ -61,42 +58,14 @@ func (n *Narrowing) hasPlainAliases(ctx context.Context, c *Catalog, names []str
 // by name must reach the same shards, with the same query, as one through the source.
 func (n *Narrowing) searchesAlike(ctx context.Context, c *Catalog, names []string) bool {
 	queries := func(indices string) (map[Shard]string, error) {
-		return c.ShardQueries(ctx, n.whole.Cluster, indices, names)
+		search := profiledSearch(indices)
+		search.Body["query"] = dsl.InIndices(names)
+		search.Query.Set("pre_filter_shard_size", "1")
+		reply, err := c.Clusters[n.whole.Cluster].Search(ctx, search)
+		return shardQueries(reply, names), err
 	}
 	byName := Beside(func() (map[Shard]string, error) { return queries(strings.Join(names, ",")) })
 	through, err := queries(n.whole.Written)
 	direct, failure := byName()
 	return err == nil && failure == nil && len(direct) > 0 && maps.Equal(through, direct)
-}
-
-var profiledShard = regexp.MustCompile(`^\[[^\]]*\]\[(.*)\]\[(\d+)\]$`)
-
-// ShardQueries searches each shard for one document, and returns the query that it ran, which shows
-// what an alias's filter has added. Unless only is nil, the shards of other indices are skipped.
-// A cluster refuses this to a caller under document-level rules.
-func (c *Catalog) ShardQueries(ctx context.Context, clusterName, indices string, only []string) (map[Shard]string, error) {
-	search := cluster.Search{
-		Indices: indices,
-		Query: url.Values{
-			"filter_path":           {"timed_out,_shards.failed,profile.shards.id,profile.shards.searches.query.description"},
-			"pre_filter_shard_size": {"1000000"}, "request_cache": {"false"},
-		},
-		Body: dsl.Object{"size": 0, "terminate_after": 1, "track_total_hits": false, "profile": true},
-	}
-	if only != nil {
-		search.Body["query"], search.Query["pre_filter_shard_size"] = dsl.InIndices(only), []string{"1"}
-	}
-	reply, err := c.Clusters[clusterName].Search(ctx, search)
-	queries := map[Shard]string{}
-	for _, profile := range gjson.Get(reply, "profile.shards").ForEach {
-		id := profiledShard.FindStringSubmatch(profile.Get("id").Str)
-		if id == nil {
-			return nil, err
-		}
-		if only == nil || slices.Contains(only, id[1]) {
-			number, _ := strconv.Atoi(id[2]) // it is digits
-			queries[Shard{Index: id[1], Number: number}] = profile.Get("searches.0.query.#.description").Raw
-		}
-	}
-	return queries, err
 }

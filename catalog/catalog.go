@@ -19,7 +19,9 @@ type Catalog struct {
 
 	remembered *ristretto.Cache[string, any]
 	// loading lets one caller's queries fetch a pattern's mappings one at a time.
-	loading sync.Map
+	loading *sync.Map
+	// asked is nil outside a query.
+	asked *questions
 }
 
 // New returns a catalog that remembers at most so many bytes.
@@ -28,5 +30,5 @@ func New(clusters cluster.Set, bytes int64) (*Catalog, error) {
 	if err != nil {
 		return nil, fmt.Errorf("catalog: %w", err)
 	}
-	return &Catalog{Clusters: clusters, remembered: remembered}, nil
+	return &Catalog{Clusters: clusters, remembered: remembered, loading: &sync.Map{}}, nil
 }

@@ -168,14 +168,14 @@ func (c *Catalog) state(ctx context.Context, clusterName string) (string, error)
 	if c.IsSecured(clusterName) {
 		return "", nil
 	}
-	user := Beside(func() (string, error) { return c.User(ctx, clusterName) })
+	unsecured := Beside(func() (bool, error) { return c.IsUnsecured(ctx, clusterName), nil })
 	var reply string
 	_, err := c.Optional(ctx, func() (err error) {
 		reply, err = c.Clusters[clusterName].Do(ctx, cluster.Request{Method: http.MethodGet, Path: cluster.Path("_cluster", "state", "version")})
 		return err
 	}, "state", clusterName)
-	if name, failure := user(); name != "" || failure != nil || (c.Clusters[clusterName].IsElasticsearch() && c.Clusters[clusterName].KnowsUser(ctx)) {
-		return "", failure
+	if isOpen, _ := unsecured(); !isOpen {
+		return "", nil
 	}
 	return gjson.Get(reply, "state_uuid").Str, err
 }
@@ -294,4 +294,10 @@ func (c *Catalog) learn(ctx context.Context, t *schema.Table, names []string) {
 	} else {
 		tables.Forget(c, key)
 	}
+}
+
+// IsSecured reports whether a cluster has lately shown that it has the security plugin.
+func (c *Catalog) IsSecured(clusterName string) bool {
+	_, known := secured.Recall(c, ClusterKey(clusterName))
+	return known
 }

@@ -15,7 +15,7 @@ type Key string
 
 // CallerKey is for a fact that holds only for the context's caller.
 func CallerKey(ctx context.Context, about ...any) Key {
-	text, _ := json.Marshal([]any{cluster.CallerOf(ctx).Header, about})
+	text, _ := json.Marshal([]any{[]byte(cluster.CallerOf(ctx).Key()), about})
 	digest := sha256.Sum256(text)
 	return Key(digest[:])
 }

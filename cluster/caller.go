@@ -2,10 +2,15 @@ package cluster
 
 import (
 	"context"
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
 	"maps"
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Caller is who a request is made for.
@@ -14,6 +19,18 @@ type Caller struct {
 	Header http.Header
 	// isService marks the proxy itself, whom each cluster knows by its service identity.
 	isService bool
+	// trials has a *trial for each cluster that one incoming request has used.
+	trials *sync.Map
+}
+
+// keySecret lives only in this process, so a key gives away nothing of the credentials in it.
+var keySecret = []byte(rand.Text())
+
+// Key tells callers apart by all that the cluster gets of their identity.
+func (c Caller) Key() string {
+	mac := hmac.New(sha256.New, keySecret)
+	_, _ = fmt.Fprintf(mac, "%q", c.Header) // a hash takes any write
+	return string(mac.Sum(nil))
 }
 
 // credentialHeaders are those that the cluster checks itself, so anyone may send them.
@@ -24,7 +41,7 @@ var credentialHeaders = []string{
 
 // CallerFrom takes the identity from an incoming request: the usual headers, and more.
 func CallerFrom(r *http.Request, more ...string) Caller {
-	return Caller{Header: headersOf(r, slices.Concat(credentialHeaders, more))}
+	return Caller{Header: headersOf(r, slices.Concat(credentialHeaders, more)), trials: &sync.Map{}}
 }
 
 func headersOf(r *http.Request, names []string) http.Header {

@@ -31,6 +31,7 @@ const (
 	NoSeqNo
 	LostIndex
 	TooManyContexts // points in time or scrolls
+	DocumentRules   // apply to the caller, who may therefore not profile a search
 	NoRoute         // the cluster has no such API
 	NoSearchPipelines
 	NoPrimaryPreference
@@ -65,6 +66,7 @@ var signs = map[Fault]*regexp.Regexp{
 
 	NoSearchPipelines:   regexp.MustCompile(`^illegal_argument_exception: request .* unrecognized parameters?: \[search_pipeline\]`),
 	NoPrimaryPreference: regexp.MustCompile(`^illegal_argument_exception: no Preference for \[_primary\]`),
+	DocumentRules:       regexp.MustCompile(`^\w+: (Profiling is not supported when DLS|A search request cannot be profiled if document level)`),
 	// Elasticsearch 7 reads a plugin's path as /index/type/id.
 	NoRoute: regexp.MustCompile(`^\w*: (no handler found for uri|Incorrect HTTP method for uri|(Invalid index name|no such index) \[_plugins\])`),
 }

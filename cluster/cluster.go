@@ -44,6 +44,7 @@ type Cluster struct {
 	turn         atomic.Uint64
 	handles      *handles
 	compilations compilations
+	signedIn     *expirable.LRU[string, bool]
 
 	isElasticsearch atomic.Bool
 	// quickest is about the least time that a request lately took.
@@ -61,6 +62,7 @@ func New(options Options) (*Cluster, error) {
 		return nil, fmt.Errorf("connection to %s: %w", cmp.Or(options.Name, "the upstream"), err)
 	}
 	c := &Cluster{name: options.Name, credentials: cmp.Or(options.Credentials, AsCaller), handles: newHandles()}
+	c.signedIn = newSignedIn()
 	c.compilations.known = expirable.NewLRU[[sha256.Size]byte, bool](keptScripts, nil, 0)
 	for _, address := range addresses {
 		n := &node{host: address.Host}
@@ -121,7 +123,8 @@ func (c *Cluster) Do(ctx context.Context, request Request) (string, error) {
 	}
 }
 
-func (c *Cluster) attempt(ctx context.Context, request Request) (_ string, err error) {
+// exchange calls answered once the cluster has taken the caller's credentials.
+func (c *Cluster) exchange(ctx context.Context, request Request, answered func()) (_ string, err error) {
 	r, err := request.build(ctx)
 	if err != nil {
 		return "", err
@@ -141,6 +144,9 @@ func (c *Cluster) attempt(ctx context.Context, request Request) (_ string, err e
 	took, quickest := int64(time.Since(sent)), c.quickest.Load()
 	c.quickest.Store(min(took, cmp.Or(quickest+quickest/64, took)))
 	defer func() { _ = response.Body.Close() }()
+	if response.StatusCode != http.StatusUnauthorized {
+		answered()
+	}
 	if request.Consume != nil && response.StatusCode < http.StatusMultipleChoices {
 		body := &io.LimitedReader{R: response.Body, N: math.MaxInt64}
 		if err = request.Consume(body); err != nil {

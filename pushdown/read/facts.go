@@ -15,7 +15,7 @@ import (
 type clusterFacts struct{ catalog *catalog.Catalog }
 
 func (f clusterFacts) KnowsUser(ctx context.Context, table *schema.Table) bool {
-	return f.catalog.Clusters[table.Cluster].KnowsUser(ctx) && (cluster.IsRemote(table.Pattern) || !f.catalog.IsUnsecured(table.Cluster))
+	return f.catalog.Clusters[table.Cluster].KnowsUser(ctx)
 }
 
 func (f clusterFacts) Measure(ctx context.Context, table *schema.Table, body dsl.Object) (gjson.Result, error) {
