@@ -30,7 +30,7 @@ func newHandles() *handles {
 }
 
 func rightOf(ctx context.Context, closing Request) [sha256.Size]byte {
-	return sha256.Sum256(fmt.Append(nil, CallerOf(ctx), closing.Method, closing.Path))
+	return sha256.Sum256(fmt.Append(nil, CallerOf(ctx).Key(), closing.Method, closing.Path))
 }
 
 func (c *Cluster) closingSnapshot(id string) Request {
