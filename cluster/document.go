@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -23,6 +24,8 @@ type Document[T any] struct {
 	Index, ID string
 	// Version is that of the format. A document of any other is a diag.Unsupported error.
 	Version int
+	// Oldest, if set, is the lowest version that is read as well.
+	Oldest int
 	// New, if set, gives the value that stored members are read into.
 	New func() *T
 	// SkipUnchanged saves the write, and so the check of the caller's right to it, when a change has no effect.
@@ -51,7 +54,7 @@ func (d Document[T]) read(ctx context.Context) (*T, url.Values, error) {
 		return nil, nil, err
 	}
 	source := gjson.Get(reply, "_source")
-	if version := source.Get("version").Int(); version != int64(d.Version) {
+	if version := source.Get("version").Int(); version > int64(d.Version) || version < int64(cmp.Or(d.Oldest, d.Version)) {
 		return nil, nil, diag.New(diag.Unsupported, "%s has format version %d, and this release reads version %d", d.Index, version, d.Version)
 	}
 	if err := json.Unmarshal([]byte(source.Raw), stored); err != nil {

@@ -7,16 +7,10 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
-	"pplproxy/cluster"
-	"pplproxy/internal/diag"
 	"pplproxy/internal/rest"
-	"pplproxy/migrate/move"
+	"pplproxy/migrate/move/route"
 )
-
-// longestWait bounds a hold that no proxy ends, as when the cluster with the records is gone.
-const longestWait = 30 * time.Second
 
 func (x *exchange) isBulk() bool { return x.api == "_bulk" || x.api == "_doc/_bulk" }
 
@@ -39,7 +33,7 @@ func (x *exchange) write() error {
 	if err != nil {
 		return err
 	}
-	reply, err := x.writeWhenFree(body, false)
+	reply, err := x.writeWhenFree(body)
 	if err != nil {
 		return err
 	}
@@ -51,20 +45,14 @@ func (x *exchange) write() error {
 	return nil
 }
 
-func (x *exchange) writeWhenFree(body []byte, wasBlocked bool) (*rest.Reply, error) {
-	view := x.Moves.Current()
-	touched := map[string]bool{}
-	isHeld := func(r move.Record) bool {
-		if _, known := touched[r.ID]; r.Holds() && !known {
-			touched[r.ID] = wasBlocked || x.touches(r, body)
-		}
-		return r.Holds() && touched[r.ID]
+func (x *exchange) writeWhenFree(body []byte) (*rest.Reply, error) {
+	names := x.written(body)
+	write, err := x.Moves.BeginWrite(x.r.Context(), names)
+	if err != nil {
+		return nil, err
 	}
-	for began := time.Now(); slices.ContainsFunc(view.Moves, isHeld); view = x.Moves.Current() {
-		if !cluster.Sleep(x.r.Context(), 5*time.Millisecond) || time.Since(began) > longestWait {
-			return nil, diag.New(diag.Overloaded, "writes are held for a switch between clusters that has not ended")
-		}
-	}
+	defer write.Done()
+	view := write.View
 	inItems := x.isBulk() && x.sendsJSON()
 	attempt := *x
 	attempt.routes, attempt.r = x.routesAt(view), x.request(x.r.URL, bytes.NewReader(body), int64(len(body)), !inItems)
@@ -77,15 +65,23 @@ func (x *exchange) writeWhenFree(body []byte, wasBlocked bool) (*rest.Reply, err
 	if err != nil {
 		return nil, err
 	}
+	kind := route.Other
+	if x.isRepeatable() {
+		kind = route.Documents
+	}
+	receipt := write.Confirm(x.r.Context(), attempt.routes.candidates(strings.Split(names, ",")[0])[0].Cluster)
+	if reply.Status != http.StatusForbidden {
+		if err := receipt.Check(names, kind); err != nil {
+			return nil, err
+		}
+	}
 	isBlocked := reply.Status == http.StatusForbidden || (inItems && bytes.Contains(reply.Body.Bytes(), []byte(blockFailure)))
-	if !isBlocked || !x.isRepeatable() {
+	if !isBlocked || !x.isRepeatable() || !receipt.MayRepeat(names) {
 		return reply, nil
 	}
-	if now := x.Moves.Latest(); now == view && !slices.ContainsFunc(now.Moves, move.Record.Holds) {
-		return reply, nil // the block is not a switch's
-	}
+	write.Done()
 	if reply.Status == http.StatusForbidden {
-		return x.writeWhenFree(body, true)
+		return x.writeWhenFree(body)
 	}
 	return x.repeatBlocked(body, reply), nil
 }
@@ -107,7 +103,7 @@ func (x *exchange) repeatBlocked(body []byte, reply *rest.Reply) *rest.Reply {
 	if at != len(entries) || len(places) == 0 {
 		return reply
 	}
-	second, err := x.writeWhenFree(again, true)
+	second, err := x.writeWhenFree(again)
 	if err != nil || len(second.Get("items").Array()) != len(places) {
 		return reply // which says truly that these were not written
 	}
@@ -124,24 +120,16 @@ func (x *exchange) repeatBlocked(body []byte, reply *rest.Reply) *rest.Reply {
 	return second
 }
 
-// touches reports whether a write may be for a move's indices. One through an alias that it misses meets the block.
-func (x *exchange) touches(r move.Record, body []byte) (touches bool) {
-	check := func(expression string) {
-		for name := range strings.SplitSeq(expression, ",") {
-			name = dateMath.ReplaceAllString(cluster.StreamOf(name), "$1*$2")
-			touches = touches || slices.ContainsFunc(slices.Concat(r.Patterns(), r.Aliases), func(pattern string) bool { return overlap(pattern, name) })
-		}
-	}
+// written lists the indices that a write names.
+func (x *exchange) written(body []byte) string {
 	if !x.isBulk() {
-		check(x.index())
-		return touches || !x.isRepeatable()
+		return x.index()
 	}
-	seen := map[string]bool{}
+	var names []string
 	_ = eachAction(bufio.NewReader(bytes.NewReader(body)), x.index(), func(it item, _, _ string) { // a malformed one is refused later
-		if !seen[it.index] {
-			seen[it.index] = true
-			check(it.index)
+		if !slices.Contains(names, it.index) {
+			names = append(names, it.index)
 		}
 	})
-	return touches
+	return strings.Join(names, ",")
 }

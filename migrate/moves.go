@@ -8,12 +8,13 @@ import (
 
 	"pplproxy/internal/diag"
 	"pplproxy/migrate/move"
+	"pplproxy/migrate/move/route"
 )
 
 // inForce are the routes that were put together from these three.
 type inForce struct {
 	given   *routes
-	view    *move.View
+	view    *route.View
 	aliases *aliases
 	routes  routes
 }
@@ -22,7 +23,7 @@ type inForce struct {
 func (r *Router) current() routes { return r.routesAt(r.Moves.Current()) }
 
 // routesAt puts the routes of moves first, then those of the file, then those that aliases have through their indices.
-func (r *Router) routesAt(view *move.View) routes {
+func (r *Router) routesAt(view *route.View) routes {
 	now := inForce{given: r.routes.Load(), view: view, aliases: r.aliases.Load()}
 	if last := r.inForce.Load(); last != nil && last.given == now.given && last.view == view && last.aliases == now.aliases {
 		return last.routes
@@ -52,7 +53,7 @@ func (r *Router) Home() string {
 }
 
 // StartMove fills in and checks what a user asks for, against the routes.
-func (r *Router) StartMove(ctx context.Context, name string, spec move.Spec) (move.Status, error) {
+func (r *Router) StartMove(ctx context.Context, name string, spec route.Spec) (move.Status, error) {
 	spec.From, spec.Index = cmp.Or(spec.From, Upstream), strings.ReplaceAll(spec.Index, " ", "")
 	for _, side := range []string{spec.From, spec.To} {
 		if !r.knows(side) {
@@ -60,7 +61,7 @@ func (r *Router) StartMove(ctx context.Context, name string, spec move.Spec) (mo
 		}
 	}
 	view := r.Moves.Latest()
-	isRepeated := slices.ContainsFunc(view.Moves, func(other move.Record) bool { return !other.Ended && other.Name == name })
+	isRepeated := slices.ContainsFunc(view.Moves, func(other route.Record) bool { return !other.Ended && other.Name == name })
 	for _, pattern := range spec.Patterns() {
 		if !indexPattern.MatchString(pattern) {
 			return move.Status{}, diag.New(diag.Semantic, "index must be lower-case names or patterns with *, not %q", pattern)
@@ -71,9 +72,5 @@ func (r *Router) StartMove(ctx context.Context, name string, spec move.Spec) (mo
 			}
 		}
 	}
-	return r.Moves.Start(ctx, name, spec, func(a, b move.Spec) bool {
-		return slices.ContainsFunc(a.Patterns(), func(pattern string) bool {
-			return slices.ContainsFunc(b.Patterns(), func(other string) bool { return overlap(pattern, other) })
-		})
-	})
+	return r.Moves.Start(ctx, name, spec)
 }

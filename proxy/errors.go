@@ -43,6 +43,7 @@ var statusOf = map[diag.Code]int{
 	diag.Denied:        http.StatusForbidden,
 	diag.TooLarge:      http.StatusRequestEntityTooLarge,
 	diag.Overloaded:    http.StatusTooManyRequests,
+	diag.Unavailable:   http.StatusServiceUnavailable,
 }
 
 var codeOfRefusal = map[int]diag.Code{http.StatusNotFound: diag.IndexNotFound, http.StatusForbidden: diag.Denied}

@@ -8,6 +8,7 @@ import (
 	"pplproxy/internal/diag"
 	"pplproxy/migrate"
 	"pplproxy/migrate/move"
+	"pplproxy/migrate/move/route"
 )
 
 // RouteMoves adds the routes that manage moves.
@@ -25,7 +26,7 @@ func (s *Server) RouteMoves(router *migrate.Router) {
 		return moves[0], nil
 	})
 	s.manage(http.MethodPut, one, func(r *http.Request, name string) (any, error) {
-		var spec move.Spec
+		var spec route.Spec
 		if err := decodeSpec(r, &spec, "index, from and to"); err != nil {
 			return nil, err
 		}

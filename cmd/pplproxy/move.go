@@ -12,11 +12,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"pplproxy/migrate/move"
+	"pplproxy/migrate/move/route"
 )
 
 func init() {
 	f := &queryFlags{}
-	var spec move.Spec
+	var spec route.Spec
 	var timeout time.Duration
 	parent := &cobra.Command{
 		Use:   "move",
@@ -82,7 +83,7 @@ func init() {
 // moveCall sends a request about the move that the command names.
 type moveCall func(method, action string, body, reply any) error
 
-func startMove(call moveCall, spec move.Spec) error {
+func startMove(call moveCall, spec route.Spec) error {
 	var status move.Status
 	var copied, total atomic.Int64
 	err := call(http.MethodPut, "", spec, &status)

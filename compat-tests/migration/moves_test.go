@@ -159,7 +159,7 @@ func (c clusters) moveOntoACopy(t *testing.T) {
 	s.must(c.old, "PUT /~a/_doc/500", `{"n":-1}`)
 	s.startMove()
 	s.awaitEqual()
-	s.expect(c.new, "GET /~a/_stats/indexing", "", "_all.primaries.indexing.[index_total,delete_total]", "[3001,100]")
+	s.expect(c.new, "GET /~a/_stats/indexing", "", "_all.primaries.indexing.[index_total,delete_total]", "[1,100]") // since it was reopened
 	s.must(c.old, "POST /~a/_delete_by_query", `{"query":{"terms":{"n":[-1,107,1900,1901,2999]}}}`)
 	s.awaitEqual()
 	s.must(s.proxy.Endpoint, "POST /_pplproxy/moves/~m/switch", "")

@@ -26,7 +26,8 @@ const (
 	Denied        Code = "PERMISSION_DENIED"
 	LimitExceeded Code = "RESOURCE_LIMIT_EXCEEDED" // the same request would fail again
 	TooLarge      Code = "REQUEST_TOO_LARGE"
-	Overloaded    Code = "OVERLOADED" // the same request may succeed later
+	Overloaded    Code = "OVERLOADED"  // the same request may succeed later
+	Unavailable   Code = "UNAVAILABLE" // the proxy cannot tell where a write belongs, or whether it counts
 )
 
 // Span is a range of bytes in the query text. The zero Span is nowhere.

@@ -1,20 +1,26 @@
+// Package move starts, switches and ends moves. A move copies live indices to another cluster,
+// keeps the copy current, and switches between the two.
+//
+// Package route has the record that all proxies route by, and package mirror does the copying.
+// Start reading at phases.go, the state machine, and then switch.go, which drives it.
 package move
 
 import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"regexp"
-	"slices"
 	"sync"
 	"time"
 
-	"pplproxy/catalog"
 	"pplproxy/cluster"
 	"pplproxy/internal/diag"
 	"pplproxy/internal/dsl"
+	"pplproxy/migrate/move/mirror"
+	"pplproxy/migrate/move/route"
 )
 
 // Options are a manager's surroundings.
@@ -27,135 +33,183 @@ type Options struct {
 
 // Manager starts, runs and ends moves.
 type Manager struct {
-	*store
-	Options
-	id       string
-	clusters map[string]*cluster.Cluster
-	// surveyed has, by name, the definitions that a move's status last read.
+	*route.Store
+	worker mirror.Worker
+	// surveyed has, by name, the mirror with which a move's status was last read.
 	surveyed sync.Map
 }
 
 // NewManager returns a manager for clusters by name.
 func NewManager(clusters map[string]*cluster.Cluster, options Options) *Manager {
-	return &Manager{store: newStore(clusters), Options: options, id: rand.Text(), clusters: clusters}
+	return &Manager{Store: route.NewStore(clusters), worker: mirror.Worker{ID: rand.Text(), TempDir: options.TempDir, Lag: options.Lag}}
 }
 
 // Run watches the records and does this proxy's share of each move, until ctx ends.
 func (m *Manager) Run(ctx context.Context) {
-	ctx = asService(ctx)
+	ctx = route.AsService(ctx)
 	var all sync.WaitGroup
 	defer all.Wait()
-	for _, from := range m.sides {
-		all.Go(func() { m.poll(ctx, from) })
-	}
-	var running sync.Map
-	for cluster.Sleep(ctx, 5*hurry) {
-		for _, record := range m.view.Load().Moves {
-			if _, isRunning := running.Load(record.ID); record.Ended || isRunning {
+	all.Go(func() { m.Watch(ctx) })
+	running, finished := map[string]bool{}, make(chan string)
+	for {
+		view, changed := m.Known()
+		for _, r := range view.Moves {
+			if r.Ended || r.Phase == route.Starting || running[r.ID] {
 				continue
 			}
-			running.Store(record.ID, true)
-			r := &runner{mirror: m.newMirror(record), manager: m, units: map[string]*unit{}, silences: silences{}, reports: map[string]report{}}
-			r.leasedUntil.Store(&time.Time{})
+			running[r.ID] = true
 			all.Go(func() {
-				defer running.Delete(record.ID)
-				r.run(ctx)
+				m.runTurn(ctx, r)
+				select {
+				case finished <- r.ID:
+				case <-ctx.Done():
+				}
 			})
 		}
+		select {
+		case <-changed:
+		case id := <-finished:
+			delete(running, id)
+		case <-ctx.Done():
+			return
+		}
 	}
+}
+
+// runTurn returns when a move has turned or ended.
+func (m *Manager) runTurn(ctx context.Context, r route.Record) {
+	ctx, stop := context.WithCancel(ctx)
+	var copying sync.WaitGroup
+	copying.Go(func() { mirror.New(m.Store, r).Run(ctx, m.worker) })
+	m.siteOf(r).tidy(ctx)
+	stop()
+	copying.Wait()
 }
 
 var moveName = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,99}$`)
 
 // Start copies the definitions as the caller, and leaves the documents to the proxies. If it fails, it leaves nothing behind.
 // The caller has checked that spec.From serves the indices.
-func (m *Manager) Start(ctx context.Context, name string, spec Spec, overlaps func(a, b Spec) bool) (Status, error) {
+func (m *Manager) Start(ctx context.Context, name string, spec route.Spec) (Status, error) {
 	switch {
 	case !moveName.MatchString(name):
 		return Status{}, diag.New(diag.Semantic, "a move's name has up to 100 letters, digits, dots, - and _")
 	case spec.From == spec.To || spec.DocumentsPerSecond < 0:
 		return Status{}, diag.New(diag.Semantic, "from and to must be two clusters, and documents_per_second must not be negative")
 	}
-	r := Record{Spec: spec, ID: rand.Text(), Name: name, Started: time.Now().UTC()}
+	r := route.Record{Spec: spec, ID: rand.Text(), Name: name, Started: time.Now().UTC(), Revision: 1, Phase: route.Starting}
 	if err := m.checkRights(ctx, r, spec.From); err != nil {
 		return Status{}, err
 	}
-	if other, ok := m.Latest().find(func(other Record) bool { return other.Name == name || overlaps(other.Spec, spec) }); ok {
-		if other.Name == name && other.Spec == spec {
+	view := m.Latest()
+	if other, ok := view.Find(func(other route.Record) bool { return other.Name == name || other.Overlaps(spec) }); ok {
+		if other.Name == name && other.Spec == spec && other.Phase != route.Starting {
 			return m.status(ctx, other), nil
 		}
-		return Status{}, conflict("the move [%s] has that name or those indices already; delete it first", other.Name)
+		return Status{}, route.Taken(other)
 	}
-	first := m.newMirror(r)
-	first.isFirst = true
-	err := m.begin(ctx, r, first)
-	if err == nil {
-		r, err = m.change(ctx, r, func(*Record) {})
+	// The route of the newer move comes first, whatever the proxies' clocks say.
+	if len(view.Moves) > 0 && !r.Started.After(view.Moves[0].Started) {
+		r.Started = view.Moves[0].Started.Add(time.Millisecond)
 	}
+	first := mirror.New(m.Store, r)
+	started, err := m.begin(ctx, r, first)
 	if err != nil {
-		if r.Revision > 0 { // To has the record, and From does not
-			_, _ = m.change(context.WithoutCancel(ctx), r, func(r *Record) { r.Ended = true })
+		if started, err = m.abandon(ctx, r, first, err); err != nil {
+			return Status{}, err
 		}
-		// Data streams go before their templates, and those before their components.
-		for _, path := range slices.Backward(first.undo) {
-			_ = send(context.WithoutCancel(ctx), first.to, http.MethodDelete, nil, path...)
-		}
-		m.dropWork(ctx, r)
-		return Status{}, err
 	}
-	return m.status(ctx, r), nil
+	return m.status(ctx, started), nil
 }
 
-func (m *Manager) begin(ctx context.Context, r Record, first *mirror) error {
-	for _, side := range []string{r.From, r.To} {
-		if err := m.write(ctx, side, func(*records) error { return nil }); cluster.IsDenied(err) {
-			return diag.New(diag.Denied, "the proxy's own identity on %s may not write to %s: %v", side, stateIndex, err)
-		} else if err != nil {
-			return err
-		}
+// begin claims the name and the indices first, so that of two starts only one makes or deletes anything.
+func (m *Manager) begin(ctx context.Context, r route.Record, first *mirror.Mirror) (route.Record, error) {
+	if err := m.Claim(ctx, r); cluster.IsDenied(err) {
+		return r, diag.New(diag.Denied, "the proxy's own identity may not write to %s on both clusters: %v", route.StateIndex, err)
+	} else if err != nil {
+		return r, err
 	}
-	if err := first.read(ctx); err != nil {
-		return err
+	aliases, err := first.Begin(ctx)
+	if err != nil {
+		return r, err
 	}
-	if len(first.originals) == 0 {
-		return diag.New(diag.IndexNotFound, "no index on %s matches [%s]", r.From, r.Index)
+	if err := m.checkRights(ctx, r, r.To); err != nil {
+		return r, err
 	}
-	if err := checkAliases(ctx, first.from, first.originals); err != nil {
-		return err
+	steady := in(route.Steady, r)
+	steady.Aliases = aliases
+	return m.Replace(ctx, r, *steady)
+}
+
+// abandon ends a start that failed, and returns the cause. If only the answer to its last step was lost, it returns the move.
+func (m *Manager) abandon(ctx context.Context, claim route.Record, first *mirror.Mirror, cause error) (route.Record, error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), DefaultPatience)
+	defer cancel()
+	view, err := m.Read(ctx, claim.From)
+	r := view.Record(claim.ID)
+	if r.ID == "" || r.Ended {
+		return r, cause
+	} else if r.Phase != route.Starting {
+		return r, nil
 	}
-	if err := first.align(ctx, false); err != nil {
-		return err
+	if err == nil {
+		r, err = m.Replace(ctx, r, r) // after which the last step can no longer arrive
 	}
-	return m.checkRights(ctx, r, r.To)
+	if err == nil {
+		undone := first.Undo(ctx)
+		r, err = m.Replace(ctx, r, ended(r))
+		err = errors.Join(undone, err)
+	}
+	if r.Ended {
+		_ = m.Publish(ctx, r, r.To) // any proxy does so later, if that cluster has the claim
+	}
+	if err != nil {
+		return r, conflict("%v. The start could not be undone, so delete the move, and its indices on %s: %v", cause, r.To, err)
+	}
+	return r, cause
+}
+
+func ended(r route.Record) route.Record {
+	r = *in(route.Steady, r)
+	r.Ended = true
+	return r
 }
 
 // checkRights tries, as the caller, to read the indices and to change their settings. It changes nothing.
-func (m *Manager) checkRights(ctx context.Context, r Record, on string) error {
-	_, err := m.clusters[on].Do(ctx, cluster.Request{
+func (m *Manager) checkRights(ctx context.Context, r route.Record, on string) error {
+	_, err := m.Cluster(on).Do(ctx, cluster.Request{
 		Method: http.MethodPut, Path: cluster.Path(r.Index, "_settings"), Body: dsl.Object{"index.priority": nil},
 		Query: url.Values{"preserve_existing": {"true"}, "ignore_unavailable": {"true"}},
 	})
-	if err == nil || cluster.HasStatus(err, http.StatusNotFound) {
+	// A cluster looks at an index's blocks only after the caller's rights.
+	refusal, isRefusal := errors.AsType[*cluster.Error](err)
+	if err == nil || (isRefusal && (refusal.Status == http.StatusNotFound || refusal.Type == "cluster_block_exception")) {
 		return m.checkReading(ctx, r, on)
 	}
 	return err
 }
 
-func (m *Manager) checkReading(ctx context.Context, r Record, on string) error {
-	_, err := get(ctx, m.clusters[on], cluster.Path(r.Index, "_search"), "size", "0", "terminate_after", "1", "ignore_unavailable", "true")
+func (m *Manager) checkReading(ctx context.Context, r route.Record, on string) error {
+	_, err := m.Cluster(on).Do(ctx, cluster.Request{
+		Method: http.MethodGet, Path: cluster.Path(r.Index, "_search"),
+		Query: url.Values{"size": {"0"}, "terminate_after": {"1"}, "ignore_unavailable": {"true"}},
+	})
+	if cluster.HasStatus(err, http.StatusNotFound) {
+		return nil
+	}
 	return err
 }
 
 // managed returns a move for a caller who may manage its indices on both clusters, or on the serving one if the other may be off.
-func (m *Manager) managed(ctx context.Context, name string, copyMayBeOff bool) (Record, error) {
-	r, ok := m.Latest().find(func(r Record) bool { return r.Name == name })
+func (m *Manager) managed(ctx context.Context, name string, copyMayBeOff bool) (route.Record, error) {
+	r, ok := m.Latest().Find(func(r route.Record) bool { return r.Name == name })
 	if !ok {
 		return r, errNoMove(name)
 	}
-	if err := m.checkRights(ctx, r, r.Serving()); err != nil || (copyMayBeOff && m.IsLost(r.copying())) {
+	if err := m.checkRights(ctx, r, r.Serving()); err != nil || (copyMayBeOff && m.IsLost(r.Copying())) {
 		return r, err
 	}
-	if err := m.checkRights(ctx, r, r.copying()); err != nil && (!copyMayBeOff || !errors.Is(err, cluster.ErrUnreachable)) {
+	if err := m.checkRights(ctx, r, r.Copying()); err != nil && (!copyMayBeOff || !errors.Is(err, cluster.ErrUnreachable)) {
 		return r, err
 	}
 	return r, nil
@@ -168,38 +222,43 @@ func (m *Manager) End(ctx context.Context, name string) error {
 	r, err := m.managed(ctx, name, true)
 	if err != nil {
 		return err
-	} else if r.Phase != "" {
-		return conflict("a switch of [%s] is under way", name)
 	}
-	ctx, cancel := context.WithTimeout(asService(ctx), DefaultPatience)
+	ctx, cancel := context.WithTimeout(route.AsService(context.WithoutCancel(ctx)), DefaultPatience)
 	defer cancel()
-	if r.BlockedOn != "" && !m.IsLost(r.BlockedOn) {
-		_, _ = m.unblock(ctx, r) // the copy is still of use if it stays blocked
-	}
-	// An end outranks whatever another proxy writes meanwhile, so either cluster can take it.
-	const lead = 1000
-	r, _ = m.Latest().find(func(now Record) bool { return now.ID == r.ID })
-	if r.ID == "" || r.Phase != "" {
-		return conflict("%v", errOvertaken)
-	}
-	m.surveyed.Delete(name)
-	r.Ended, r.Revision = true, r.Revision+lead
-	if err := m.mirror(ctx, r.Serving(), r); err != nil || m.IsLost(r.copying()) {
+	last := r
+	if r, err = m.storeEnd(ctx, r); err != nil {
 		return err
 	}
-	if m.mirror(ctx, r.copying(), r) != nil {
-		return nil
+	m.surveyed.Delete(name)
+	over := m.siteOf(r)
+	err = over.sweep(ctx, r)
+	if !m.IsLost(r.Copying()) {
+		err = errors.Join(err, m.Publish(ctx, r, r.Copying()), mirror.UnblockListed(ctx, m.Store, last))
+		if last.Phase != route.Starting {
+			err = errors.Join(err, over.mirror.Finish(ctx))
+		}
 	}
-	// Until then, a proxy may be in a round of the move, and take the final pipelines off again.
-	cluster.Sleep(ctx, trustedFor)
-	m.dropWork(ctx, r)
-	last := m.newMirror(r)
-	if last.read(ctx) != nil {
-		return nil
+	if err != nil && !m.IsLost(r.Copying()) {
+		return fmt.Errorf("the move has ended, but its copy on %s may still be blocked or lack its final pipeline: %w", r.Copying(), err)
 	}
-	return last.handOver(ctx, last.pairsAt([2]map[string]catalog.IndexState{}), nil)
+	return nil
 }
 
-func (m *Manager) dropWork(ctx context.Context, r Record) {
-	_, _ = m.clusters[r.To].Do(asService(ctx), cluster.Request{Method: http.MethodDelete, Path: m.workOf(r).Path()})
+// storeEnd ends a move on the cluster that serves. It gives the writes that
+// a switch has left on their way a moment to learn their outcome.
+func (m *Manager) storeEnd(ctx context.Context, r route.Record) (route.Record, error) {
+	for began := time.Now(); ; {
+		if r.MayTurn() {
+			return r, conflict("a switch of [%s] is under way", r.Name)
+		}
+		if isClearingUp := r.Phase == route.Switched || r.Phase == route.Releasing; isClearingUp && time.Since(began) < longestHold {
+			cluster.Sleep(ctx, 100*time.Millisecond)
+		} else if stored, err := m.Replace(ctx, r, ended(r)); !errors.Is(err, route.ErrOvertaken) {
+			return stored, err
+		}
+		view, _ := m.Known()
+		if r = view.Record(r.ID); r.Ended || r.ID == "" {
+			return r, conflict("%v", route.ErrOvertaken)
+		}
+	}
 }

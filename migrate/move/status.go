@@ -1,15 +1,14 @@
 package move
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"pplproxy/cluster"
+	"pplproxy/migrate/move/mirror"
+	"pplproxy/migrate/move/route"
 )
 
 // The states of a move.
@@ -23,7 +22,7 @@ const (
 // Status is a move as users see it.
 type Status struct {
 	Name string `json:"name"`
-	Spec
+	route.Spec
 	State    string `json:"state"`
 	Serving  string `json:"serving"`
 	Progress struct {
@@ -58,101 +57,39 @@ func (m *Manager) List(ctx context.Context, name string) ([]Status, error) {
 	return statuses, nil
 }
 
-func (m *Manager) status(ctx context.Context, r Record) Status {
-	ctx, cancel := context.WithTimeout(asService(ctx), longestHold)
+func (m *Manager) status(ctx context.Context, r route.Record) Status {
+	ctx, cancel := context.WithTimeout(route.AsService(ctx), longestHold)
 	defer cancel()
-	s := Status{Name: r.Name, Spec: r.Spec, State: []string{Following, Switched}[r.Turn%2], Serving: r.Serving()}
-	shared, pairs, strangers, err := m.survey(ctx, r)
-	if err != nil {
-		s.State, s.Reason = cmp.Or(map[int]string{0: Copying}[r.Turn], s.State), err.Error()
+	s := Status{Name: r.Name, Spec: r.Spec, State: Copying, Serving: r.Serving()}
+	if r.Turn > 0 {
+		s.State = []string{Following, Switched}[r.Turn%2]
+	}
+	if r.Phase == route.Starting {
+		s.Reason = "the definitions are being copied; if the proxy that does so has died, delete the move and start it again"
 		return s
 	}
-	behind, lag, isFilled := standing(shared, r, pairs)
-	s.Lag.Operations, s.Lag.Seconds, s.Proxies = behind, lag.Round(time.Millisecond).Seconds(), len(shared.Workers)
-	for _, p := range pairs {
-		s.Progress.Total += p.state.Documents
-		s.Progress.Copied += copiedOf(shared, p)
-	}
-	problem, failed := shared.problem()
-	if failed {
-		s.State = Failed
-	} else if !isFilled && r.Turn == 0 {
-		s.State = Copying
-	}
-	reasons := []string{problem}
-	if shared.Strays > 0 {
-		reasons = append(reasons, fmt.Sprintf("%d writes bypassed the proxy and reached the copy, not the cluster that serves", shared.Strays))
-	}
-	if shared.Aside > 0 {
-		reasons = append(reasons, fmt.Sprintf("%d documents that only the copy had are kept there in %s", shared.Aside, asideIndex))
-	}
-	if len(strangers) > 0 {
-		reasons = append(reasons, fmt.Sprintf("%v are only on %s, and are not served", strangers, r.copying()))
-	}
-	s.Reason = strings.Join(slices.DeleteFunc(reasons, func(reason string) bool { return reason == "" }), "; ")
-	return s
-}
-
-// survey changes nothing. Strangers are the indices of the copy's cluster that match the move and are no copies.
-func (m *Manager) survey(ctx context.Context, r Record) (shared *work, pairs []*pair, strangers []string, err error) {
-	seen := m.newMirror(r)
-	if shared, err = seen.work.Read(ctx); err != nil {
-		return nil, nil, nil, err
-	}
-	states, versions, err := seen.look(ctx)
+	stored, _ := m.surveyed.Load(r.Name)
+	earlier, _ := stored.(*mirror.Mirror)
+	seen := mirror.New(m.Store, r)
+	survey, err := seen.Survey(ctx, earlier)
 	if err != nil {
-		return nil, nil, nil, err
+		s.Reason = err.Error()
+		return s
 	}
-	// A progress bar asks often, and the mappings may take megabytes.
-	if last, ok := m.surveyed.Load(r.Name); ok && last.(*mirror).versions == versions && last.(*mirror).record.Spec == r.Spec {
-		seen = last.(*mirror)
-	} else if err := seen.read(ctx); err != nil && seen.originals == nil {
-		return nil, nil, nil, err
-	} else {
-		seen.versions = versions
-		m.surveyed.Store(r.Name, seen)
+	m.surveyed.Store(r.Name, seen)
+	s.Progress.Copied = survey.Copied
+	s.Progress.Total = survey.Total
+	s.Lag.Operations = survey.Operations
+	s.Lag.Seconds = survey.Lag.Round(time.Millisecond).Seconds()
+	s.Proxies = survey.Proxies
+	if survey.HasFailed {
+		s.State = Failed
+	} else if survey.IsFilled && r.Turn == 0 {
+		s.State = Following
 	}
-	for _, name := range slices.Sorted(maps.Keys(seen.copies)) {
-		if _, isCopy := shared.Copies[name]; seen.originals[name] == nil && !isCopy && seen.copies[name].stream == "" {
-			strangers = append(strangers, name)
-		}
+	if survey.Problem != "" {
+		survey.Notes = slices.Insert(survey.Notes, 0, survey.Problem)
 	}
-	return shared, seen.pairsAt(states), strangers, nil
-}
-
-// copiedOf estimates by sequence numbers, since the copy's own count waits for a refresh.
-func copiedOf(shared *work, p *pair) int64 {
-	var done, all float64
-	for shard, head := range p.state.Heads {
-		if _, at, ok := shared.reached(p, shard); ok {
-			done += float64(min(at.Done[shard], head) + 1)
-		}
-		all += float64(head + 1)
-	}
-	return int64(float64(p.state.Documents) * (done / max(all, 1)))
-}
-
-// standing says how far the copy is behind, and whether every unit has been whole once.
-func standing(shared *work, r Record, pairs []*pair) (operations int64, lag time.Duration, isFilled bool) {
-	if shared.Turn < r.Turn {
-		shared.turn(r.Turn)
-	}
-	isFilled = true
-	for _, p := range pairs {
-		for shard := range int(p.original.layout[0]) {
-			unit, at, ok := shared.reached(p, shard)
-			left := int64(0)
-			if shard < len(p.state.Heads) {
-				left = p.state.Heads[shard] + 1
-			}
-			if ok {
-				left -= min(at.Done[shard]+1, left)
-			}
-			if left > 0 || !ok || !at.Exact {
-				operations, lag = operations+left, max(lag, time.Since(cmp.Or(unit.AsOf, r.Started)))
-			}
-			isFilled = isFilled && !unit.AsOf.IsZero()
-		}
-	}
-	return operations, lag, isFilled
+	s.Reason = strings.Join(survey.Notes, "; ")
+	return s
 }

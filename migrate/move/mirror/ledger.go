@@ -1,4 +1,4 @@
-package move
+package mirror
 
 import (
 	"context"

@@ -1,6 +1,7 @@
-package move
+package mirror
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,19 +16,27 @@ import (
 	"pplproxy/catalog"
 	"pplproxy/cluster"
 	"pplproxy/internal/dsl"
+	"pplproxy/migrate/move/route"
 )
 
-// mirror keeps the copy's definitions like those of the serving side. Every proxy has
-// one, since each step may be repeated.
-type mirror struct {
-	record   Record
+// Mirror keeps the copy's definitions like those of the serving side, for one turn of a move.
+// Every proxy has one, since each step may be repeated.
+type Mirror struct {
+	store    *route.Store
+	record   route.Record
 	from, to *cluster.Cluster
 	work     cluster.Document[work]
 	// isFirst is set while a move is being started: nothing is overwritten, and undo is kept.
 	isFirst bool
 	undo    [][]string
+	// isSealed is set during the last look of a switch that this proxy drives.
+	isSealed bool
+	// tombstonesCopied is the first sequence number that copyTombstones has not read.
+	tombstonesCopied int64
 
 	wasSwitching bool
+	// states are those of the serving side and of the copy at the last look.
+	states [2]map[string]catalog.IndexState
 	// versions are those of the two cluster states when they were last alike.
 	versions          [2]string
 	originals, copies map[string]*index
@@ -35,15 +44,16 @@ type mirror struct {
 	shared            map[string]string
 }
 
-func (m *Manager) newMirror(r Record) *mirror {
-	return &mirror{
-		record: r, from: m.clusters[r.Serving()], to: m.clusters[r.copying()], work: m.workOf(r),
+// New returns the mirror of a move, in the direction that its record has now.
+func New(store *route.Store, r route.Record) *Mirror {
+	return &Mirror{
+		store: store, record: r, from: store.Cluster(r.Serving()), to: store.Cluster(r.Copying()), work: workOf(store, r),
 		synced: map[string]*index{}, shared: map[string]string{},
 	}
 }
 
 // look reads where the shards of the serving side and of the copy stand, and the versions of their cluster states.
-func (m *mirror) look(ctx context.Context) (states [2]map[string]catalog.IndexState, versions [2]string, err error) {
+func (m *Mirror) look(ctx context.Context) (states [2]map[string]catalog.IndexState, versions [2]string, err error) {
 	var reads errgroup.Group
 	for i, c := range []*cluster.Cluster{m.from, m.to} {
 		reads.Go(func() (err error) {
@@ -60,29 +70,40 @@ func (m *mirror) look(ctx context.Context) (states [2]map[string]catalog.IndexSt
 }
 
 // pairs reads where the shards stand, and then syncs, so the copy maps all that is written up to there.
-// During a switch it leaves the final pipelines to the switch.
-func (m *mirror) pairs(ctx context.Context, switching bool) ([]*pair, error) {
+// While writes are held it leaves the shared definitions as they are.
+func (m *Mirror) pairs(ctx context.Context, switching bool) ([]*pair, error) {
 	states, versions, err := m.look(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if versions != m.versions || (m.wasSwitching && !switching) {
-		if err := m.sync(ctx, switching); err != nil {
+	mustSync := versions != m.versions || (m.wasSwitching && !switching)
+	var obstacle error
+	if mustSync {
+		obstacle = m.read(ctx)
+	}
+	// What was read after a switch has the two sides the wrong way round.
+	if err := cmp.Or(m.confirm(ctx), obstacle); err != nil {
+		return nil, err
+	}
+	if mustSync {
+		if err := m.align(ctx, switching); err != nil {
 			return nil, err
 		}
-		m.versions, m.wasSwitching = versions, switching
+		m.versions = versions
+		m.wasSwitching = switching
 	}
+	m.states = states
 	return m.pairsAt(states), nil
 }
 
-func (m *mirror) pairsAt(states [2]map[string]catalog.IndexState) (pairs []*pair) {
+func (m *Mirror) pairsAt(states [2]map[string]catalog.IndexState) (pairs []*pair) {
 	for _, name := range slices.Sorted(maps.Keys(m.originals)) {
 		pairs = append(pairs, &pair{name: name, original: m.originals[name], copied: m.copies[name], state: states[0][name], stateOfCopy: states[1][name]})
 	}
 	return pairs
 }
 
-func (m *mirror) read(ctx context.Context) error {
+func (m *Mirror) read(ctx context.Context) error {
 	var originals, copies map[string]*index
 	var reads errgroup.Group
 	reads.Go(func() (err error) { originals, err = readIndices(ctx, m.from, m.record.Index); return err })
@@ -104,17 +125,13 @@ func (m *mirror) read(ctx context.Context) error {
 	return nil
 }
 
-func (m *mirror) sync(ctx context.Context, switching bool) error {
-	if err := m.read(ctx); err != nil {
+// align makes the copy's definitions like those that were read.
+func (m *Mirror) align(ctx context.Context, switching bool) error {
+	known, err := m.work.Read(route.AsService(ctx))
+	if err != nil {
 		return err
 	}
-	return m.align(ctx, switching)
-}
-
-// align makes the copy's definitions like those that were read.
-func (m *mirror) align(ctx context.Context, switching bool) error {
-	known, err := m.work.Read(asService(ctx))
-	if err != nil {
+	if err := m.openClosed(ctx); err != nil {
 		return err
 	}
 	if err := m.dropGone(ctx, known.Copies); err != nil {
@@ -133,26 +150,29 @@ func (m *mirror) align(ctx context.Context, switching bool) error {
 		m.copies, err = readIndices(ctx, m.to, m.record.Index)
 	}
 	if err == nil {
-		err = m.adopt(ctx, known.Copies)
+		known, err = m.adopt(ctx, known)
+	}
+	if err == nil {
+		err = m.raiseTerms(ctx, known.Floors)
 	}
 	for _, name := range slices.Sorted(maps.Keys(m.originals)) {
 		if err == nil && m.copies[name] != nil {
-			err = m.refused("the index ["+name+"]", m.update(ctx, name, switching))
+			err = m.refused("the index ["+name+"]", m.update(ctx, name))
 		}
 	}
 	return err
 }
 
 // refused names what the other cluster does not accept.
-func (m *mirror) refused(what string, err error) error {
+func (m *Mirror) refused(what string, err error) error {
 	if cluster.HasStatus(err, http.StatusBadRequest) || (cluster.HasStatus(err, http.StatusInternalServerError) && m.isFirst) {
-		return conflict("%s does not accept %s: %v", m.record.copying(), what, err)
+		return conflict("%s does not accept %s: %v", m.record.Copying(), what, err)
 	}
 	return err
 }
 
 // uuids returns those of an index on From and on To.
-func (m *mirror) uuids(name string) (uuids [2]string) {
+func (m *Mirror) uuids(name string) (uuids [2]string) {
 	for i, x := range []*index{m.originals[name], m.copies[name]} {
 		if x != nil {
 			uuids[(i+m.record.Turn)%2] = x.uuid
@@ -162,7 +182,7 @@ func (m *mirror) uuids(name string) (uuids [2]string) {
 }
 
 // dropGone deletes the copies of indices that were deleted or made anew.
-func (m *mirror) dropGone(ctx context.Context, known map[string][2]string) error {
+func (m *Mirror) dropGone(ctx context.Context, known map[string][2]string) error {
 	ofOriginal, ofCopy := m.record.Turn%2, (m.record.Turn+1)%2
 	names := slices.Sorted(maps.Keys(m.copies))
 	for i, name := range names {
@@ -171,7 +191,7 @@ func (m *mirror) dropGone(ctx context.Context, known map[string][2]string) error
 			continue
 		}
 		// A cluster that has lost the move's record has lost its data, and the copy is all that is left.
-		if stored, err := get(ctx, m.from, cluster.Path(stateIndex, "_doc", "moves")); err != nil {
+		if stored, err := get(ctx, m.from, cluster.Path(route.StateIndex, "_doc", "moves")); err != nil {
 			return err
 		} else if !stored.Get("_source.moves." + m.record.ID).Exists() {
 			return conflict("%s has lost [%s] and the record of this move, so the copy is left as it is", m.record.Serving(), name)
@@ -191,12 +211,12 @@ func (m *mirror) dropGone(ctx context.Context, known map[string][2]string) error
 	return nil
 }
 
-func (m *mirror) hasStream(indices map[string]*index, stream string) bool {
+func (m *Mirror) hasStream(indices map[string]*index, stream string) bool {
 	return slices.ContainsFunc(slices.Collect(maps.Values(indices)), func(x *index) bool { return x.stream == stream })
 }
 
 // create adds the missing plain indices, or the missing data streams.
-func (m *mirror) create(ctx context.Context, streams bool) (created bool, err error) {
+func (m *Mirror) create(ctx context.Context, streams bool) (created bool, err error) {
 	begun := map[string]bool{}
 	for _, name := range slices.Sorted(maps.Keys(m.originals)) {
 		x := m.originals[name]
@@ -227,40 +247,50 @@ func (m *mirror) create(ctx context.Context, streams bool) (created bool, err er
 }
 
 // adopt notes new pairs, once their copies are known to hold nothing else.
-func (m *mirror) adopt(ctx context.Context, known map[string][2]string) error {
-	added := map[string][2]string{}
-	for name := range m.originals {
-		if uuids := m.uuids(name); m.copies[name] != nil && known[name] != uuids {
-			if err := m.checkIsCopy(ctx, name); err != nil {
-				return err
+func (m *Mirror) adopt(ctx context.Context, known *work) (*work, error) {
+	added, floors := map[string][2]string{}, map[string]int64{}
+	for name, original := range m.originals {
+		if uuids := m.uuids(name); m.copies[name] != nil && known.Copies[name] != uuids {
+			isEmpty, err := m.checkIsCopy(ctx, name)
+			if err != nil {
+				return nil, err
 			}
 			added[name] = uuids
+			if isEmpty {
+				floors[m.copies[name].uuid] = slices.Max(original.terms) + 1
+			}
 		}
 	}
 	if len(added) == 0 {
-		return nil
+		return known, nil
 	}
-	_, err := m.work.Update(asService(ctx), func(w *work) error {
-		maps.DeleteFunc(w.Copies, func(name string, uuids [2]string) bool { return m.uuids(name) == [2]string{} && known[name] == uuids })
+	return m.work.Update(route.AsService(ctx), func(w *work) error {
+		for name, uuids := range w.Copies {
+			if m.uuids(name) == [2]string{} && known.Copies[name] == uuids {
+				delete(w.Copies, name)
+				delete(w.Floors, uuids[0])
+				delete(w.Floors, uuids[1])
+			}
+		}
 		maps.Copy(w.Copies, added)
+		maps.Copy(w.Floors, floors)
 		return nil
 	})
-	return err
 }
 
 // checkIsCopy compares a sample. An older copy differs in what was changed since, and other data in nearly all.
-func (m *mirror) checkIsCopy(ctx context.Context, name string) error {
+func (m *Mirror) checkIsCopy(ctx context.Context, name string) (isEmpty bool, err error) {
 	const sampleSize, leastShare = 200, 4
 	if err := m.to.Refresh(ctx, name); err != nil {
-		return err
+		return false, err
 	}
 	keys, theirs, err := sample(ctx, m.to, name, sampleSize)
 	if err != nil || len(keys) == 0 {
-		return err
+		return true, err
 	}
 	ours, err := fetch(ctx, m.from, name, keys)
 	if err != nil {
-		return err
+		return false, err
 	}
 	alike := 0
 	for i := range keys {
@@ -269,16 +299,24 @@ func (m *mirror) checkIsCopy(ctx context.Context, name string) error {
 		}
 	}
 	if alike*leastShare < len(keys) {
-		return conflict("[%s] exists on %s and is not a copy: %d of %d sampled documents are alike; delete or rename it there", name, m.record.copying(), alike, len(keys))
+		return false, conflict("[%s] exists on %s and is not a copy: %d of %d sampled documents are alike; delete or rename it there",
+			name, m.record.Copying(), alike, len(keys))
 	}
-	return nil
+	return false, nil
 }
 
 // update brings over the settings, the mapping and the aliases.
-func (m *mirror) update(ctx context.Context, name string, switching bool) error {
+func (m *Mirror) update(ctx context.Context, name string) error {
 	original, copied, last := m.originals[name], m.copies[name], m.synced[name]
 	if last == nil || last.uuid != copied.uuid {
 		last = &index{}
+	}
+	if copied.blocks.readOnly && original.blocks.readOnly {
+		return nil // neither can change
+	} else if copied.blocks.readOnly && !m.isSealed {
+		if err := m.liftBlocks(ctx, name); err != nil {
+			return err
+		}
 	}
 	changes := dsl.Object{}
 	for key := range copied.settings {
@@ -293,7 +331,7 @@ func (m *mirror) update(ctx context.Context, name string, switching bool) error 
 	}
 	// No write can skip a final pipeline, so the copy goes without.
 	delete(changes, finalPipeline)
-	if copied.settings[finalPipeline] != "" && !switching {
+	if copied.settings[finalPipeline] != "" && !m.isSealed {
 		changes[finalPipeline] = nil
 	}
 	if len(changes) > 0 {
@@ -314,7 +352,7 @@ func (m *mirror) update(ctx context.Context, name string, switching bool) error 
 }
 
 // updateAliases changes those of all indices in one request, since an alias may have only one write index.
-func (m *mirror) updateAliases(ctx context.Context, of string) error {
+func (m *Mirror) updateAliases(ctx context.Context, of string) error {
 	if m.originals[of].aliases.Raw == m.copies[of].aliases.Raw {
 		return nil
 	}
@@ -345,30 +383,4 @@ func (m *mirror) updateAliases(ctx context.Context, of string) error {
 		return fmt.Errorf("the aliases changed meanwhile: %s", err.Error())
 	}
 	return err
-}
-
-// handOver gives the copies what only a serving index has: its final pipeline, and its owner's write block.
-func (m *mirror) handOver(ctx context.Context, pairs []*pair, blockedBySwitch []string) error {
-	groups := map[string][]string{}
-	for _, p := range pairs {
-		changes := dsl.Object{}
-		if pipeline := p.original.settings[finalPipeline]; pipeline != "" {
-			changes[finalPipeline] = json.RawMessage(pipeline)
-		}
-		if blocked := p.original.blocked && !slices.Contains(blockedBySwitch, p.name); p.copied != nil && blocked != p.copied.blocked {
-			changes[writeBlock] = blocked
-		}
-		body, _ := json.Marshal(changes)
-		if len(changes) > 0 && p.copied != nil {
-			groups[string(body)] = append(groups[string(body)], p.name)
-		}
-	}
-	for body, names := range groups {
-		for _, list := range expressions(names) {
-			if err := send(ctx, m.to, http.MethodPut, []byte(body), list, "_settings"); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }

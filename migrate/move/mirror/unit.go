@@ -1,4 +1,4 @@
-package move
+package mirror
 
 import (
 	"context"
@@ -114,6 +114,9 @@ func (u *unit) catchUp(ctx context.Context, r *runner, this *round, tasks []task
 			return false, nil // a shard is starting, on one side or the other
 		}
 		if p := u.parts[t.name]; p.isBehind() {
+			if t.copied.blocks.refusesWrites() { // the next round takes its final pipeline off
+				return false, r.liftBlocks(ctx, t.name)
+			}
 			err := this.refresh(ctx, r.from, t.name)
 			if err == nil {
 				err = p.catchUp(ctx, this.deadline)
@@ -143,7 +146,7 @@ func (u *unit) rollOver(ctx context.Context, r *runner, this *round, t task) err
 			u.rolledAt = time.Time{}
 			return err
 		} else if newest > t.name {
-			return conflict("the copy of the data stream [%s] has rolled over past [%s]; delete it on %s", t.original.stream, t.name, r.record.copying())
+			return conflict("the copy of the data stream [%s] has rolled over past [%s]; delete it on %s", t.original.stream, t.name, r.record.Copying())
 		}
 		if err := r.admit(ctx, 0); err != nil {
 			return err

@@ -1,16 +1,17 @@
-package move
+package mirror
 
 import (
 	"context"
 	"fmt"
 	"net/http"
-	"pplproxy/catalog"
-	"pplproxy/changefeed"
-	"pplproxy/internal/primarykey"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"pplproxy/catalog"
+	"pplproxy/changefeed"
+	"pplproxy/internal/primarykey"
 )
 
 // A table remembers its deletes for a while, so that a late older row does not bring a key back. Its copy must too.
@@ -27,7 +28,7 @@ func (p *part) addDeleteVersions(ctx context.Context, deletes []action) {
 	for i := range probes {
 		probes[i].condition, places[probes[i].key] = atLeast("0"), i
 	}
-	conflicts, _, _ := bulk(ctx, p.runner.from, probes)
+	conflicts, _, _ := bulk(ctx, p.runner.from, noGate, probes)
 	for _, a := range conflicts {
 		if a.lostTo != "" {
 			deletes[places[a.key]].condition = atLeast(a.lostTo)
@@ -36,9 +37,9 @@ func (p *part) addDeleteVersions(ctx context.Context, deletes []action) {
 }
 
 // copyTombstones brings over those of the tables that were noted since the last call.
-func (s *switching) copyTombstones(ctx context.Context) error {
+func (m *Mirror) copyTombstones(ctx context.Context) error {
 	copies := map[string]string{}
-	for _, p := range s.pairs {
+	for _, p := range m.pairsAt([2]map[string]catalog.IndexState{}) {
 		if p.original.isTable() && p.copied != nil {
 			copies[p.original.uuid] = p.copied.uuid
 		}
@@ -46,24 +47,24 @@ func (s *switching) copyTombstones(ctx context.Context) error {
 	if len(copies) == 0 {
 		return nil
 	}
-	states, err := catalog.States(ctx, s.mirror.from, primarykey.TombstoneIndex)
+	states, err := catalog.States(ctx, m.from, primarykey.TombstoneIndex)
 	state, exists := states[primarykey.TombstoneIndex]
 	heads := state.Heads
 	if err == nil && exists && state.History == "" {
 		err = fmt.Errorf("[%s], which has the tables' deleted keys, is not available", primarykey.TombstoneIndex)
 	}
-	if err != nil || len(heads) == 0 || heads[0] < s.tombstonesCopied {
+	if err != nil || len(heads) == 0 || heads[0] < m.tombstonesCopied {
 		return err
 	}
-	if s.tombstonesCopied == 0 {
+	if m.tombstonesCopied == 0 {
 		// It may exist, and any other refusal shows below.
-		_ = send(ctx, s.mirror.to, http.MethodPut, []byte(primarykey.TombstoneSettings), primarykey.TombstoneIndex)
+		_ = send(ctx, m.to, http.MethodPut, []byte(primarykey.TombstoneSettings), primarykey.TombstoneIndex)
 	}
-	if err := s.mirror.from.Refresh(ctx, primarykey.TombstoneIndex); err != nil {
+	if err := m.from.Refresh(ctx, primarykey.TombstoneIndex); err != nil {
 		return err
 	}
-	shard := changefeed.Shard{Cluster: s.mirror.from, Index: primarykey.TombstoneIndex}
-	return shard.Changes(ctx, s.tombstonesCopied-1, heads[0], changefeed.Reading{Source: true}, func(hits []gjson.Result, through int64) error {
+	shard := changefeed.Shard{Cluster: m.from, Index: primarykey.TombstoneIndex}
+	return shard.Changes(ctx, m.tombstonesCopied-1, heads[0], changefeed.Reading{Source: true}, func(hits []gjson.Result, through int64) error {
 		var actions []action
 		for _, hit := range hits {
 			if original := hit.Get("_source.table").Str; copies[original] != "" {
@@ -74,9 +75,9 @@ func (s *switching) copyTombstones(ctx context.Context) error {
 				})
 			}
 		}
-		_, _, err := bulk(ctx, s.mirror.to, actions)
+		_, _, err := bulk(ctx, m.to, noGate, actions)
 		if err == nil {
-			s.tombstonesCopied = through + 1
+			m.tombstonesCopied = through + 1
 		}
 		return err
 	})

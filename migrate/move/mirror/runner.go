@@ -1,4 +1,4 @@
-package move
+package mirror
 
 import (
 	"cmp"
@@ -15,6 +15,7 @@ import (
 
 	"pplproxy/cluster"
 	"pplproxy/internal/diag"
+	"pplproxy/migrate/move/route"
 )
 
 const (
@@ -22,23 +23,54 @@ const (
 	// roundLength is after how long a round stops reading, so that all units get their turn.
 	roundLength = 3 * time.Second
 	unitsAtOnce = 4
+	// longRound is how long a round must take for its progress to be published at once.
+	longRound = 200 * time.Millisecond
 )
+
+// hurriedRounds is how often rounds begin during a switch.
+var hurriedRounds = map[route.Phase]time.Duration{
+	route.Preparing: 100 * time.Millisecond, route.Holding: 10 * time.Millisecond, route.Sealed: 100 * time.Millisecond,
+}
+
+// Worker is a proxy as it takes part in the copying.
+type Worker struct {
+	ID string
+	// TempDir holds the ids of the documents that it copies.
+	TempDir string
+	// Lag is told, in seconds, how far its part of a move is behind, until it has no part in it.
+	Lag func(move string, seconds float64, running bool)
+}
+
+// Run does a worker's share of the copying, until the turn of the move or ctx ends.
+func (m *Mirror) Run(ctx context.Context, as Worker) {
+	r := &runner{Mirror: m, worker: as, units: map[string]*unit{}, silences: silences{}, reports: map[string]report{}, beating: make(lock, 1)}
+	r.leasedUntil.Store(&time.Time{})
+	r.run(ctx)
+}
+
+// lock is a mutex that may be held across a request.
+type lock chan struct{}
+
+func (l lock) Lock()   { l <- struct{}{} }
+func (l lock) Unlock() { <-l }
 
 // runner is this proxy's work on one move, for one turn.
 type runner struct {
-	*mirror
-	manager *Manager
+	*Mirror
+	worker Worker
+	// gate is what its writes pass through, or "" if it has none now.
+	gate    string
 	journal *journal
 	units   map[string]*unit
-	// strays and aside count what has not been reported yet.
-	strays, aside atomic.Int64
+	// bypassingWrites and aside count what has not been reported yet.
+	bypassingWrites, aside atomic.Int64
 	// leasedUntil is when the others might begin to take this proxy's units.
 	leasedUntil atomic.Pointer[time.Time]
 	// freeAt is when the throttle lets the next document pass.
 	freeAt   time.Time
 	throttle sync.Mutex
 
-	beating  sync.Mutex
+	beating  lock
 	silences silences
 	self     worker
 	peers    int
@@ -52,13 +84,27 @@ type round struct {
 }
 
 func (r *round) refresh(ctx context.Context, c *cluster.Cluster, index string) error {
-	once, _ := r.refreshes.LoadOrStore(index, sync.OnceValue(func() error { return c.Refresh(ctx, index) }))
-	return once.(func() error)()
+	stored, _ := r.refreshes.LoadOrStore(index, &refresh{lock: make(lock, 1)})
+	once := stored.(*refresh)
+	once.Lock()
+	defer once.Unlock()
+	if once.isDone {
+		return nil
+	}
+	err := c.Refresh(ctx, index)
+	once.isDone = err == nil
+	return err
 }
 
-// current returns the move's record, unless the turn is over.
-func (r *runner) current() (Record, bool) {
-	return r.manager.Current().find(func(now Record) bool { return now.ID == r.record.ID && now.Turn == r.record.Turn })
+type refresh struct {
+	lock
+	isDone bool
+}
+
+// current returns the move's record as far as it is known, unless the turn is over.
+func (r *runner) current() (route.Record, bool) {
+	view, _ := r.store.Known()
+	return view.Find(r.isThisTurn)
 }
 
 var errNotOwner = errors.New("this proxy could not renew its lease")
@@ -75,7 +121,7 @@ func (r *runner) admit(ctx context.Context, documents int) error {
 		freeAt := r.freeAt
 		r.throttle.Unlock()
 		// The wait may be long, and must not keep a switch or an end waiting.
-		for isCurrent && !now.Holds() && time.Now().Before(freeAt) && cluster.Sleep(ctx, min(time.Until(freeAt), 10*hurry)) {
+		for isCurrent && !now.Holds() && time.Now().Before(freeAt) && cluster.Sleep(ctx, min(time.Until(freeAt), 100*time.Millisecond)) {
 			now, isCurrent = r.current()
 		}
 	}
@@ -98,29 +144,49 @@ func (r *runner) run(ctx context.Context) {
 			_ = r.beat(ctx, nil) // a round reports what is wrong
 		}
 	})
-	helpers.Go(func() { r.tidy(ctx) })
-	if r.record.Turn == 0 && time.Since(r.record.Started) < trustedFor {
-		cluster.Sleep(ctx, pollEvery+100*time.Millisecond) // so that the other proxies are there for their share
+	if r.record.Turn == 0 && r.record.Revision <= 2 {
+		cluster.Sleep(ctx, roundEvery) // so that the other proxies are there for their share
 	}
 	for now, ok := r.current(); ok && ctx.Err() == nil; now, ok = r.current() {
 		began := time.Now()
 		err := r.round(ctx, now)
-		if errors.Is(err, errNotOwner) || ctx.Err() != nil {
+		if errors.Is(err, errGateShut) {
+			r.gate = ""
+		}
+		if errors.Is(err, errNotOwner) || errors.Is(err, errGateShut) || ctx.Err() != nil {
 			err = nil
 		}
 		r.note(now, err)
-		if now.Phase != "" || err != nil || time.Since(began) > 4*hurry {
-			_ = r.beat(ctx, nil)
+		if now.MayTurn() || err != nil || time.Since(began) > longRound {
+			_ = r.beat(ctx, nil) // the next round reports what is wrong
 		}
-		for cluster.Sleep(ctx, hurry) && time.Since(began) < roundEvery {
-			if next, _ := r.current(); next.Revision != now.Revision || (next.Phase != "" && err == nil) {
-				break
-			}
+		r.rest(ctx, now, began, err)
+	}
+}
+
+// rest waits until the next round is due, or the record changes.
+func (r *runner) rest(ctx context.Context, last route.Record, began time.Time, err error) {
+	every := roundEvery
+	if hurried, isSwitching := hurriedRounds[last.Phase]; isSwitching && err == nil {
+		every = hurried
+	}
+	due := time.After(max(every-time.Since(began), time.Millisecond))
+	for {
+		view, changed := r.store.Known()
+		if view.Record(last.ID).Revision != last.Revision {
+			return
+		}
+		select {
+		case <-changed:
+		case <-due:
+			return
+		case <-ctx.Done():
+			return
 		}
 	}
 }
 
-func (r *runner) note(now Record, err error) {
+func (r *runner) note(now route.Record, err error) {
 	r.beating.Lock()
 	defer r.beating.Unlock()
 	problem := ""
@@ -130,19 +196,28 @@ func (r *runner) note(now Record, err error) {
 	if problem != "" && problem != r.self.Problem {
 		slog.Warn("a move is held up", "move", now.Name, "error", problem)
 	}
-	r.self.Saw, r.self.Problem, r.self.Failed = now.Revision, problem, diag.HasCode(err, diag.Conflict) || cluster.IsDenied(err)
+	r.self.Problem = problem
+	r.self.Failed = diag.HasCode(err, diag.Conflict) || cluster.IsDenied(err)
 	lag := 0.0
 	for key, u := range r.units {
-		r.reports[key] = u.report(r.manager.id)
+		r.reports[key] = u.report(r.worker.ID)
 		lag = max(lag, time.Since(cmp.Or(u.asOf, now.Started)).Seconds())
 	}
-	r.manager.Lag(now.Name, lag, true)
+	r.worker.Lag(now.Name, lag, true)
 }
 
-func (r *runner) round(ctx context.Context, now Record) (err error) {
+func (r *runner) round(ctx context.Context, now route.Record) (err error) {
 	defer diag.Recover(&err)
 	if r.journal == nil {
-		if r.journal, err = openJournal(r.manager.TempDir); err != nil {
+		if r.journal, err = openJournal(r.worker.TempDir); err != nil {
+			return err
+		}
+	}
+	if now.Phase == route.Sealed {
+		return cmp.Or(r.confirm(ctx), errNotOwner)
+	}
+	if r.gate == "" {
+		if r.gate, err = r.openGate(ctx); err != nil {
 			return err
 		}
 	}
@@ -155,12 +230,17 @@ func (r *runner) round(ctx context.Context, now Record) (err error) {
 	if err := r.takeShare(ctx, slices.Sorted(maps.Keys(tasks))); err != nil {
 		return err
 	}
+	if now.Holds() {
+		if err := r.flushUncommitted(ctx, pairs); err != nil {
+			return err
+		}
+	}
 	var copying errgroup.Group
 	copying.SetLimit(unitsAtOnce)
 	for key, u := range r.units {
 		if !u.prepare(r, tasks[key]) {
 			u.noteProgress(this.began, true)
-		} else if now.BlockedOn != now.copying() {
+		} else if now.Phase != route.Switched && now.BlockedOn != now.Copying() {
 			copying.Go(func() (err error) {
 				defer diag.Recover(&err)
 				if time.Now().After(this.deadline) {
@@ -181,10 +261,10 @@ func (r *runner) round(ctx context.Context, now Record) (err error) {
 func (r *runner) takeShare(ctx context.Context, keys []string) error {
 	owned := map[string]report{}
 	share := func(w *work) (taken []string) {
-		taken = w.share(r.manager.id, keys)
+		taken = w.share(r.worker.ID, keys)
 		clear(owned)
 		for key, unit := range w.Units {
-			if unit.Owner == r.manager.id {
+			if unit.Owner == r.worker.ID {
 				owned[key] = unit
 			}
 		}
@@ -225,7 +305,7 @@ func (r *runner) beat(ctx context.Context, also func(*work)) error {
 	defer r.beating.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, lease/2)
 	defer cancel()
-	began, strays, aside := time.Now(), r.strays.Load(), r.aside.Load()
+	began, bypassingWrites, aside := time.Now(), r.bypassingWrites.Load(), r.aside.Load()
 	r.self.Beat++
 	stored, err := r.work.Update(ctx, func(w *work) error {
 		if w.Turn > r.record.Turn {
@@ -233,10 +313,10 @@ func (r *runner) beat(ctx context.Context, also func(*work)) error {
 		} else if w.Turn < r.record.Turn {
 			w.turn(r.record.Turn)
 		}
-		w.Workers[r.manager.id], w.Strays, w.Aside = r.self, w.Strays+strays, w.Aside+aside
+		w.Workers[r.worker.ID], w.BypassingWrites, w.Aside = r.self, w.BypassingWrites+bypassingWrites, w.Aside+aside
 		r.silences.dropSilent(w)
 		for key, unit := range r.reports {
-			if w.Units[key].Owner == r.manager.id {
+			if w.Units[key].Owner == r.worker.ID {
 				w.Units[key] = unit
 			}
 		}
@@ -248,11 +328,11 @@ func (r *runner) beat(ctx context.Context, also func(*work)) error {
 	if err != nil {
 		return err
 	}
-	r.strays.Add(-strays)
+	r.bypassingWrites.Add(-bypassingWrites)
 	r.aside.Add(-aside)
 	r.peers = len(stored.Workers)
 	for key := range r.reports {
-		if owner := stored.Units[key].Owner; owner != r.manager.id && owner != "" {
+		if owner := stored.Units[key].Owner; owner != r.worker.ID && owner != "" {
 			return errNotOwner // until the next round has let go of that unit
 		}
 	}
@@ -263,10 +343,11 @@ func (r *runner) beat(ctx context.Context, also func(*work)) error {
 // resign lets the others take over at once.
 func (r *runner) resign(ctx context.Context) {
 	if _, isCurrent := r.current(); isCurrent {
-		_ = r.beat(ctx, func(w *work) { delete(w.Workers, r.manager.id) })
+		_ = r.beat(ctx, func(w *work) { delete(w.Workers, r.worker.ID) })
 	}
+	r.leave(ctx)
 	if r.journal != nil {
 		_ = r.journal.file.Close()
 	}
-	r.manager.Lag(r.record.Name, 0, false)
+	r.worker.Lag(r.record.Name, 0, false)
 }

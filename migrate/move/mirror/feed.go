@@ -1,16 +1,16 @@
-package move
+package mirror
 
 import (
 	"cmp"
 	"context"
-	"pplproxy/changefeed"
-	"pplproxy/internal/dsl"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
 	"golang.org/x/sync/errgroup"
+
+	"pplproxy/changefeed"
+	"pplproxy/internal/dsl"
 )
 
 // feed is one shard of the serving side.
@@ -31,7 +31,7 @@ func (f *feed) restart(done int64) { f.seen, f.done, f.blocks, f.unsure = -1, do
 // limit is the number up to which a feed is read. With a translog that is synced only every
 // few seconds, the committed number is that far behind, so the feed goes past it.
 func (p *part) limit(f *feed) int64 {
-	if strings.EqualFold(p.original.settings["index.translog.durability"], `"async"`) {
+	if p.original.isAsync() {
 		return p.state.Heads[f.Number]
 	}
 	return p.state.Committed[f.Number]
@@ -49,7 +49,7 @@ func (p *part) recheck(ctx context.Context, f *feed) error {
 			return nil
 		}
 	}
-	f.unsure = slices.DeleteFunc(f.unsure, func(number int64) bool { return p.original.blocked || number <= p.state.Committed[f.Number] })
+	f.unsure = slices.DeleteFunc(f.unsure, func(number int64) bool { return number <= p.state.Committed[f.Number] })
 	return nil
 }
 

@@ -1,4 +1,4 @@
-package move
+package mirror
 
 import (
 	"cmp"
@@ -21,6 +21,7 @@ import (
 	"pplproxy/internal/primarykey"
 	"pplproxy/internal/rest"
 	"pplproxy/internal/value"
+	"pplproxy/migrate/move/route"
 )
 
 // asideIndex keeps documents of the copy that the move replaced or deleted, but may not have written.
@@ -74,8 +75,13 @@ type action struct {
 
 func atLeast(version string) string { return `,"version_type":"external_gte","version":` + version }
 
+// ifStill is the condition that a document is as it was found.
+func ifStill(found gjson.Result) string {
+	return fmt.Sprintf(`,"if_seq_no":%s,"if_primary_term":%s`, found.Get("_seq_no").Raw, found.Get("_primary_term").Raw)
+}
+
 // bulk returns the actions that met another version, and how many took a sequence number.
-func bulk(ctx context.Context, c *cluster.Cluster, actions []action) (conflicts []action, applied int64, err error) {
+func bulk(ctx context.Context, c *cluster.Cluster, gate string, actions []action) (conflicts []action, applied int64, err error) {
 	const longestBulk = 9 << 20 // the smallest managed nodes take 10 MB
 	for pause := 50 * time.Millisecond; len(actions) > 0; {
 		var body []byte
@@ -98,13 +104,14 @@ func bulk(ctx context.Context, c *cluster.Cluster, actions []action) (conflicts 
 			}
 		}
 		reply, err := c.Do(ctx, cluster.Request{
-			Method: http.MethodPost, Path: "/_bulk", Body: body, Query: url.Values{"pipeline": {"_none"}, "filter_path": {"items.*.status,items.*.error"}},
+			Method: http.MethodPost, Path: "/_bulk", Body: body, Query: url.Values{"pipeline": {gate}, "filter_path": {"items.*.status,items.*.error"}},
 		})
 		items := gjson.Get(reply, "items").Array()
 		if err != nil || len(items) != len(actions) {
 			return nil, applied, cmp.Or(err, errors.New("a bulk was not answered in full"))
 		}
 		var busy []action
+		isShut := false
 		for i, item := range items {
 			failure := item.Get("*.error")
 			switch status := item.Get("*.status").Int(); {
@@ -115,11 +122,16 @@ func bulk(ctx context.Context, c *cluster.Cluster, actions []action) (conflicts 
 				conflicts = append(conflicts, actions[i])
 			case status == http.StatusTooManyRequests && pause < time.Second:
 				busy = append(busy, actions[i])
-			case status == http.StatusBadRequest:
+			case strings.Contains(failure.Get("reason").Str, route.GatePrefix):
+				isShut = true
+			case status == http.StatusBadRequest && failure.Get("type").Str != "index_closed_exception":
 				return nil, applied, conflict("the document [%s] of [%s] is refused: %s", actions[i].ID, actions[i].index, failure.Get("reason").Str)
 			default:
 				return nil, applied, fmt.Errorf("write to [%s]: %s", actions[i].index, failure.Get("reason").Str)
 			}
+		}
+		if isShut {
+			return nil, applied, errGateShut
 		}
 		actions = append(busy, later...)
 		if len(busy) > 0 {
@@ -138,14 +150,15 @@ func (p *part) apply(ctx context.Context, actions []action) (conflicts []action,
 	if err := p.runner.admit(ctx, len(actions)); err != nil {
 		return nil, err
 	}
-	conflicts, applied, err := bulk(ctx, p.runner.to, actions)
-	p.expected, p.isUnsure = p.expected+applied, p.isUnsure || err != nil
+	conflicts, applied, err := bulk(ctx, p.runner.to, p.runner.gate, actions)
+	p.expected += applied
+	p.isUnsure = p.isUnsure || err != nil
 	return conflicts, err
 }
 
 // write copies hits of the serving side.
 func (p *part) write(ctx context.Context, hits []gjson.Result) (err error) {
-	if p.isCareful {
+	if p.mustCompare {
 		if hits, err = p.differing(ctx, hits); err != nil {
 			return err
 		}
@@ -216,7 +229,7 @@ func (p *part) writeToStream(ctx context.Context, actions []action) (err error) 
 			return conflict("[%s] reached [%s] after the copy had rolled over; delete the move and the copy, and start again", keys[i].ID, p.name)
 		}
 		actions[i].verb, actions[i].index = "index", p.name
-		actions[i].condition = fmt.Sprintf(`,"if_seq_no":%s,"if_primary_term":%s`, found.Get("_seq_no").Raw, found.Get("_primary_term").Raw)
+		actions[i].condition = ifStill(found)
 	}
 	if conflicts, err := p.apply(ctx, actions); err != nil || len(conflicts) == 0 {
 		return err
@@ -244,24 +257,34 @@ func (p *part) differing(ctx context.Context, hits []gjson.Result) (differing []
 	return differing, p.setAside(ctx, newer)
 }
 
+// remove deletes documents from the copy. No pipeline stops a delete, so each names the very version that
+// the copy had while it was still the copy. However late it arrives, it deletes nothing newer.
 func (p *part) remove(ctx context.Context, keys []key) error {
-	if p.isCareful {
-		present, err := fetch(ctx, p.runner.to, p.name, keys)
-		if err == nil {
-			err = p.setAside(ctx, present)
-		}
-		if err != nil {
+	present, err := fetch(ctx, p.runner.to, p.name, keys)
+	if err != nil || len(keys) == 0 {
+		return err
+	}
+	if err := p.runner.confirm(ctx); err != nil {
+		return err
+	}
+	if p.mustCompare {
+		if err := p.setAside(ctx, present); err != nil {
 			return err
 		}
 	}
-	actions := make([]action, len(keys))
-	for i, k := range keys {
-		actions[i] = action{verb: "delete", index: p.name, key: k}
+	var actions []action
+	for i, found := range present {
+		if found.Get("found").Bool() {
+			actions = append(actions, action{verb: "delete", index: p.name, key: keys[i], condition: ifStill(found)})
+		}
 	}
 	if p.original.engine() == "version" {
 		p.addDeleteVersions(ctx, actions)
 	}
-	return p.impose(ctx, actions)
+	if conflicts, err := p.apply(ctx, actions); err != nil || len(conflicts) == 0 {
+		return err
+	}
+	return fmt.Errorf("something else is writing to the copy of [%s]", p.name)
 }
 
 // setAside keeps those documents of the copy that were written after the last account.
@@ -283,7 +306,7 @@ func (p *part) setAside(ctx context.Context, documents []gjson.Result) error {
 	if err := p.runner.to.EnsureHiddenIndex(ctx, asideIndex); err != nil {
 		return err
 	}
-	_, applied, err := bulk(ctx, p.runner.to, actions)
+	_, applied, err := bulk(ctx, p.runner.to, noGate, actions)
 	p.runner.aside.Add(applied)
 	return err
 }

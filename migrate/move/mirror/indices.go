@@ -1,4 +1,4 @@
-package move
+package mirror
 
 import (
 	"context"
@@ -15,8 +15,9 @@ import (
 	"pplproxy/catalog"
 	"pplproxy/cluster"
 	"pplproxy/internal/diag"
+	"pplproxy/internal/indexname"
 	"pplproxy/internal/primarykey"
-	"pplproxy/internal/value"
+	"pplproxy/migrate/move/route"
 )
 
 // index is how one cluster defines an index.
@@ -26,14 +27,16 @@ type index struct {
 	settings          map[string]string
 	mappings, aliases gjson.Result
 	// layout is equal where ids fall into the same shards.
-	layout          [2]int64
-	blocked, closed bool
+	layout [2]int64
+	// terms are the primary terms of the shards.
+	terms  []int64
+	blocks blocks
+	closed bool
+	// gates are the aliases that a move has added for itself. They are not among aliases.
+	gates []string
 }
 
-const (
-	finalPipeline = "index.final_pipeline"
-	writeBlock    = "index.blocks.write"
-)
+const finalPipeline = "index.final_pipeline"
 
 // ownSettings start the names of what each cluster sets for itself.
 var ownSettings = []string{
@@ -65,7 +68,7 @@ func readIndices(ctx context.Context, c *cluster.Cluster, pattern string) (map[s
 		return nil, err
 	}
 	state, err := get(ctx, c, cluster.Path("_cluster", "state", "metadata", pattern),
-		append(lenient, "filter_path", "metadata.indices.*.routing_num_shards,metadata.indices.*.state")...)
+		append(lenient, "filter_path", "metadata.indices.*.routing_num_shards,metadata.indices.*.state,metadata.indices.*.primary_terms")...)
 	if err != nil {
 		return nil, err
 	}
@@ -74,9 +77,13 @@ func readIndices(ctx context.Context, c *cluster.Cluster, pattern string) (map[s
 		all := body.Get("settings").Map()
 		x := &index{
 			uuid: all["index.uuid"].Str, stream: body.Get("data_stream").Str, settings: map[string]string{},
-			mappings: body.Get("mappings"), aliases: body.Get("aliases"),
-			layout:  [2]int64{all["index.number_of_shards"].Int(), states[name.Str].Get("routing_num_shards").Int()},
-			blocked: all[writeBlock].Bool(), closed: states[name.Str].Get("state").Str == "close",
+			mappings: body.Get("mappings"),
+			layout:   [2]int64{all["index.number_of_shards"].Int(), states[name.Str].Get("routing_num_shards").Int()},
+			blocks:   blocksOf(all), closed: states[name.Str].Get("state").Str == "close",
+		}
+		x.aliases, x.gates = withoutGates(body.Get("aliases"))
+		for shard := range int(x.layout[0]) {
+			x.terms = append(x.terms, states[name.Str].Get("primary_terms."+strconv.Itoa(shard)).Int())
 		}
 		for key, setting := range all {
 			if !slices.ContainsFunc(ownSettings, func(own string) bool { return strings.HasPrefix(key, "index."+own) }) {
@@ -90,8 +97,12 @@ func readIndices(ctx context.Context, c *cluster.Cluster, pattern string) (map[s
 
 func (x *index) isTable() bool { return x.engine() != "" }
 
+func (x *index) isAsync() bool {
+	return strings.EqualFold(x.settings["index.translog.durability"], `"async"`)
+}
+
 // obstacle says why an index cannot be copied, or is "".
-func (x *index) obstacle(name string, spec Spec) string {
+func (x *index) obstacle(name string, spec route.Spec) string {
 	source := x.mappings.Get("_source")
 	excluded := slices.DeleteFunc(source.Get("excludes").Array(), func(field gjson.Result) bool { return x.isTable() && field.Str == primarykey.Marker })
 	_, generation, _ := strings.Cut(name, ".ds-"+x.stream+"-")
@@ -117,11 +128,6 @@ func (x *index) obstacle(name string, spec Spec) string {
 	return ""
 }
 
-// Covers reports whether a name matches the move's patterns.
-func (s Spec) Covers(name string) bool {
-	return slices.ContainsFunc(s.Patterns(), func(pattern string) bool { return value.MatchesPattern(pattern, name) })
-}
-
 func aliasesOf(indices map[string]*index) (aliases []string) {
 	for _, x := range indices {
 		aliases = slices.AppendSeq(aliases, maps.Keys(x.aliases.Map()))
@@ -132,7 +138,7 @@ func aliasesOf(indices map[string]*index) (aliases []string) {
 
 // checkAliases refuses an alias that would be left with indices on two clusters.
 func checkAliases(ctx context.Context, c *cluster.Cluster, indices map[string]*index) error {
-	for _, names := range expressions(aliasesOf(indices)) {
+	for _, names := range indexname.Lists(aliasesOf(indices)) {
 		members, err := get(ctx, c, cluster.Path("_alias", names))
 		if err != nil {
 			return err
@@ -146,19 +152,6 @@ func checkAliases(ctx context.Context, c *cluster.Cluster, indices map[string]*i
 	return nil
 }
 
-// expressions joins names into lists that fit a request line.
-func expressions(names []string) (lists []string) {
-	const longest = 2500
-	for _, name := range names {
-		if last := len(lists) - 1; last >= 0 && len(lists[last])+len(name) < longest {
-			lists[last] += "," + name
-		} else {
-			lists = append(lists, name)
-		}
-	}
-	return lists
-}
-
 func conflict(format string, args ...any) error { return diag.New(diag.Conflict, format, args...) }
 
 // pair is an index and its copy, which is nil while a data stream has not rolled over that far.
@@ -168,8 +161,13 @@ type pair struct {
 	state, stateOfCopy catalog.IndexState
 }
 
+// history changes when either side may have lost operations, or given their numbers to others. It is the same in both directions.
 func (p *pair) history() string {
-	return min(p.state.History, p.stateOfCopy.History) + max(p.state.History, p.stateOfCopy.History)
+	if p.copied == nil {
+		return ""
+	}
+	sides := []string{fmt.Sprint(p.state.History, p.original.terms), fmt.Sprint(p.stateOfCopy.History, p.copied.terms)}
+	return slices.Min(sides) + slices.Max(sides)
 }
 
 func (p *pair) isReady() bool {

@@ -1,4 +1,4 @@
-package move
+package mirror
 
 import (
 	"context"
@@ -31,8 +31,8 @@ var (
 )
 
 // syncShared copies the templates that match the move, and the pipelines and scripts that they or its indices use.
-func (m *mirror) syncShared(ctx context.Context) error {
-	s := &sharing{mirror: m, seen: map[string]bool{}}
+func (m *Mirror) syncShared(ctx context.Context) error {
+	s := &sharing{Mirror: m, seen: map[string]bool{}}
 	for _, x := range m.originals {
 		for key, setting := range x.settings {
 			s.follow(ctx, key, gjson.Parse(setting))
@@ -58,7 +58,7 @@ func (m *mirror) syncShared(ctx context.Context) error {
 	return s.err
 }
 
-func (m *mirror) matches(patterns gjson.Result) bool {
+func (m *Mirror) matches(patterns gjson.Result) bool {
 	return slices.ContainsFunc(patterns.Array(), func(pattern gjson.Result) bool {
 		for name, x := range m.originals {
 			if (x.stream == "" && value.MatchesPattern(pattern.Str, name)) || (x.stream != "" && value.MatchesPattern(pattern.Str, x.stream)) {
@@ -71,7 +71,7 @@ func (m *mirror) matches(patterns gjson.Result) bool {
 
 // sharing is one walk over definitions. It stops at the first error.
 type sharing struct {
-	*mirror
+	*Mirror
 	seen map[string]bool
 	err  error
 }
@@ -134,7 +134,7 @@ func (s *sharing) copy(ctx context.Context, k kind, name string) {
 	switch {
 	case reflect.DeepEqual(rest.DecodeObject([]byte(ours.Raw)), rest.DecodeObject([]byte(theirs.Get(k.body).Raw))):
 	case theirs.Exists() && s.isFirst:
-		s.err = conflict("%s has another %s named [%s]; make the two alike, or delete that one", s.record.copying(), k.noun, name)
+		s.err = conflict("%s has another %s named [%s]; make the two alike, or delete that one", s.record.Copying(), k.noun, name)
 	case theirs.Exists() && s.shared[key] == "": // only what changes from now on is overwritten
 	default:
 		if s.err = s.refused("the "+k.noun+" ["+name+"]", send(ctx, s.to, http.MethodPut, []byte(ours.Raw), path...)); s.err == nil {

@@ -1,4 +1,4 @@
-package move
+package mirror
 
 import (
 	"context"
@@ -29,9 +29,9 @@ type part struct {
 	marks    map[int]int64
 	expected int64
 	isUnsure bool
-	// isCareful is set while the copy may hold what this part did not write, and needsSweep
+	// mustCompare is set while the copy may hold what this part did not write, and needsSweep
 	// while it may hold documents that the ledgers do not list.
-	isCareful, needsSweep bool
+	mustCompare, needsSweep bool
 	// pending are documents of the copy whose newest version has not been seen yet.
 	pending map[key]bool
 	isExact bool
@@ -52,12 +52,12 @@ func newPart(r *runner, of *pair, shards []int, from progress) *part {
 		if !of.isSplit() || shard == shards[0] {
 			p.marks[shard] = numberOf(from.Marks, shard)
 			p.expected += p.marks[shard]
-			p.isCareful = p.isCareful || (head != p.marks[shard] && !from.Untouched)
+			p.mustCompare = p.mustCompare || (head != p.marks[shard] && !from.Untouched)
 			p.needsSweep = p.needsSweep || head >= 0
 		}
 	}
-	p.isUnsure = p.isCareful
-	isUnchanged := from.Exact && !p.isCareful
+	p.isUnsure = p.mustCompare
+	isUnchanged := from.Exact && !p.mustCompare
 	for _, shard := range shards {
 		f := &feed{Shard: changefeed.Shard{Cluster: r.from, Index: of.name, Number: shard}, ledger: ledger{journal: r.journal}, seen: -1, done: numberOf(from.Done, shard)}
 		p.feeds, isUnchanged = append(p.feeds, f), isUnchanged && f.done == of.state.Heads[shard]
@@ -72,19 +72,20 @@ func (p *part) account() {
 	for shard := range p.marks {
 		total += p.stateOfCopy.Heads[shard]
 	}
-	isStray := total != p.expected && !p.isUnsure
-	if isStray {
-		p.runner.strays.Add(max(total-p.expected, 0))
+	// After a write of unknown outcome, nobody can say whose the further writes are.
+	isBypassed := total != p.expected
+	if isBypassed && !p.isUnsure {
+		p.runner.bypassingWrites.Add(max(total-p.expected, 0))
 	}
 	// A node that dies takes with it what it had not synced.
-	if isStray || slices.ContainsFunc(p.feeds, func(f *feed) bool { return f.done > p.state.Heads[f.Number] }) {
-		p.isCareful, p.needsSweep, p.isExact = true, true, false
+	if isBypassed || slices.ContainsFunc(p.feeds, func(f *feed) bool { return f.done > p.state.Heads[f.Number] }) {
+		p.mustCompare, p.needsSweep, p.isExact = true, true, false
 		for _, f := range p.feeds {
 			f.restart(-1)
 		}
 	}
 	p.expected, p.isUnsure = total, false
-	if !p.isCareful {
+	if !p.mustCompare {
 		for shard := range p.marks {
 			p.marks[shard] = p.stateOfCopy.Heads[shard]
 		}
@@ -139,7 +140,7 @@ func (p *part) catchUp(ctx context.Context, deadline time.Time) error {
 			return err
 		}
 	}
-	p.isCareful, p.needsSweep, p.isExact = false, false, true
+	p.mustCompare, p.needsSweep, p.isExact = false, false, true
 	return nil
 }
 

@@ -1,4 +1,4 @@
-package move
+package mirror
 
 import (
 	"maps"
@@ -6,9 +6,13 @@ import (
 	"time"
 
 	"pplproxy/cluster"
+	"pplproxy/migrate/move/route"
 )
 
 const (
+	// formatVersion covers the work documents and what is set aside.
+	formatVersion = 1
+
 	beatEvery = time.Second
 	// lease is how long a proxy may be silent before the others take its units. It stops writing at half of that.
 	lease = 6 * time.Second
@@ -22,17 +26,17 @@ type work struct {
 	Units   map[string]report `json:"units"`
 	// Copies holds each index's uuid on From and on To. Only such an index is ever deleted.
 	Copies map[string][2]string `json:"copies"`
-	// Strays counts the writes that reached the copy past the move, and Aside the documents kept from them.
-	Strays int64 `json:"strays"`
-	Aside  int64 `json:"aside"`
+	// Floors holds, by uuid, a primary term below which a copy was never written.
+	Floors map[string]int64 `json:"floors,omitempty"`
+	// BypassingWrites counts those that reached the copy past the move, and Aside the documents kept from them.
+	BypassingWrites int64 `json:"bypassingWrites"`
+	Aside           int64 `json:"aside"`
 }
 
 // worker is one proxy.
 type worker struct {
 	Beat int64 `json:"beat"`
-	// Saw is the record's revision at the start of its last whole round.
-	Saw int64 `json:"saw"`
-	// Problem is why that round failed. Failed means that trying again will not help.
+	// Problem is why its last round failed. Failed means that trying again will not help.
 	Problem string `json:"problem,omitempty"`
 	Failed  bool   `json:"failed,omitempty"`
 }
@@ -71,10 +75,12 @@ type progress struct {
 	Untouched bool `json:"untouched,omitempty"`
 }
 
-func (m *Manager) workOf(r Record) cluster.Document[work] {
-	return cluster.Document[work]{Cluster: m.clusters[r.To], Index: stateIndex, ID: "work-" + r.ID, Version: formatVersion, New: func() *work {
-		return &work{Workers: map[string]worker{}, Units: map[string]report{}, Copies: map[string][2]string{}}
-	}}
+func workOf(store *route.Store, r route.Record) cluster.Document[work] {
+	return cluster.Document[work]{Cluster: store.Cluster(r.To), Index: route.StateIndex, ID: "work-" + r.ID, Version: formatVersion, New: newWork}
+}
+
+func newWork() *work {
+	return &work{Workers: map[string]worker{}, Units: map[string]report{}, Copies: map[string][2]string{}, Floors: map[string]int64{}}
 }
 
 // reached returns the report that has a shard of an index, and its progress there.
@@ -137,6 +143,9 @@ func (s silences) dropSilent(w *work) {
 
 // turn swaps the sides. At a switch they were alike, so what was done on one is the mark on the other.
 func (w *work) turn(to int) {
+	if to != w.Turn+1 { // no proxy worked in the turn between
+		clear(w.Units)
+	}
 	for key, unit := range w.Units {
 		for name, p := range unit.Indices {
 			unit.Indices[name] = progress{History: p.History, Done: p.Marks, Marks: p.Done, Exact: true, Untouched: true}

@@ -1,0 +1,156 @@
+package mirror
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"pplproxy/cluster"
+	"pplproxy/internal/dsl"
+	"pplproxy/internal/indexname"
+	"pplproxy/migrate/move/route"
+)
+
+const (
+	writeBlock    = "index.blocks.write"
+	readOnlyBlock = "index.blocks.read_only"
+	fullDiskBlock = "index.blocks.read_only_allow_delete"
+	// switchMark is set together with a switch's write block, which tells that from an owner's, however late it
+	// arrives. A cluster takes any name here, and no node has this attribute.
+	switchMark = "index.routing.allocation.exclude.pplproxy_switch"
+)
+
+// blocks are an index's refusals of writes.
+type blocks struct {
+	// write and readOnly are its owner's, and go wherever it is served.
+	write, readOnly bool
+	// fullDisk is its cluster's, and stays there.
+	fullDisk bool
+	bySwitch bool
+}
+
+func blocksOf(settings map[string]gjson.Result) blocks {
+	isMarked := settings[switchMark].Exists()
+	return blocks{
+		write: settings[writeBlock].Bool() && !isMarked, bySwitch: settings[writeBlock].Bool() && isMarked,
+		readOnly: settings[readOnlyBlock].Bool(), fullDisk: settings[fullDiskBlock].Bool(),
+	}
+}
+
+// refusesWrites reports whether there is a block that a move may lift from a copy.
+func (b blocks) refusesWrites() bool { return b.write || b.readOnly || b.bySwitch }
+
+var noWriteBlock = dsl.Object{writeBlock: nil, switchMark: nil}
+
+// Block closes some serving indices to writes, for a switch.
+func (m *Mirror) Block(ctx context.Context, names []string) error {
+	return putSettings(ctx, m.from, names, dsl.Object{writeBlock: true, switchMark: "blocked"})
+}
+
+// Unblock lifts the write blocks of a move's switches from a cluster, if it may once it has found some.
+func Unblock(ctx context.Context, c *cluster.Cluster, r route.Record, may func() error) error {
+	marked, err := get(ctx, c, cluster.Path(r.Index, "_settings", switchMark), "ignore_unavailable", "true", "expand_wildcards", "all")
+	if err != nil {
+		return err
+	}
+	var names []string
+	for name, index := range marked.ForEach {
+		if len(index.Get("settings").Map()) > 0 {
+			names = append(names, name.Str)
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	if err := may(); err != nil {
+		return err
+	}
+	return putSettings(ctx, c, names, noWriteBlock)
+}
+
+// UnblockListed lifts the write blocks that a record of format version 1 lists.
+func UnblockListed(ctx context.Context, store *route.Store, r route.Record) error {
+	if r.BlockedOn == "" {
+		return nil
+	}
+	return putSettings(ctx, store.Cluster(r.BlockedOn), r.Blocked, noWriteBlock)
+}
+
+// liftBlocks makes a copy writable. It gets its owner's blocks back when it serves, or when the move ends.
+func (m *Mirror) liftBlocks(ctx context.Context, name string) error {
+	// A read-only index takes this one change, and no other with it.
+	if err := putSettings(ctx, m.to, []string{name}, dsl.Object{readOnlyBlock: nil}); err != nil {
+		return err
+	}
+	return putSettings(ctx, m.to, []string{name}, noWriteBlock)
+}
+
+// handOvers returns what the copies lack of a serving index: its final pipeline and its owner's blocks.
+// The keys are bodies of settings, and sort in the order in which they must be put.
+func (m *Mirror) handOvers() map[string][]string {
+	steps := map[string][]string{}
+	for _, name := range slices.Sorted(maps.Keys(m.originals)) {
+		original, copied := m.originals[name], m.copies[name]
+		if copied == nil {
+			continue
+		}
+		changes := dsl.Object{}
+		if pipeline := original.settings[finalPipeline]; pipeline != copied.settings[finalPipeline] {
+			changes[finalPipeline] = nil
+			if pipeline != "" {
+				changes[finalPipeline] = json.RawMessage(pipeline)
+			}
+		}
+		if original.blocks.write != copied.blocks.write || copied.blocks.bySwitch {
+			maps.Copy(changes, noWriteBlock)
+			if original.blocks.write {
+				changes[writeBlock] = true
+			}
+		}
+		isOpened := copied.blocks.readOnly && (len(changes) > 0 || !original.blocks.readOnly)
+		isClosed := original.blocks.readOnly && (isOpened || !copied.blocks.readOnly)
+		add := func(order int, settings dsl.Object) {
+			body, _ := json.Marshal(settings) // of valid JSON
+			key := strconv.Itoa(order) + " " + string(body)
+			steps[key] = append(steps[key], name)
+		}
+		if isOpened {
+			add(1, dsl.Object{readOnlyBlock: nil})
+		}
+		if len(changes) > 0 {
+			add(2, changes)
+		}
+		if isClosed {
+			add(3, dsl.Object{readOnlyBlock: true})
+		}
+	}
+	return steps
+}
+
+// handOver makes the copies fit to serve.
+func (m *Mirror) handOver(ctx context.Context) error {
+	steps := m.handOvers()
+	for _, key := range slices.Sorted(maps.Keys(steps)) {
+		_, body, _ := strings.Cut(key, " ")
+		if err := putSettings(ctx, m.to, steps[key], []byte(body)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func putSettings(ctx context.Context, c *cluster.Cluster, names []string, settings any) error {
+	for _, list := range indexname.Lists(names) {
+		_, err := c.Do(ctx, cluster.Request{Method: http.MethodPut, Path: cluster.Path(list, "_settings"), Query: skipMissing, Body: settings})
+		if err != nil && !cluster.HasStatus(err, http.StatusNotFound) {
+			return err
+		}
+	}
+	return nil
+}

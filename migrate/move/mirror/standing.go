@@ -1,0 +1,223 @@
+// Package mirror copies a move's indices from the side that serves to the other, and keeps the copy current.
+//
+// The proxies share out the shards through a work document, and each follows its own by their sequence
+// numbers. Whatever a proxy does late, because it was paused or a request was delayed, either is noticed
+// before a switch or cannot change a document after it.
+//
+// Start reading at standing.go, which is all that a switch asks for. mirror.go and shared.go copy the
+// definitions, and runner.go and part.go the documents.
+package mirror
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"pplproxy/cluster"
+	"pplproxy/internal/diag"
+	"pplproxy/internal/indexname"
+	"pplproxy/migrate/move/route"
+)
+
+// Standing is how the copy stands against the serving side.
+type Standing struct {
+	// Problem is what holds the copying up. HasFailed means that trying again will not help.
+	Problem   string
+	HasFailed bool
+	// IsFilled is set once every shard has been copied whole.
+	IsFilled bool
+	// Operations and Lag say how far the copy is behind.
+	Operations int64
+	Lag        time.Duration
+	// Difference says why the copy may not be the same as the serving side. It is "" if it is.
+	Difference string
+	// Writable are the serving indices that take writes.
+	Writable []string
+	Aliases  []string
+	// Fingerprint is that of the serving side.
+	Fingerprint string
+}
+
+// Begin copies the definitions as the caller, and returns the indices' aliases. It overwrites nothing.
+func (m *Mirror) Begin(ctx context.Context) (aliases []string, err error) {
+	m.isFirst = true
+	if err := m.read(ctx); err != nil {
+		return nil, err
+	}
+	if len(m.originals) == 0 {
+		return nil, diag.New(diag.IndexNotFound, "no index on %s matches [%s]", m.record.From, m.record.Index)
+	}
+	if err := checkAliases(ctx, m.from, m.originals); err != nil {
+		return nil, err
+	}
+	return aliasesOf(m.originals), m.align(ctx, false)
+}
+
+// Undo deletes what Begin has made.
+func (m *Mirror) Undo(ctx context.Context) (err error) {
+	// Data streams go before their templates, and those before their components.
+	for _, path := range slices.Backward(m.undo) {
+		err = errors.Join(err, change(ctx, m.to, http.MethodDelete, nil, path...))
+	}
+	return errors.Join(err, m.dropWork(ctx))
+}
+
+// Look brings the definitions up to date, and says how the documents stand.
+func (m *Mirror) Look(ctx context.Context, isHeld bool) (Standing, error) {
+	m.isSealed = false
+	standing, _, err := m.lookAtBoth(ctx, isHeld)
+	return standing, err
+}
+
+// Prepare does what it can of a switch while writes go on, and refuses one that would break something.
+func (m *Mirror) Prepare(ctx context.Context) error {
+	if err := checkAliases(ctx, m.from, m.originals); err != nil {
+		return err
+	}
+	return m.copyTombstones(ctx)
+}
+
+// Seal stops all writes to the copy, and makes it fit to serve. The record must be sealed.
+func (m *Mirror) Seal(ctx context.Context) error {
+	m.isSealed = true
+	if err := m.shutGates(ctx); err != nil {
+		return err
+	}
+	var steps errgroup.Group
+	steps.Go(func() error { return m.handOver(ctx) })
+	steps.Go(func() error { return m.copyTombstones(ctx) })
+	for _, c := range []*cluster.Cluster{m.from, m.to} {
+		steps.Go(func() error {
+			_, err := c.Do(ctx, cluster.Request{Method: http.MethodPost, Path: cluster.Path(m.record.Index, "_refresh"), Query: skipMissing})
+			return err
+		})
+	}
+	return steps.Wait()
+}
+
+// LastLook is Look after Seal. It also compares the counts, which do not rest on what the proxies report.
+func (m *Mirror) LastLook(ctx context.Context) (Standing, error) {
+	standing, pairs, err := m.lookAtBoth(ctx, true)
+	if err != nil || standing.Difference != "" {
+		return standing, err
+	}
+	if len(m.handOvers()) > 0 {
+		standing.Difference = "the copy lacks a final pipeline or a block"
+	}
+	for _, p := range pairs {
+		if len(p.copied.gates) > 0 {
+			standing.Difference = fmt.Sprintf("the copy of [%s] is being given a higher primary term", p.name)
+		}
+		if p.state.Documents != p.stateOfCopy.Documents {
+			return standing, conflict("[%s] has %d documents and its copy %d; delete the move and start it again, which repairs the copy",
+				p.name, p.state.Documents, p.stateOfCopy.Documents)
+		}
+	}
+	return standing, nil
+}
+
+// Finish leaves the copy of a move that has ended as an index like its original.
+func (m *Mirror) Finish(ctx context.Context) error {
+	if err := m.read(ctx); err != nil && m.copies == nil {
+		return err
+	}
+	return errors.Join(m.shutGates(ctx), m.openClosed(ctx), m.handOver(ctx), m.dropWork(ctx))
+}
+
+func (m *Mirror) dropWork(ctx context.Context) error {
+	return change(route.AsService(ctx), m.work.Cluster, http.MethodDelete, nil, m.work.Index, "_doc", m.work.ID)
+}
+
+var skipMissing = url.Values{"ignore_unavailable": {"true"}}
+
+func (m *Mirror) lookAtBoth(ctx context.Context, isHeld bool) (Standing, []*pair, error) {
+	var shared *work
+	var reports errgroup.Group
+	reports.Go(func() (err error) {
+		shared, err = m.work.Read(ctx)
+		return err
+	})
+	pairs, err := m.pairs(ctx, isHeld)
+	if err := cmp.Or(reports.Wait(), err); err != nil {
+		return Standing{}, nil, err
+	}
+	return m.standingOf(shared, pairs), pairs, nil
+}
+
+func (m *Mirror) standingOf(shared *work, pairs []*pair) Standing {
+	if shared.Turn < m.record.Turn {
+		shared.turn(m.record.Turn)
+	}
+	s := Standing{IsFilled: true, Aliases: aliasesOf(m.originals), Fingerprint: route.Fingerprint(m.states[0])}
+	s.Problem, s.HasFailed = shared.problem()
+	for _, p := range pairs {
+		if blocks := p.original.blocks; !blocks.refusesWrites() && !blocks.fullDisk {
+			s.Writable = append(s.Writable, p.name)
+		}
+		for shard := range int(p.original.layout[0]) {
+			unit, at, ok := shared.reached(p, shard)
+			left := int64(0)
+			if shard < len(p.state.Heads) {
+				left = p.state.Heads[shard] + 1
+			}
+			if ok {
+				left -= min(at.Done[shard]+1, left)
+			}
+			if left > 0 || !ok || !at.Exact {
+				s.Operations += left
+				s.Lag = max(s.Lag, time.Since(cmp.Or(unit.AsOf, m.record.Started)))
+			}
+			s.IsFilled = s.IsFilled && !unit.AsOf.IsZero()
+		}
+		s.Difference = cmp.Or(s.Difference, shared.difference(p))
+	}
+	for _, name := range slices.Sorted(maps.Keys(m.states[0])) {
+		if m.originals[name] == nil {
+			s.Difference = fmt.Sprintf("[%s] is being deleted", name)
+		}
+	}
+	return s
+}
+
+// difference returns "" if every operation is copied and nothing else has reached the copy, in the histories that both have now.
+func (w *work) difference(p *pair) string {
+	if !p.isReady() {
+		return fmt.Sprintf("[%s] or its copy has a shard that is not ready", p.name)
+	}
+	for shard, head := range p.state.Heads {
+		_, at, ok := w.reached(p, shard)
+		if !ok || !at.Exact || at.Done[shard] != head {
+			return fmt.Sprintf("the copy of [%s] is behind", p.name)
+		}
+		for shardOfCopy, mark := range at.Marks {
+			if p.stateOfCopy.Heads[shardOfCopy] != mark {
+				return fmt.Sprintf("the copy of [%s] has writes that are not accounted for", p.name)
+			}
+		}
+	}
+	return ""
+}
+
+// flushUncommitted commits what an asynchronous translog would commit only after seconds.
+func (m *Mirror) flushUncommitted(ctx context.Context, pairs []*pair) error {
+	var names []string
+	for _, p := range pairs {
+		if p.original.isAsync() && !slices.Equal(p.state.Heads, p.state.Committed) {
+			names = append(names, p.name)
+		}
+	}
+	for _, list := range indexname.Lists(names) {
+		if err := send(ctx, m.from, http.MethodPost, nil, list, "_flush"); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,311 @@
+package route
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"pplproxy/cluster"
+)
+
+const (
+	// StateIndex has the records, and what the proxies tell each other about the copy.
+	StateIndex = ".pplproxy-moves"
+	// formatVersion is that of the records. Version 1 has the same members, and fewer phases.
+	formatVersion = 2
+
+	// FreshFor is how long a proxy routes by what it has read. A switch is announced for that long, which
+	// spares requests a detour. Whether a write counts does not depend on it.
+	FreshFor  = time.Second
+	pollEvery = 400 * time.Millisecond
+	// A cluster is slow if a read takes longer than slowAfter. It is given up after readTimeout.
+	slowAfter   = 2 * time.Second
+	readTimeout = 10 * time.Second
+	// gatherFor is how long a read waits for the one before it to end, while more requests join it.
+	gatherFor = 10 * time.Millisecond
+)
+
+// Store reads and changes the records, and keeps a View of them current.
+type Store struct {
+	sides map[string]*side
+
+	mutex sync.Mutex
+	view  *View
+	// changed is closed and replaced with each new view, and heard with the end of each read.
+	changed, heard chan struct{}
+	// writes are those under way to the indices of a move.
+	writes map[*Write]bool
+}
+
+// side is one cluster's copy of the records. The store's mutex guards what changes.
+type side struct {
+	name     string
+	document cluster.Document[records]
+	// known is the newest that was read or written there, and merges counts those occasions.
+	known  *records
+	merges int
+	// readAt is when the last successful read began.
+	readAt time.Time
+	// failure is that of the last read. The side is lost if it did not even answer.
+	failure error
+	isLost  bool
+	// running is the newest read that was sent, and next the one that requests can still join.
+	running, next *reading
+}
+
+// reading is one read of a side, which many may wait for.
+type reading struct {
+	began time.Time
+	done  chan struct{}
+	err   error
+}
+
+// NewStore returns a store for clusters by name.
+func NewStore(clusters map[string]*cluster.Cluster) *Store {
+	s := &Store{sides: map[string]*side{}, view: &View{}, changed: make(chan struct{}), heard: make(chan struct{}), writes: map[*Write]bool{}}
+	for name, c := range clusters {
+		document := cluster.Document[records]{
+			Cluster: c, Index: StateIndex, ID: "moves", Version: formatVersion, Oldest: 1, New: newRecords, SkipUnchanged: true,
+		}
+		s.sides[name] = &side{name: name, document: document, known: newRecords()}
+	}
+	return s
+}
+
+// Cluster returns the cluster of a name that a record has.
+func (s *Store) Cluster(name string) *cluster.Cluster { return s.sides[name].document.Cluster }
+
+// Known returns the View without asking any cluster, and a channel that is closed when there is a newer one.
+func (s *Store) Known() (*View, <-chan struct{}) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return s.view, s.changed
+}
+
+// Current returns a View that a request may be routed by. A switch is announced on both of its
+// clusters, so no request waits for the slowest cluster, unless that serves indices which are being switched.
+func (s *Store) Current() *View {
+	called := time.Now()
+	s.hearFrom(called.Add(-FreshFor), len(s.sides)-1)
+	view, _ := s.Known()
+	for _, r := range view.Moves {
+		if !r.Ended && r.MayTurn() && s.Answers(r.Serving()) {
+			ctx, cancel := context.WithTimeout(context.Background(), slowAfter)
+			_ = s.readSince(ctx, r.Serving(), called) // a read goes by what is known, and a write checks for itself
+			cancel()
+		}
+	}
+	view, _ = s.Known()
+	return view
+}
+
+// Latest returns a View that is no older than the call, as far as the clusters answer.
+func (s *Store) Latest() *View {
+	s.hearFrom(time.Now().Add(time.Nanosecond), len(s.sides))
+	view, _ := s.Known()
+	return view
+}
+
+// hearFrom returns when enough clusters have been read since a time, or the others are failing or slow.
+func (s *Store) hearFrom(since time.Time, enough int) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	var asked []*reading
+	for _, from := range s.sides {
+		if !from.readAt.Before(since) {
+			enough--
+		}
+	}
+	for _, from := range s.sides {
+		if enough > 0 && from.readAt.Before(since) && from.failure == nil {
+			asked = append(asked, s.ask(from))
+		}
+	}
+	if len(asked) == 0 {
+		return
+	}
+	for patience := time.After(slowAfter); enough > 0 && len(asked) > 0; {
+		heard := s.heard
+		s.mutex.Unlock()
+		select {
+		case <-heard:
+		case <-patience:
+			enough = 0
+		}
+		s.mutex.Lock()
+		asked = slices.DeleteFunc(asked, func(r *reading) bool {
+			if r.isOver() && r.err == nil {
+				enough--
+			}
+			return r.isOver()
+		})
+	}
+}
+
+// Read returns a View with all that a cluster held when the call began.
+func (s *Store) Read(ctx context.Context, on string) (*View, error) {
+	s.mutex.Lock()
+	asked := s.ask(s.sides[on])
+	s.mutex.Unlock()
+	select {
+	case <-asked.done:
+		view, _ := s.Known()
+		return view, asked.err
+	case <-ctx.Done():
+		view, _ := s.Known()
+		return view, context.Cause(ctx)
+	}
+}
+
+// readSince reads a cluster, unless a read has begun after a time.
+func (s *Store) readSince(ctx context.Context, on string, since time.Time) error {
+	s.mutex.Lock()
+	isRead := s.sides[on].readAt.After(since)
+	s.mutex.Unlock()
+	if isRead {
+		return nil
+	}
+	_, err := s.Read(ctx, on)
+	return err
+}
+
+// IsLost reports whether a cluster did not answer when it was last asked.
+func (s *Store) IsLost(name string) bool {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	from := s.sides[name]
+	return from.isLost || (from.running != nil && !from.running.isOver() && time.Since(from.running.began) > slowAfter)
+}
+
+// Answers reports whether a cluster let the proxy itself read when it last tried.
+func (s *Store) Answers(name string) bool { return s.failureOf(name) == nil && !s.IsLost(name) }
+
+func (s *Store) failureOf(name string) error {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return s.sides[name].failure
+}
+
+func (r *reading) isOver() bool {
+	select {
+	case <-r.done:
+		return true
+	default:
+		return false
+	}
+}
+
+// ask returns a read that has not been sent yet. The caller holds the mutex.
+func (s *Store) ask(from *side) *reading {
+	if from.next == nil {
+		from.next = &reading{done: make(chan struct{})}
+		go s.read(from, from.running, from.next)
+	}
+	return from.next
+}
+
+func (s *Store) read(from *side, before, this *reading) {
+	if before != nil && !before.isOver() {
+		select {
+		case <-before.done:
+		case <-time.After(gatherFor):
+		}
+	}
+	s.mutex.Lock()
+	this.began = time.Now()
+	from.running = this
+	from.next = nil
+	merges := from.merges
+	s.mutex.Unlock()
+
+	ctx, cancel := context.WithTimeout(AsService(context.Background()), readTimeout)
+	defer cancel()
+	stored, err := from.document.Read(ctx)
+
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if err == nil {
+		s.merge(from, stored, from.merges == merges)
+		if this.began.After(from.readAt) {
+			from.readAt = this.began
+		}
+	}
+	if err == nil || !from.readAt.After(this.began) {
+		from.noteOutcome(err, ctx.Err() != nil)
+	}
+	this.err = err
+	close(this.done)
+	close(s.heard)
+	s.heard = make(chan struct{})
+}
+
+func (from *side) noteOutcome(err error, timedOut bool) {
+	if err != nil && from.failure == nil {
+		slog.Warn("moves cannot be read", "cluster", from.name, "error", err.Error())
+	}
+	_, answered := errors.AsType[*cluster.Error](err)
+	from.isLost = errors.Is(err, cluster.ErrUnreachable) || (err != nil && !answered && timedOut)
+	from.failure = err
+}
+
+// Watch reads every cluster again and again, until ctx ends.
+func (s *Store) Watch(ctx context.Context) {
+	var polls sync.WaitGroup
+	for name := range s.sides {
+		polls.Go(func() { s.poll(ctx, name) })
+	}
+	polls.Wait()
+}
+
+func (s *Store) poll(ctx context.Context, on string) {
+	// Where the proxy has no identity, each try is a failed sign-in in someone's audit log.
+	const afterRefusal = 5 * time.Second
+	for pause := pollEvery; cluster.Sleep(ctx, pause); {
+		err := s.readSince(ctx, on, time.Now().Add(-pollEvery/2))
+		if err == nil {
+			s.bringUpToDate(ctx, on)
+		}
+		pause = pollEvery
+		if view, _ := s.Known(); cluster.IsDenied(err) && !view.Active() {
+			pause = afterRefusal
+		}
+	}
+}
+
+// merge takes in what a side holds. Only the newest word from there can tell that a record is gone.
+// The caller holds the mutex.
+func (s *Store) merge(from *side, stored *records, isNewest bool) {
+	if !isNewest {
+		stored.keepNewer(from.known)
+	}
+	from.known = stored
+	from.merges++
+
+	all := map[string]Record{}
+	for _, each := range s.sides {
+		for id, r := range each.known.Moves {
+			// A move between clusters that this proxy lacks, or calls by other names, is left out.
+			if each.known.Names[id] == each.name && s.sides[r.From] != nil && s.sides[r.To] != nil {
+				all[id] = slices.MaxFunc([]Record{s.view.Record(id), all[id], r}, byRevision)
+			}
+		}
+	}
+	moves := slices.SortedFunc(maps.Values(all), func(a, b Record) int { return cmp.Or(b.Started.Compare(a.Started), cmp.Compare(a.ID, b.ID)) })
+	if !slices.EqualFunc(moves, s.view.Moves, func(a, b Record) bool { return a.ID == b.ID && a.Revision == b.Revision }) {
+		s.view = &View{Moves: moves}
+		close(s.changed)
+		s.changed = make(chan struct{})
+	}
+}
+
+func byRevision(a, b Record) int { return cmp.Compare(a.Revision, b.Revision) }
+
+// AsService returns a context whose requests carry the proxy's own identity.
+func AsService(ctx context.Context) context.Context {
+	return cluster.WithCaller(ctx, cluster.Service())
+}
