@@ -94,6 +94,8 @@ type Request struct {
 	Body   any // nil, []byte of JSON or NDJSON, or something to marshal
 	// Consume, if set, reads a successful reply as it arrives, and Do returns none.
 	Consume func(io.Reader) error
+	// AsSent, if set, gets a reply from which comments were removed, as it was before.
+	AsSent *string
 }
 
 // Path joins segments, escaping each, so that a name cannot change the route.
@@ -169,6 +171,9 @@ func (c *Cluster) exchange(ctx context.Context, request Request, answered func()
 		return reply.String(), nil
 	}
 	text := jsondoc.WithoutComments(reply.String())
+	if request.AsSent != nil && len(text) != reply.Len() {
+		*request.AsSent = reply.String()
+	}
 	if !strings.HasSuffix(request.Path, "/_search") && !gjson.Valid(text) {
 		return "", c.unreachable(ctx, errCutReply)
 	}

@@ -22,6 +22,8 @@ type Search struct {
 	Body    dsl.Object
 	// Unchecked is for a caller whose own decoding notices a reply that is cut short.
 	Unchecked bool
+	// AsSent is as in Request.
+	AsSent *string
 }
 
 // Search returns a complete reply: a failed shard or a time-out is an error.
@@ -29,7 +31,7 @@ func (c *Cluster) Search(ctx context.Context, search Search) (string, error) {
 	if err := c.compilations.admit(ctx, search.Body); err != nil {
 		return "", err
 	}
-	request := Request{Method: http.MethodPost, Path: Path(search.Indices, "_search"), Body: search.Body}
+	request := Request{Method: http.MethodPost, Path: Path(search.Indices, "_search"), Body: search.Body, AsSent: search.AsSent}
 	request.Query = url.Values{"allow_partial_search_results": {"false"}}
 	if search.Body["sort"] != nil {
 		// Unless this is given, a sort makes the cluster rank its shards by their

@@ -2,96 +2,84 @@ package verify
 
 import (
 	"context"
-	"fmt"
 	"net/http"
-	"net/url"
 	"strings"
 	"sync/atomic"
 
 	"github.com/tidwall/gjson"
 	"golang.org/x/sync/errgroup"
 
+	"pplproxy/changefeed"
 	"pplproxy/cluster"
 	"pplproxy/internal/dsl"
 )
 
-const (
-	mostSlices  = 4
-	pageBytes   = 4 << 20
-	largestPage = 5000
-	sampleSize  = 20
-)
+const shardsAtOnce = 4
 
-// count also learns the number of shards. It refreshes first, so that a write
+// listShards returns the number of documents. It refreshes first, so that a write
 // which is not yet searchable cannot hide; a user who may only read goes without.
-func (x *index) count(ctx context.Context) (int64, error) {
+func (x *index) listShards(ctx context.Context, indices []string) (int64, error) {
 	_, _ = x.cluster.Do(ctx, cluster.Request{Method: http.MethodPost, Path: cluster.Path(x.name, "_refresh")})
-	reply, err := x.cluster.Search(ctx, cluster.Search{Indices: x.name, Body: dsl.Object{"size": 0, "track_total_hits": true}})
-	x.shards = int(gjson.Get(reply, "_shards.total").Int())
-	return gjson.Get(reply, "hits.total.value").Int(), err
+	for _, name := range indices {
+		reply, err := x.cluster.Search(ctx, cluster.Search{Indices: name, Body: dsl.Object{"size": 0, "track_total_hits": false}})
+		if err != nil {
+			return 0, err
+		}
+		for number := range int(gjson.Get(reply, "_shards.total").Int()) {
+			x.shards = append(x.shards, changefeed.Shard{Cluster: x.cluster, Index: name, Number: number})
+		}
+	}
+	return x.count(ctx, dsl.MatchAll())
 }
 
-// scan reads by scroll, which every version has in the same form.
-func (x *index) scan(ctx context.Context, into chan<- record, read *atomic.Int64) error {
-	if x == nil {
-		return nil
-	}
-	sample, err := x.cluster.Search(ctx, cluster.Search{Indices: x.name, Body: dsl.Object{"size": sampleSize, "track_total_hits": false}})
-	if err != nil {
+// count asks each shard, since only those searches pass by the index's search pipeline.
+func (x *index) count(ctx context.Context, query dsl.Object) (int64, error) {
+	var total atomic.Int64
+	err := x.eachShard(ctx, func(ctx context.Context, shard changefeed.Shard) error {
+		reply, err := shard.Search(ctx, dsl.Object{"size": 0, "track_total_hits": true, "query": query})
+		total.Add(reply.Get("hits.total.value").Int())
 		return err
-	}
-	size := min(max(pageBytes*sampleSize/len(sample), 1), largestPage)
+	})
+	return total.Load(), err
+}
+
+func (x *index) eachShard(ctx context.Context, work func(context.Context, changefeed.Shard) error) error {
 	group, ctx := errgroup.WithContext(ctx)
-	slices := min(max(x.shards, 1), mostSlices)
-	for id := range slices {
-		body := dsl.Object{"size": size, "sort": []string{"_doc"}}
-		if slices > 1 {
-			body["slice"] = dsl.Object{"id": id, "max": slices}
-		}
-		group.Go(func() error {
-			for {
-				err := x.scanSlice(ctx, body, into, read)
-				// The first request is refused if the index has a smaller window.
-				if !cluster.Classify(err).Has(cluster.TooManyHits) || body["size"] == 1 {
-					return err
-				}
-				body["size"] = body["size"].(int) / 2
-			}
-		})
+	group.SetLimit(shardsAtOnce)
+	for _, shard := range x.shards {
+		group.Go(func() error { return work(ctx, shard) })
 	}
 	return group.Wait()
 }
 
-func (x *index) scanSlice(ctx context.Context, body dsl.Object, into chan<- record, read *atomic.Int64) error {
-	scroll := x.cluster.NewScroll(cluster.Search{Indices: x.name, Body: body, Query: url.Values{}})
-	defer scroll.Close(ctx)
-	var page []record
-	for left := int64(-1); left != 0; {
-		reply, err := scroll.Next(ctx)
-		if err != nil {
+// scan reads by sequence number, which lets each page be bounded in bytes. It counts in x.changed
+// the documents that were rewritten or deleted before their turn came.
+func (x *index) scan(ctx context.Context, into chan<- record, read *atomic.Int64) error {
+	if x == nil {
+		return nil
+	}
+	return x.eachShard(ctx, func(ctx context.Context, shard changefeed.Shard) error {
+		newest, err := shard.Search(ctx, dsl.Object{"size": 1, "_source": false, "track_total_hits": true, "sort": dsl.Object{"_seq_no": "desc"}})
+		left := newest.Get("hits.total.value").Int()
+		if err != nil || left == 0 {
 			return err
 		}
-		if left < 0 {
-			left = gjson.Get(reply, "hits.total.value").Int()
-		}
-		page = page[:0]
-		for _, hit := range gjson.Get(reply, "hits.hits").ForEach {
-			page = append(page, recordOf(hit))
-		}
-		if (len(page) == 0 && left > 0) || int64(len(page)) > left {
-			return fmt.Errorf("the cluster sent %d documents where %d were left", len(page), left)
-		}
-		left -= int64(len(page))
-		read.Add(int64(len(page)))
-		for _, r := range page {
-			select {
-			case into <- r:
-			case <-ctx.Done():
-				return ctx.Err()
+		last := changefeed.NumberOf(newest.Get("hits.hits.0"))
+		err = shard.Changes(ctx, -1, last, changefeed.Reading{Source: true}, func(hits []gjson.Result, _ int64) error {
+			left -= int64(len(hits))
+			read.Add(int64(len(hits)))
+			for _, hit := range hits {
+				select {
+				case into <- recordOf(hit):
+				case <-ctx.Done():
+					return ctx.Err()
+				}
 			}
-		}
-	}
-	return nil
+			return nil
+		})
+		x.changed.Add(max(left, 0))
+		return err
+	})
 }
 
 // recordOf counts the routing as content: with another, a get by id finds nothing.

@@ -69,13 +69,10 @@ func compareUnstored(ctx context.Context, from, to *index, report func(detail st
 	for _, field := range fields {
 		var counts [2]int64
 		for i, x := range []*index{from, to} {
-			reply, err := x.cluster.Search(ctx, cluster.Search{Indices: x.name, Body: dsl.Object{
-				"size": 0, "track_total_hits": true, "query": dsl.Object{"exists": dsl.Object{"field": field}},
-			}})
-			if err != nil {
+			var err error
+			if counts[i], err = x.count(ctx, dsl.Object{"exists": dsl.Object{"field": field}}); err != nil {
 				return err
 			}
-			counts[i] = gjson.Get(reply, "hits.total.value").Int()
 		}
 		what := field + ", which _source leaves out,"
 		if counts[0] != counts[1] {

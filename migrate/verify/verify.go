@@ -18,7 +18,9 @@ import (
 	"github.com/tidwall/gjson"
 	"golang.org/x/sync/errgroup"
 
+	"pplproxy/changefeed"
 	"pplproxy/cluster"
+	"pplproxy/internal/indexname"
 )
 
 // Kind is how the target departs from the source.
@@ -61,7 +63,8 @@ type index struct {
 	// name is that of the index or the data stream. The definition of a stream is that of its newest index.
 	name    string
 	mapping gjson.Result
-	shards  int
+	shards  []changefeed.Shard
+	changed atomic.Int64
 }
 
 // Run compares. An error means that nothing is proven either way.
@@ -104,6 +107,11 @@ func (c *Check) Run(ctx context.Context) (Summary, error) {
 		equal, err := c.compareDocuments(ctx, from[name], to[name], func(kind Kind, id string) { report(kind, id, "") })
 		if err != nil {
 			return summary, fmt.Errorf("%s: %w", name, err)
+		}
+		for _, x := range []*index{from[name], to[name]} {
+			if x != nil && x.changed.Load() > 0 {
+				report(Different, "", fmt.Sprintf("%d documents changed while they were read", x.changed.Load()))
+			}
 		}
 		summary.Equal += equal
 	}
@@ -151,12 +159,15 @@ func (c *Check) list(ctx context.Context, in *cluster.Cluster) (map[string]*inde
 	} else if !gjson.Valid(reply) {
 		return nil, errors.New("the reply is not JSON; is this a cluster's address?")
 	}
-	mappings := gjson.Parse(reply).Map()
+	mappings, members := gjson.Parse(reply).Map(), map[string][]string{}
 	for _, name := range slices.Sorted(maps.Keys(mappings)) {
 		// A data stream is compared whole, since a copy's generations may be cut elsewhere.
-		if stream := cluster.StreamOf(name); stream != name && !strings.HasPrefix(c.Pattern, ".ds-") {
+		if stream := indexname.StreamOf(name); stream != name && !strings.HasPrefix(c.Pattern, ".ds-") {
 			mappings[stream] = mappings[name]
+			members[stream] = append(members[stream], name)
 			delete(mappings, name)
+		} else {
+			members[name] = []string{name}
 		}
 	}
 	for name, body := range mappings {
@@ -164,7 +175,7 @@ func (c *Check) list(ctx context.Context, in *cluster.Cluster) (map[string]*inde
 		if source := found.mapping.Get("_source"); source.Get("enabled").Type == gjson.False {
 			return nil, fmt.Errorf("%s keeps no _source, so its documents cannot be compared", name)
 		}
-		count, err := found.count(ctx)
+		count, err := found.listShards(ctx, members[name])
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
