@@ -18,6 +18,8 @@ type Shard struct {
 	Cluster *cluster.Cluster
 	Index   string
 	Number  int
+	// verbatim is as in Reading.
+	verbatim bool
 	// In, if set, is a snapshot of the index to read.
 	In *cluster.Snapshot
 }
@@ -38,7 +40,8 @@ func (s Shard) Search(ctx context.Context, body dsl.Object) (gjson.Result, error
 	}
 	// What an older cluster lacks is not remembered, since it may be upgraded at any time.
 	for {
-		reply, err := s.Cluster.Search(ctx, cluster.Search{Indices: s.Index, In: s.In, Query: query, Body: body})
+		var asSent string
+		reply, err := s.Cluster.Search(ctx, cluster.Search{Indices: s.Index, In: s.In, Query: query, Body: body, AsSent: &asSent})
 		switch fault := cluster.Classify(err); {
 		case fault.Has(cluster.NoSearchPipelines) && query.Has("search_pipeline"):
 			query.Del("search_pipeline")
@@ -47,6 +50,8 @@ func (s Shard) Search(ctx context.Context, body dsl.Object) (gjson.Result, error
 		case err == nil && gjson.Get(reply, "_shards.successful").Int() == 0:
 			// A primary that is not assigned is left out, and no failure is told.
 			return gjson.Result{}, fmt.Errorf("shard %d of [%s] is not available", s.Number, s.Index)
+		case err == nil && s.verbatim && asSent != "":
+			return gjson.Parse(withVerbatimSources(reply, asSent)), nil
 		default:
 			return gjson.Parse(reply), err
 		}
@@ -59,6 +64,8 @@ type Reading struct {
 	Source any
 	// Flag, if set, is a query. The hits that it matches have matched_queries.
 	Flag dsl.Object
+	// Verbatim keeps the comments of the documents, for SourceOf.
+	Verbatim bool
 }
 
 func (r Reading) body(within dsl.Object) dsl.Object {
@@ -92,6 +99,7 @@ func sizesOf(within dsl.Object) dsl.Object {
 // Changes hands over, in pages and in order, the live documents whose numbers are after from and at most to.
 // A page has about pageBytes at most, or one document.
 func (s Shard) Changes(ctx context.Context, from, to int64, r Reading, each PageFunc) error {
+	s.verbatim = r.Verbatim
 	if r.Source == false {
 		return s.pages(ctx, from, to, mostHits, r.body, each)
 	}

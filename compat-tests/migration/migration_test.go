@@ -41,7 +41,8 @@ func TestMigration(t *testing.T) {
 		"spanning": c.spanning, "aliases": c.aliases, "verify beyond documents": c.verifyBeyondDocuments,
 		"move definitions": c.moveDefinitions, "move refusals": c.moveRefusals, "move onto a copy": c.moveOntoACopy,
 		"move a shrunk index": c.moveAShrunkIndex, "move a stream": c.moveAStream, "move a table": c.moveATable, "move deleted keys": c.moveDeletedKeys,
-		"move from a wiped cluster": c.moveFromAWipedCluster,
+		"move from a wiped cluster":     c.moveFromAWipedCluster,
+		"verify past a search pipeline": c.verifyPastASearchPipeline,
 	} {
 		t.Run(name, test)
 	}

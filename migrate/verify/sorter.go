@@ -34,10 +34,11 @@ func decodeRecord(data []byte) (record, error) {
 // sortRecords yields in order what produce sends, by way of a temporary file if that is more than
 // inMemory. It ends early after a failure, which wait then returns. ctx must be cancelled in the end.
 func sortRecords(ctx context.Context, inMemory int, produce func(context.Context, chan<- record) error) (sorted <-chan record, wait func() error) {
+	const queued = 5000
 	ctx, fail := context.WithCancelCause(ctx)
-	records := make(chan record, largestPage)
+	records := make(chan record, queued)
 	sorter, sorted, failures := extsort.Generic(records, decodeRecord, record.encode, record.compare, &extsort.Config{
-		ChunkSize: inMemory, SortedChanBuffSize: largestPage, TempFilesDir: os.TempDir(),
+		ChunkSize: inMemory, SortedChanBuffSize: queued, TempFilesDir: os.TempDir(),
 	})
 	go func() {
 		defer close(records)
