@@ -33,6 +33,7 @@ const (
 	TooManyContexts // points in time or scrolls
 	DocumentRules   // apply to the caller, who may therefore not profile a search
 	NoRoute         // the cluster has no such API
+	UnknownZone
 	NoSearchPipelines
 	NoPrimaryPreference
 
@@ -61,6 +62,7 @@ var signs = map[Fault]*regexp.Regexp{
 	NoSeqNo:            regexp.MustCompile(`^(illegal_argument|query_shard|unsupported_operation)_exception: .*(\[_seq_no\]|seq_no_primary_term|disable_sequence_numbers)`),
 	LostIndex:          regexp.MustCompile(`^(index_not_found|index_closed|shard_not_found|search_context_missing)_exception`),
 	TooManyContexts:    regexp.MustCompile(`^\w+: Trying to create too many (Point In Time|scroll) contexts`),
+	UnknownZone:        regexp.MustCompile(`^(zone_rules|date_time)_exception:|^\w+: (Unknown time-zone ID|Invalid ID for)`),
 	OutOfMemory:        regexp.MustCompile(`^circuit_breaking_exception`),
 	Cancelled:          regexp.MustCompile(`^\w+: cancelled task with reason`),
 

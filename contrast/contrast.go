@@ -29,13 +29,14 @@ type finding struct {
 // comparison is one run of a Diff.
 type comparison struct {
 	*plan.Diff
+	zone  value.Zone
 	run   Runner
 	sides counts
 }
 
 // Run returns the rows of a Diff.
-func Run(ctx context.Context, d *plan.Diff, run Runner) ([]value.Row, error) {
-	c := &comparison{Diff: d, run: run}
+func Run(ctx context.Context, d *plan.Diff, zone value.Zone, run Runner) ([]value.Row, error) {
+	c := &comparison{Diff: d, zone: zone, run: run}
 	// The patterns' counts include the rows without a line, and so give the totals.
 	count := c.totals
 	if len(d.Lines) > 0 {
@@ -81,9 +82,9 @@ func (c *comparison) row(f finding) value.Row {
 	case f.isUp(c.sides):
 		change = "up"
 	}
-	shown, _ := value.Coerce(f.values[0], value.String)
+	shown, _ := c.zone.Coerce(f.values[0], value.String)
 	if len(f.values) > 1 {
-		shown = value.OfString(f.values[0].Text() + ", " + f.values[1].Text())
+		shown = value.OfString(c.zone.Shown(f.values[0]).Text() + ", " + c.zone.Shown(f.values[1]).Text())
 	}
 	return value.Row{
 		value.OfString(strings.Join(f.fields, ", ")), shown, value.OfString(change), value.OfLong(f.selected), value.OfLong(f.baseline),

@@ -19,7 +19,7 @@ func init() {
 		return func(value.Row) (value.Value, error) { return e.Value, nil }
 	})
 	registerExpr(func(c *compiler, e *plan.Convert) evaluator {
-		return c.then(e.Value, func(v value.Value) value.Value { return value.CoerceEach(v, e.To) })
+		return c.then(e.Value, func(v value.Value) value.Value { return c.x.Env.Zone.CoerceEach(v, e.To) })
 	})
 	registerExpr(func(c *compiler, e *plan.Member) evaluator {
 		return c.then(e.Value, func(v value.Value) value.Value { return v.At(e.Path) })

@@ -39,13 +39,24 @@ func filled(ctx context.Context, x *Execution, n *plan.FillSpans, memory *Reserv
 	if times = slices.DeleteFunc(times, value.Value.IsNull); err != nil || len(times) == 0 || len(series) == 0 {
 		return rows, err
 	}
-	zone, last := cmp.Or(x.Env.Zone, time.UTC), slices.MaxFunc(times, value.Compare).Time()
-	start, err := function.LocalBucket(slices.MinFunc(times, value.Compare).Time(), n.Width, zone)
-	for ; err == nil && !start.After(last); start = function.NextBucket(start, n.Width, zone) {
+	kind, zone := n.Cells[0].Type(), x.Env.Zone
+	if kind == value.Date { // whose days are the same in any zone
+		zone = value.UTC
+	}
+	spans, err := function.SpansOf(n.Width, zone)
+	if err != nil {
+		return nil, err
+	}
+	first, last := slices.MinFunc(times, value.Compare).Time(), slices.MaxFunc(times, value.Compare).Time()
+	for start := spans.Start(first); err == nil && !start.After(last); start = spans.Next(start) {
+		key := value.CoerceEach(value.OfTimestamp(start), kind)
 		for _, name := range series {
-			if row := slices.Concat(value.Row{value.OfTimestamp(start)}, name, n.Blanks); !present[string(appendRowKey(nil, row[:n.Keys]))] {
+			if row := slices.Concat(value.Row{key}, name, n.Blanks); !present[string(appendRowKey(nil, row[:n.Keys]))] {
 				rows, err = append(rows, row), cmp.Or(err, memory.Need(row.Size()), context.Cause(ctx))
 			}
+		}
+		if kind == value.Date && spans.Next(start).Sub(start) < 24*time.Hour { // the rest of the day has the same key
+			start = key.Time().Add(24*time.Hour - time.Nanosecond)
 		}
 		if len(rows) > mostFilledRows {
 			err = diag.New(diag.LimitExceeded, "cont=true would give more than %d rows", mostFilledRows).Hint("choose a wider span, or a shorter range")

@@ -30,6 +30,7 @@ func compileRecord(c *compiler, e *plan.Record) evaluator {
 // graph holds the edges of a GraphLookup as rows of from, to and the document.
 type graph struct {
 	*plan.GraphLookup
+	zone  value.Zone
 	edges []value.Row
 	// entering lists the edges that a node leads into.
 	entering map[string][]int
@@ -87,7 +88,7 @@ func (x *Execution) readGraph(ctx context.Context, n *plan.GraphLookup, memory *
 	if err != nil {
 		return nil, err
 	}
-	g := &graph{GraphLookup: n, entering: map[string][]int{}}
+	g := &graph{GraphLookup: n, zone: x.Env.Zone, entering: map[string][]int{}}
 	g.exact = plan.Equality{Inner: n.To, Outer: n.From}.Exact() && plan.Equality{Inner: n.To, Outer: n.Start}.Exact()
 	return g, plan.Drain(ctx, rows, func(edge value.Row) error {
 		nodes := g.nodes(edge[edgeTo])
@@ -107,7 +108,7 @@ func (g *graph) nodes(v value.Value) []string {
 	var keys []string
 	for element := range v.Elements() {
 		if !g.exact {
-			element = asCompared(element)
+			element = asCompared(g.zone, element)
 		}
 		keys = append(keys, string(value.AppendKey(nil, element)))
 	}

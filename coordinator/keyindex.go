@@ -11,6 +11,7 @@ import (
 // keyer gives the hash keys of a row. Two rows that satisfy some plan.Keys share
 // a key; two that share one need not, so the condition is always checked.
 type keyer struct {
+	zone         value.Zone
 	alternatives [][]keyPart
 	key          []byte
 	cells        value.Row
@@ -25,7 +26,7 @@ func innerSide(e plan.Equality) plan.Expr { return e.Inner }
 func outerSide(e plan.Equality) plan.Expr { return e.Outer }
 
 func (c *compiler) keyer(keys plan.Keys, side func(plan.Equality) plan.Expr) *keyer {
-	k := &keyer{alternatives: make([][]keyPart, len(keys))}
+	k := &keyer{zone: c.x.Env.Zone, alternatives: make([][]keyPart, len(keys))}
 	for i, equalities := range keys {
 		for _, equality := range equalities {
 			k.alternatives[i] = append(k.alternatives[i], keyPart{eval: c.expr(side(equality)), exact: equality.Exact()})
@@ -60,23 +61,23 @@ func (k *keyer) combine(parts []keyPart, cells value.Row, visit func(key []byte)
 	prefix := len(k.key)
 	for v := range cells[0].Elements() {
 		if !parts[0].exact {
-			v = asCompared(v)
+			v = asCompared(k.zone, v)
 		}
 		k.key = value.AppendKey(k.key[:prefix], v)
 		k.combine(parts[1:], cells[1:], visit)
 	}
 }
 
-// asCompared gives text the type in which it could equal a value that is not text.
-func asCompared(v value.Value) value.Value {
+// asCompared gives text the type in which it could equal a value that is not text, and a date that of a timestamp.
+func asCompared(zone value.Zone, v value.Value) value.Value {
 	if v.Kind() != value.String {
-		return v
+		return zone.Comparable(v)
 	}
 	if number, ok := value.AsNumber(v); ok {
 		return number
 	}
-	if moment, ok := value.ParseTemporal(v.Text()); ok {
-		return moment
+	if moment, ok := zone.Parse(v.Text()); ok {
+		return zone.Comparable(moment)
 	}
 	for _, t := range []value.Type{value.Boolean, value.IP} {
 		if converted, ok := value.Coerce(v, t); ok {

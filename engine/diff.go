@@ -46,7 +46,7 @@ func (r *diffReader) Open(ctx context.Context, _ plan.Runner) (plan.Rows, error)
 			ctx = snapshot.Pin(ctx, scan.Table.Pattern)
 		}
 	}
-	rows, err := contrast.Run(ctx, r.diff, func(ctx context.Context, n plan.Node, reusable bool, each func(value.Row) error) error {
+	rows, err := contrast.Run(ctx, r.diff, r.query.Env.Zone, func(ctx context.Context, n plan.Node, reusable bool, each func(value.Row) error) error {
 		n = plan.Prune(n)
 		if reusable && r.query.reuse != nil {
 			n = r.query.reuse(ctx, n)

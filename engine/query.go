@@ -10,6 +10,7 @@ import (
 	"pplproxy/internal/diag"
 	"pplproxy/internal/function"
 	"pplproxy/internal/schema"
+	"pplproxy/internal/value"
 	"pplproxy/plan"
 	"pplproxy/pushdown"
 	"pplproxy/translate"
@@ -87,11 +88,9 @@ func (e *Engine) prepare(ctx context.Context, request Request, assume bool) (*Qu
 	}
 	q := &Query{Request: request, Env: &function.Env{Context: ctx, Now: time.Now().UTC(), Settings: inForce}, engine: e}
 	if request.TimeZone != "" {
-		zone := function.ParseZone(strings.TrimSpace(request.TimeZone))
-		if zone == nil {
+		var known bool
+		if q.Env.Zone, known = value.ParseZone(strings.TrimSpace(request.TimeZone)); !known {
 			return nil, diag.New(diag.Semantic, "unknown time_zone %q", request.TimeZone).Hint("write a name such as Europe/Berlin, or an offset such as +02:00")
-		} else if zone != time.UTC {
-			q.Env.Zone = zone
 		}
 	}
 	q.NoPushdown = q.NoPushdown || !inForce.Pushdown

@@ -97,9 +97,7 @@ func (q *Query) shown(row value.Row) value.Row {
 				row[i] = v.Items()[0]
 			}
 		}
-		if q.Env.Zone != nil {
-			row[i] = value.ShownIn(row[i], q.Env.Zone)
-		}
+		row[i] = q.Env.Zone.Shown(row[i])
 	}
 	return row
 }

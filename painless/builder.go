@@ -36,6 +36,8 @@ type Term struct {
 type Builder struct {
 	// Declined is the first thing that has no Painless form.
 	Declined string
+	// Zone is the query's.
+	Zone value.Zone
 
 	params    []json.RawMessage
 	variables []string

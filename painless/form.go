@@ -23,6 +23,8 @@ const (
 	Integer
 	Boolean
 	Time
+	// Wall takes a Time as the clocks of the query's zone show it.
+	Wall
 )
 
 // Form is one overload of a function in Painless. Add one only with a case in the
@@ -90,7 +92,7 @@ func (f *Form) accepts(args []Term, converting bool) bool {
 	}
 	for i, arg := range args {
 		kind := f.kind(i)
-		converts := (arg.Type == value.Dynamic && kind != Time) || (arg.Type == value.String && kind == Number) ||
+		converts := (arg.Type == value.Dynamic && kind != Time && kind != Wall) || (arg.Type == value.String && kind == Number) ||
 			(kind == Text && arg.Type < value.String && arg.Type != value.Float)
 		if !kind.holds(arg.Type) && (!converting || !converts) {
 			return false
@@ -102,13 +104,15 @@ func (f *Form) accepts(args []Term, converting bool) bool {
 func (k Kind) holds(t value.Type) bool {
 	return t == value.Undefined || k == Scalar || k == Whole || (k == Text && t == value.String) ||
 		(k == Number && t.IsNumeric()) || (k == Integer && t.IsInteger()) || (k == Boolean && t == value.Boolean) ||
-		(k == Time && (t == value.Timestamp || t == value.Date))
+		((k == Time || k == Wall) && (t == value.Timestamp || t == value.Date))
 }
 
 func (b *Builder) argument(arg Term, kind Kind, result value.Type) string {
 	switch {
 	case arg.Type == value.Decimal && result == value.Double, kind == Number && arg.Type == value.String:
 		arg = b.Convert(arg, value.Double)
+	case kind == Wall:
+		arg = b.wall(arg)
 	case kind.holds(arg.Type):
 	case kind == Number:
 		arg = b.number(arg)
@@ -128,12 +132,14 @@ var conversions = map[value.Type]string{
 	value.Float:  "a = asNumber(a); if (a == null) { return null; } return fraction(null, null, a.doubleValue());",
 }
 
-// Convert is value.CoerceEach.
+// Convert is value.Zone.CoerceEach.
 func (b *Builder) Convert(t Term, to value.Type) Term {
 	switch {
+	case t.Type == value.Date && to == value.Dynamic && b.Zone != value.UTC: // it would pass for a timestamp
+		return b.Decline("a date among other types in a time zone")
 	case t.constant != nil:
-		return Constant(value.CoerceEach(*t.constant, to), to)
-	case t.Type == to || to == value.Dynamic || (t.Type == value.Date && to == value.Timestamp):
+		return Constant(b.Zone.CoerceEach(*t.constant, to), to)
+	case t.Type == to || to == value.Dynamic || (t.Type == value.Date && to == value.Timestamp && b.Zone == value.UTC):
 		t.Type = to
 		return t
 	case conversions[to] == "" || t.Type.IsTemporal():

@@ -55,6 +55,9 @@ func callSpan(b *Builder, args []Term, result value.Type) Term {
 	if width == nil || width.Kind() != value.Interval {
 		return b.callForm("span", []Form{numberSpan}, args, result)
 	}
+	if len(args) > 2 {
+		return b.Decline("a span in a time zone")
+	}
 	amount, unit := width.Interval()
 	if millisIn[unit] == 0 || amount > 1e6 || args[0].Type != value.Timestamp {
 		return b.Decline("a span of %s over a %s", width.Text(), args[0].Type)

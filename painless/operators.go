@@ -50,7 +50,8 @@ func (b *Builder) compared(args []Term) []Term {
 		if v := arg.constant; v != nil && v.Kind() == value.Decimal && v.Decimal().NumDigits() <= doubleDigits && math.Abs(v.Double()) < 1e15 {
 			args[i] = b.Convert(arg, value.Double)
 		}
-		if arg.Type.IsTemporal() != args[0].Type.IsTemporal() {
+		needsZone := b.Zone != value.UTC && arg.Type.IsTemporal() && arg.Type != args[0].Type
+		if needsZone || arg.Type.IsTemporal() != args[0].Type.IsTemporal() {
 			b.Decline("a comparison of %s with %s", args[0].Type, arg.Type)
 		}
 	}

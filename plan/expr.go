@@ -37,7 +37,7 @@ type Case struct {
 // Branch is one arm of a Case.
 type Branch struct{ When, Then Expr }
 
-// Convert is value.CoerceEach: what does not convert is null.
+// Convert is CoerceEach in the query's zone: what does not convert is null.
 type Convert struct {
 	Value Expr
 	To    value.Type

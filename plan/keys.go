@@ -10,9 +10,12 @@ import (
 type Equality struct{ Inner, Outer Expr }
 
 // Exact reports whether the sides are equal just when value.Equal says so, with
-// no text to convert.
+// no text to convert, and no date to place in a time zone.
 func (e Equality) Exact() bool {
 	t, ok := value.Widen(e.Inner.Type(), e.Outer.Type())
+	if min(e.Inner.Type(), e.Outer.Type()) == value.Date && t == value.Timestamp {
+		return false
+	}
 	return ok && t != value.Dynamic && e.Inner.Type() != value.Array
 }
 

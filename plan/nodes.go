@@ -137,6 +137,8 @@ type SortKey struct {
 type Sort struct {
 	Input Node
 	Keys  []SortKey
+	// Internal is set if the order serves a later step, and is not one that the query asked for.
+	Internal bool
 }
 
 // Columns implements Node.

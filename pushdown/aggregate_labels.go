@@ -96,10 +96,11 @@ func (split *spanSplit) overSpans(e plan.Expr) (_ plan.Expr, ok bool) {
 			return split.column(e), true
 		}
 		if width, constant := args[1].(*plan.Literal); constant && width.Of == value.Interval {
-			monthly := call(function.SpanName, e.Type(), args[0], plan.Constant(value.OfInterval(1, value.Month)))
+			month := plan.Constant(value.OfInterval(1, value.Month))
+			monthly := call(function.SpanName, e.Type(), append([]plan.Expr{args[0], month}, args[2:]...)...)
 			_, direct := split.planner.spanKey(split.search, monthly)
 			if months, _ := function.SpanLength(width.Value); months > 0 && direct {
-				e = call(function.SpanName, e.Type(), monthly, width)
+				e = call(function.SpanName, e.Type(), append([]plan.Expr{monthly, width}, args[2:]...)...)
 			}
 		}
 	}

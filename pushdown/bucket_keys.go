@@ -4,7 +4,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -157,10 +156,8 @@ func (p *Planner) spanKey(s *Search, e plan.Expr) (BucketKey, bool) {
 	switch {
 	case !ok || !constant:
 		return BucketKey{}, false
-	case len(args) == 3:
-		return localSpanKey(key, width.Value, p.Env.Zone)
 	case width.Of == value.Interval && args[0].Type().IsTemporal():
-		return timeSpanKey(key, width.Value, e.Type())
+		return p.timeSpanKey(s, key, args, width.Value)
 	case width.Of.IsNumeric() && args[0].Type().IsNumeric():
 		return numberSpanKey(key, width.Value.Double(), e.Type()), true
 	}
@@ -179,53 +176,6 @@ func numberSpanKey(key BucketKey, width float64, t value.Type) BucketKey {
 		return dsl.Object{"range": dsl.Object{key.Path: dsl.Object{"gte": raw.Num - width/1e6, "lte": raw.Num + width + width/1e6}}}
 	}
 	return key
-}
-
-var calendarIntervals = map[int64]string{1: "1M", 3: "1q", 12: "1y"}
-
-func timeSpanKey(key BucketKey, width value.Value, t value.Type) (BucketKey, bool) {
-	months, micros := function.SpanLength(width)
-	switch _, unit := width.Interval(); {
-	case calendarIntervals[months] != "":
-		key.Options["calendar_interval"] = calendarIntervals[months]
-	case micros <= 0 || micros%1000 != 0:
-		return BucketKey{}, false
-	default:
-		key.Options["fixed_interval"] = strconv.FormatInt(micros/1000, 10) + "ms"
-		if unit == value.Week {
-			key.Options["offset"] = "-3d" // weeks start on a Monday, the epoch on a Thursday
-		}
-	}
-	key.Kind = "date_histogram"
-	key.Decode = func(raw gjson.Result) (value.Value, bool) { return storedValue(raw, t) }
-	key.Members = func(raw gjson.Result) dsl.Object {
-		start := time.UnixMilli(raw.Int()).UTC()
-		return TimeRange(key.Path, start, time.UnixMicro(start.AddDate(0, int(months), 0).UnixMicro()+micros))
-	}
-	return key, true
-}
-
-// localSpanKey has the cluster count on a zone's clocks. Each key must be the start of a span here too.
-func localSpanKey(key BucketKey, width value.Value, zone *time.Location) (BucketKey, bool) {
-	key, ok := timeSpanKey(key, width, value.Timestamp)
-	amount, unit := width.Interval()
-	if _, micros := function.SpanLength(width); !ok || micros >= 24*time.Hour.Microseconds() {
-		if !ok || amount != 1 || unit < value.Day {
-			return BucketKey{}, false
-		}
-		key.Options = dsl.Object{"field": key.Path, "value_type": key.Options["value_type"], "calendar_interval": unit.String()}
-		maps.DeleteFunc(key.Options, func(_ string, option any) bool { return option == nil })
-	}
-	key.Options["time_zone"] = zone.String()
-	key.Decode = func(raw gjson.Result) (value.Value, bool) {
-		start, err := function.LocalBucket(time.UnixMilli(raw.Int()), width, zone)
-		return value.OfTimestamp(start), err == nil && start.UnixMilli() == raw.Int()
-	}
-	key.Members = func(raw gjson.Result) dsl.Object {
-		start := time.UnixMilli(raw.Int())
-		return TimeRange(key.Path, start, function.NextBucket(start, width, zone))
-	}
-	return key, true
 }
 
 // filtersKey groups by a condition, or by a case whose results are constants, with

@@ -8,6 +8,7 @@ import (
 
 	"pplproxy/internal/dsl"
 	"pplproxy/internal/function"
+	"pplproxy/internal/schema"
 	"pplproxy/internal/value"
 )
 
@@ -154,18 +155,41 @@ func (x indexed) nearest(v value.Value) (term any, order int, ok bool) {
 	case own.IsNumeric() && kind.IsNumeric() && !math.IsNaN(v.Double()):
 		return x.nearestNumber(v)
 	case x.IsDate() && (kind == value.Date || kind == value.Timestamp):
-		t := v.Time().Truncate(time.Millisecond)
-		if x.Type == "date_nanos" {
-			t = slices.MinFunc([]time.Time{v.Time(), time.Unix(0, math.MaxInt64-1)}, time.Time.Compare).UTC()
-			t = slices.MaxFunc([]time.Time{t, time.Unix(0, 0)}, time.Time.Compare).UTC()
-		}
-		return t.Format("2006-01-02T15:04:05.000000000Z"), t.Compare(v.Time()), t.Year() >= 1 && t.Year() <= 9999
+		return x.nearestTime(v)
 	case own == value.Boolean && kind == own:
 		return v.IsTrue(), 0, true
 	case own == value.IP && kind == own:
 		return v.IP().String(), 0, true
 	}
 	return nil, 0, false
+}
+
+// The times that a date_nanos field can hold, or be asked for.
+var firstNanos, lastNanos = time.Unix(0, 0).UTC(), time.Unix(0, math.MaxInt64-1).UTC()
+
+func (x indexed) nearestTime(v value.Value) (term any, order int, ok bool) {
+	zone := x.planner.Env.Zone
+	instant := zone.Instant(v)
+	held := instant.Truncate(time.Millisecond)
+	if x.Type == "date_nanos" {
+		held = instant
+	}
+	order = held.Compare(instant)
+	if x.ValueType() == value.Date && x.field.Type != value.Timestamp { // the index has a day as its midnight in UTC
+		day := value.OfDate(zone.Wall(v))
+		held, order = day.Time(), zone.Instant(day).Compare(instant)
+	}
+	isNanos := func(m schema.Mapping) bool { return m.Type == "date_nanos" }
+	switch fits := !held.Before(firstNanos) && !held.After(lastNanos); {
+	case fits || !slices.ContainsFunc(x.field.Mappings, isNanos):
+	case !isNanos(x.Mapping): // the other index would refuse this one's range before it is skipped
+		return nil, 0, false
+	case held.Before(firstNanos):
+		held, order = firstNanos, 1
+	default:
+		held, order = lastNanos, -1
+	}
+	return held.Format("2006-01-02T15:04:05.000000000Z"), order, held.Year() >= 1 && held.Year() <= 9999
 }
 
 var largestIntegers = map[value.Type]int64{

@@ -44,6 +44,7 @@ const (
 
 func (p *Planner) compileScript(s *Search, inlined plan.Expr, strings stringSource) script {
 	c := &scriptCompiler{planner: p, search: s, strings: strings, passes: map[string]bool{}}
+	c.Zone = p.Env.Zone
 	if inlined.Type() == value.Dynamic && hasNarrowAlternative(inlined) {
 		c.Decline("a value whose type a key would not keep")
 	}
@@ -104,9 +105,6 @@ var wholeTextReaders = []string{function.JSONExtractName, function.JSONMemberNam
 
 func (c *scriptCompiler) call(e *plan.Call) painless.Term {
 	defer func(outer stringSource) { c.strings = outer }(c.strings)
-	if e.Fn.Name == function.SpanName && len(e.Args) > 2 {
-		return c.Decline("a span in a time zone")
-	}
 	c.cost += callCost
 	if slices.Contains(wholeTextReaders, e.Fn.Name) {
 		c.passes[plan.Describe(e)], c.strings = true, max(c.strings, keywordsOnly)

@@ -146,6 +146,11 @@ func (b *binder) assign(name string, e plan.Expr) { b.scope.set(name, b.compute(
 
 func (b *binder) sortBy(keys ...plan.SortKey) { b.node = &plan.Sort{Input: b.node, Keys: keys} }
 
+// arrangeBy sorts for the sake of a later step, or by row numbers to bring an order back.
+func (b *binder) arrangeBy(key plan.SortKey) {
+	b.node = &plan.Sort{Input: b.node, Keys: []plan.SortKey{key}, Internal: true}
+}
+
 // update gives a field a new value, and leaves its place and visibility alone.
 func (b *binder) update(f field, e plan.Expr) {
 	column := b.compute(f.name, e)

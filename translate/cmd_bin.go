@@ -100,7 +100,7 @@ func (b *binder) timeBin(at *syntax.FieldRef, e plan.Expr, options *syntax.Binni
 		least, greatest := b.extent(at, e)
 		chosen := b.call(at, "$bin_interval_for", least, greatest, intConstant(options.Bins))
 		unit := b.call(at, "$bin_unit", chosen)
-		return b.call(at, "$bin_from", b.call(at, function.SpanName, e, unit), chosen, b.call(at, function.SpanName, least, unit))
+		return b.call(at, "$bin_from", b.spanOf(at, e, unit), chosen, least, unit)
 	}
 	width.Unit = cmp.Or(width.Unit, "h")
 	interval := b.width(&width)
@@ -128,27 +128,21 @@ func (b *binder) alignedTimeBin(e plan.Expr, interval value.Value, align *syntax
 		}
 		return b.call(align, "$bin_from", e, plan.Constant(interval), origin)
 	}
-	origin, ok := value.Coerce(align.Value, value.Timestamp)
-	if written, constant := b.instant(plan.Constant(align.Value)).(*plan.Literal); ok && constant && b.Env.Zone != nil {
-		origin = written.Value
-	}
+	zone := b.Env.Zone
+	origin, ok := zone.Coerce(align.Value, value.Timestamp)
 	if seconds, err := strconv.ParseInt(text, 10, 40); err == nil {
 		origin, ok = value.OfTimestamp(time.Unix(seconds, 0)), true
 	} else if match := dayOffset.FindStringSubmatch(text); match != nil {
 		offset, _ := time.ParseDuration(cmp.Or(match[1], "0") + cmp.Or(match[2], "h"))
-		midnight := time.Unix(0, 0)
-		if b.Env.Zone != nil {
-			midnight = value.InZone(value.OfDate(value.WallIn(b.Env.Now, b.Env.Zone)).Time(), b.Env.Zone)
-		}
-		origin, ok = value.OfTimestamp(midnight.Add(offset)), true
+		origin, ok = value.OfTimestamp(zone.InstantAt(time.Unix(0, 0).Add(offset))), true
 	}
 	if !ok || origin.IsNull() {
 		b.failAt(align, diag.Semantic, "aligntime takes earliest, latest, epoch seconds, a timestamp, or @d with an offset such as @d+3h")
 		return e
 	}
 	// Each bin is made of whole spans of this width.
-	if common := function.CommonSpan(interval, origin.Time()); !common.IsNull() {
-		e = b.plainCall(align, function.SpanName, e, plan.Constant(common))
+	if common := function.CommonSpan(interval, zone.Wall(origin)); !common.IsNull() {
+		e = b.spanOf(align, e, plan.Constant(common))
 	}
 	return b.call(align, "$bin_from", e, plan.Constant(interval), plan.Constant(origin))
 }

@@ -7,6 +7,7 @@ import (
 	"pplproxy/plan"
 	"pplproxy/translate/syntax"
 	"slices"
+	"time"
 )
 
 func init() {
@@ -65,7 +66,7 @@ func bindChart(b *binder, c *syntax.Chart) {
 		if seconds := secondsPer[measured.calls[i].Call.Name]; seconds > 0 {
 			span, _ := plan.AsCall(keys[0].Value, function.SpanName)
 			amount := b.call(c, "*", b.convert(shown[i], value.Double), doubleConstant(seconds))
-			shown[i] = b.compute(shown[i].Name, b.call(c, "/", amount, b.call(c, "$bin_seconds", b.local(columns[0]), span[1])))
+			shown[i] = b.compute(shown[i].Name, b.call(c, "/", amount, b.call(c, "$bin_seconds", columns[0], span[1])))
 		} else if m.Fn.Name == "avg" && m.Args[0].Type() == value.Float {
 			shown[i] = b.compute(shown[i].Name, b.withFloatDigits(shown[i]))
 		}
@@ -143,22 +144,13 @@ func (b *binder) limitSeries(c *syntax.Chart, groups *plan.Aggregate) {
 
 // fillSpans adds the spans without rows, over the range that the filters give the time.
 func (b *binder) fillSpans(c *syntax.Chart, groups *plan.Aggregate) {
-	if len(groups.Keys) == 0 || !isTimeSpan(groups.Keys[0].Value) || groups.Keys[0].Column.Of != value.Timestamp {
+	if len(groups.Keys) == 0 || !isTimeSpan(groups.Keys[0].Value) || groups.Keys[0].Column.Of == value.Time {
 		b.failAt(c, diag.Semantic, "cont=true needs rows split by a span of time, as in timechart")
 		return
 	}
 	span, _ := plan.AsCall(groups.Keys[0].Value, function.SpanName)
 	fill := &plan.FillSpans{Input: b.node, Cells: plan.Exprs(b.node.Columns()), Keys: len(groups.Keys), Width: span[1].(*plan.Literal).Value}
-	allowed := plan.TimeRangeOf(groups.Input, span[0], value.ZoneOf(b.Env.Zone))
-	from, to := allowed.From, allowed.To
-	if !from.IsZero() {
-		fill.From = value.OfTimestamp(from)
-	}
-	if !to.IsZero() {
-		fill.To = value.OfTimestamp(to)
-	} else if !from.IsZero() && b.volatility != function.Immutable { // a range from a time before now goes on to now
-		fill.To = value.OfTimestamp(b.Env.Now)
-	}
+	fill.From, fill.To = b.filledRange(groups.Input, span[0])
 	for i, m := range groups.Measures {
 		var none value.Value
 		if name := m.Fn.Name; name == "count" || name == "sum" || name == "distinct_count" {
@@ -167,6 +159,27 @@ func (b *binder) fillSpans(c *syntax.Chart, groups *plan.Aggregate) {
 		fill.Blanks = append(fill.Blanks, none)
 	}
 	b.node = fill
+}
+
+// filledRange returns the first and the last time, or date, that the filters allow. Either may be null.
+func (b *binder) filledRange(rows plan.Node, e plan.Expr) (from, to value.Value) {
+	zone := b.Env.Zone
+	allowed := plan.TimeRangeOf(rows, e, zone)
+	if !allowed.From.IsZero() {
+		from = value.OfTimestamp(allowed.From)
+	}
+	if !allowed.To.IsZero() {
+		to = value.OfTimestamp(allowed.To)
+	} else if !from.IsNull() && b.volatility != function.Immutable { // a range from a time before now goes on to now
+		to = value.OfTimestamp(b.Env.Now)
+	}
+	if e.Type() != value.Date {
+		return from, to
+	}
+	if !from.IsNull() { // the first day that begins in the range
+		from = value.OfDate(zone.WallAt(allowed.From.Add(-time.Nanosecond)).AddDate(0, 0, 1))
+	}
+	return from, zone.CoerceEach(to, value.Date)
 }
 
 // regrouped aggregates as one series the rows of those series that some groups have.

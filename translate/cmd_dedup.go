@@ -18,20 +18,9 @@ func bindDedup(b *binder, d *syntax.Dedup) {
 		dedup.Input, b.node = b.node, dedup
 		return
 	}
-	order, earlier := b.sortKeys(d.OrderBy), sortInForce(b.node)
+	order, earlier := b.sortKeys(d.OrderBy), plan.OrderOf(b.node).Keys
 	dedup.Input, b.node = &plan.Sort{Input: b.node, Keys: order}, dedup
-	if earlier != nil {
+	if len(earlier) > 0 {
 		b.node = &plan.Sort{Input: dedup, Keys: earlier}
 	}
-}
-
-// sortInForce returns the keys that a sort has put the rows of n in order by.
-func sortInForce(n plan.Node) []plan.SortKey {
-	switch n := n.(type) {
-	case *plan.Sort:
-		return n.Keys
-	case *plan.Filter, *plan.Extend, *plan.Limit, *plan.Dedup:
-		return sortInForce(plan.Inputs(n)[0])
-	}
-	return nil
 }

@@ -27,7 +27,7 @@ func bindMakeResults(b *binder, m *syntax.MakeResults) {
 	var err error
 	switch m.Format {
 	case "csv":
-		table, err = csvValues(m.Data)
+		table, err = csvValues(m.Data, b.Env.Zone)
 	case "json":
 		table, err = jsonValues(m.Data)
 	default:
@@ -53,7 +53,7 @@ var csvTypes = map[string]value.Type{
 	"timestamp": value.Timestamp, "ip": value.IP,
 }
 
-func csvValues(data string) (*plan.Values, error) {
+func csvValues(data string, zone value.Zone) (*plan.Values, error) {
 	reader := csv.NewReader(strings.NewReader(data))
 	reader.FieldsPerRecord, reader.TrimLeadingSpace = -1, true
 	records, err := reader.ReadAll()
@@ -74,7 +74,7 @@ func csvValues(data string) (*plan.Values, error) {
 		if len(table.Rows)*len(table.Output) > maxMadeCells {
 			break // the caller refuses it
 		}
-		row, err := csvRow(record, table.Output)
+		row, err := csvRow(record, table.Output, zone)
 		if err != nil {
 			return nil, err
 		}
@@ -108,7 +108,7 @@ func csvColumns(header []string) ([]*plan.Column, error) {
 	return columns, nil
 }
 
-func csvRow(record []string, columns []*plan.Column) (value.Row, error) {
+func csvRow(record []string, columns []*plan.Column, zone value.Zone) (value.Row, error) {
 	if len(record) > len(columns) {
 		return nil, fmt.Errorf("a CSV row has more columns than the header: %s", strings.Join(record, ","))
 	}
@@ -118,7 +118,7 @@ func csvRow(record []string, columns []*plan.Column) (value.Row, error) {
 			continue
 		}
 		var ok bool
-		if row[i], ok = value.Coerce(value.OfString(cell), columns[i].Of); !ok || (columns[i].Of.IsInteger() && strings.Contains(cell, ".")) {
+		if row[i], ok = zone.Coerce(value.OfString(cell), columns[i].Of); !ok || (columns[i].Of.IsInteger() && strings.Contains(cell, ".")) {
 			return nil, fmt.Errorf("cannot parse %q as %s", cell, columns[i].Of)
 		}
 	}

@@ -31,7 +31,7 @@ func bindMvCombine(b *binder, m *syntax.MvCombine) {
 		first := b.aggregate(m, f.name, "$firstrow", f.column)
 		aggregate.Measures, b.scope.fields[i].column = append(aggregate.Measures, first), first.Column
 	}
-	// The projection keeps reverse from taking this order for one that was asked for.
-	b.node = &plan.Project{Input: &plan.Sort{Input: aggregate, Keys: []plan.SortKey{{Value: place.Column}}}, Keep: aggregate.Columns()}
+	b.node = aggregate
+	b.arrangeBy(plan.SortKey{Value: place.Column})
 	b.update(target, combined.Column)
 }

@@ -1,17 +1,9 @@
 package translate
 
 import (
-	"math"
-	"slices"
-	"strings"
-	"time"
-	"unicode"
-
 	"pplproxy/internal/diag"
 	"pplproxy/internal/dsl"
-	"pplproxy/internal/function"
 	"pplproxy/internal/schema"
-	"pplproxy/internal/value"
 	"pplproxy/plan"
 	"pplproxy/translate/syntax"
 )
@@ -58,8 +50,13 @@ func (b *binder) searchCondition(e syntax.Expr, underNot bool) plan.Expr {
 		b.warn("no index has the field [%s], so the search term on it matches nothing", term.Field.Name)
 	}
 	var condition plan.Expr
+	isBound := term.Operator == "earliest" || term.Operator == "latest"
+	if known && !isBound {
+		condition = b.timeTerm(field.column, term)
+	}
 	switch {
-	case term.Operator == "earliest" || term.Operator == "latest":
+	case condition != nil:
+	case isBound:
 		operator, bound := b.timeBound(term)
 		if !known {
 			return boolConstant(false)
@@ -67,9 +64,9 @@ func (b *binder) searchCondition(e syntax.Expr, underNot bool) plan.Expr {
 		condition = b.compare(term, operator, field.column, bound)
 	case !known:
 		return boolConstant(false)
-	case b.isSearchable(field, term):
+	case b.isSearchable(field):
 		return b.matches(term, "a search term", []plan.Expr{field.column}, func(table *schema.Table, paths []string) dsl.Object {
-			return fieldQuery(table, paths[0], term, b.Env.Zone)
+			return fieldQuery(table, paths[0], term, b.clusterZone())
 		})
 	default:
 		condition = b.searchComparison(field.column, term)
@@ -96,21 +93,9 @@ func (b *binder) refuseMistakenTerm(term *syntax.SearchTerm) {
 	}
 }
 
-// isSearchable is false for what the cluster cannot answer: a field that is not
-// indexed, and a timestamp in PPL's form, which its date formats rarely take.
-func (b *binder) isSearchable(f field, term *syntax.SearchTerm) bool {
+// isSearchable is false for what the cluster cannot answer: a field that is not indexed.
+func (b *binder) isSearchable(f field) bool {
 	if f.isUnmappedName() {
-		return false
-	}
-	if f.column.Of == value.Timestamp && b.Env.Zone != nil && term.Operator != "=" && term.Operator != "!=" {
-		if _, written := value.ParseTemporal(term.Values[0]); written {
-			return false
-		}
-	}
-	if f.column.Of.IsTemporal() && !slices.ContainsFunc(term.Values, func(text string) bool {
-		_, ok := value.ParseTemporal(text)
-		return !ok || !strings.Contains(text, " ")
-	}) {
 		return false
 	}
 	anyQuery := func(*schema.Table, []string) string { return "" }
@@ -140,24 +125,4 @@ func (b *binder) searchComparison(field plan.Expr, term *syntax.SearchTerm) plan
 		return plan.Predicate("not", condition)
 	}
 	return condition
-}
-
-// timeBound reads seconds since the epoch, an absolute time or a relative one.
-func (b *binder) timeBound(term *syntax.SearchTerm) (operator string, bound plan.Expr) {
-	text := term.Values[0]
-	operator = ">="
-	if term.Operator == "latest" {
-		operator = "<="
-	}
-	if seconds, ok := value.ParseNumber(text); ok {
-		instant := time.UnixMicro(int64(math.Round(seconds.Double() * 1e6)))
-		return operator, plan.Constant(value.OfTimestamp(instant))
-	}
-	bound = b.call(term, function.RelativeTimeName, textConstant(text))
-	literal, folded := bound.(*plan.Literal)
-	if isAbsolute := text != "" && unicode.IsDigit(rune(text[0])); folded && b.err == nil && isAbsolute && operator == "<=" && !strings.Contains(text, ".") {
-		// An end written in whole seconds includes all of that second.
-		return "<", plan.Constant(value.OfTimestamp(literal.Value.Time().Add(time.Second)))
-	}
-	return operator, bound
 }

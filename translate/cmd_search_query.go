@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"time"
 	"unicode"
 
 	"pplproxy/internal/dsl"
@@ -107,14 +106,15 @@ func anyFieldQuery(text string) dsl.Object {
 	return queryString(query, false)
 }
 
-// fieldQuery leaves it to the cluster to read the value as the field's type.
-func fieldQuery(table *schema.Table, path string, term *syntax.SearchTerm, zone *time.Location) dsl.Object {
+// fieldQuery leaves it to the cluster to read the value as the field's type, and a time in the zone, if there is one.
+func fieldQuery(table *schema.Table, path string, term *syntax.SearchTerm, zone string) dsl.Object {
 	f := cmp.Or(table.Field(path), &schema.Field{})
+	inZone := zone != "" && slices.ContainsFunc(f.Mappings, func(m schema.Mapping) bool { return m.ValueType() == value.Timestamp })
 	query := func(text string) dsl.Object {
 		// Over conflicting types, an index that cannot read the value has no match.
 		q := queryString(searchValue(path).pattern()+":"+text, f.Type == value.Dynamic)
-		if zone != nil && f.Type == value.Timestamp {
-			q["query_string"].(dsl.Object)["time_zone"] = zone.String()
+		if inZone {
+			q["query_string"].(dsl.Object)["time_zone"] = zone
 		}
 		return q
 	}
@@ -132,7 +132,11 @@ func fieldQuery(table *schema.Table, path string, term *syntax.SearchTerm, zone 
 	var inText []dsl.Object
 	for _, text := range term.Values {
 		v := parseSearchValue(text)
-		texts = append(texts, v.syntax())
+		if inZone && !v.hasWildcard() { // the cluster applies a zone only to ranges
+			texts = append(texts, "["+v.syntax()+" TO "+v.syntax()+"]")
+		} else {
+			texts = append(texts, v.syntax())
+		}
 		for i, m := range f.Mappings {
 			if m.Type == "text" && v.hasWildcardAndSpace() {
 				inText = append(inText, dsl.All(dsl.InIndices(f.IndicesOf(i)), v.inWords(path)))

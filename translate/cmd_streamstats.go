@@ -32,11 +32,15 @@ func bindStreamStats(b *binder, s *syntax.StreamStats) {
 		}
 		running.ResetAfter, b.locals = b.condition(s.ResetAfter), outer
 	}
+	order, measures := plan.OrderOf(b.node).Keys, running.Measures
+	var place *plan.Column
 	if s.TimeWindow != nil {
-		b.frameByTime(running, s)
+		place = b.frameByTime(running, s, order)
 	}
-	order, measures := sortInForce(b.node), running.Measures
 	running.Input, b.node = b.node, running
+	if place != nil {
+		b.arrangeBy(plan.SortKey{Value: place})
+	}
 	var columns []*plan.Column
 	for _, a := range measured.calls {
 		if !isPositional(a.Call) {
@@ -53,7 +57,8 @@ func bindStreamStats(b *binder, s *syntax.StreamStats) {
 }
 
 // frameByTime puts the rows in the order of their time, unless they are in it or its reverse.
-func (b *binder) frameByTime(running *plan.Running, s *syntax.StreamStats) {
+// If it moves them, it returns the number that each had before.
+func (b *binder) frameByTime(running *plan.Running, s *syntax.StreamStats, order []plan.SortKey) (place *plan.Column) {
 	width := b.width(s.TimeWindow)
 	var micros int64
 	if width.Kind() == value.Interval {
@@ -64,13 +69,15 @@ func (b *binder) frameByTime(running *plan.Running, s *syntax.StreamStats) {
 	}
 	written := b.field(s.Time)
 	key := plan.SortKey{Value: b.convert(written, value.Timestamp)}
-	if order := sortInForce(b.node); len(order) > 0 && order[0].Value == key.Value {
+	if len(order) > 0 && order[0].Value == key.Value {
 		key = order[0]
 	} else {
-		b.sortBy(key)
+		place = b.rowNumber(s)
+		b.arrangeBy(key)
 	}
 	running.Time, running.Size = key.Value, int(micros)
 	running.Descending = key.Descending
+	return place
 }
 
 // isPositional is true for the calls that read a row's place in its group, whatever the window.
@@ -105,8 +112,8 @@ func (b *binder) neighbour(call *syntax.Call, keys []plan.Expr) plan.Expr {
 	}
 	if call.Name == "lead" {
 		place := plan.SortKey{Value: b.rowNumber(call)}
-		b.sortBy(plan.SortKey{Value: place.Value, Descending: true})
-		defer b.sortBy(place)
+		b.arrangeBy(plan.SortKey{Value: place.Value, Descending: true})
+		defer b.arrangeBy(place)
 	}
 	// In a tuple, a null is a value that first does not skip.
 	first, count := b.aggregate(call, call.Name, "first", b.call(call, "$tuple", args[0], boolConstant(true))), b.aggregate(call, "rows", "count")

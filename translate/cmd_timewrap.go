@@ -17,11 +17,15 @@ func bindTimewrap(b *binder, t *syntax.Timewrap) {
 		b.failAt(t, diag.Semantic, "timewrap must follow timechart: it needs a time and then a measure")
 		return
 	}
-	reference, ok := searchEnd(b.node)
-	if !ok || t.AlignToNow {
+	when, measured := fields[0].column, fields[len(fields)-1]
+	end := plan.TimeRangeOf(b.node, when, b.Env.Zone).To
+	if b.Env.Zone != value.UTC && isInDays(period) && isInDays(chartedWidth(b.node)) { // a day may start after midnight
+		when = b.compute(when.Name, b.call(t, "date", when))
+	}
+	var reference plan.Expr = plan.Constant(value.OfTimestamp(end))
+	if end.IsZero() || t.AlignToNow {
 		reference = b.call(t, "now")
 	}
-	when, measured := fields[0].column, fields[len(fields)-1]
 	_, latest := b.extent(t, when)
 	before := b.compute("before", b.call(t, "$wrap_periods", when, latest, reference, period))
 	b.sortBy(plan.SortKey{Value: before, Descending: true})
@@ -34,11 +38,15 @@ func bindTimewrap(b *binder, t *syntax.Timewrap) {
 	for _, split := range fields[1 : len(fields)-1] {
 		pivot.Keys = append(pivot.Keys, plan.Assign(split.name, split.column))
 	}
+	shown := len(pivot.Keys)
+	if b.Env.Zone != value.UTC {
+		pivot.Keys = append(pivot.Keys, plan.Assign("place", b.call(t, "$wrap_place", when, latest, period)))
+	}
 	pivot.Measures = []plan.Measure{
 		b.aggregate(t, "all", "$firstrow", all.Column), b.aggregate(t, "names", "$rows", name), b.aggregate(t, "values", "$rows", measured.column),
 	}
 	columns, keys := pivot.Columns(), len(pivot.Keys)
-	b.node, b.scope = pivot, scopeOf(columns[:keys]...)
+	b.node, b.scope = pivot, scopeOf(columns[:shown]...)
 	b.sortBy(plan.SortKey{Value: columns[0]})
 	series := spreadField(b.compute("series", b.call(t, "$wrap_columns", plan.Exprs(columns[keys:])...)), true)
 	series.spread.inOrder = true
@@ -51,27 +59,21 @@ func bindTimewrap(b *binder, t *syntax.Timewrap) {
 	}
 }
 
-// searchEnd finds the tightest upper bound that a filter puts on the time of the rows.
-func searchEnd(n plan.Node) (end plan.Expr, found bool) {
+// chartedWidth returns the width of the last span of time that rows were grouped by, or nil.
+func chartedWidth(n plan.Node) (width plan.Expr) {
 	plan.Walk(n, nil, func(n plan.Node) {
-		filter, ok := n.(*plan.Filter)
-		if !ok {
-			return
-		}
-		for _, condition := range plan.Conjuncts(filter.Condition) {
-			if bound, ok := timeUpperBound(condition); ok && (!found || value.Compare(bound, end.(*plan.Literal).Value) < 0) {
-				end, found = plan.Constant(bound), true
-			}
+		if groups, ok := n.(*plan.Aggregate); ok && width == nil && len(groups.Keys) > 0 && isTimeSpan(groups.Keys[0].Value) {
+			width = groups.Keys[0].Value.(*plan.Call).Args[1]
 		}
 	})
-	return end, found
+	return width
 }
 
-func timeUpperBound(condition plan.Expr) (value.Value, bool) {
-	for _, bound := range plan.BoundsOf(condition) {
-		if name := bound.Column.Name; bound.Upper && (name == "@timestamp" || name == "timestamp") && bound.Limit.Kind().IsTemporal() {
-			return bound.Limit, true
-		}
+func isInDays(width plan.Expr) bool {
+	literal, ok := width.(*plan.Literal)
+	if !ok || literal.Of != value.Interval {
+		return false
 	}
-	return value.Null, false
+	_, unit := literal.Value.Interval()
+	return unit >= value.Day
 }

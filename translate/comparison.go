@@ -5,6 +5,7 @@ import (
 
 	"pplproxy/internal/diag"
 	"pplproxy/internal/function"
+	"pplproxy/internal/schema"
 	"pplproxy/internal/value"
 	"pplproxy/plan"
 	"pplproxy/translate/syntax"
@@ -83,20 +84,33 @@ func (b *binder) compare(at syntax.Expr, operator string, args ...plan.Expr) pla
 			return matches
 		}
 	}
-	if slices.ContainsFunc(args, func(e plan.Expr) bool { return e.Type() == value.Timestamp }) {
-		for i, arg := range args {
-			if _, written := arg.(*plan.Literal); !written {
-				args[i] = b.instant(arg)
-			}
-		}
-	}
 	for i := 1; i < len(args); i++ {
-		args[i] = b.literalLike(at, args[i], args[0].Type())
+		args[i] = b.literalLike(at, args[i], b.typeAgainst(args[0], args[i]))
 	}
 	if len(args) == 2 {
-		args[0] = b.literalLike(at, args[0], args[1].Type())
+		args[0] = b.literalLike(at, args[0], b.typeAgainst(args[1], args[0]))
 	}
 	return b.call(at, operator, args...)
+}
+
+// typeAgainst is the type of e when it is compared with another expression. A field
+// that only some indices map as a date is a timestamp against the text of one.
+func (b *binder) typeAgainst(e, other plan.Expr) value.Type {
+	if literal, ok := other.(*plan.Literal); ok && e.Type() == value.Dynamic && literal.Value.Kind() == value.String {
+		if _, isTime := value.Coerce(literal.Value, value.Timestamp); isTime && b.holdsTimes(e) {
+			return value.Timestamp
+		}
+	}
+	return e.Type()
+}
+
+// holdsTimes reports whether e is a date or a timestamp, if only in some indices.
+func (b *binder) holdsTimes(e plan.Expr) bool {
+	if e.Type() != value.Dynamic {
+		return e.Type() == value.Timestamp || e.Type() == value.Date
+	}
+	f := b.mappedField(e)
+	return f != nil && slices.ContainsFunc(f.Mappings, schema.Mapping.IsDate)
 }
 
 // negated binds not. An equality on a field of nested objects is negated for each object.
@@ -119,7 +133,7 @@ func (b *binder) literalLike(at syntax.Expr, e plan.Expr, other value.Type) plan
 	if v.Kind() == value.String {
 		switch {
 		case other.IsTemporal():
-			v, ok = value.ParseTemporal(v.Text())
+			v, ok = b.Env.Zone.Parse(v.Text())
 		case other == value.IP:
 			v, ok = value.Coerce(v, other)
 		case other == value.Boolean:
@@ -131,18 +145,16 @@ func (b *binder) literalLike(at syntax.Expr, e plan.Expr, other value.Type) plan
 			b.failAt(at, diag.Evaluation, "%s is not a valid %s", literal.Value, other)
 		}
 	}
-	switch isWritten := literal.Of != value.Timestamp && (v.Kind() == value.Date || v.Kind() == value.Timestamp); {
+	switch {
 	case v.IsNull():
 		return nullOf(other)
-	case isWritten && other == value.Timestamp && b.Env.Zone != nil:
-		return b.instant(literal)
 	case v.Kind() == value.Interval && other.IsNumeric(): // such as the difference of two times
 		if _, micros := function.SpanLength(v); micros != 0 {
 			v = value.OfDouble(float64(micros) / 1e6)
 		}
 	case v.Kind() == value.Decimal && (other == value.Float || other == value.Double),
 		v.Kind() == value.Date && other == value.Timestamp:
-		v, _ = value.Coerce(v, other)
+		v, _ = b.Env.Zone.Coerce(v, other)
 	}
 	return plan.Constant(v)
 }

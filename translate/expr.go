@@ -86,13 +86,6 @@ func bindCall(b *binder, call *syntax.Call) plan.Expr {
 // call checks a call against the function table, and folds it if it is constant.
 // Errors point at the syntax at.
 func (b *binder) call(at syntax.Expr, name string, args ...plan.Expr) plan.Expr {
-	if b.Env.Zone != nil {
-		return b.callInZone(at, name, args)
-	}
-	return b.plainCall(at, name, args...)
-}
-
-func (b *binder) plainCall(at syntax.Expr, name string, args ...plan.Expr) plan.Expr {
 	fn, ok := function.Lookup(name)
 	if !ok {
 		err := diag.At(at.Where(), diag.Syntax, "unknown function %q", name).Suggest(name, slices.DeleteFunc(function.Names(), function.IsInternal))
@@ -154,14 +147,8 @@ func (b *binder) fold(at syntax.Expr, e plan.Expr) plan.Expr {
 
 // convert makes e have type to. What does not convert is null.
 func (b *binder) convert(e plan.Expr, to value.Type) plan.Expr {
-	switch to {
-	case value.String:
-		e = b.local(e)
-	case value.Timestamp:
-		e = b.instant(e)
-	}
 	if literal, ok := e.(*plan.Literal); ok {
-		return &plan.Literal{Value: value.CoerceEach(literal.Value, to), Of: to}
+		return &plan.Literal{Value: b.Env.Zone.CoerceEach(literal.Value, to), Of: to}
 	}
 	if e.Type() == to {
 		return e

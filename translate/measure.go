@@ -40,9 +40,7 @@ func (b *binder) measure(a syntax.Aggregate) plan.Measure {
 	if fn, ok := function.LookupAggregate(name); ok && len(bound) > 0 && strings.HasPrefix(fn.Name, "distinct_count") {
 		bound[0] = b.groupable(bound[0])
 	}
-	if len(bound) > 0 && (name == "list" || name == "values") {
-		bound[0] = b.local(bound[0])
-	} else if len(bound) > 0 && (name == "min" || name == "max") {
+	if len(bound) > 0 && (name == "min" || name == "max") {
 		b.adviseCast(args[0], bound[0])
 		bound[0] = b.orderable(args[0], bound[0])
 	}

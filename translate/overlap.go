@@ -31,7 +31,7 @@ func (b *binder) keepWinners(overlap *schema.Overlap) {
 		return b.scope.fields[slices.IndexFunc(b.scope.fields, func(f field) bool { return f.name == name })].column
 	}
 	if overlap.VersionColumn != "" {
-		b.sortBy(plan.SortKey{Value: column(overlap.VersionColumn), Descending: true})
+		b.arrangeBy(plan.SortKey{Value: column(overlap.VersionColumn), Descending: true})
 	}
 	b.node = &plan.Dedup{Input: b.node, Keys: []plan.Expr{column("_index"), column("_id")}, Count: 1}
 }

@@ -3,6 +3,7 @@ package translate
 import (
 	"encoding/json"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -40,6 +41,9 @@ var relevanceOptions = map[string]string{
 	"query_string": "allow_leading_wildcard default_field enable_position_increments escape fuzziness fuzzy_rewrite " +
 		"max_determinized_states phrase_slop quote_analyzer rewrite tie_breaker time_zone type" + languageOptions,
 }
+
+// mayHoldTime spares other queries the name of a zone, which an old cluster may not know.
+var mayHoldTime = regexp.MustCompile(`\d{4}|\bnow\b`)
 
 func bindRelevance(b *binder, call *syntax.Call) plan.Expr {
 	r := call.Args[0].(*syntax.Relevance)
@@ -99,6 +103,9 @@ func (b *binder) relevanceParameters(function string, r *syntax.Relevance) dsl.O
 			b.failAt(option, diag.Semantic, "the option %s is given twice", option.Name)
 		}
 		parameters[name] = text
+	}
+	if zone := b.clusterZone(); zone != "" && function == "query_string" && parameters["time_zone"] == nil && mayHoldTime.MatchString(r.Query.Text()) {
+		parameters["time_zone"] = zone
 	}
 	return parameters
 }

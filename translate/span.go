@@ -12,7 +12,16 @@ import (
 
 // span returns the start of the bucket that e falls in.
 func (b *binder) span(e plan.Expr, width *syntax.Width) plan.Expr {
-	return b.call(width, function.SpanName, e, plan.Constant(b.width(width)))
+	return b.spanOf(width, e, plan.Constant(b.width(width)))
+}
+
+// spanOf counts spans of time on the query's clocks.
+func (b *binder) spanOf(at syntax.Expr, e, width plan.Expr) plan.Expr {
+	span := b.call(at, function.SpanName, e, width)
+	if b.Env.Zone == value.UTC || span.Type() != value.Timestamp {
+		return span
+	}
+	return b.call(at, function.SpanName, e, width, textConstant(b.Env.Zone.String()))
 }
 
 // width returns a positive number, or an interval if there is a unit.

@@ -25,7 +25,9 @@ var distinctAggregates = []Aggregate{
 		Name: "values", Doc: "The distinct values as text, sorted; at most plugins.ppl.values.max.limit of them, and null if there are none.",
 		Sig: takes(anything).returns(value.Array), AnyOrder: true,
 		Prepare: func(env *Env, _ Site) (func() Accumulator, error) {
-			return func() Accumulator { return &textSet{limit: env.Settings.ValuesLimit, texts: map[string]struct{}{}} }, nil
+			return func() Accumulator {
+				return &textSet{zone: env.Zone, limit: env.Settings.ValuesLimit, texts: map[string]struct{}{}}
+			}, nil
 		},
 	},
 }
@@ -114,13 +116,14 @@ func (d *distinctCounter) Result() (value.Value, error) {
 }
 
 type textSet struct {
+	zone  value.Zone
 	limit int
 	texts map[string]struct{}
 }
 
 func (s *textSet) Add(args []value.Value) (grown int64, err error) {
 	for element := range args[0].Elements() {
-		text := element.Text()
+		text := s.zone.Shown(element).Text()
 		if _, known := s.texts[text]; !known && (s.limit == 0 || len(s.texts) < s.limit) {
 			s.texts[strings.Clone(text)] = struct{}{}
 			grown += 2*setEntrySize + int64(len(text))

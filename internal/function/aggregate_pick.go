@@ -44,9 +44,10 @@ var pickingAggregates = []Aggregate{
 	{
 		Name: "list", Doc: "The first 100 values as text, with duplicates; null if there are none.",
 		Sig: takes(anything).returns(value.Array),
-		Prepare: accumulate(func(Site) Accumulator {
-			return &collector{limit: ListSize, show: func(v value.Value) value.Value { return value.OfString(v.Text()) }}
-		}),
+		Prepare: func(env *Env, _ Site) (func() Accumulator, error) {
+			asText := func(v value.Value) value.Value { return value.OfString(env.Zone.Shown(v).Text()) }
+			return func() Accumulator { return &collector{limit: ListSize, show: asText} }, nil
+		},
 	},
 }
 

@@ -1,7 +1,6 @@
 package function
 
 import (
-	"math"
 	"time"
 
 	"pplproxy/internal/value"
@@ -14,29 +13,42 @@ func init() { register("Binning", timeBinFunctions) }
 var timeBinFunctions = []Function{
 	{
 		Name: "$bin_month", Sig: takes(spannedTime).returns(value.String),
-		Eval: func(_ *Env, args []value.Value) (value.Value, error) {
-			return value.OfString(args[0].Time().Format("2006-01")), nil
+		Eval: func(env *Env, args []value.Value) (value.Value, error) {
+			return value.OfString(env.Zone.Wall(args[0]).Format("2006-01")), nil
 		},
 	},
 	{
-		// $bin_from is the start of a time's bin, where bins are counted from an origin.
-		Name: "$bin_from", Sig: takes(spannedTime, spanWidth, spannedTime).returnsFirst(),
-		Eval: func(_ *Env, args []value.Value) (value.Value, error) {
-			steps := stepsOf(args[1])
-			origin := steps.place(args[2].Time())
-			start, _ := value.Coerce(value.OfTimestamp(steps.time(origin+floorTo(steps.place(args[0].Time())-origin, steps.size))), args[0].Kind())
-			return start, nil
+		// $bin_from is the start of a time's bin, where bins are counted from the clock time
+		// of an origin, perhaps rounded down to a unit.
+		Name: "$bin_from", Sig: takes(spannedTime, spanWidth, spannedTime).optional(spanWidth).returnsFirst(),
+		Eval: func(env *Env, args []value.Value) (value.Value, error) {
+			spans, err := spansFor(args[0], args[1], env.Zone)
+			if err != nil {
+				return value.Null, err
+			}
+			origin := env.Zone.Wall(args[2])
+			if len(args) == 4 {
+				origin = startOfUnit(origin, args[3])
+			}
+			spans.origin = spans.steps.place(origin)
+			return spans.startOf(args[0]), nil
 		},
 	},
 	{
 		// $bin_interval_for is the shortest round interval that covers a range with so many bins.
 		Name: "$bin_interval_for", Sig: takes(spannedTime, spannedTime, anInteger).returns(value.Interval),
-		Eval: func(_ *Env, args []value.Value) (interval value.Value, _ error) {
+		Eval: func(env *Env, args []value.Value) (interval value.Value, _ error) {
+			least, greatest := env.Zone.Wall(args[0]), env.Zone.Wall(args[1])
+			// Where the clocks go back, the same clock times hold more short bins.
+			repeated := max(args[1].Time().Sub(args[0].Time())-greatest.Sub(least), 0)
 			for _, round := range roundIntervals {
-				first, _ := timeBucket(args[0], value.OfInterval(1, round.unit))
+				first, last := startOfUnit(least, value.OfInterval(1, round.unit)), greatest
+				if round.unit < value.Day {
+					last = last.Add(repeated)
+				}
 				for _, amount := range round.amounts {
 					interval = value.OfInterval(amount, round.unit)
-					if steps := stepsOf(interval); (steps.place(args[1].Time())-steps.place(first.Time()))/steps.size < args[2].Long() {
+					if steps := stepsOf(interval); (steps.place(last)-steps.place(first))/steps.size < args[2].Long() {
 						return interval, nil
 					}
 				}
@@ -55,11 +67,20 @@ var timeBinFunctions = []Function{
 	{
 		// $bin_seconds is the length of the bin with a start and a width.
 		Name: "$bin_seconds", Sig: takes(spannedTime, spanWidth).returns(value.Double),
-		Eval: func(_ *Env, args []value.Value) (value.Value, error) {
-			steps, start := stepsOf(args[1]), args[0].Time()
-			return value.OfDouble(float64(steps.time(steps.place(start)+steps.size).UnixMicro()-start.UnixMicro()) / 1e6), nil
+		Eval: func(env *Env, args []value.Value) (value.Value, error) {
+			spans, err := spansFor(args[0], args[1], env.Zone)
+			if err != nil {
+				return value.Null, err
+			}
+			start := args[0].Time()
+			return value.OfDouble(float64(spans.Next(start).UnixMicro()-start.UnixMicro()) / 1e6), nil
 		},
 	},
+}
+
+// startOfUnit rounds a wall time down.
+func startOfUnit(wall time.Time, unit value.Value) time.Time {
+	return Spans{steps: stepsOf(unit)}.boundary(wall, 0)
 }
 
 // roundIntervals are those of the cluster's auto_date_histogram.
@@ -71,37 +92,8 @@ var roundIntervals = []struct {
 	{value.Day, []int64{1, 7}}, {value.Month, []int64{1, 3}}, {value.Year, []int64{1, 5, 10, 20, 50, 100}},
 }
 
-// timeSteps measures an interval, and times since the epoch, in months or in microseconds.
-type timeSteps struct {
-	size     int64
-	inMonths bool
-}
-
-func stepsOf(interval value.Value) timeSteps {
-	const longest = math.MaxInt64 / 4
-	amount, unit := interval.Interval()
-	if months, ok := monthsIn[unit]; ok {
-		return timeSteps{size: min(amount, math.MaxInt32) * months, inMonths: true}
-	}
-	return timeSteps{size: min(amount, longest/microsIn[unit]) * microsIn[unit]}
-}
-
-func (s timeSteps) place(t time.Time) int64 {
-	if s.inMonths {
-		return int64(t.Year()-1970)*12 + int64(t.Month()-1)
-	}
-	return t.UnixMicro()
-}
-
-func (s timeSteps) time(place int64) time.Time {
-	if s.inMonths {
-		return time.Date(1970, time.Month(place+1), 1, 0, 0, 0, 0, time.UTC)
-	}
-	return time.UnixMicro(place).UTC()
-}
-
 // CommonSpan returns the widest span of whole seconds whose buckets never cross
-// those of a fixed interval counted from origin, or null if there is none.
+// those of a fixed interval counted from the wall time origin, or null if there is none.
 func CommonSpan(interval value.Value, origin time.Time) value.Value {
 	a := stepsOf(interval).size
 	for b := origin.UnixMicro() - floorTo(origin.UnixMicro(), a); b != 0; {

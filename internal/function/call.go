@@ -30,7 +30,23 @@ func (f *Function) Compile(env *Env, site Site) (Eval, error) {
 			}
 		}
 	}
+	prints := f.Prints || (site.Result == value.String && !slices.Contains(site.Types, value.Lambda))
+	if prints && env.Zone != value.UTC {
+		c.eval = onShownTimes(c.eval, overload)
+	}
 	return c.apply, nil
+}
+
+// onShownTimes puts on the query's clocks the timestamps in the parameters that take any type.
+func onShownTimes(eval Eval, overload *Overload) Eval {
+	return func(env *Env, args []value.Value) (value.Value, error) {
+		for i, arg := range args {
+			if p := overload.param(i); p.whole || p.exact(value.Struct) {
+				args[i] = env.Zone.Shown(arg)
+			}
+		}
+		return eval(env, args)
+	}
 }
 
 type call struct {

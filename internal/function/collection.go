@@ -62,7 +62,7 @@ var collectionFunctions = []Function{
 	},
 	{
 		Name: "mvfind", Doc: "The index, from 0, of the first item in which a regular expression matches; null if none.",
-		Sig: takes(anArray, aPrintable).returns(value.Int), Prepare: withDerived(1, regex.Compile, findItem),
+		Sig: takes(anArray, aPrintable).returns(value.Int), Prepare: withDerived(1, regex.Compile, findItem), Prints: true,
 	},
 	{
 		Name: "mvindex", Doc: "The item at an index, or the items from one index to another inclusive. The first is 0 and the last -1.",
@@ -73,7 +73,7 @@ var collectionFunctions = []Function{
 	},
 	{
 		Name: "mvzip", Doc: "The items of two arrays joined in pairs by a delimiter (default a comma), as far as the shorter goes.",
-		Sig: takes(anArray, anArray).optional(aString).returns(value.Array), Eval: zipItems,
+		Sig: takes(anArray, anArray).optional(aString).returns(value.Array), Eval: zipItems, Prints: true,
 	},
 }
 
@@ -117,7 +117,7 @@ func prepareArray(_ *Env, site Site) (Eval, error) {
 			if arg.Kind() == value.Time && common == value.Timestamp {
 				arg = value.OfTimestamp(onToday(env, arg))
 			}
-			items[i] = value.CoerceEach(arg, common)
+			items[i] = env.Zone.CoerceEach(arg, common)
 		}
 		return boundedArray("array", items)
 	}, nil

@@ -118,16 +118,18 @@ func alignWith(env *Env, v value.Value, other value.Type) value.Value {
 	case v.Kind() == value.String && other.IsNumeric():
 		v, _ = value.AsNumber(v)
 	case v.Kind() == value.String && other.IsTemporal():
-		v, _ = value.ParseTemporal(v.Text())
+		v, _ = env.Zone.Parse(v.Text())
 	case v.Kind() == value.String:
 		v, _ = value.Coerce(v, other)
 	case v.Kind() == value.Time && (other == value.Date || other == value.Timestamp):
 		v = value.OfTimestamp(onToday(env, v))
+	case v.Kind() == value.Date && other == value.Timestamp:
+		v = env.Zone.Comparable(v)
 	}
 	return v
 }
 
 // onToday places a Time on the query's date.
 func onToday(env *Env, v value.Value) time.Time {
-	return env.today().Add(v.Time().Sub(time.Unix(0, 0)))
+	return env.Zone.InstantAt(env.today().Add(timeOfDay(env, v)))
 }

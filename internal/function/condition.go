@@ -30,7 +30,7 @@ var conditionFunctions = []Function{
 }
 
 func prepareCoalesce(_ *Env, site Site) (Eval, error) {
-	return func(_ *Env, args []value.Value) (value.Value, error) {
+	return func(env *Env, args []value.Value) (value.Value, error) {
 		i := 0
 		for i < len(args)-1 && !hasValue(args[i]) {
 			i++
@@ -38,7 +38,7 @@ func prepareCoalesce(_ *Env, site Site) (Eval, error) {
 		if site.Types[i] == site.Result {
 			return args[i], nil
 		}
-		return value.CoerceEach(args[i], site.Result), nil
+		return env.Zone.CoerceEach(args[i], site.Result), nil
 	}, nil
 }
 

@@ -32,17 +32,24 @@ var convertFunctions = []Function{
 		Name: "$mktime", Sig: takes(aScalar, aString).returns(value.Double),
 		Prepare: func(_ *Env, site Site) (Eval, error) {
 			layout := strptimeLayout.Replace(site.Constants[1].Text())
-			return func(_ *Env, args []value.Value) (value.Value, error) {
+			namesZone := strings.Contains(layout, "MST") || strings.Contains(layout, "Z07")
+			return func(env *Env, args []value.Value) (value.Value, error) {
 				if number, ok := value.AsNumber(args[0]); ok {
 					return value.OfDouble(number.Double()), nil
 				}
 				if args[0].Kind().IsTemporal() {
-					return value.OfDouble(float64(args[0].Time().Unix())), nil
+					return value.OfDouble(float64(env.Zone.Instant(args[0]).Unix())), nil
 				}
-				if t, err := time.Parse(layout, strings.TrimSpace(args[0].Text())); err == nil && layout != "" {
-					return value.OfDouble(float64(t.Unix())), nil
+				t, err := time.ParseInLocation(layout, strings.TrimSpace(args[0].Text()), time.UTC)
+				if namesZone { // which may be an abbreviation of the query's own
+					t, err = time.ParseInLocation(layout, strings.TrimSpace(args[0].Text()), env.Zone.Location())
+				} else {
+					t = env.Zone.InstantAt(t)
 				}
-				return value.Null, nil
+				if err != nil || layout == "" {
+					return value.Null, nil
+				}
+				return value.OfDouble(float64(t.Unix())), nil
 			}, nil
 		},
 	},
@@ -58,7 +65,7 @@ var strptimeLayout = strings.NewReplacer(
 
 func textToNumber(name string, read func(string) (float64, bool)) Function {
 	return Function{
-		Name: name, Sig: takes(aScalar).returns(value.Double),
+		Name: name, Sig: takes(aScalar).returns(value.Double), Prints: true,
 		Eval: func(_ *Env, args []value.Value) (value.Value, error) {
 			if args[0].Kind().IsNumeric() {
 				return value.OfDouble(args[0].Double()), nil

@@ -33,19 +33,22 @@ var (
 	aTemporal  = temporalParam("time", value.Type.IsTemporal, value.Undefined)
 )
 
-// temporalParam converts to a Timestamp, but not from text that reads as the refused kind.
+// temporalParam reads text, unless as the refused kind, and dates a Time that it cannot take as it is.
 func temporalParam(name string, exact func(value.Type) bool, refused value.Type) Param {
 	return Param{
 		Name: name, exact: exact, convertible: is(value.String, value.Time), converted: value.Timestamp,
 		convert: func(env *Env, v value.Value) (value.Value, error) {
 			parsed := v
 			if v.Kind() == value.String {
-				parsed, _ = value.ParseTemporal(v.Text())
+				parsed, _ = env.Zone.Parse(v.Text())
 			}
 			if !parsed.Kind().IsTemporal() || (v.Kind() == value.String && parsed.Kind() == refused) {
 				return value.Null, malformed(v, name).Hint("write 'yyyy-MM-dd', 'HH:mm:ss' or both; str_to_date reads other formats")
 			}
-			return value.OfTimestamp(momentOf(env, parsed)), nil
+			if exact(parsed.Kind()) {
+				return parsed, nil
+			}
+			return value.OfTimestamp(onToday(env, parsed)), nil
 		},
 	}
 }
@@ -54,18 +57,20 @@ func momentOf(env *Env, v value.Value) time.Time {
 	if v.Kind() == value.Time {
 		return onToday(env, v)
 	}
-	return v.Time()
+	return env.Zone.Instant(v)
 }
 
-func timeOfDay(v value.Value) time.Duration {
-	return value.OfTime(v.Time()).Time().Sub(time.Unix(0, 0))
+func timeOfDay(env *Env, v value.Value) time.Duration {
+	return value.OfTime(env.Zone.Wall(v)).Time().Sub(time.Unix(0, 0))
 }
 
 var clockFunctions = []Function{
-	clockReader("now", "When the query started, in whole seconds.", value.Timestamp, value.OfTimestamp,
-		"current_timestamp", "localtimestamp", "localtime", "utc_timestamp"),
-	clockReader("curdate", "The date when the query started.", value.Date, value.OfDate, "current_date", "utc_date"),
-	clockReader("curtime", "The time of day when the query started.", value.Time, value.OfTime, "current_time", "utc_time"),
+	clockReader("now", "When the query started, in whole seconds.", value.Timestamp, "current_timestamp", "localtimestamp", "localtime"),
+	clockReader("curdate", "The date when the query started.", value.Date, "current_date"),
+	clockReader("curtime", "The time of day when the query started.", value.Time, "current_time"),
+	utcClockReader("utc_timestamp", "What clocks in UTC showed when the query started. Compare timestamps with now instead.", value.Timestamp),
+	utcClockReader("utc_date", "The date in UTC when the query started.", value.Date),
+	utcClockReader("utc_time", "The time of day in UTC when the query started.", value.Time),
 	{
 		Name: "sysdate", Doc: "The time at which the call is evaluated, with 0 to 6 decimals of a second.",
 		Sig: takes().optional(anInteger).returns(value.Timestamp), Volatility: PerRow,
@@ -85,7 +90,7 @@ var clockFunctions = []Function{
 	{
 		Name: RelativeTimeName, Sig: takes(aString).returns(value.Timestamp), Volatility: PerQuery,
 		Eval: func(env *Env, args []value.Value) (value.Value, error) {
-			t, err := resolveRelativeTime(args[0].Text(), env.Now.Truncate(time.Second), env.zone())
+			t, err := resolveRelativeTime(args[0].Text(), env.Now.Truncate(time.Second), env.Zone)
 			return value.OfTimestamp(t), err
 		},
 	},
@@ -97,11 +102,25 @@ var clockFunctions = []Function{
 	{Name: "latest", Usage: "latest(time, timestamp)", Returns: "boolean", Doc: "True if the timestamp is at or before a time, written as for earliest."},
 }
 
-func clockReader(name, doc string, result value.Type, of func(time.Time) value.Value, aliases ...string) Function {
+func clockReader(name, doc string, result value.Type, aliases ...string) Function {
 	return Function{
 		Name: name, Aliases: aliases, Doc: doc, Sig: takes().returns(result), Volatility: PerQuery,
-		Eval: func(env *Env, _ []value.Value) (value.Value, error) { return of(env.Now.Truncate(time.Second)), nil },
+		Eval: func(env *Env, _ []value.Value) (value.Value, error) {
+			return temporalOf(env, result, env.Now.Truncate(time.Second)), nil
+		},
 	}
+}
+
+func utcClockReader(name, doc string, result value.Type) Function {
+	f := clockReader(name, doc, result)
+	f.Eval = func(env *Env, _ []value.Value) (value.Value, error) {
+		wall := env.Now.Truncate(time.Second).UTC()
+		if result == value.Timestamp {
+			return env.timestampAt(wall), nil
+		}
+		return value.CoerceEach(value.OfTimestamp(wall), result), nil
+	}
+	return f
 }
 
 // VolatilityAt is the function's Volatility, or PerQuery where this call may read

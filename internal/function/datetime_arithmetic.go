@@ -30,7 +30,7 @@ var dateArithmeticFunctions = []Function{
 		Name: "interval", Usage: "interval amount unit",
 		Doc: "An amount of a unit: microsecond, millisecond, second, minute, hour, day, week, month, quarter or year.",
 		Sig: takes(aNumber, aString).returns(value.Interval),
-		Prepare: withUnit(1, func(unit value.Unit, args []value.Value) (value.Value, error) {
+		Prepare: withUnit(1, func(_ *Env, unit value.Unit, args []value.Value) (value.Value, error) {
 			amount, fits := value.Coerce(args[0], value.Long)
 			if !fits {
 				return value.Null, errBeyondCalendar()
@@ -50,23 +50,26 @@ var dateArithmeticFunctions = []Function{
 	{
 		Name: "timestampadd", Usage: "timestampadd(unit, integer, timestamp)", Doc: "Later by an amount of a unit, as for interval.",
 		Sig: takes(aString, anInteger, aMoment).returns(value.Timestamp),
-		Prepare: withUnit(0, func(unit value.Unit, args []value.Value) (value.Value, error) {
-			t, err := shiftTime(args[2].Time(), args[1].Long(), unit)
+		Prepare: withUnit(0, func(env *Env, unit value.Unit, args []value.Value) (value.Value, error) {
+			t, err := shiftOnClocks(env.Zone, args[2], args[1].Long(), unit)
 			return value.OfTimestamp(t), err
 		}),
 	},
 	{
 		Name: "timestampdiff", Usage: "timestampdiff(unit, start, end)", Doc: "The whole units from start to end, as a bigint.",
 		Sig: takes(aString, aMoment, aMoment).returns(value.Long),
-		Prepare: withUnit(0, func(unit value.Unit, args []value.Value) (value.Value, error) {
-			return value.OfLong(unitsBetween(args[1].Time(), args[2].Time(), unit)), nil
+		Prepare: withUnit(0, func(env *Env, unit value.Unit, args []value.Value) (value.Value, error) {
+			if unit < value.Day {
+				return value.OfLong(unitsBetween(env.Zone.Instant(args[1]), env.Zone.Instant(args[2]), unit)), nil
+			}
+			return value.OfLong(unitsBetween(env.Zone.Wall(args[1]), env.Zone.Wall(args[2]), unit)), nil
 		}),
 	},
 	{
 		Name: "datediff", Doc: "The first date minus the second, in days. Times of day are ignored.",
 		Sig: takes(aMoment, aMoment).returns(value.Long),
-		Eval: func(_ *Env, args []value.Value) (value.Value, error) {
-			return value.OfLong(epochDay(args[0].Time()) - epochDay(args[1].Time())), nil
+		Eval: func(env *Env, args []value.Value) (value.Value, error) {
+			return value.OfLong(epochDay(env.Zone.Wall(args[0])) - epochDay(env.Zone.Wall(args[1]))), nil
 		},
 	},
 	{
@@ -99,15 +102,20 @@ var dateArithmeticFunctions = []Function{
 }
 
 // withUnit prepares a function whose argument at position names a unit.
-func withUnit(position int, eval func(value.Unit, []value.Value) (value.Value, error)) func(*Env, Site) (Eval, error) {
-	return withDerived(position, func(name string) (value.Unit, error) {
-		unit, ok := value.ParseUnit(name)
-		if !ok {
-			return unit, diag.New(diag.Syntax, "unknown time unit %q", name).
-				Hint("use microsecond, millisecond, second, minute, hour, day, week, month, quarter or year")
-		}
-		return unit, nil
-	}, eval)
+func withUnit(position int, eval func(*Env, value.Unit, []value.Value) (value.Value, error)) func(*Env, Site) (Eval, error) {
+	return func(env *Env, site Site) (Eval, error) {
+		withEnv := func(unit value.Unit, args []value.Value) (value.Value, error) { return eval(env, unit, args) }
+		return withDerived(position, parseUnit, withEnv)(env, site)
+	}
+}
+
+func parseUnit(name string) (value.Unit, error) {
+	unit, ok := value.ParseUnit(name)
+	if !ok {
+		return unit, diag.New(diag.Syntax, "unknown time unit %q", name).
+			Hint("use microsecond, millisecond, second, minute, hour, day, week, month, quarter or year")
+	}
+	return unit, nil
 }
 
 // maxYear keeps the distance between any two results within an int64 of microseconds.
@@ -115,6 +123,15 @@ const maxYear = 100_000
 
 func errBeyondCalendar() error {
 	return diag.New(diag.Evaluation, "the date would be more than %d years from year 0", maxYear)
+}
+
+// shiftOnClocks moves a date or a timestamp. Hours and less are lengths of time, and days and more keep the time of day.
+func shiftOnClocks(zone value.Zone, v value.Value, amount int64, unit value.Unit) (time.Time, error) {
+	if unit < value.Day || amount == 0 {
+		return shiftTime(zone.Instant(v), amount, unit)
+	}
+	wall, err := shiftTime(zone.Wall(v), amount, unit)
+	return zone.InstantAt(wall), err
 }
 
 func shiftTime(t time.Time, amount int64, unit value.Unit) (time.Time, error) {
@@ -139,20 +156,23 @@ func shiftTime(t time.Time, amount int64, unit value.Unit) (time.Time, error) {
 	return t, nil
 }
 
-func temporalOf(kind value.Type, t time.Time) value.Value {
-	v, _ := value.Coerce(value.OfTimestamp(t), kind)
-	return v
+func temporalOf(env *Env, kind value.Type, instant time.Time) value.Value {
+	return env.Zone.CoerceEach(value.OfTimestamp(instant), kind)
 }
 
 func shiftDate(direction int64) func(*Env, Site) (Eval, error) {
 	return func(_ *Env, site Site) (Eval, error) {
-		return func(_ *Env, args []value.Value) (value.Value, error) {
+		return func(env *Env, args []value.Value) (value.Value, error) {
 			amount, unit := args[1].Long(), value.Day
 			if args[1].Kind() == value.Interval {
 				amount, unit = args[1].Interval()
 			}
-			t, err := shiftTime(args[0].Time(), direction*amount, unit)
-			return temporalOf(site.Result, t), err
+			if site.Result == value.Date {
+				wall, err := shiftTime(args[0].Time(), direction*amount, unit)
+				return value.OfDate(wall), err
+			}
+			t, err := shiftOnClocks(env.Zone, args[0], direction*amount, unit)
+			return value.OfTimestamp(t), err
 		}, nil
 	}
 }
@@ -160,7 +180,11 @@ func shiftDate(direction int64) func(*Env, Site) (Eval, error) {
 func shiftByTime(direction time.Duration) func(*Env, Site) (Eval, error) {
 	return func(_ *Env, site Site) (Eval, error) {
 		return func(env *Env, args []value.Value) (value.Value, error) {
-			return temporalOf(site.Result, momentOf(env, args[0]).Add(direction*timeOfDay(args[1]))), nil
+			length := direction * timeOfDay(env, args[1])
+			if site.Result == value.Time {
+				return value.OfTime(env.Zone.Wall(args[0]).Add(length)), nil
+			}
+			return value.OfTimestamp(momentOf(env, args[0]).Add(length)), nil
 		}, nil
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"math"
 	"strconv"
 	"time"
-	_ "time/tzdata" // named zones must work where the system has none
 
 	"github.com/cockroachdb/apd/v3"
 
@@ -30,11 +29,11 @@ var dateConstructorFunctions = []Function{
 	{
 		Name: "timestamp", Doc: "The value as a timestamp, optionally later by a time of day. Also written `timestamp '2024-02-01 09:10:00'`.",
 		Sig: takes(aMoment).optional(aTemporal).returns(value.Timestamp),
-		Eval: func(_ *Env, args []value.Value) (value.Value, error) {
+		Eval: func(env *Env, args []value.Value) (value.Value, error) {
 			if len(args) == 1 {
-				return value.OfTimestamp(args[0].Time()), nil
+				return value.OfTimestamp(env.Zone.Instant(args[0])), nil
 			}
-			return value.OfTimestamp(args[0].Time().Add(timeOfDay(args[1]))), nil
+			return env.timestampAt(env.Zone.Wall(args[0]).Add(timeOfDay(env, args[1]))), nil
 		},
 	},
 	{
@@ -69,8 +68,8 @@ var dateConstructorFunctions = []Function{
 	},
 	{
 		Name: "time_to_sec", Doc: "Seconds since midnight.", Sig: takes(aTemporal).returns(value.Long),
-		Eval: func(_ *Env, args []value.Value) (value.Value, error) {
-			return value.OfLong(int64(timeOfDay(args[0]) / time.Second)), nil
+		Eval: func(env *Env, args []value.Value) (value.Value, error) {
+			return value.OfLong(int64(timeOfDay(env, args[0]) / time.Second)), nil
 		},
 	},
 	{
@@ -86,13 +85,13 @@ var dateConstructorFunctions = []Function{
 	{
 		Name: "from_unixtime", Doc: "The timestamp some seconds after 1970, or its text in a format as for date_format; null outside 1970 to 3001.",
 		Sig: oneOf(takes(aNumber).returns(value.Timestamp), takes(aNumber, aString).returns(value.String)),
-		Eval: func(_ *Env, args []value.Value) (value.Value, error) {
+		Eval: func(env *Env, args []value.Value) (value.Value, error) {
 			if seconds := args[0].Double(); !(seconds >= 0 && seconds < unixTimeEnd) {
 				return value.Null, nil
 			}
 			t := afterEpoch(args[0], 0)
 			if len(args) == 2 {
-				return formatDate(t, args[1].Text(), false), nil
+				return formatDate(env.Zone.WallAt(t), args[1].Text(), false), nil
 			}
 			return value.OfTimestamp(t), nil
 		},
@@ -156,8 +155,8 @@ func fromDigits(n int64) (time.Time, bool) {
 	return t, err == nil && n > 0
 }
 
-func toSeconds(_ *Env, args []value.Value) (value.Value, error) {
-	t, ok := args[0].Time(), true
+func toSeconds(env *Env, args []value.Value) (value.Value, error) {
+	t, ok := env.Zone.Wall(args[0]), true
 	if args[0].Kind().IsNumeric() {
 		t, ok = fromDigits(args[0].Long())
 	}
@@ -177,9 +176,9 @@ func unixTimestamp(env *Env, args []value.Value) (value.Value, error) {
 		if !ok {
 			return value.Null, nil
 		}
-		t = whole.Add(time.Duration(afterEpoch(args[0], 0).Nanosecond()))
+		t = env.Zone.InstantAt(whole).Add(time.Duration(afterEpoch(args[0], 0).Nanosecond()))
 	default:
-		t = args[0].Time()
+		t = env.Zone.Instant(args[0])
 	}
 	if t.Unix() < 0 || t.Unix() >= unixTimeEnd {
 		return value.OfDouble(0), nil

@@ -21,15 +21,15 @@ var dateFormatFunctions = []Function{
 			"`%H %k %h %I %l %p` hour; `%i` minute; `%s %S %f` second; `%T %r` time; `%U %u %V %v %X %x` week and its year. " +
 			"A format with no `%` is read as Java's, such as `yyyy-MM-dd HH:mm`.",
 		Sig: takes(aMoment, aString).returns(value.String),
-		Eval: func(_ *Env, args []value.Value) (value.Value, error) {
-			return formatDate(args[0].Time(), args[1].Text(), false), nil
+		Eval: func(env *Env, args []value.Value) (value.Value, error) {
+			return formatDate(env.Zone.Wall(args[0]), args[1].Text(), false), nil
 		},
 	},
 	{
 		Name: "time_format", Doc: "date_format for the time of day: a year, month or day is zeros, and any other date specifier gives null.",
 		Sig: takes(aTemporal, aString).returns(value.String),
-		Eval: func(_ *Env, args []value.Value) (value.Value, error) {
-			return formatDate(args[0].Time(), args[1].Text(), true), nil
+		Eval: func(env *Env, args []value.Value) (value.Value, error) {
+			return formatDate(env.Zone.Wall(args[0]), args[1].Text(), true), nil
 		},
 	},
 	{
@@ -129,12 +129,16 @@ var (
 			"C": byNumber("%02d", func(t time.Time) int { return t.Year() / 100 }),
 			"U": byNumber("%02d", func(t time.Time) int { return weekNumber(t, 0) }),
 			"s": func(out []byte, t time.Time) []byte { return strconv.AppendInt(out, t.Unix(), 10) },
+			"Ez": byNumber("%+d", func(t time.Time) int {
+				_, seconds := t.Zone()
+				return seconds / 60
+			}),
 		}
 		for name, layout := range map[string]string{
 			"Y": "2006", "y": "06", "m": "01", "b": "Jan", "B": "Jan", "d": "02", "e": "_2", "j": "002", "a": "Mon", "A": "Mon",
 			"H": "15", "I": "03", "p": "PM", "M": "04", "S": "05", "T": time.TimeOnly, "X": time.TimeOnly, "F": time.DateOnly,
 			"x": "01/02/2006", "c": "Mon Jan 02 15:04:05 2006", "+": "Mon Jan 02 15:04:05 MST 2006", "%": "%",
-			"Z": "MST", "z": "-0700", ":z": "-07:00", "::z": "-07:00:00", ":::z": "-07", "Ez": "+0",
+			"Z": "MST", "z": "-0700", ":z": "-07:00", "::z": "-07:00:00", ":::z": "-07",
 		} {
 			specifiers[name] = byLayout(layout)
 		}
@@ -194,7 +198,7 @@ func formatByLetters(t time.Time, format string) string {
 	return string(out)
 }
 
-// strftime writes t, in UTC, by POSIX specifiers. An unknown one stays as it is.
+// strftime writes t, in its own location, by POSIX specifiers. An unknown one stays as it is.
 func strftime(t time.Time, format string) string {
 	const longestName = len(":::z")
 	out := make([]byte, 0, 32)
@@ -212,13 +216,13 @@ func strftime(t time.Time, format string) string {
 		if length == 0 {
 			out = append(out, '%')
 		} else {
-			out = posixSpecifiers[rest[:length]](out, t.UTC())
+			out = posixSpecifiers[rest[:length]](out, t)
 		}
 	}
 }
 
-func formatUnixTime(_ *Env, args []value.Value) (value.Value, error) {
-	t := args[0].Time()
+func formatUnixTime(env *Env, args []value.Value) (value.Value, error) {
+	t := env.Zone.Instant(args[0])
 	if args[0].Kind().IsNumeric() {
 		switch size := math.Abs(args[0].Double()); {
 		case size < unixTimeEnd:
@@ -229,5 +233,5 @@ func formatUnixTime(_ *Env, args []value.Value) (value.Value, error) {
 			return value.Null, nil
 		}
 	}
-	return value.OfString(strftime(t, args[1].Text())), nil
+	return value.OfString(strftime(t.In(env.Zone.Location()), args[1].Text())), nil
 }

@@ -39,7 +39,7 @@ func parseByFormat(env *Env, args []value.Value) (value.Value, error) {
 	if r.half >= 0 && r.hour >= 1 && r.hour <= 12 {
 		r.hour = r.hour%12 + 12*r.half
 	}
-	day, valid := value.OfDate(value.WallIn(env.Now, env.zone())).Time(), true
+	day, valid := value.OfDate(env.Zone.WallAt(env.Now)).Time(), true
 	if min(r.year, r.month, r.day) >= 0 {
 		day = midnightOn(r.year, time.Month(r.month), r.day)
 		valid = monthOf(day) == r.month && day.Day() == r.day
@@ -51,7 +51,7 @@ func parseByFormat(env *Env, args []value.Value) (value.Value, error) {
 		return value.Null, malformed(args[0], "date and time")
 	}
 	seconds := max(r.hour, 0)*3600 + max(r.minute, 0)*60 + max(r.second, 0)
-	return value.OfTimestamp(time.Unix(day.Unix()+int64(seconds), int64(r.nanos))), nil
+	return env.timestampAt(time.Unix(day.Unix()+int64(seconds), int64(r.nanos))), nil
 }
 
 func (r *dateReader) part(specifier byte) {

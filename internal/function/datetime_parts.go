@@ -52,14 +52,15 @@ var datePartFunctions = []Function{
 		Name: "extract", Usage: "extract(part from timestamp)",
 		Doc: "One part as a bigint: microsecond, second, minute, hour, day, week (ISO), month, quarter or year. " +
 			"A range such as `day_minute` or `year_month` gives the digits of those parts in a row.",
-		Sig: takes(aString, aMoment).returns(value.Long), Prepare: withDerived(0, parseExtracted, extractDigits),
+		Sig: takes(aString, aMoment).returns(value.Long), Prepare: prepareDateParts,
 	},
 }
 
+// ofMoment is a function of its argument's wall time.
 func ofMoment(name, doc string, param Param, result value.Type, f func(time.Time) value.Value) Function {
 	return Function{
 		Name: name, Doc: doc, Sig: takes(param).returns(result),
-		Eval: func(_ *Env, args []value.Value) (value.Value, error) { return f(args[0].Time()), nil },
+		Eval: func(env *Env, args []value.Value) (value.Value, error) { return f(env.Zone.Wall(args[0])), nil },
 	}
 }
 
@@ -106,7 +107,7 @@ func weekNumber(t time.Time, mode int) int {
 }
 
 func byWeekMode(f func(t time.Time, mode int) int) Eval {
-	return func(_ *Env, args []value.Value) (value.Value, error) {
+	return func(env *Env, args []value.Value) (value.Value, error) {
 		var mode int64
 		if len(args) == 2 {
 			mode = args[1].Long()
@@ -114,7 +115,7 @@ func byWeekMode(f func(t time.Time, mode int) int) Eval {
 		if mode < 0 || mode > 7 {
 			return value.Null, diag.New(diag.Evaluation, "a week mode must be from 0 to 7, not %d", mode)
 		}
-		return value.OfInt(f(args[0].Time(), int(mode))), nil
+		return value.OfInt(f(env.Zone.Wall(args[0]), int(mode))), nil
 	}
 }
 
@@ -152,10 +153,13 @@ func parseExtracted(part string) ([]digitGroup, error) {
 	return groups, nil
 }
 
-func extractDigits(groups []digitGroup, args []value.Value) (value.Value, error) {
-	var digits int64
-	for _, group := range groups {
-		digits = digits*group.limit + int64(group.of(args[1].Time()))
-	}
-	return value.OfLong(digits), nil
+func prepareDateParts(env *Env, site Site) (Eval, error) {
+	return withDerived(0, parseExtracted, func(groups []digitGroup, args []value.Value) (value.Value, error) {
+		var digits int64
+		wall := env.Zone.Wall(args[1])
+		for _, group := range groups {
+			digits = digits*group.limit + int64(group.of(wall))
+		}
+		return value.OfLong(digits), nil
+	})(env, site)
 }

@@ -2,7 +2,6 @@ package function
 
 import (
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
@@ -30,15 +29,12 @@ var (
 
 // resolveRelativeTime reads now, an absolute time, or steps from now: offsets
 // such as -3d, and snaps such as @h or @w1 back to the start of a unit or weekday.
-func resolveRelativeTime(text string, now time.Time, zone *time.Location) (time.Time, error) {
-	if absolute, ok := value.ParseTemporal(text); ok && absolute.Kind() != value.Time {
-		if value.HasOffset(text) {
-			return absolute.Time(), nil
-		}
-		return value.InZone(absolute.Time(), zone), nil
+func resolveRelativeTime(text string, now time.Time, zone value.Zone) (time.Time, error) {
+	if absolute, ok := zone.Parse(text); ok && absolute.Kind() != value.Time {
+		return zone.Instant(absolute), nil
 	}
 	if absolute, err := time.Parse("01/02/2006:15:04:05", text); err == nil {
-		return value.InZone(absolute, zone), nil
+		return zone.InstantAt(absolute), nil
 	}
 	t, rest := now.UTC(), text
 	if len(rest) >= 3 && strings.EqualFold(rest[:3], "now") {
@@ -49,18 +45,10 @@ func resolveRelativeTime(text string, now time.Time, zone *time.Location) (time.
 		if !ok || step == nil {
 			return t, malformed(value.OfString(text), "time").Hint("write now, a timestamp, or steps such as -1d@h")
 		}
-		// Hours and less are lengths of time. Days and more go by the clocks.
-		wall := value.WallIn(t, zone)
-		var moved time.Time
 		if step[1] != "" {
-			moved, ok = snapBack(wall, step[1])
+			t, ok = snapBack(zone, t, step[1])
 		} else {
-			moved, ok = offsetBy(wall, step[2], step[3], step[4])
-		}
-		if unit, known := relativeUnit(step[1] + step[4]); known && unit < value.Day {
-			t = moved.Add(t.Sub(wall))
-		} else {
-			t = value.InZone(moved, zone)
+			t, ok = offsetBy(zone, t, signedAmount(step[2], step[3]), step[4])
 		}
 		rest = rest[len(step[0]):]
 	}
@@ -75,25 +63,21 @@ func relativeUnit(name string) (value.Unit, bool) {
 	return unit, ok
 }
 
-func offsetBy(t time.Time, sign, digits, unitName string) (time.Time, bool) {
-	if digits == "" {
-		digits = "1"
-	}
-	amount, _ := strconv.ParseInt(sign+digits, 10, 64)
+func offsetBy(zone value.Zone, t time.Time, amount int64, unitName string) (time.Time, bool) {
 	unit, ok := relativeUnit(unitName)
-	t, err := shiftTime(t, amount, unit)
+	t, err := shiftOnClocks(zone, value.OfTimestamp(t), amount, unit)
 	return t, ok && err == nil
 }
 
-func snapBack(t time.Time, name string) (time.Time, bool) {
+func snapBack(zone value.Zone, t time.Time, name string) (time.Time, bool) {
 	weekday := time.Sunday
 	if digit := name[len(name)-1]; digit <= '7' {
 		name, weekday = "w", time.Weekday(digit-'0')%7
 	}
 	unit, ok := relativeUnit(name)
 	if unit == value.Week {
-		return startOfWeek(t, weekday), ok
+		return zone.Reaches(startOfWeek(zone.WallAt(t), weekday)), ok
 	}
-	start, err := timeBucket(value.OfTimestamp(t), value.OfInterval(1, unit))
-	return start.Time(), ok && err == nil
+	spans, _ := SpansOf(value.OfInterval(1, unit), zone)
+	return spans.Start(t), ok
 }

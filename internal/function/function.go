@@ -22,8 +22,8 @@ type Env struct {
 	Context  context.Context
 	Now      time.Time // fixed for the query
 	Settings settings.Settings
-	// Zone is the query's time zone, or nil for UTC.
-	Zone *time.Location
+	// Zone is the query's. It makes every clock time of an instant, and every instant of a clock time.
+	Zone value.Zone
 
 	readToday atomic.Bool
 }
@@ -31,7 +31,12 @@ type Env struct {
 // today is for a function whose result depends on the date only for some values.
 func (e *Env) today() time.Time {
 	e.readToday.Store(true)
-	return value.OfDate(value.WallIn(e.Now, e.zone())).Time()
+	return value.OfDate(e.Zone.WallAt(e.Now)).Time()
+}
+
+// timestampAt returns the instant at which the query's clocks show a wall time.
+func (e *Env) timestampAt(wall time.Time) value.Value {
+	return value.OfTimestamp(e.Zone.InstantAt(wall))
 }
 
 // ReadToday reports whether a result depends on the date, though its functions are Immutable.
@@ -79,6 +84,9 @@ type Function struct {
 	Prepare func(env *Env, site Site) (Eval, error)
 
 	TakesNulls bool
+	// Prints is for a function that reads values of any type as text, and gives no string.
+	// Like all that give a string, it gets the timestamps among them as they are shown.
+	Prints     bool
 	Volatility Volatility
 }
 

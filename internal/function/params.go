@@ -28,12 +28,12 @@ func is(types ...value.Type) func(value.Type) bool {
 	return func(t value.Type) bool { return slices.Contains(types, t) }
 }
 
-// paramOf returns a parameter that converts with value.Coerce.
+// paramOf returns a parameter that converts with value.Zone.Coerce.
 func paramOf(name string, to value.Type, exact, convertible func(value.Type) bool) Param {
 	return Param{
 		Name: name, exact: exact, convertible: convertible, converted: to,
-		convert: func(_ *Env, v value.Value) (value.Value, error) {
-			v, _ = value.Coerce(v, to)
+		convert: func(env *Env, v value.Value) (value.Value, error) {
+			v, _ = env.Zone.Coerce(v, to)
 			return v, nil
 		},
 	}

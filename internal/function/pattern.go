@@ -21,7 +21,7 @@ const (
 func init() {
 	register("Patterns", []Function{
 		{Name: PatternOf, Sig: takes(anything, aString, aString).returns(value.String), TakesNulls: true, Prepare: preparePatternOf},
-		{Name: PatternTokens, Sig: takes(aString, anything).returns(value.Struct), TakesNulls: true, Eval: patternTokens},
+		{Name: PatternTokens, Sig: takes(aString, anything).returns(value.Struct), TakesNulls: true, Prints: true, Eval: patternTokens},
 		{
 			Name: PatternNumbered, Sig: takes(aString).returns(value.String),
 			Eval: func(_ *Env, args []value.Value) (value.Value, error) {

@@ -2,15 +2,13 @@ package function
 
 import (
 	"math"
-	"time"
 
-	"pplproxy/internal/diag"
 	"pplproxy/internal/value"
 )
 
 // SpanName is the internal function behind span(field, width). Its arguments
-// are a number and a width, or a temporal value and an interval. The name of the query's
-// time zone may follow a timestamp's.
+// are a number and a width, or a temporal value and an interval. Spans of time are
+// counted in UTC, unless the name of the query's zone follows.
 const SpanName = "$span"
 
 func init() { register("Grouping", spanFunctions) }
@@ -24,12 +22,12 @@ var spanFunctions = []Function{{
 	Name: SpanName,
 	Sig:  oneOf(numericOperator, takes(spannedTime, spanWidth).optional(aString).returnsFirst()),
 	Eval: func(env *Env, args []value.Value) (value.Value, error) {
-		if len(args) == 3 {
-			start, err := LocalBucket(args[0].Time(), args[1], env.zone())
-			return value.OfTimestamp(start), err
-		}
 		if args[1].Kind() == value.Interval {
-			return timeBucket(args[0], args[1])
+			zone := value.UTC
+			if len(args) == 3 {
+				zone = env.Zone
+			}
+			return spanStart(args[0], args[1], zone)
 		}
 		kind := max(args[0].Kind(), args[1].Kind())
 		if kind.IsInteger() {
@@ -59,22 +57,10 @@ func SpanLength(width value.Value) (months, micros int64) {
 	return amount * monthsIn[unit], amount * microsIn[unit]
 }
 
-// timeBucket counts buckets from the epoch, and weeks from a Monday.
-func timeBucket(v, width value.Value) (value.Value, error) {
-	t := v.Time()
-	switch months, micros := SpanLength(width); {
-	case months > 0:
-		month := floorTo(int64(t.Year()-1970)*12+int64(t.Month()-1), months)
-		t = time.Date(1970, time.Month(month+1), 1, 0, 0, 0, 0, time.UTC)
-	case micros > 0:
-		var shift int64
-		if _, unit := width.Interval(); unit == value.Week {
-			shift = 3 * microsIn[value.Day] // the epoch is a Thursday
-		}
-		t = time.UnixMicro(floorTo(t.UnixMicro()+shift, micros) - shift)
-	default:
-		return value.Null, diag.New(diag.Evaluation, "a span of %s is too long", width.Text())
+func spanStart(v, width value.Value, zone value.Zone) (value.Value, error) {
+	spans, err := spansFor(v, width, zone)
+	if err != nil {
+		return value.Null, err
 	}
-	bucket, _ := value.Coerce(value.OfTimestamp(t), v.Kind())
-	return bucket, nil
+	return spans.startOf(v), nil
 }

@@ -22,10 +22,10 @@ func extremeArgument(name, doc string, direction int) Function {
 			}
 			return args[0], true
 		}),
-		Eval: func(_ *Env, args []value.Value) (value.Value, error) {
+		Eval: func(env *Env, args []value.Value) (value.Value, error) {
 			var best value.Value
 			for element := range value.OfArray(args).Elements() {
-				if best.IsNull() || value.Compare(element, best)*direction > 0 {
+				if best.IsNull() || value.Compare(env.Zone.Comparable(element), env.Zone.Comparable(best))*direction > 0 {
 					best = element
 				}
 			}

@@ -298,5 +298,6 @@ func (d *dateParts) instant() (time.Time, bool) {
 	if d.afternoon && hour < 12 {
 		hour += 12
 	}
-	return value.InZone(time.Date(d.year, time.Month(month), day, hour, 0, int(d.clock/time.Second), int(d.clock%time.Second), time.UTC), d.zone), true
+	wall := time.Date(d.year, time.Month(month), day, hour, 0, int(d.clock/time.Second), int(d.clock%time.Second), time.UTC)
+	return value.ZoneOf(d.zone).InstantAt(wall), true
 }

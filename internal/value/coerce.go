@@ -7,14 +7,21 @@ import (
 	"strings"
 )
 
+// Coerce is Zone.Coerce in UTC. It is for stored values, and for what cannot be a time.
+func Coerce(v Value, to Type) (Value, bool) { return UTC.Coerce(v, to) }
+
+// CoerceEach is Zone.CoerceEach in UTC.
+func CoerceEach(v Value, to Type) Value { return UTC.CoerceEach(v, to) }
+
 // Coerce converts v to the type to, and reports whether it could. Null stays
 // null. A fraction is dropped on the way to a whole number, but a number out of
 // range does not convert. Arrays are not looked into; see CoerceEach.
-func Coerce(v Value, to Type) (Value, bool) {
+func (z Zone) Coerce(v Value, to Type) (Value, bool) {
 	switch {
 	case v.kind == to || v.IsNull() || to == Dynamic:
 		return v, true
 	case to == String:
+		v = z.Shown(v)
 		if v.kind == Struct || v.kind == Array || v.kind == GeoPoint {
 			return OfString(v.String()), true
 		}
@@ -24,7 +31,7 @@ func Coerce(v Value, to Type) (Value, bool) {
 			return convertNumber(number, to)
 		}
 	case to.IsTemporal():
-		return coerceTemporal(v, to)
+		return z.coerceTemporal(v, to)
 	case to == Boolean && v.kind == String:
 		if isTrue := strings.EqualFold(v.Text(), "true"); isTrue || strings.EqualFold(v.Text(), "false") {
 			return OfBool(isTrue), true
@@ -43,14 +50,14 @@ func Coerce(v Value, to Type) (Value, bool) {
 
 // CoerceEach converts a possibly multi-valued v item by item. What does not
 // convert becomes null.
-func CoerceEach(v Value, to Type) Value {
+func (z Zone) CoerceEach(v Value, to Type) Value {
 	if v.kind != Array || to == Array || to == Dynamic {
-		v, _ = Coerce(v, to)
+		v, _ = z.Coerce(v, to)
 		return v
 	}
 	items := make([]Value, v.n)
 	for i, item := range v.Items() {
-		items[i] = CoerceEach(item, to)
+		items[i] = z.CoerceEach(item, to)
 	}
 	return v.WithItems(items)
 }
@@ -124,19 +131,19 @@ func convertNumber(v Value, to Type) (Value, bool) {
 	return OfInteger(to, v.Long()), true
 }
 
-func coerceTemporal(v Value, to Type) (Value, bool) {
+func (z Zone) coerceTemporal(v Value, to Type) (Value, bool) {
 	if v.kind == String {
-		v, _ = ParseTemporal(v.Text())
+		v, _ = z.Parse(v.Text())
 	}
 	switch {
 	case !v.kind.IsTemporal():
 		return Null, false
 	case to == Time:
-		return OfTime(v.Time()), true
+		return OfTime(z.Wall(v)), true
 	case v.kind == Time: // has no date without a clock
 		return Null, false
 	case to == Date:
-		return OfDate(v.Time()), true
+		return OfDate(z.Wall(v)), true
 	}
-	return OfTimestamp(v.Time()), true
+	return OfTimestamp(z.Instant(v)), true
 }

@@ -1,14 +1,13 @@
 package value
 
 import (
-	"slices"
 	"strings"
 	"time"
 )
 
 // ParseTemporal reads "2024-02-01" as a Date, "08:00[:00[.5]]" as a Time, and
 // the two joined by a space or a T, with an optional zone offset, as a
-// Timestamp.
+// Timestamp. Without an offset it is in UTC; see Zone.Parse.
 func ParseTemporal(text string) (Value, bool) {
 	text = strings.TrimSpace(text)
 	const dateLength = len(time.DateOnly)
@@ -43,54 +42,8 @@ func parseAny(text string, layouts ...string) (time.Time, bool) {
 	return time.Time{}, false
 }
 
-// InZone returns the instant at which a zone's clocks show what wall does in UTC. As in
-// Java, a time that comes twice is the earlier one, and one that is skipped moves on by the gap.
-func InZone(wall time.Time, zone *time.Location) time.Time {
-	if zone == time.UTC {
-		return wall
-	}
-	var first time.Time
-	for i, near := range [...]time.Time{wall.Add(-24 * time.Hour), wall.Add(24 * time.Hour)} {
-		_, offset := near.In(zone).Zone()
-		instant := wall.Add(-time.Duration(offset) * time.Second)
-		if _, actual := instant.In(zone).Zone(); actual == offset {
-			return instant
-		} else if i == 0 {
-			first = instant
-		}
-	}
-	return first
-}
-
-// WallIn returns, as a time in UTC, what a zone's clocks show at an instant.
-func WallIn(instant time.Time, zone *time.Location) time.Time {
-	_, offset := instant.In(zone).Zone()
-	return instant.UTC().Add(time.Duration(offset) * time.Second)
-}
-
 // HasOffset reports whether text that ParseTemporal reads as a Timestamp names its zone.
 func HasOffset(text string) bool {
 	text = strings.TrimSpace(text)
 	return len(text) > len(time.DateOnly) && strings.ContainsAny(text[len(time.DateOnly):], "Z+-")
-}
-
-// ShownIn returns v with each timestamp in it as a zone's clocks show it.
-func ShownIn(v Value, zone *time.Location) Value {
-	switch v.kind {
-	case Timestamp:
-		return OfTimestamp(WallIn(v.Time(), zone))
-	case Array:
-		items := make([]Value, len(v.Items()))
-		for i, item := range v.Items() {
-			items[i] = ShownIn(item, zone)
-		}
-		return v.WithItems(items)
-	case Struct:
-		members := slices.Clone(v.Members())
-		for i := range members {
-			members[i].Value = ShownIn(members[i].Value, zone)
-		}
-		return OfStruct(members)
-	}
-	return v
 }

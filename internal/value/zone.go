@@ -126,6 +126,14 @@ func (z Zone) Instant(v Value) time.Time {
 	return v.Time()
 }
 
+// Comparable returns v as Compare and AppendKey need it where dates meet timestamps.
+func (z Zone) Comparable(v Value) Value {
+	if v.kind == Date {
+		return OfTimestamp(z.Instant(v))
+	}
+	return v
+}
+
 // Parse is ParseTemporal, with a timestamp that has no offset read on the zone's clocks.
 func (z Zone) Parse(text string) (Value, bool) {
 	v, ok := ParseTemporal(text)

@@ -44,6 +44,7 @@ var remedies = []struct {
 	why      string
 }{
 	{cluster.NoSeqNo, pushdown.NeedSequenceNumbers, "an index has no sequence numbers"},
+	{cluster.UnknownZone, []pushdown.Feature{pushdown.NamedZone}, "the cluster does not know the time zone"},
 	{cluster.TooManyDocValues, []pushdown.Feature{pushdown.ColumnarScan}, "the index allows fewer doc value fields"},
 	{cluster.NoExpensiveQueries | cluster.TooComplex | cluster.TooManyClauses, []pushdown.Feature{pushdown.ExpensiveQueries}, "the cluster refused an expensive query"},
 	{cluster.NoScripts | cluster.ScriptFailed | cluster.NoExpensiveQueries, []pushdown.Feature{pushdown.Script}, "a script was refused, or met data that only the proxy can judge"},
