@@ -54,6 +54,7 @@ class Cases:
         return [
             json.dumps({
                 "id": i, "t": iso(t), "u": iso(u), "d": str(c.wall(u).date()), "iso": iso(t), "shown": c.shown(t), "seconds": int(t.timestamp()),
+                "own": iso(t),
             })
             for i, (t, u) in enumerate(zip(self.times, self.others))
         ]
@@ -91,6 +92,8 @@ class Cases:
         self.ids(f"| where t between '{day.date()}' and date('{(day + DAY).date()}')", lambda x: begins <= x <= ends)
         self.ids(f"| where date(t) = '{day.date()}'", lambda x: c.wall(x).date() == day.date())
         self.ids(f"t='{wall.isoformat()}'", lambda x: written <= x < written + second)
+        hour = c.instant(wall.replace(minute=0, second=0))
+        self.ids(f"t='{wall.strftime('%Y-%m-%dT%H')}'", lambda x: hour <= x < hour + HOUR)
         self.ids(f"t!='{day.date()}'", lambda x: not begins <= x < ends)
         self.ids(f"t<='{day.date()}'", lambda x: x < ends)
         self.ids(f"t>'{iso(t)}||/d'", lambda x: x >= ends)
@@ -99,7 +102,7 @@ class Cases:
         self.ids(f"latest='{wall.strftime('%m/%d/%Y:%H:%M:%S')}'", lambda x: x < written + second)
         if c.name != "America/Coyhaique":  # text that only the cluster reads needs a zone that it knows
             self.ids(f"| where query_string('t:[{day.date()} TO *]')", lambda x: x >= begins)
-            self.ids(f"t='{day.date()}T12'", lambda x: c.wall(x).replace(minute=0, second=0, microsecond=0) == day + 12 * HOUR)
+            self.ids(f"own='{day.strftime('%d/%m/%Y')}'", lambda x: begins <= x < ends)
         days = [c.reaches(midnight(c.wall(u))) for u in self.others]
         self.ids(f"| where d >= timestamp('{iso(t)}')", lambda x: x >= t, days)
         self.ids(f"| where d <= timestamp('{day.date()}')", lambda x: x <= begins, days)

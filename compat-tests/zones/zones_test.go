@@ -21,7 +21,7 @@ import (
 
 const mapping = `{"properties": {"id": {"type": "long"}, "t": {"type": "date"}, "@timestamp": {"type": "alias", "path": "t"},
 	"u": {"type": "date_nanos"}, "d": {"type": "date", "format": "yyyy-MM-dd"}, "iso": {"type": "keyword"}, "shown": {"type": "keyword"},
-	"seconds": {"type": "long"}}}`
+	"seconds": {"type": "long"}, "own": {"type": "date", "format": "strict_date_time||dd/MM/yyyy"}}}`
 
 type zoneCases struct {
 	Zone      string
@@ -177,7 +177,8 @@ func TestNamesThatJavaLacks(t *testing.T) {
 		"EST": "06-30", "MST": "06-30", "HST": "06-30", "ROC": "07-01", "Factory": "07-01", "EST5EDT": "06-30", "GMT+0": "07-01", "UT-4": "06-30",
 	} {
 		want = `[[1,"1975-` + want + ` 00:00:00"],[1,"2024-` + want + ` 00:00:00"]]`
-		for _, steps := range []string{"| stats count() by span(t, 1d)", "t>='1975-01' | stats count() by span(t, 1d)"} {
+		for _, steps := range []string{"", "| where query_string('t:[1975-01-01 TO *]') "} {
+			steps += "| stats count() by span(t, 1d)"
 			if got := proxy.Do(t, http.MethodPost, "/_plugins/_ppl", request(index, zone, steps)); got.Get("datarows").Raw != want {
 				t.Errorf("%s in %s: got %s, want %s", steps, zone, got.Body, want)
 			}

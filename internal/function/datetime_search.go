@@ -23,8 +23,11 @@ var (
 		"y": value.Year, "M": value.Month, "w": value.Week, "d": value.Day,
 		"h": value.Hour, "H": value.Hour, "m": value.Minute, "s": value.Second,
 	}
-	// isoClock finds the seconds and their fraction in ISO 8601.
-	isoClock = regexp.MustCompile(`T\d+:\d+(:\d+)?([.,])?`)
+	// isoClock finds the minutes, the seconds and their fraction in ISO 8601.
+	isoClock = regexp.MustCompile(`T\d+(:\d+)?(:\d+)?([.,])?`)
+	// The cluster also takes a date without its day, and a time without its minutes.
+	withoutDay     = regexp.MustCompile(`^\d{4}-\d\d$`)
+	withoutMinutes = regexp.MustCompile(`(T\d\d)($|[Z+-])`)
 )
 
 // ReadSearchTime reads a date, a timestamp, or the cluster's date math. It is false for other text.
@@ -34,7 +37,7 @@ func ReadSearchTime(env *Env, text string) (SearchTime, bool) {
 		return SearchTime{First: now, Last: now, FromNow: true}.after(steps, env.Zone)
 	}
 	anchor, steps, hasSteps := strings.Cut(text, "||")
-	written, ok := env.Zone.Parse(anchor)
+	written, ok := env.Zone.Parse(withoutMinutes.ReplaceAllString(withoutDay.ReplaceAllString(anchor, "${0}-01"), "${1}:00${2}"))
 	if !ok || written.Kind() == value.Time {
 		return SearchTime{}, false
 	}
@@ -45,8 +48,10 @@ func ReadSearchTime(env *Env, text string) (SearchTime, bool) {
 	case written.Kind() == value.Date:
 		length = env.Zone.Reaches(written.Time().AddDate(0, 0, 1)).Sub(first)
 	case clock != nil && clock[1] == "":
-		length = time.Minute
+		length = time.Hour
 	case clock != nil && clock[2] == "":
+		length = time.Minute
+	case clock != nil && clock[3] == "":
 		length = time.Second
 	}
 	return SearchTime{First: first, Last: first.Add(length - time.Nanosecond)}.after(steps, env.Zone)
