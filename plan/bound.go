@@ -83,22 +83,33 @@ func Within(lower, upper Bound) Expr {
 
 // JoinBounds makes a lower and an upper bound on a column, among the conjuncts of e, one Within.
 func JoinBounds(e Expr) Expr {
+	type side struct {
+		column *Column
+		upper  bool
+	}
+	alone := map[side][]int{} // places in joined
+	var joined []Expr
 	conditions := Conjuncts(e)
-	for i, condition := range conditions {
-		first := BoundsOf(condition)
-		for j := i + 1; len(first) == 1 && j < len(conditions); j++ {
-			second := BoundsOf(conditions[j])
-			if len(second) != 1 || second[0].Column != first[0].Column || second[0].Upper == first[0].Upper {
+	for _, condition := range conditions {
+		if bounds := BoundsOf(condition); len(bounds) == 1 {
+			own, opposite := side{bounds[0].Column, bounds[0].Upper}, side{bounds[0].Column, !bounds[0].Upper}
+			if places := alone[opposite]; len(places) > 0 {
+				lower, upper := BoundsOf(joined[places[0]])[0], bounds[0]
+				if lower.Upper {
+					lower, upper = upper, lower
+				}
+				joined[places[0]] = Within(lower, upper)
+				alone[opposite] = places[1:]
 				continue
 			}
-			if first[0].Upper {
-				first, second = second, first
-			}
-			conditions[i] = Within(first[0], second[0])
-			return JoinBounds(And(slices.Delete(conditions, j, j+1)...))
+			alone[own] = append(alone[own], len(joined))
 		}
+		joined = append(joined, condition)
 	}
-	return e
+	if len(joined) == len(conditions) {
+		return e
+	}
+	return And(joined...)
 }
 
 // PathOf returns the path that a column of the scan reads, or "".

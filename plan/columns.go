@@ -4,6 +4,33 @@ import (
 	"slices"
 )
 
+// appendColumns is Columns without a copy at each step of a long pipeline.
+func appendColumns(columns []*Column, n Node) []*Column {
+	switch n := n.(type) {
+	case *Extend:
+		columns = appendColumns(columns, n.Input)
+		for _, a := range n.Computed {
+			columns = append(columns, a.Column)
+		}
+		return columns
+	case *Window:
+		return withMeasures(appendColumns(columns, n.Input), n.Measures)
+	case *Running:
+		return withMeasures(appendColumns(columns, n.Input), n.Measures)
+	case *Expand:
+		return append(appendColumns(columns, n.Input), n.Item)
+	case *Filter:
+		return appendColumns(columns, n.Input)
+	case *Sort:
+		return appendColumns(columns, n.Input)
+	case *Limit:
+		return appendColumns(columns, n.Input)
+	case *Dedup:
+		return appendColumns(columns, n.Input)
+	}
+	return append(columns, n.Columns()...)
+}
+
 // ColumnSet is a set of columns.
 type ColumnSet map[*Column]bool
 

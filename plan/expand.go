@@ -1,7 +1,5 @@
 package plan
 
-import "slices"
-
 // Expand repeats each row once per item of Value, with the item appended. A value
 // that is not an array is its own only item.
 type Expand struct {
@@ -17,4 +15,4 @@ type Expand struct {
 }
 
 // Columns implements Node.
-func (n *Expand) Columns() []*Column { return append(slices.Clip(n.Input.Columns()), n.Item) }
+func (n *Expand) Columns() []*Column { return appendColumns(nil, n) }

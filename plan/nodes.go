@@ -2,7 +2,6 @@ package plan
 
 import (
 	"context"
-	"slices"
 
 	"pplproxy/internal/function"
 	"pplproxy/internal/schema"
@@ -115,7 +114,7 @@ type Extend struct {
 }
 
 // Columns implements Node.
-func (n *Extend) Columns() []*Column { return slices.Concat(n.Input.Columns(), assigned(n.Computed)) }
+func (n *Extend) Columns() []*Column { return appendColumns(nil, n) }
 
 // Project keeps some columns of its input, in the order given.
 type Project struct {

@@ -15,14 +15,26 @@ type Narrower interface {
 // Prune removes all work on columns that do not reach the result.
 func Prune(root Node) Node { return prune(root, SetOf(root.Columns())) }
 
+// prune may add to needed.
 func prune(n Node, needed ColumnSet) Node {
-	n = MapSubqueries(narrow(n, needed), Prune)
-	below := ColumnSet{}
-	if _, ok := n.(*Aggregate); !ok {
-		maps.Copy(below, needed)
+	if extend, ok := n.(*Extend); ok { // as Narrow does, without its copy of needed
+		computed := NeededAssignments(extend.Computed, needed)
+		if len(computed) == 0 {
+			return prune(extend.Input, needed)
+		}
+		n = &Extend{Input: extend.Input, Computed: computed}
+	} else {
+		n = narrow(n, needed)
 	}
-	below.AddReads(Operands(n)...)
-	return MapInputs(n, func(input Node) Node { return prune(input, below) })
+	n = MapSubqueries(n, Prune)
+	if _, ok := n.(*Aggregate); ok {
+		needed = ColumnSet{}
+	}
+	needed.AddReads(Operands(n)...)
+	if len(Inputs(n)) == 1 {
+		return MapInputs(n, func(input Node) Node { return prune(input, needed) })
+	}
+	return MapInputs(n, func(input Node) Node { return prune(input, maps.Clone(needed)) })
 }
 
 // Narrow implements Narrower.

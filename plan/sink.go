@@ -20,24 +20,39 @@ func combines(n Node) bool {
 }
 
 func sink(n Node, above []Expr) Node {
-	var below []Expr
 	if combines(n) {
-		switch n := n.(type) {
-		case *Join:
-			return sinkIntoJoin(n, above)
-		case *Union:
-			return sinkIntoUnion(n, above)
-		case *Filter:
-			if !IsRandom(n.Condition) {
-				return sink(n.Input, append(Conjuncts(n.Condition), above...))
-			}
-		case *Extend:
-			above, below = Partition(above, SetOf(assigned(n.Computed)).ReadBy)
-		case *Sort:
-			above, below = nil, above
-		}
+		return sinkThrough(n, above)
 	}
-	return Filtered(MapInputs(n, func(input Node) Node { return sink(input, below) }), above...)
+	return Filtered(sinkBeneath(n), above...)
+}
+
+// sinkBeneath passes over the steps that reach no join or union.
+func sinkBeneath(n Node) Node {
+	switch n.(type) {
+	case *Filter, *Extend, *Sort:
+		return MapInputs(n, sinkBeneath)
+	}
+	return MapInputs(n, SinkFilters)
+}
+
+// sinkThrough is for a node that combines.
+func sinkThrough(n Node, above []Expr) Node {
+	var below []Expr
+	switch n := n.(type) {
+	case *Join:
+		return sinkIntoJoin(n, above)
+	case *Union:
+		return sinkIntoUnion(n, above)
+	case *Filter:
+		if !IsRandom(n.Condition) {
+			return sinkThrough(n.Input, append(Conjuncts(n.Condition), above...))
+		}
+	case *Extend:
+		above, below = Partition(above, SetOf(assigned(n.Computed)).ReadBy)
+	case *Sort:
+		above, below = nil, above
+	}
+	return Filtered(MapInputs(n, func(input Node) Node { return sinkThrough(input, below) }), above...)
 }
 
 func sinkIntoJoin(n *Join, above []Expr) Node {

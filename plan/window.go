@@ -14,7 +14,7 @@ type Window struct {
 }
 
 // Columns implements Node.
-func (n *Window) Columns() []*Column { return withMeasures(n.Input, n.Measures) }
+func (n *Window) Columns() []*Column { return appendColumns(nil, n) }
 
 // Narrow implements Narrower.
 func (n *Window) Narrow(needed ColumnSet) Node {
@@ -46,7 +46,7 @@ type Running struct {
 }
 
 // Columns implements Node.
-func (n *Running) Columns() []*Column { return withMeasures(n.Input, n.Measures) }
+func (n *Running) Columns() []*Column { return appendColumns(nil, n) }
 
 // Narrow implements Narrower.
 func (n *Running) Narrow(needed ColumnSet) Node {
@@ -59,8 +59,7 @@ func (n *Running) Narrow(needed ColumnSet) Node {
 	return &narrowed
 }
 
-func withMeasures(input Node, measures []Measure) []*Column {
-	columns := slices.Clip(input.Columns())
+func withMeasures(columns []*Column, measures []Measure) []*Column {
 	for _, m := range measures {
 		columns = append(columns, m.Column)
 	}

@@ -48,6 +48,9 @@ func (p *Planner) match(s *Search, condition plan.Expr) (match, bool) {
 	var all match
 	var queries []dsl.Object
 	for _, t := range translators {
+		if p.stopped() {
+			return match{}, false
+		}
 		if m, ok := t.translate(p, s, condition); ok {
 			queries, all.guards = append(queries, m.query), append(all.guards, m.guards...)
 			all.exact = m.exact
@@ -75,6 +78,9 @@ func (p *Planner) sinkFilter(n *plan.Filter, relevanceOnly bool) plan.Node {
 	input, changed := n.Input, false
 	var left []plan.Expr
 	for _, condition := range plan.Conjuncts(n.Condition) {
+		if p.stopped() {
+			return nil
+		}
 		var how fit
 		if input, how = p.sink(input, condition, relevanceOnly); how != taken {
 			left = append(left, condition)

@@ -161,6 +161,9 @@ func (p *Planner) rewrite(n plan.Node) plan.Node {
 // applyRules applies the first rule that takes n. A rule that builds new nodes
 // may call it on them.
 func (p *Planner) applyRules(n plan.Node) plan.Node {
+	if p.stopped() {
+		return n
+	}
 	for _, r := range rules[reflect.TypeOf(n)] {
 		if !r.always && !p.Allows(r.name) {
 			continue
@@ -194,6 +197,14 @@ func (p *Planner) fail(err error) plan.Node {
 		p.err = err
 	}
 	return nil
+}
+
+// stopped reports whether the query was cancelled, which fails planning. Loops over a query's parts ask it.
+func (p *Planner) stopped() bool {
+	if p.ctx.Err() != nil {
+		p.fail(context.Cause(p.ctx))
+	}
+	return p.ctx.Err() != nil
 }
 
 // unfinished is a leaf that rules can still add to.

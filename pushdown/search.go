@@ -28,6 +28,8 @@ type Search struct {
 	// Computed are evals that later rules see through with inline. The
 	// coordinator computes those that are still needed in the end.
 	Computed []plan.Assignment
+	// inlined has those that are small enough, written over stored columns.
+	inlined map[*plan.Column]inlinedValue
 
 	Filters []dsl.Object
 	Guards  []Guard
@@ -62,7 +64,7 @@ func extendIntoSearch(_ *Planner, n *plan.Extend) plan.Node {
 		return nil
 	}
 	s = s.absorb(n)
-	s.Computed = append(s.Computed, n.Computed...)
+	s.compute(n.Computed)
 	return s
 }
 
@@ -81,17 +83,39 @@ func (s *Search) Under(step plan.Node) plan.Node { return plan.WithInput(step, s
 // maxInlinedSize stops evals that each use the one before twice from exploding.
 const maxInlinedSize = 512
 
-// Inline rewrites e to read stored columns, as far as that keeps it small.
-func (s *Search) Inline(e plan.Expr) plan.Expr {
-	definitions := map[*plan.Column]plan.Expr{}
-	for _, a := range s.Computed {
-		inlined, size := plan.Substitute(a.Value, definitions), 0
-		plan.Visit(inlined, func(plan.Expr) { size++ })
+type inlinedValue struct {
+	value plan.Expr
+	size  int
+}
+
+// compute adds evals to a search that absorb has just made.
+func (s *Search) compute(assignments []plan.Assignment) {
+	s.Computed = append(s.Computed, assignments...)
+	earlier := s.inlined
+	s.inlined = make(map[*plan.Column]inlinedValue, len(earlier)+len(assignments))
+	maps.Copy(s.inlined, earlier)
+	for _, a := range assignments {
+		size := 0
+		plan.Visit(a.Value, func(e plan.Expr) {
+			column, _ := e.(*plan.Column)
+			size += max(s.inlined[column].size, 1)
+		})
 		if size <= maxInlinedSize {
-			definitions[a.Column] = inlined
+			s.inlined[a.Column] = inlinedValue{s.substitute(a.Value), size}
 		}
 	}
-	e = plan.Substitute(e, definitions)
+}
+
+func (s *Search) substitute(e plan.Expr) plan.Expr {
+	if column, ok := e.(*plan.Column); ok && s.inlined[column].value != nil {
+		return s.inlined[column].value
+	}
+	return plan.MapOperands(e, s.substitute)
+}
+
+// Inline rewrites e to read stored columns, as far as that keeps it small.
+func (s *Search) Inline(e plan.Expr) plan.Expr {
+	e = s.substitute(e)
 	if convert, ok := e.(*plan.Convert); ok && convert.Value.Type() == convert.To { // as where a conflict of types was narrowed away
 		return convert.Value
 	}

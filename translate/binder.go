@@ -2,6 +2,7 @@ package translate
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"reflect"
@@ -33,6 +34,8 @@ type binding struct {
 	unmappedNames map[*plan.Column]string
 	// pairValues has the columns that hold values of extract.
 	pairValues plan.ColumnSet
+	// extracts is set once some text has been cut out of another.
+	extracts bool
 }
 
 // binder holds one pipeline as bound so far.
@@ -52,6 +55,7 @@ type binder struct {
 	aggregated map[*syntax.Call]*plan.Column
 	// inCoalesce makes unknown names null.
 	inCoalesce bool
+	scanned    *scanned
 }
 
 var commandBinders = map[reflect.Type]func(*binder, syntax.Command){}
@@ -63,7 +67,7 @@ func register[C syntax.Command](bind func(*binder, C)) {
 func (b *binder) pipeline(pipeline *syntax.Pipeline) {
 	b.origin = cmp.Or(originOf(pipeline), b.origin)
 	for _, command := range pipeline.Commands {
-		if b.err != nil {
+		if b.stopped() {
 			return
 		}
 		bind, ok := commandBinders[reflect.TypeOf(command)]
@@ -102,6 +106,14 @@ func (b *binding) fail(err error) {
 	}
 }
 
+// stopped reports whether binding has failed, or the query was cancelled. Loops over a query's parts ask it.
+func (b *binding) stopped() bool {
+	if ctx := b.Env.Context; ctx != nil && ctx.Err() != nil {
+		b.fail(context.Cause(ctx))
+	}
+	return b.err != nil
+}
+
 func (b *binding) warn(format string, args ...any) {
 	b.warnings = append(b.warnings, fmt.Sprintf(format, args...))
 }
@@ -136,9 +148,17 @@ func (b *binder) compute(name string, e plan.Expr) *plan.Column {
 	if previous, ok := b.node.(*plan.Extend); ok {
 		*extend = *previous
 	}
-	extend.Computed = append(slices.Clip(extend.Computed), computed)
+	extend.Computed = extended(extend.Computed, computed, func(a plan.Assignment) bool { return a.Column == nil })
 	b.node = extend
 	return computed.Column
+}
+
+// extended appends to a list that other plans may share. It copies the list only if one of them has taken the next place.
+func extended[T any](list []T, item T, isFree func(T) bool) []T {
+	if len(list) < cap(list) && !isFree(list[:len(list)+1][len(list)]) {
+		list = slices.Clip(list)
+	}
+	return append(list, item)
 }
 
 // assign makes name stand for e, as eval does.

@@ -1,26 +1,34 @@
 package translate
 
-import (
-	"slices"
-
-	"pplproxy/translate/syntax"
-)
+import "pplproxy/translate/syntax"
 
 func init() {
 	register(bindEval)
-	registerResolver(func(r *resolution, e *syntax.Eval, after need) need {
-		for _, assignment := range slices.Backward(e.Assignments) {
-			after = r.through(assignment, after)
-		}
-		return after
-	})
+	registerResolver(resolveEval)
 }
 
 func bindEval(b *binder, e *syntax.Eval) {
+	b.scope.withIndex(func() {
+		for _, assignment := range e.Assignments {
+			if b.stopped() {
+				return
+			}
+			name := assignment.Name.Text
+			b.refuseMetadataName(assignment.Name, "as the eval field")
+			b.scope.assignLast(name, b.compute(name, b.expr(assignment.Value)))
+		}
+	})
+}
+
+// resolveEval needs what each assignment reads, unless an earlier one defines it.
+func resolveEval(r *resolution, e *syntax.Eval, after need) need {
+	var read need
+	defined := nameSet{}
 	for _, assignment := range e.Assignments {
-		b.refuseMetadataName(assignment.Name, "as the eval field")
-		e := b.expr(assignment.Value)
-		b.scope.openObjectsAround(assignment.Name.Text)
-		b.appendField(assignment.Name.Text, e)
+		reads := r.through(assignment, need{}).outside(defined)
+		read.Names = append(read.Names, reads.Names...)
+		read.Patterns = append(read.Patterns, reads.Patterns...)
+		defined[assignment.Name.Text] = true
 	}
+	return after.outside(defined).plus(read)
 }

@@ -15,11 +15,11 @@ func init() { register(bindExtractPairs) }
 func bindExtractPairs(b *binder, e *syntax.ExtractPairs) {
 	text := b.convert(b.column(e.Field), value.String)
 	betweenPairs, afterKey := textConstant(e.PairSeparators), textConstant(e.KeySeparators)
-	for _, name := range slices.DeleteFunc(b.unknownAfter(), b.isInKnownStruct) {
+	b.offerUnknown(func(name string) plan.Expr {
 		pair := b.compute(name, b.call(e.Field, function.PairName, text, betweenPairs, afterKey, textConstant(name)))
 		b.pairValues[pair] = true
-		b.offer(name, pair)
-	}
+		return pair
+	})
 	if b.after.Shown || len(b.after.Patterns) > 0 {
 		pairs := spreadField(b.compute("*", b.call(e.Field, function.PairsName, text, betweenPairs, afterKey)), b.after.Shown)
 		pairs.spread.inOrder = true

@@ -19,7 +19,9 @@ func bindFields(b *binder, f *syntax.Fields) {
 	if f.Remove {
 		b.removeFields(f.Fields)
 	} else {
-		b.keepFields(f.Fields)
+		var kept []field
+		b.scope.withIndex(func() { kept = b.keptFields(f.Fields) })
+		b.scope.fields = kept
 	}
 	if len(b.scope.shown()) == 0 {
 		b.failAt(f, diag.Semantic, "this leaves no field")
@@ -29,11 +31,17 @@ func bindFields(b *binder, f *syntax.Fields) {
 func (b *binder) removeFields(refs []*syntax.FieldRef) {
 	var removed []field
 	for _, ref := range refs {
+		if b.stopped() {
+			return
+		}
 		removed = append(removed, b.matching(ref)...)
 		removed = append(removed, b.scope.where(func(f field) bool { return f.isUnmappedName() && value.MatchesPattern(ref.Name, f.name) })...)
 		b.scope.exclude(ref.Name)
 	}
 	for _, f := range removed {
+		if b.stopped() {
+			return
+		}
 		b.removeFromObjects(f)
 		b.scope.remove(f.name)
 	}
@@ -67,12 +75,17 @@ func (b *binder) withMembers(ref *syntax.FieldRef, matches []field) []field {
 	return all
 }
 
-func (b *binder) keepFields(refs []*syntax.FieldRef) {
+func (b *binder) keptFields(refs []*syntax.FieldRef) []field {
 	var chosen, unlisted []field
 	var taken []string
+	isChosen := map[string]bool{}
 	for _, ref := range refs {
+		if b.stopped() {
+			break
+		}
 		for _, match := range b.withMembers(ref, b.matching(ref)) {
-			if indexOf(chosen, match.name) < 0 {
+			if !isChosen[match.name] {
+				isChosen[match.name] = true
 				match.hidden = false
 				chosen, taken = append(chosen, match), append(taken, match.name+".*")
 			}
@@ -97,7 +110,7 @@ func (b *binder) keepFields(refs []*syntax.FieldRef) {
 			chosen = append(chosen, f)
 		}
 	}
-	b.scope.fields = chosen
+	return chosen
 }
 
 func resolveFields(r *resolution, f *syntax.Fields, after need) need {

@@ -40,6 +40,9 @@ func (b *binder) refuseMetadataName(name syntax.Name, use string) {
 
 func bindRename(b *binder, r *syntax.Rename) {
 	for _, pair := range r.Pairs {
+		if b.stopped() {
+			return
+		}
 		b.refuseMetadataName(pair.To, "in Rename command")
 		if pair.From.Wildcard {
 			b.renameMatching(pair)
@@ -71,7 +74,7 @@ func (b *binder) rename(from field, to string) {
 	if from.name == to {
 		return
 	}
-	var fields []field
+	fields := make([]field, 0, len(b.scope.fields))
 	for _, f := range b.scope.fields {
 		switch {
 		case f.name == from.name && f.column == from.column:

@@ -18,7 +18,7 @@ func bindSearch(b *binder, s *syntax.Search) {
 	b.node, b.scope = from.node, from.scope
 	var conditions []plan.Expr
 	for _, term := range s.Terms {
-		if b.err == nil {
+		if !b.stopped() {
 			conditions = append(conditions, b.searchCondition(term, false))
 		}
 	}
@@ -98,9 +98,7 @@ func (b *binder) isSearchable(f field) bool {
 	if f.isUnmappedName() {
 		return false
 	}
-	anyQuery := func(*schema.Table, []string) string { return "" }
-	_, column := hitColumn{kind: schema.Match, argument: anyQuery}.addTo(b.node, []plan.Expr{f.column})
-	return column != nil
+	return hasHits(b.node, f.column)
 }
 
 func (b *binder) searchComparison(field plan.Expr, term *syntax.SearchTerm) plan.Expr {

@@ -1,7 +1,6 @@
 package translate
 
 import (
-	"slices"
 	"strings"
 
 	"pplproxy/internal/function"
@@ -35,9 +34,7 @@ func bindSpath(b *binder, s *syntax.Spath) {
 	if !s.Bare {
 		return
 	}
-	for _, name := range slices.DeleteFunc(b.unknownAfter(), b.isInKnownStruct) {
-		b.offer(name, member(name))
-	}
+	b.offerUnknown(member)
 	if len(b.after.Patterns) > 0 {
 		b.offerSpread(flattened)
 	}

@@ -16,12 +16,14 @@ func init() {
 }
 
 func bindStats(b *binder, s *syntax.Stats) {
-	aggregate := &plan.Aggregate{Keys: b.groupKeys(s.By)}
-	b.binWithinGroups(aggregate.Keys)
-	measured := measuringOf(s.Aggregates)
-	for _, a := range measured.calls {
-		aggregate.Measures = append(aggregate.Measures, b.measure(a))
-	}
+	aggregate, measured := &plan.Aggregate{}, measuringOf(s.Aggregates)
+	b.scope.withIndex(func() {
+		aggregate.Keys = b.groupKeys(s.By)
+		b.binWithinGroups(aggregate.Keys)
+		for _, a := range measured.calls {
+			aggregate.Measures = append(aggregate.Measures, b.measure(a))
+		}
+	})
 	aggregate = b.unnest(aggregate)
 	b.notePairValues(aggregate.Keys...)
 	keys := aggregate.Keys
@@ -39,10 +41,10 @@ func bindStats(b *binder, s *syntax.Stats) {
 // numberRepeats renames new columns that have an earlier one's name, as the plugin
 // does: a, a0, a1.
 func numberRepeats(columns []*plan.Column) []*plan.Column {
-	taken := map[string]bool{}
+	taken, repeats := map[string]bool{}, map[string]int{}
 	for _, column := range columns {
-		for written, n := column.Name, 0; taken[column.Name]; n++ {
-			column.Name = written + strconv.Itoa(n)
+		for written := column.Name; taken[column.Name]; repeats[written]++ {
+			column.Name = written + strconv.Itoa(repeats[written])
 		}
 		taken[column.Name] = true
 	}
@@ -76,12 +78,14 @@ func isTimeSpan(e plan.Expr) bool {
 }
 
 func (b *binder) dropNullKeys(keys []plan.Assignment) {
+	var present []plan.Expr
 	for _, key := range keys {
 		tested := key.Value
 		// A span is null just where its field is, unless that is text to convert.
 		if args, ok := plan.AsCall(tested, function.SpanName); ok && (args[0].Type().IsNumeric() || args[0].Type().IsTemporal()) {
 			tested = args[0]
 		}
-		b.filter(plan.Predicate("isnotnull", tested))
+		present = append(present, plan.Predicate("isnotnull", tested))
 	}
+	b.node = plan.Filtered(b.node, present...)
 }

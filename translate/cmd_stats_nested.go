@@ -11,14 +11,10 @@ import (
 // that a group's measures see that object's other fields and not its siblings'.
 func (b *binder) unnest(aggregate *plan.Aggregate) *plan.Aggregate {
 	for _, key := range aggregate.Keys {
-		read := plan.ColumnSet{}
-		read.AddReads(key.Value)
-		for _, scan := range scansIn(b.node) {
-			for _, f := range scan.Fields {
-				if parent := nestedIn(scan, f); parent != "" && read[f.Column] {
-					members := b.expandNested(scan, parent)
-					return plan.MapOperands(aggregate, func(e plan.Expr) plan.Expr { return plan.Substitute(e, members) })
-				}
+		for _, column := range plan.FreeColumns(key.Value) {
+			if read, _ := b.scannedAs(column); b.isNestedField(column) {
+				members := b.expandNested(read.scan, nestedIn(read.scan, read.field))
+				return plan.MapOperands(aggregate, func(e plan.Expr) plan.Expr { return plan.Substitute(e, members) })
 			}
 		}
 	}
@@ -62,12 +58,6 @@ func (b *binder) expandNested(scan *plan.Scan, parent string) map[*plan.Column]p
 
 // isNestedField reports whether e reads a field of nested objects.
 func (b *binder) isNestedField(e plan.Expr) bool {
-	for _, scan := range scansIn(b.node) {
-		for _, f := range scan.Fields {
-			if e == f.Column {
-				return nestedIn(scan, f) != ""
-			}
-		}
-	}
-	return false
+	read, ok := b.scannedAs(e)
+	return ok && nestedIn(read.scan, read.field) != ""
 }

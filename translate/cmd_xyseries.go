@@ -1,7 +1,6 @@
 package translate
 
 import (
-	"slices"
 	"strings"
 
 	"pplproxy/internal/diag"
@@ -24,10 +23,12 @@ func bindXYSeries(b *binder, x *syntax.XYSeries) {
 	pivot := &plan.Aggregate{Keys: []plan.Assignment{plan.Assign(key.name, key.column)}}
 	taken := map[string]bool{key.name: true}
 	for _, data := range x.Data {
-		for i, pivoted := range x.Values {
-			if slices.Contains(x.Values[:i], pivoted) {
+		seen := map[string]bool{}
+		for _, pivoted := range x.Values {
+			if seen[pivoted] || b.stopped() {
 				continue
 			}
+			seen[pivoted] = true
 			name := seriesName(x, data.Name, pivoted)
 			if taken[name] {
 				b.fail(diag.At(x.Span, diag.Semantic, "xyseries produced duplicate output column name '%s'", name).

@@ -31,9 +31,7 @@ func init() {
 		}
 		return b.negated(c, b.exprs(c.Args)...)
 	}, "not")
-	registerSpecialForm(func(b *binder, c *syntax.Call) plan.Expr {
-		return plan.JoinBounds(b.call(c, "and", b.exprs(c.Args)...))
-	}, "and")
+	registerSpecialForm(func(b *binder, c *syntax.Call) plan.Expr { return plan.JoinBounds(b.conjunction(c)) }, "and")
 	registerSpecialForm(func(b *binder, c *syntax.Call) plan.Expr {
 		args := b.exprs(c.Args)
 		inAny := b.call(c, c.Name, args[:min(2, len(args))]...)
@@ -42,6 +40,16 @@ func init() {
 		}
 		return inAny
 	}, "cidrmatch")
+}
+
+// conjunction binds a whole chain of ands, so that its bounds are joined once.
+func (b *binder) conjunction(c *syntax.Call) plan.Expr {
+	if len(c.Args) == 2 {
+		if left, ok := c.Args[0].(*syntax.Call); ok && left.Name == "and" {
+			return b.call(c, "and", b.conjunction(left), b.expr(c.Args[1]))
+		}
+	}
+	return b.call(c, "and", b.exprs(c.Args)...)
 }
 
 func isTextButNoNumber(e plan.Expr) bool {

@@ -73,6 +73,9 @@ func bindCall(b *binder, call *syntax.Call) plan.Expr {
 	if column := b.aggregated[call]; column != nil {
 		return column
 	}
+	if b.stopped() {
+		return plan.Constant(value.Null)
+	}
 	if call.Name == "coalesce" && !b.inCoalesce {
 		b.inCoalesce = true
 		defer func() { b.inCoalesce = false }()
@@ -106,6 +109,7 @@ func (b *binder) call(at syntax.Expr, name string, args ...plan.Expr) plan.Expr 
 		b.failNear(at, err)
 	}
 	b.volatility = max(b.volatility, fn.VolatilityAt(site))
+	b.extracts = b.extracts || slices.Contains(extractions, name)
 	call := &plan.Call{Fn: fn, Args: args, Of: site.Result}
 	if slices.Contains(site.Constants, nil) || fn.Volatility == function.PerRow {
 		return call

@@ -13,6 +13,9 @@ var extractions = []string{function.JSONExtractName, function.JSONMemberName, "$
 
 // extraction returns the step that cuts e out of a text, and its function's name, if there is one.
 func (b *binder) extraction(e plan.Expr) (step plan.Node, by string) {
+	if !b.extracts {
+		return nil, ""
+	}
 	plan.Walk(b.node, nil, func(n plan.Node) {
 		extend, ok := n.(*plan.Extend)
 		for i := 0; ok && i < len(extend.Computed); i++ {

@@ -49,10 +49,29 @@ func (h hitColumn) addTo(n plan.Node, fields []plan.Expr) (plan.Node, *plan.Colu
 	if project, ok := added.(*plan.Project); ok && column != nil {
 		project.Keep = append(slices.Clip(project.Keep), column)
 	}
-	if column == nil || !slices.Contains(added.Columns(), column) {
+	if column == nil || !passesOn(added, column) {
 		return n, nil
 	}
 	return added, column
+}
+
+// passesOn reports whether a column of n's input is one of n's too.
+func passesOn(n plan.Node, column *plan.Column) bool {
+	switch n.(type) {
+	case *plan.Filter, *plan.Extend, *plan.Sort, *plan.Limit, *plan.Window, *plan.Running, *plan.Dedup:
+		return true
+	}
+	return slices.Contains(n.Columns(), column)
+}
+
+// hasHits reports whether a hitColumn about a field could be added to n.
+func hasHits(n plan.Node, field *plan.Column) bool {
+	if scan, ok := n.(*plan.Scan); ok {
+		return slices.ContainsFunc(scan.Fields, func(f plan.ScanField) bool { return f.Column == field })
+	}
+	anyQuery := func(*schema.Table, []string) string { return "" }
+	_, column := hitColumn{kind: schema.Match, argument: anyQuery}.addTo(n, []plan.Expr{field})
+	return column != nil
 }
 
 func (h hitColumn) addToScan(scan *plan.Scan, fields []plan.Expr) (plan.Node, *plan.Column) {
@@ -77,7 +96,7 @@ func (h hitColumn) addToScan(scan *plan.Scan, fields []plan.Expr) (plan.Node, *p
 	}
 	read := plan.NewScanField(cell, h.of)
 	added := *scan
-	added.Fields = append(slices.Clip(scan.Fields), read)
+	added.Fields = extended(scan.Fields, read, func(f plan.ScanField) bool { return f.Column == nil })
 	return &added, read.Column
 }
 

@@ -12,12 +12,8 @@ import (
 
 // mappedField returns the field that e reads unchanged, or nil.
 func (b *binder) mappedField(e plan.Expr) *schema.Field {
-	for _, scan := range scansIn(b.node) {
-		for _, f := range scan.Fields {
-			if e == f.Column {
-				return scan.Table.Field(f.Path)
-			}
-		}
+	if read, ok := b.scannedAs(e); ok {
+		return read.scan.Table.Field(read.field.Path)
 	}
 	return nil
 }

@@ -47,15 +47,43 @@ func within(path, parent string) bool {
 
 // minus drops the names that a command defines, and the paths inside them.
 func (n need) minus(defined ...string) need {
-	n.Names = slices.DeleteFunc(slices.Clone(n.Names), func(name string) bool {
-		return slices.ContainsFunc(defined, func(d string) bool { return within(name, d) })
-	})
+	return n.outside(setOfNames(defined))
+}
+
+func (n need) outside(defined nameSet) need {
+	n.Names = slices.DeleteFunc(slices.Clone(n.Names), defined.holds)
 	return n
+}
+
+// nameSet stands for some names and the paths inside them.
+type nameSet map[string]bool
+
+func setOfNames(names []string) nameSet {
+	set := make(nameSet, len(names))
+	for _, name := range names {
+		set[name] = true
+	}
+	return set
+}
+
+func (s nameSet) holds(path string) bool {
+	for parent := range parentsOf(path) {
+		if s[parent] {
+			return true
+		}
+	}
+	return s[path]
 }
 
 // covers reports whether selecting what n lists keeps path.
 func (n need) covers(path string) bool {
-	return slices.ContainsFunc(n.Names, func(name string) bool { return within(path, name) }) || matchesAny(n.Patterns, path)
+	for parent := range parentsOf(path) {
+		if _, listed := slices.BinarySearch(n.Names, parent); listed {
+			return true
+		}
+	}
+	_, listed := slices.BinarySearch(n.Names, path)
+	return listed || matchesAny(n.Patterns, path)
 }
 
 func matchesAny(patterns []string, name string) bool {

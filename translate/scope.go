@@ -27,6 +27,8 @@ type field struct {
 	dynamic bool
 	// sealed objects have no members but the hidden fields under them.
 	sealed bool
+	// replaced fields only keep a place for as long as the scope has an index.
+	replaced bool
 	// spread is set on a nameless field that holds many.
 	spread *spread
 }
@@ -48,11 +50,13 @@ type scope struct {
 	removed *removal
 	// closedBy is the last command that kept only the fields it names.
 	closedBy string
+	// index is set only while some commands are bound.
+	index *scopeIndex
 }
 
-// removal remembers what was in scope before a command, to explain errors.
+// removal remembers the names that a command removed or moved, to explain errors.
 type removal struct {
-	before  []field
+	names   []string
 	command string
 	earlier *removal
 }
@@ -68,7 +72,15 @@ func scopeOf(columns ...*plan.Column) scope {
 
 func (s *scope) noteRemovals(before scope, by syntax.Command, closes bool) {
 	command := strings.ToLower(reflect.TypeOf(by).Elem().Name())
-	s.removed = &removal{before: before.fields, command: command, earlier: before.removed}
+	s.removed = &removal{command: command, earlier: before.removed}
+	rest := s.fields
+	for _, f := range before.fields {
+		if len(rest) > 0 && rest[0].name == f.name {
+			rest = rest[1:]
+		} else {
+			s.removed.names = append(s.removed.names, f.name)
+		}
+	}
 	s.closedBy = before.closedBy
 	if closes {
 		s.closedBy = command
@@ -79,7 +91,7 @@ func (s *scope) noteRemovals(before scope, by syntax.Command, closes bool) {
 
 func (s *scope) removedBy(name string) (string, bool) {
 	for r := s.removed; r != nil; r = r.earlier {
-		if indexOf(r.before, name) >= 0 {
+		if slices.Contains(r.names, name) {
 			return r.command, true
 		}
 	}
@@ -90,17 +102,34 @@ func (s *scope) removedBy(name string) (string, bool) {
 func indexOf(fields []field, name string) int {
 	found := -1
 	for i := range fields {
-		if fields[i].name == name && (found < 0 || (fields[found].hidden && !fields[i].hidden) || fields[found].isUnmappedName()) {
+		if fields[i].name == name && (found < 0 || fields[i].outranks(fields[found])) {
 			found = i
 		}
 	}
 	return found
 }
 
+func (f field) outranks(earlier field) bool {
+	return (earlier.hidden && !f.hidden) || earlier.isUnmappedName()
+}
+
+func (s *scope) indexOf(name string) int {
+	if s.index == nil {
+		return indexOf(s.fields, name)
+	}
+	if i, ok := s.index.at[name]; ok {
+		return i
+	}
+	return -1
+}
+
 func (s *scope) visible() []field { return s.where(func(f field) bool { return !f.hidden }) }
 
 // under returns the hidden paths inside the object called parent.
 func (s *scope) under(parent string) []field {
+	if s.index != nil && !s.index.objects[parent] {
+		return nil
+	}
 	return s.where(func(f field) bool { return f.isUnder(parent) })
 }
 
@@ -117,7 +146,7 @@ func (s *scope) where(keep func(field) bool) []field {
 func (s *scope) names() []string {
 	var names []string
 	for _, f := range s.fields {
-		if f.spread == nil && !f.isUnmappedName() && !f.onlyQualified {
+		if f.spread == nil && !f.isUnmappedName() && !f.onlyQualified && !f.replaced {
 			names = append(names, f.name)
 		}
 	}
@@ -134,7 +163,7 @@ func (s *scope) add(fields ...field) { s.fields = slices.Concat(s.fields, fields
 // set names a column: in place if the name is shown already, else at the end.
 // The paths inside an object that had the name go away.
 func (s *scope) set(name string, column *plan.Column) {
-	s.fields = s.where(func(f field) bool { return !f.isUnder(name) && (f.name != name || !f.hidden) })
+	s.drop(func(f field) bool { return f.isUnder(name) || (f.name == name && f.hidden) })
 	if i := indexOf(s.fields, name); i >= 0 {
 		s.fields[i].column, s.fields[i].dynamic, s.fields[i].sealed = column, false, false
 	} else {
@@ -143,8 +172,9 @@ func (s *scope) set(name string, column *plan.Column) {
 }
 
 func (s *scope) moveLast(name string) {
-	i := indexOf(s.fields, name)
-	s.fields = slices.Concat(s.fields[:i], s.fields[i+1:], s.fields[i:i+1])
+	if i := indexOf(s.fields, name); i < len(s.fields)-1 {
+		s.fields = slices.Concat(s.fields[:i], s.fields[i+1:], s.fields[i:i+1])
+	}
 }
 
 // openObjectsAround shows the members of the objects around a mapped path in their
@@ -178,7 +208,12 @@ func (s *scope) openObjectsAround(path string) {
 
 // remove drops a name and the paths inside it.
 func (s *scope) remove(name string) {
-	s.fields = s.where(func(f field) bool { return f.name != name && !f.isUnder(name) })
+	s.drop(func(f field) bool { return f.name == name || f.isUnder(name) })
+}
+
+// drop leaves a copy of the other fields, with room for one more.
+func (s *scope) drop(gone func(field) bool) {
+	s.fields = slices.DeleteFunc(append(make([]field, 0, len(s.fields)+1), s.fields...), gone)
 }
 
 // qualify lets every field be written as qualifier.name.
@@ -195,8 +230,11 @@ func (s *scope) qualify(qualifier string) {
 // find looks a name up as it is, then as qualifier.name. Unmapped names come last.
 func (s *scope) find(name string) (field, bool) {
 	best, found := field{}, false
-	if i := indexOf(s.fields, name); i >= 0 {
+	if i := s.indexOf(name); i >= 0 {
 		best, found = s.fields[i], true
+	}
+	if (found && !best.isUnmappedName()) || !strings.Contains(name, ".") || (s.index != nil && !s.index.mayBeQualified(name)) {
+		return best, found
 	}
 	for _, f := range s.fields {
 		if (!found || (best.isUnmappedName() && !f.isUnmappedName())) && f.answersTo(name) {

@@ -43,14 +43,22 @@ func (b *binder) unknownAfter() []string {
 	})
 }
 
-// offer adds a field that the data may or may not hold. It yields to any other
-// field of that name, and is shown only if a command selects it.
-func (b *binder) offer(name string, e plan.Expr) {
-	column := b.compute(name, e)
-	b.unmappedNames[column] = name
-	if i := indexOf(b.scope.fields, name); i >= 0 && b.scope.fields[i].isUnmappedName() {
-		column = b.compute(name, firstPresent(column, b.scope.fields[i].column))
-		b.scope.fields = slices.Delete(slices.Clone(b.scope.fields), i, i+1)
-	}
-	b.scope.add(field{name: name, column: column, hidden: true, dynamic: true})
+// offerUnknown adds for each such name a field that the data may or may not hold. It is shown only if a command selects it.
+func (b *binder) offerUnknown(valueOf func(name string) plan.Expr) {
+	var offered []field
+	b.scope.withIndex(func() {
+		for _, name := range b.unknownAfter() {
+			if b.isInKnownStruct(name) || b.stopped() {
+				continue
+			}
+			column := b.compute(name, valueOf(name))
+			b.unmappedNames[column] = name
+			if i := b.scope.indexOf(name); i >= 0 && b.scope.fields[i].isUnmappedName() {
+				column = b.compute(name, firstPresent(column, b.scope.fields[i].column))
+				b.scope.fields[i].replaced = true
+			}
+			offered = append(offered, field{name: name, column: column, hidden: true, dynamic: true})
+		}
+	})
+	b.scope.add(offered...)
 }

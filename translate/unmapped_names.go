@@ -12,10 +12,14 @@ func (b *binding) unmappedNamesIn(root *plan.Project) []plan.UnmappedName {
 	if len(b.unmappedNames) == 0 {
 		return nil
 	}
+	b.forgetSurplusNames()
 	existenceChecks := b.existenceChecks(&plan.Limit{Input: root.Input, Count: b.Env.Settings.SizeLimit})
-	outputs := map[string][]int{}
+	outputs, sources := map[string][]int{}, groupedColumns(root)
 	for i, column := range root.Keep {
-		if name, ok := b.unmappedNames[copiedFrom(root, column)]; ok {
+		for sources[column] != nil {
+			column = sources[column]
+		}
+		if name, ok := b.unmappedNames[column]; ok {
 			outputs[name] = append(outputs[name], i)
 		}
 	}
@@ -28,6 +32,14 @@ func (b *binding) unmappedNamesIn(root *plan.Project) []plan.UnmappedName {
 		unmappedNames = append(unmappedNames, unmappedName)
 	}
 	return unmappedNames
+}
+
+// forgetSurplusNames bounds the look for misspelt names, since each costs a plan and perhaps a search.
+func (b *binding) forgetSurplusNames() {
+	const mostChecked = 64
+	if names := sortedUnion(slices.Collect(maps.Values(b.unmappedNames)), nil); len(names) > mostChecked {
+		maps.DeleteFunc(b.unmappedNames, func(_ *plan.Column, name string) bool { return name >= names[mostChecked] })
+	}
 }
 
 // existenceChecks returns, for each unmapped name that a step computes with, plans that
@@ -110,18 +122,19 @@ func (b *binding) filtersOn(n plan.Node, name string) bool {
 	return b.filtersOn(plan.Inputs(n)[0], name)
 }
 
-// copiedFrom follows a group key back to the column that it groups by.
-func copiedFrom(root plan.Node, column *plan.Column) *plan.Column {
+// groupedColumns maps each group key that copies a column to that column.
+func groupedColumns(root plan.Node) map[*plan.Column]*plan.Column {
+	sources := map[*plan.Column]*plan.Column{}
 	plan.Walk(root, nil, func(n plan.Node) {
 		if aggregate, ok := n.(*plan.Aggregate); ok {
 			for _, key := range aggregate.Keys {
-				if source, ok := key.Value.(*plan.Column); ok && key.Column == column {
-					column = source
+				if source, ok := key.Value.(*plan.Column); ok && source != key.Column {
+					sources[key.Column] = source
 				}
 			}
 		}
 	})
-	return column
+	return sources
 }
 
 // totalsOver lists the result columns that aggregate only rows with the unmapped name.
