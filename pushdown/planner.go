@@ -201,10 +201,11 @@ func (p *Planner) fail(err error) plan.Node {
 
 // stopped reports whether the query was cancelled, which fails planning. Loops over a query's parts ask it.
 func (p *Planner) stopped() bool {
-	if p.ctx.Err() != nil {
-		p.fail(context.Cause(p.ctx))
+	if p.ctx == nil || p.ctx.Err() == nil { // a planner for one step alone has no context
+		return false
 	}
-	return p.ctx.Err() != nil
+	p.fail(context.Cause(p.ctx))
+	return true
 }
 
 // unfinished is a leaf that rules can still add to.
