@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -128,7 +127,7 @@ func (x *exchange) run() (err error) {
 func (x *exchange) caller(ctx context.Context) string {
 	caller, _, _ := net.SplitHostPort(x.r.RemoteAddr)
 	if signedIn := cluster.CallerOf(ctx); signedIn.HasCredentials() {
-		caller = fmt.Sprint(signedIn.Header)
+		caller = signedIn.Key()
 	}
 	return caller
 }
