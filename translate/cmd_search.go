@@ -52,7 +52,7 @@ func (b *binder) searchCondition(e syntax.Expr, underNot bool) plan.Expr {
 	var condition plan.Expr
 	isBound := term.Operator == "earliest" || term.Operator == "latest"
 	if known && !isBound {
-		condition = b.timeTerm(field.column, term)
+		condition = b.timeTerm(field, term)
 	}
 	switch {
 	case condition != nil:
@@ -71,7 +71,7 @@ func (b *binder) searchCondition(e syntax.Expr, underNot bool) plan.Expr {
 	default:
 		condition = b.searchComparison(field.column, term)
 	}
-	if underNot {
+	if _, isMatch := condition.(*plan.Column); underNot && !isMatch {
 		return plan.Predicate("and", plan.Predicate("isnotnull", field.column), condition)
 	}
 	return condition

@@ -23,11 +23,10 @@ var spanFunctions = []Function{{
 	Sig:  oneOf(numericOperator, takes(spannedTime, spanWidth).optional(aString).returnsFirst()),
 	Eval: func(env *Env, args []value.Value) (value.Value, error) {
 		if args[1].Kind() == value.Interval {
-			zone := value.UTC
 			if len(args) == 3 {
-				zone = env.Zone
+				return spanStart(env.Zone.Comparable(args[0]), args[1], env.Zone)
 			}
-			return spanStart(args[0], args[1], zone)
+			return spanStart(args[0], args[1], value.UTC)
 		}
 		kind := max(args[0].Kind(), args[1].Kind())
 		if kind.IsInteger() {
