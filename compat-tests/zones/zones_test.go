@@ -62,7 +62,7 @@ func request(index, zone, steps string) map[string]string {
 
 func TestAgainstZoneinfo(t *testing.T) {
 	node := harness.Node(t)
-	proxy := harness.StartProxy(t, node.URL, "")
+	proxy, paging := harness.StartProxy(t, node.URL, ""), harness.StartProxy(t, node.URL, "page_size: 8")
 	for _, zone := range cases(t) {
 		t.Run(zone.Zone, func(t *testing.T) {
 			index := node.Prefix(t) + "times"
@@ -73,6 +73,7 @@ func TestAgainstZoneinfo(t *testing.T) {
 					q.check(t, mode, proxy.Do(t, http.MethodPost, "/_plugins/_ppl?"+mode, body))
 				}
 				if q.Pushed {
+					q.check(t, "in pages", paging.Do(t, http.MethodPost, "/_plugins/_ppl?strategy=composite", body))
 					if plan := proxy.Must(t, http.MethodPost, "/_plugins/_ppl/_explain", body); !strings.Contains(plan.Body, `"aggs"`) {
 						t.Errorf("%s is not pushed: %s", q.Steps, plan.Get("pplproxy.not_pushed"))
 					}
