@@ -20,8 +20,6 @@ type Shard struct {
 	Number  int
 	// verbatim is as in Reading.
 	verbatim bool
-	// In, if set, is a snapshot of the index to read.
-	In *cluster.Snapshot
 }
 
 // Search sends a search to the shard alone, past the index's default search pipeline.
@@ -32,16 +30,10 @@ func (s Shard) Search(ctx context.Context, body dsl.Object) (gjson.Result, error
 		query.Set("preference", anyCopy+"|"+cluster.Primaries)
 		query.Set("search_pipeline", "_none")
 	}
-	if s.In != nil {
-		query.Del("preference")
-		if s.In.Shards > 1 {
-			body["slice"] = dsl.Object{"id": s.Number, "max": s.In.Shards}
-		}
-	}
 	// What an older cluster lacks is not remembered, since it may be upgraded at any time.
 	for {
 		var asSent string
-		reply, err := s.Cluster.Search(ctx, cluster.Search{Indices: s.Index, In: s.In, Query: query, Body: body, AsSent: &asSent})
+		reply, err := s.Cluster.Search(ctx, cluster.Search{Indices: s.Index, Query: query, Body: body, AsSent: &asSent})
 		switch fault := cluster.Classify(err); {
 		case fault.Has(cluster.NoSearchPipelines) && query.Has("search_pipeline"):
 			query.Del("search_pipeline")

@@ -82,9 +82,10 @@ func (m *Manager) Observe(ctx context.Context, q *engine.Query, next engine.Answ
 // countSlow counts the paths on which a query filtered.
 func (m *Manager) countSlow(ctx context.Context, q *engine.Query) {
 	c, specs := m.known.Load(), map[Spec]bool{}
+	keys, _ := m.sealerOf(c)
 	plan.Walk(q.Plan.Root, nil, func(n plan.Node) {
 		if filters := chainAt(n); filters != nil {
-			for s := range filters.lookups() {
+			for s := range filters.lookups(form{keys: keys}) {
 				specs[s] = s.check() == nil && !c.serves(s, filters.scan.Table.Indices)
 			}
 		}
@@ -93,7 +94,7 @@ func (m *Manager) countSlow(ctx context.Context, q *engine.Query) {
 		if wanted {
 			m.usage.noteSlow(s, callerKey(ctx))
 			if m.Auto {
-				m.nudge()
+				m.follower.Wake()
 			}
 		}
 	}
@@ -188,7 +189,10 @@ func (m *Manager) buildSuggested(ctx context.Context) error {
 	if !ok {
 		return nil
 	}
-	defer m.nudge()
+	defer m.follower.Wake()
+	if err := m.checkSecret(ctx); err != nil {
+		return err
+	}
 	states, err := m.sourceStates(ctx, s.Source)
 	if err != nil {
 		return err
@@ -215,7 +219,7 @@ func (m *Manager) buildSuggested(ctx context.Context) error {
 func (m *Manager) automaticBytes(c *registry, sizes map[string]int64) (bytes int64) {
 	for _, d := range c.Definitions {
 		if d.Auto {
-			bytes += max(d.Estimate, sizes[d.Store]+sizes[m.recordStore()]/int64(len(c.Definitions)))
+			bytes += max(d.Estimate, sizes[d.Store]+sizes[m.recordStore(c)]/int64(len(c.Definitions)))
 		}
 	}
 	return bytes

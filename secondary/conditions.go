@@ -47,10 +47,10 @@ func chainAt(n plan.Node) *chain {
 
 // lookups returns, for each indexable path, a query for the entries that the
 // conditions allow. The Source of each Spec is the scan's pattern.
-func (c *chain) lookups() map[Spec][]dsl.Object {
+func (c *chain) lookups(f form) map[Spec][]dsl.Object {
 	lookups := map[Spec][]dsl.Object{}
 	for _, condition := range c.conditions {
-		if spec, query, ok := c.lookup(condition); ok {
+		if spec, query, ok := c.lookup(f, condition); ok {
 			lookups[spec] = append(lookups[spec], query)
 		}
 	}
@@ -62,17 +62,17 @@ var (
 	opposite = map[string]string{"gte": "lte", "lte": "gte"}
 )
 
-func (c *chain) lookup(condition plan.Expr) (spec Spec, query dsl.Object, ok bool) {
+func (c *chain) lookup(f form, condition plan.Expr) (spec Spec, query dsl.Object, ok bool) {
 	call, ok := c.resolve(condition).(*plan.Call)
 	if !ok {
 		return spec, nil, false
 	}
 	name, args, bound := call.Fn.Name, call.Args, boundOf[call.Fn.Name]
 	if name == "and" || name == "or" {
-		return c.lookupJunction(call)
+		return c.lookupJunction(f, call)
 	}
 	if bounds := plan.BoundsOf(call); len(bounds) == 2 {
-		return c.lookupJunction(plan.Predicate("and", bounds[0].Condition(), bounds[1].Condition()))
+		return c.lookupJunction(f, plan.Predicate("and", bounds[0].Condition(), bounds[1].Condition()))
 	}
 	if name != "=" && name != "in" && bound == "" {
 		return spec, nil, false
@@ -92,19 +92,19 @@ func (c *chain) lookup(condition plan.Expr) (spec Spec, query dsl.Object, ok boo
 		return spec, nil, false
 	}
 	if bound == "" {
-		query, ok = equalTo(constants)
+		query, ok = f.equalTo(constants)
 	} else {
-		query, ok = boundedBy(bound, constants[0])
+		query, ok = f.boundedBy(bound, constants[0])
 	}
 	return spec, query, ok
 }
 
-func (c *chain) lookupJunction(call *plan.Call) (Spec, dsl.Object, bool) {
-	spec, left, ok := c.lookup(call.Args[0])
+func (c *chain) lookupJunction(f form, call *plan.Call) (Spec, dsl.Object, bool) {
+	spec, left, ok := c.lookup(f, call.Args[0])
 	if !ok {
 		return spec, nil, false
 	}
-	other, right, ok := c.lookup(call.Args[1])
+	other, right, ok := c.lookup(f, call.Args[1])
 	if call.Fn.Name == "or" {
 		return spec, dsl.Any(left, right), ok && spec == other
 	}

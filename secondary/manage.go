@@ -113,10 +113,13 @@ func (m *Manager) Put(ctx context.Context, name string, s Spec) (created bool, e
 	if err := m.checkAgainstSource(ctx, s); err != nil {
 		return false, err
 	}
+	if err := m.checkSecret(ctx); err != nil {
+		return false, err
+	}
 	if err := m.authorize(ctx, "put", name); err != nil {
 		return false, err
 	}
-	defer m.nudge()
+	defer m.follower.Wake()
 	err = m.update(m.asService(ctx), func(c *registry) error {
 		old := c.Definitions[name]
 		switch created = old == nil; {
@@ -154,7 +157,7 @@ func (m *Manager) Delete(ctx context.Context, name string) error {
 	if err := m.authorize(ctx, "delete", name); err != nil {
 		return err
 	}
-	defer m.nudge()
+	defer m.follower.Wake()
 	if err := m.update(service, func(c *registry) error {
 		maps.DeleteFunc(c.Definitions, func(_ string, other *definition) bool { return other.Store == d.Store })
 		return nil

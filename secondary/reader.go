@@ -6,9 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"net/http"
+	"net/url"
 	"slices"
 
+	"github.com/tidwall/gjson"
+	"golang.org/x/sync/errgroup"
+
 	"pplproxy/catalog"
+	"pplproxy/changefeed"
 	"pplproxy/cluster"
 	"pplproxy/engine"
 	"pplproxy/internal/dsl"
@@ -27,6 +33,7 @@ import (
 // the source being the one that was indexed.
 type reader struct {
 	*Manager
+	keys       *sealer
 	query      *engine.Query
 	name       string
 	definition *definition
@@ -36,6 +43,9 @@ type reader struct {
 }
 
 func (r *reader) String() string { return "SecondaryIndex(" + r.name + ")" }
+
+// farBehind is a lag beyond which the documents to read are no longer few.
+const farBehind = 1000
 
 // slack is how many writes a shard may take during a search before that is repeated.
 const slack = 32
@@ -152,14 +162,17 @@ func (r *reader) verify(ctx context.Context, covered []coverage) error {
 	if len(covered) == 1 {
 		pattern = covered[0].index
 	}
-	states, err := catalog.States(r.asService(ctx), r.cluster, pattern)
-	if err != nil {
+	service := r.asService(ctx)
+	var beside errgroup.Group
+	beside.Go(func() error { return r.checkNoPipeline(service, pattern) })
+	states, err := catalog.States(service, r.cluster, pattern)
+	if err := errors.Join(err, beside.Wait()); err != nil {
 		return err
 	}
 	for _, c := range covered {
 		state, highest := states[c.index], slices.Max(c.Checkpoints)
 		if state.History != c.history {
-			return errSourceChanged
+			return changefeed.ErrSourceChanged
 		}
 		var lag int64
 		for shard, head := range state.Heads {
@@ -170,8 +183,23 @@ func (r *reader) verify(ctx context.Context, covered []coverage) error {
 			c.reach[shard] = head + (head - c.Checkpoints[shard]) + slack
 		}
 		r.farBehind.Delete(c.ID)
-		if lag > pageSize {
+		if lag > farBehind {
 			r.farBehind.Store(c.ID, true)
+		}
+	}
+	return err
+}
+
+// checkNoPipeline fails if an index has gained a search pipeline, which may show the query other values than were indexed.
+func (r *reader) checkNoPipeline(ctx context.Context, pattern string) error {
+	reply, err := r.cluster.Do(ctx, cluster.Request{
+		Method: http.MethodGet, Path: cluster.Path(pattern, "_settings", "index.search.default_pipeline"),
+		Query: url.Values{"ignore_unavailable": {"true"}},
+	})
+	for index, body := range gjson.Parse(reply).ForEach {
+		isCovered := slices.ContainsFunc(r.covered, func(c *coverage) bool { return c.index == index.Str })
+		if isCovered && hasSearchPipeline(body.Get("settings.index")) {
+			return errors.New("an index has a default search pipeline")
 		}
 	}
 	return err

@@ -2,23 +2,27 @@ package secondary
 
 import (
 	"context"
-	"errors"
 	"time"
 
+	"pplproxy/changefeed"
 	"pplproxy/cluster"
 	"pplproxy/internal/diag"
 )
 
-// formatVersion covers the registry, the records and the entries.
-const formatVersion = 1
+// formatVersion covers the registry, the records and the entries. Version 1 had no seal, and another lease.
+const formatVersion = 2
 
 // registry is all that proxies share, in one document, so that each change is atomic.
 type registry struct {
 	Definitions map[string]*definition `json:"definitions"` // by name
 	Sources     map[string]*source     `json:"sources"`     // by concrete index
 	// Retired are feeds whose documents are still to be deleted.
-	Retired []*feed `json:"retired,omitempty"`
-	Lease   lease   `json:"lease"`
+	Retired []*feed           `json:"retired,omitempty"`
+	Seal    *seal             `json:"seal,omitempty"`
+	Leases  changefeed.Leases `json:"leases"`
+	// Version is 0 if the registry was never stored. IsTidy is set while no store exists.
+	Version int  `json:"version"`
+	IsTidy  bool `json:"tidy,omitempty"`
 }
 
 type definition struct {
@@ -36,8 +40,8 @@ type source struct {
 	History string           `json:"history"`
 	Records *feed            `json:"records"`
 	Entries map[string]*feed `json:"entries"` // by store
-	// Unswept marks the shards that may have records of deleted documents.
-	Unswept []bool `json:"unswept"`
+	// MayHaveDeletes marks the shards that may have records of deleted documents.
+	MayHaveDeletes []bool `json:"unswept"`
 }
 
 // feed is what one store holds about one source.
@@ -58,17 +62,17 @@ func (s *source) feeds() []*feed {
 	return feeds
 }
 
-type lease struct {
-	Holder string    `json:"holder"`
-	Until  time.Time `json:"until"`
-}
+func (c *registry) needsLeader() bool { return len(c.Definitions) > 0 || (c.Version > 0 && !c.IsTidy) }
 
 func newRegistry() *registry {
 	return &registry{Definitions: map[string]*definition{}, Sources: map[string]*source{}}
 }
 
 func (m *Manager) stored() cluster.Document[registry] {
-	return cluster.Document[registry]{Cluster: m.cluster, Index: m.Prefix + "-catalog", ID: "catalog", Version: formatVersion, New: newRegistry, SkipUnchanged: true}
+	return cluster.Document[registry]{
+		Cluster: m.cluster, Index: m.Prefix + "-catalog", ID: "catalog",
+		Version: formatVersion, Earlier: []int64{1}, New: newRegistry, SkipUnchanged: true,
+	}
 }
 
 // load reads the registry, which queries use from then on. They use none of another format.
@@ -84,45 +88,19 @@ func (m *Manager) load(ctx context.Context) (*registry, error) {
 
 // update applies change to the stored registry, again if another writer came first.
 func (m *Manager) update(ctx context.Context, change func(*registry) error) error {
-	c, err := m.stored().Update(ctx, change)
-	if err == nil {
-		m.known.Store(c)
-	}
+	_, err := storedRegistry{m}.Update(ctx, change)
 	return err
 }
 
-var errNotLeader = errors.New("another proxy holds the lease")
+// storedRegistry is the registry as the follower's document. Queries use what it writes.
+type storedRegistry struct{ *Manager }
 
-func (m *Manager) mayLead(c *registry) bool {
-	return c.Lease.Holder == m.id || time.Now().After(c.Lease.Until)
-}
+func (r storedRegistry) Read(ctx context.Context) (*registry, error) { return r.stored().Read(ctx) }
 
-// updateAsLeader is update that also takes or renews the lease.
-func (m *Manager) updateAsLeader(ctx context.Context, change func(*registry)) error {
-	return m.update(ctx, func(c *registry) error {
-		if !m.mayLead(c) {
-			return errNotLeader
-		}
-		if c.Lease.Holder != m.id || time.Until(c.Lease.Until) < m.Lease/2 {
-			c.Lease = lease{Holder: m.id, Until: time.Now().Add(m.Lease).UTC()}
-		}
-		change(c)
-		return nil
-	})
-}
-
-// keepLease renews the lease if half of it has passed.
-func (m *Manager) keepLease(ctx context.Context) error {
-	if held := m.known.Load().Lease; held.Holder == m.id && time.Until(held.Until) >= m.Lease/2 {
-		return nil
+func (r storedRegistry) Update(ctx context.Context, change func(*registry) error) (*registry, error) {
+	c, err := r.stored().Update(ctx, change)
+	if err == nil {
+		r.known.Store(c)
 	}
-	return m.updateAsLeader(ctx, func(*registry) {})
-}
-
-// Resign lets another proxy take over at once. Call it after Run's context has ended.
-func (m *Manager) Resign(ctx context.Context) {
-	if m.known.Load().Lease.Holder == m.id {
-		// If this fails, the lease runs out by itself.
-		_ = m.updateAsLeader(m.asService(ctx), func(c *registry) { c.Lease.Until = time.Time{} })
-	}
+	return c, err
 }

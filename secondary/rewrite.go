@@ -54,14 +54,22 @@ func (m *Manager) Rewrite(ctx context.Context, q *engine.Query, root plan.Node) 
 
 // choose returns a reader for the first index that proves selective, or nil.
 func (m *Manager) choose(ctx context.Context, c *registry, filters *chain, forced bool) *reader {
-	lookups, indices := filters.lookups(), filters.scan.Table.Indices
+	keys, hasKeys := m.sealerOf(c)
+	if !hasKeys {
+		return nil
+	}
+	inClear, indices := filters.lookups(form{}), filters.scan.Table.Indices
 	for _, name := range slices.Sorted(maps.Keys(c.Definitions)) {
 		d := c.Definitions[name]
-		queries := lookups[Spec{Source: filters.scan.Table.Written, Input: d.Input, Path: d.Path}]
+		spec := Spec{Source: filters.scan.Table.Written, Input: d.Input, Path: d.Path}
+		queries := inClear[spec]
+		if queries != nil && keys != nil {
+			queries = filters.lookups(form{keys, d.Store})[spec]
+		}
 		if queries == nil {
 			continue
 		}
-		r := &reader{Manager: m, name: name, definition: d, scan: filters.scan, covered: c.covered(d, indices)}
+		r := &reader{Manager: m, keys: keys, name: name, definition: d, scan: filters.scan, covered: c.covered(d, indices)}
 		if 2*len(r.covered) < len(indices) {
 			continue
 		}
@@ -127,7 +135,11 @@ func (r *reader) lookUp(ctx context.Context, query dsl.Object, most int) (bool, 
 	hits, markers := gjson.Get(reply, "hits.hits").Array(), 0
 	for _, hit := range hits {
 		if key, c := hit.Get("fields.key.0"), byFeed[hit.Get("fields.feed.0").Str]; key.Exists() && c != nil {
-			c.candidates = append(c.candidates, key.Str)
+			id, err := r.keys.reveal(key.Str)
+			if err != nil {
+				return false, err
+			}
+			c.candidates = append(c.candidates, id)
 		} else {
 			markers++
 		}

@@ -1,18 +1,19 @@
 // Package secondary indexes unmapped fields and paths inside JSON text, in
 // indices of its own beside the source. It changes speed and never answers.
 //
-// One proxy at a time follows each shard's committed history (catch_up.go). A query
-// reads the documents that the entries name and those newer than the checkpoint,
-// and checks its filter on all of them as the caller (reader.go). Two rules make
-// that exact:
+// One proxy at a time follows each shard's committed history, with a changefeed.Follower
+// (catch_up.go). A query reads the documents that the entries name and those newer than
+// the checkpoint, and checks its filter on all of them as the caller (reader.go). Two rules
+// make that exact:
 //
 //   - a checkpoint is published only once its entries are searchable;
 //   - nothing is derived from a view of the source until every copy of its shards
 //     shows at least that view. So a search that starts after the look-up is never
 //     behind the entries.
 //
-// The lease only saves work: entries are versioned by _seq_no, so two followers
-// do no harm. Start reading at registry.go, then catch_up.go.
+// Entries are versioned by _seq_no, so the late writes of a proxy that lost its lease do no harm.
+// Where the cluster has access rules, they hold no value in the clear (seal.go).
+// Start reading at registry.go, then lead.go.
 package secondary
 
 import (
@@ -25,6 +26,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"pplproxy/changefeed"
 	"pplproxy/cluster"
 	"pplproxy/internal/diag"
 )
@@ -36,6 +38,12 @@ type Options struct {
 	DocumentsPerSecond int
 	MaxCandidates      int
 
+	// Secret seals the entries. It is empty, or has at least ShortestSecret bytes.
+	Secret       string
+	PlainEntries bool
+	// HasIdentity is set if the proxy has a service identity, and so the cluster has access rules.
+	HasIdentity bool
+
 	Auto                   bool
 	SlowQuery, UnusedAfter time.Duration
 	AutoAfter              int
@@ -45,12 +53,15 @@ type Options struct {
 // Manager is one proxy's part in keeping and using the secondary indices.
 type Manager struct {
 	Options
-	cluster *cluster.Cluster
-	id      string // as holder of the lease
+	cluster  *cluster.Cluster
+	follower *changefeed.Follower[registry]
+	// leader belongs to Run.
+	leader *leader
+	// sealer is the last one made, since that is slow on purpose.
+	sealer atomic.Pointer[sealer]
 
 	// known is the registry as last read. Queries may use it however old it is.
 	known atomic.Pointer[registry]
-	wake  chan struct{}
 	usage usage
 	// farBehind has the IDs of the feeds that the last query found to lag much.
 	farBehind sync.Map
@@ -58,7 +69,9 @@ type Manager struct {
 
 // New returns a manager whose own requests run as the service identity.
 func New(c *cluster.Cluster, options Options) *Manager {
-	m := &Manager{Options: options, cluster: c, id: randomID(), wake: make(chan struct{}, 1)}
+	m := &Manager{Options: options, cluster: c}
+	m.follower = changefeed.NewFollower(storedRegistry{m}, func(c *registry) *changefeed.Leases { return &c.Leases }, options.Lease)
+	m.follower.SetRate(float64(options.DocumentsPerSecond))
 	m.known.Store(newRegistry())
 	return m
 }
@@ -82,48 +95,47 @@ const (
 
 // Run does the background work until ctx ends.
 func (m *Manager) Run(ctx context.Context) {
-	ctx = m.asService(ctx)
-	for {
+	m.follower.Run(m.asService(ctx), func(ctx context.Context) time.Duration {
 		behind, err := m.round(ctx)
-		pause, idle := m.Interval, len(m.known.Load().Definitions) == 0
-		switch {
+		switch idle := len(m.known.Load().Definitions) == 0; {
 		case idle && cluster.IsDenied(err):
-			pause = refusedPause
+			return refusedPause
 		case idle:
-			pause *= idleIntervals
-		case err != nil && ctx.Err() == nil && !errors.Is(err, errNotLeader):
+			return idleIntervals * m.Interval
+		case err != nil && ctx.Err() == nil && !errors.Is(err, changefeed.ErrLeaseLost):
 			slog.Warn("secondary indices are not advancing", "error", err)
 		case behind:
-			pause = 0
+			return 0
 		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-m.wake:
-		case <-time.After(pause):
-		}
-	}
+		return m.Interval
+	})
 }
 
-func (m *Manager) nudge() {
-	select {
-	case m.wake <- struct{}{}:
-	default:
-	}
-}
+// Resign lets another proxy take over at once. Call it after Run's context has ended.
+func (m *Manager) Resign(ctx context.Context) { m.follower.Resign(m.asService(ctx)) }
 
 // round reports whether it left work for the next one.
 func (m *Manager) round(ctx context.Context) (behind bool, err error) {
 	defer diag.Recover(&err)
 	ctx, cancel := context.WithTimeout(ctx, roundTimeout)
 	defer cancel()
-	if _, err := m.load(ctx); err != nil {
+	c, err := m.load(ctx)
+	if err != nil {
 		return false, err
 	}
+	m.sealerOf(c) // so that no query waits for the keys
 	err = errors.Join(m.publishUse(ctx), m.buildSuggested(ctx))
-	if c := m.known.Load(); len(c.Definitions)+len(c.Sources) == 0 && c.Lease.Holder == "" || !m.mayLead(c) {
+	if !m.known.Load().needsLeader() {
+		m.follower.Resign(ctx)
 		return false, err
 	}
-	behind, leadErr := m.lead(ctx)
+	leases, c, claimErr := m.follower.Claim(ctx, []string{"all"})
+	if len(leases) == 0 {
+		return false, errors.Join(err, claimErr)
+	}
+	if m.leader == nil || m.leader.lease != leases[0] {
+		m.leader = &leader{Manager: m, lease: leases[0], sources: map[string]*following{}}
+	}
+	behind, leadErr := m.leader.lead(ctx, c)
 	return behind, errors.Join(err, leadErr)
 }

@@ -9,10 +9,13 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"pplproxy/cluster"
+	"pplproxy/internal/bulk"
 	"pplproxy/internal/dsl"
 )
 
@@ -39,7 +42,14 @@ type entry struct {
 	terms
 }
 
-func (m *Manager) recordStore() string { return m.Prefix + "-records" }
+func (m *Manager) plainRecordStore() string { return m.Prefix + "-records" }
+
+func (m *Manager) recordStore(c *registry) string {
+	if c.Seal == nil {
+		return m.plainRecordStore()
+	}
+	return m.plainRecordStore() + "-" + c.Seal.Salt
+}
 
 func (m *Manager) entryStorePrefix() string { return m.Prefix + "-entries-" }
 
@@ -51,19 +61,12 @@ func digest(text string) string {
 	return hex.EncodeToString(sum[:16])
 }
 
-// idOf has the shard in it because routing can put one key in several.
-func (f *feed) idOf(r record) string {
-	const longestKey = 400 // an _id has at most 512 bytes
-	if len(r.Key) > longestKey {
-		return fmt.Sprintf("%s/%d#%s", f.ID, r.Shard, digest(r.Key))
-	}
-	return fmt.Sprintf("%s/%d/%s", f.ID, r.Shard, r.Key)
-}
-
 // createStore fails on a store that exists, such as one that was closed.
 func (m *Manager) createStore(ctx context.Context, store string) error {
+	settings := cluster.HiddenIndexSettings()
+	settings["translog.durability"] = "request" // whatever a template says, since a checkpoint counts on every write
 	_, err := m.cluster.Do(ctx, cluster.Request{Method: http.MethodPut, Path: cluster.Path(store), Body: dsl.Object{
-		"settings": cluster.HiddenIndexSettings(), "mappings": json.RawMessage(storeMapping), "aliases": dsl.Object{writeAlias(store): dsl.Object{"is_hidden": true}},
+		"settings": settings, "mappings": json.RawMessage(storeMapping), "aliases": dsl.Object{writeAlias(store): dsl.Object{"is_hidden": true}},
 	}})
 	return err
 }
@@ -79,7 +82,7 @@ func (m *Manager) delete(ctx context.Context, path string, query url.Values) err
 // storeSizes returns the bytes of each store that exists, without replicas.
 func (m *Manager) storeSizes(ctx context.Context) (map[string]int64, error) {
 	reply, err := m.cluster.Do(ctx, cluster.Request{
-		Method: http.MethodGet, Path: cluster.Path(m.recordStore()+"*,"+m.entryStorePrefix()+"*", "_stats", "store"),
+		Method: http.MethodGet, Path: cluster.Path(m.plainRecordStore()+"*,"+m.entryStorePrefix()+"*", "_stats", "store"),
 		Query: url.Values{"expand_wildcards": {"open,hidden"}, "filter_path": {"_shards.failed,indices.*.primaries.store.size_in_bytes"}},
 	})
 	if err != nil {
@@ -92,45 +95,68 @@ func (m *Manager) storeSizes(ctx context.Context) (map[string]int64, error) {
 	return sizes, cluster.CheckShards(reply, "read the sizes of the secondary indices")
 }
 
-// bulk is writes to stores. Each has its record's _seq_no as its version, so a late
+// write is one action of a bulk. Its version grows with the record's _seq_no, so a late
 // or repeated one never undoes a newer one.
-type bulk struct{ bytes.Buffer }
-
-func (b *bulk) line(v any) { _ = json.NewEncoder(b).Encode(v) } // only finite numbers come here
-
-func (b *bulk) action(name, store, id string, seqNo int64) {
-	type target struct {
-		Index   string `json:"_index"`
-		ID      string `json:"_id"`
-		Version int64  `json:"version"`
-		Type    string `json:"version_type"`
-	}
-	b.line(map[string]target{name: {writeAlias(store), id, seqNo + 1, "external_gte"}})
+type write struct {
+	bulk.Head
+	document any
 }
 
-func (b *bulk) put(f *feed, r record, t terms) {
+type writes []write
+
+func (w *writes) add(action string, f *feed, at place, document any) {
+	head := bulk.Head{Name: action, Index: writeAlias(f.Store), ID: at.id, VersionType: "external_gte", Version: at.version}
+	*w = append(*w, write{head, document})
+}
+
+func (w *writes) putRecord(keys *sealer, f *feed, r record) {
+	at := keys.placeOf(f, r)
 	r.Feed = f.ID
-	b.action("index", f.Store, f.idOf(r), r.SeqNo)
-	b.line(entry{r, t})
+	if keys != nil {
+		r.Key = keys.hide(r.Key)
+		r.Routing = ""
+	}
+	w.add("index", f, at, r)
 }
 
-func (b *bulk) remove(f *feed, r record) { b.action("delete", f.Store, f.idOf(r), r.SeqNo) }
+func (w *writes) putEntry(keys *sealer, f *feed, r record, t terms) {
+	at := keys.placeOf(f, r)
+	if keys == nil {
+		w.add("index", f, at, entry{record{Feed: f.ID, Key: r.Key, Shard: r.Shard, SeqNo: r.SeqNo}, t})
+	} else {
+		w.add("index", f, at, dsl.Object{"feed": f.ID, "key": keys.hide(r.Key), "text": keys.tokens(f.Store, at.part, t), "other": t.Other})
+	}
+}
+
+func (w *writes) remove(keys *sealer, f *feed, r record) { w.add("delete", f, keys.placeOf(f, r), nil) }
 
 // mark writes the document whose presence tells a query that a feed's entries are there.
-func (b *bulk) mark(f *feed) {
-	b.action("index", f.Store, f.ID, 0)
-	b.line(dsl.Object{"feed": f.ID, "marker": true})
+func (w *writes) mark(f *feed) {
+	w.add("index", f, place{id: f.ID, version: 1}, dsl.Object{"feed": f.ID, "marker": true})
+}
+
+// body is in the order of the ids, which under a seal tells nothing of the order of the documents.
+func (w writes) body() []byte {
+	slices.SortStableFunc(w, func(a, b write) int { return strings.Compare(a.ID, b.ID) })
+	var body bytes.Buffer
+	for _, one := range w {
+		body.Write(one.Append(body.AvailableBuffer()))
+		if one.document != nil {
+			_ = json.NewEncoder(&body).Encode(one.document) // only finite numbers come here
+		}
+	}
+	return body.Bytes()
 }
 
 // send sends bulks one after the other.
-func (m *Manager) send(ctx context.Context, bulks ...*bulk) error {
+func (m *Manager) send(ctx context.Context, bulks ...writes) error {
 	for _, b := range bulks {
-		if b.Len() == 0 {
+		if len(b) == 0 {
 			continue
 		}
 		reply, err := m.cluster.Do(ctx, cluster.Request{
-			Method: http.MethodPost, Path: cluster.Path("_bulk"), Body: b.Bytes(),
-			Query: url.Values{"require_alias": {"true"}, "filter_path": {"errors,items.*.error"}},
+			Method: http.MethodPost, Path: cluster.Path("_bulk"), Body: b.body(),
+			Query: url.Values{"require_alias": {"true"}, "pipeline": {"_none"}, "filter_path": {"errors,items.*.error"}},
 		})
 		if err != nil {
 			return err
@@ -147,12 +173,12 @@ func (m *Manager) send(ctx context.Context, bulks ...*bulk) error {
 
 // purge deletes some documents of a retired feed, its marker first, and reports
 // whether none is left.
-func (m *Manager) purge(ctx context.Context, f *feed) (bool, error) {
-	const atOnce = 20 * pageSize
-	if err := m.delete(ctx, cluster.Path(f.Store, "_doc", f.ID), url.Values{"refresh": {"true"}}); err != nil {
+func (l *leader) purge(ctx context.Context, f *feed) (bool, error) {
+	const atOnce = 20_000
+	if err := l.delete(ctx, cluster.Path(f.Store, "_doc", f.ID), url.Values{"refresh": {"true"}}); err != nil {
 		return false, err
 	}
-	reply, err := m.cluster.Do(ctx, cluster.Request{
+	reply, err := l.cluster.Do(ctx, cluster.Request{
 		Method: http.MethodPost, Path: cluster.Path(f.Store, "_delete_by_query"), Query: url.Values{"conflicts": {"proceed"}, "refresh": {"true"}},
 		Body: dsl.Object{"query": dsl.Terms("feed", f.ID), "max_docs": atOnce},
 	})
@@ -160,5 +186,5 @@ func (m *Manager) purge(ctx context.Context, f *feed) (bool, error) {
 		return false, err
 	}
 	deleted := int(gjson.Get(reply, "deleted").Int())
-	return deleted == 0, m.throttle(ctx, deleted)
+	return deleted == 0, l.follower.Throttle(ctx, l.lease, deleted)
 }

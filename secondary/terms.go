@@ -80,11 +80,27 @@ func (t *terms) add(v value.Value) {
 	}
 }
 
+// form is how a store has its terms. Its zero value is in the clear.
+type form struct {
+	// keys and store are set for sealed entries, which keep no order.
+	keys  *sealer
+	store string
+}
+
 // equalTo matches the entries that may equal one of some constants.
-func equalTo(constants []value.Value) (dsl.Object, bool) {
+func (f form) equalTo(constants []value.Value) (dsl.Object, bool) {
 	var t terms
 	for _, v := range constants {
 		t.add(v)
+	}
+	if f.keys != nil {
+		var tokens []any
+		for part := range spread {
+			for _, token := range f.keys.tokens(f.store, part, t) {
+				tokens = append(tokens, token)
+			}
+		}
+		return dsl.Terms("text", tokens...), !t.Other
 	}
 	var queries []dsl.Object
 	if len(t.Text) > 0 {
@@ -97,10 +113,10 @@ func equalTo(constants []value.Value) (dsl.Object, bool) {
 }
 
 // boundedBy matches the entries that may be at least ("gte") or at most ("lte") a constant.
-func boundedBy(bound string, constant value.Value) (dsl.Object, bool) {
+func (f form) boundedBy(bound string, constant value.Value) (dsl.Object, bool) {
 	var t terms
 	t.add(constant)
-	if _, isTruth := value.Coerce(constant, value.Boolean); isTruth || t.Other {
+	if _, isTruth := value.Coerce(constant, value.Boolean); isTruth || t.Other || f.keys != nil {
 		return nil, false
 	}
 	var queries []dsl.Object

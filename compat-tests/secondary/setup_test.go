@@ -23,6 +23,8 @@ type fixture struct {
 	proxy *harness.Proxy
 	// index is the first source, and stores starts the names of the proxy's own indices.
 	index, stores string
+	// config is more keys for every proxy.
+	config string
 }
 
 func setUp(t *testing.T) *fixture {
@@ -41,20 +43,19 @@ func (f *fixture) start(keys string, flags ...string) {
 	if !strings.Contains(keys, "interval") {
 		keys += ", interval: 50ms"
 	}
-	f.proxy = harness.StartProxy(f, f.node.URL, fmt.Sprintf("indexes: {prefix: %s, lease: 500ms%s}", f.stores, keys), flags...)
+	if !strings.Contains(keys, "lease") {
+		keys += ", lease: 500ms"
+	}
+	f.proxy = harness.StartProxy(f, f.node.URL, fmt.Sprintf("%s\nindexes: {prefix: %s%s}", f.config, f.stores, keys), flags...)
 }
 
 // freeze leaves a proxy that uses the indices but never advances them.
 func (f *fixture) freeze() {
-	f.proxy.Kill()
-	f.node.Must(f, http.MethodPost, "/"+f.stores+"-catalog/_update/catalog", `{"doc": {"lease": {"holder": "another", "until": "2999-01-01T00:00:00Z"}}}`)
-	f.start("")
+	f.start(", lease: 1h") // for which it waits for the killed one
 	f.proxy.Must(f, http.MethodGet, routes, nil)
 }
 
-func (f *fixture) thaw() {
-	f.node.Must(f, http.MethodPost, "/"+f.stores+"-catalog/_update/catalog", `{"doc": {"lease": {"until": "2000-01-01T00:00:00Z"}}}`)
-}
+func (f *fixture) thaw() { f.start("") }
 
 func (f *fixture) define(name, input, path string) {
 	f.Helper()

@@ -15,6 +15,8 @@ type Secondary struct {
 	Lease              time.Duration `yaml:"lease" default:"30s" help:"time after which another proxy takes over the work of one that died"`
 	DocumentsPerSecond int           `yaml:"documents_per_second" default:"20000" help:"most documents that background work reads in a second; 0 for no limit"`
 	MaxCandidates      int           `yaml:"max_candidates" default:"2000" help:"most candidates for which a query uses an index; at most 9000"`
+	SecretFile         string        `yaml:"secret_file" help:"file with the secret that seals entries on a cluster with access rules; empty for the service identity's client key or password"`
+	PlainEntries       bool          `yaml:"plain_entries" help:"store values in the clear there too, which also serves ranges; only if no one else may read the entries"`
 	SlowQuery          time.Duration `yaml:"slow_query" default:"500ms" help:"time from which a query's filters count towards suggestions"`
 	AutoAfter          int           `yaml:"auto_after" default:"3" help:"slow queries on a path after which auto_index builds its index"`
 	AutoBudget         Bytes         `yaml:"auto_budget" default:"1GiB" help:"most disk for automatic indices, without replicas"`
