@@ -14,6 +14,7 @@ import (
 	"pplproxy/catalog"
 	"pplproxy/changefeed"
 	"pplproxy/cluster"
+	"pplproxy/internal/schema"
 )
 
 // turnLength bounds what a crash loses, and how long other sources wait for one.
@@ -76,6 +77,9 @@ func (l *leader) catchUp(ctx context.Context, c *registry, index string, state c
 		return false, err
 	}
 	if !known.progress.HasReached(state.Heads) {
+		if err := l.checkUnmasked(ctx, &schema.Table{Pattern: index, Indices: []string{index}}); err != nil {
+			return false, fmt.Errorf("the service identity must see all: %w", err)
+		}
 		t, err := l.newTarget(c, index)
 		if err != nil {
 			return false, err

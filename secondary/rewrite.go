@@ -2,6 +2,8 @@ package secondary
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"log/slog"
 	"maps"
 	"net/url"
@@ -9,10 +11,12 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+	"golang.org/x/sync/errgroup"
 
 	"pplproxy/cluster"
 	"pplproxy/engine"
 	"pplproxy/internal/dsl"
+	"pplproxy/internal/schema"
 	"pplproxy/plan"
 	"pplproxy/pushdown"
 )
@@ -77,14 +81,28 @@ func (m *Manager) choose(ctx context.Context, c *registry, filters *chain, force
 		if !forced {
 			most = min(most, max(fewCandidates, r.operations()/sparseness))
 		}
+		var beside errgroup.Group
+		beside.Go(func() error { return m.checkUnmasked(ctx, filters.scan.Table) })
 		selective, err := r.lookUp(ctx, dsl.All(queries...), most)
-		if err != nil {
+		if err = errors.Join(err, beside.Wait()); err != nil {
 			slog.Debug("a query runs without its secondary index", "index", name, "error", err)
 		} else if selective {
 			return r
 		}
 	}
 	return nil
+}
+
+// checkUnmasked fails unless the context's caller reads the values that are stored. A filter on a mask would find no entry.
+func (m *Manager) checkUnmasked(ctx context.Context, t *schema.Table) error {
+	if m.catalog.IsUnsecured(ctx, t.Cluster) {
+		return nil
+	}
+	access, err := m.catalog.Access(ctx, t)
+	if err == nil && access.Masking {
+		return fmt.Errorf("some fields of %s may be masked, or some documents hidden", t)
+	}
+	return err
 }
 
 // coverage is what a secondary index knows of one index of a query.

@@ -26,6 +26,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"pplproxy/catalog"
 	"pplproxy/changefeed"
 	"pplproxy/cluster"
 	"pplproxy/internal/diag"
@@ -53,6 +54,7 @@ type Options struct {
 // Manager is one proxy's part in keeping and using the secondary indices.
 type Manager struct {
 	Options
+	catalog  *catalog.Catalog
 	cluster  *cluster.Cluster
 	follower *changefeed.Follower[registry]
 	// leader belongs to Run.
@@ -68,8 +70,8 @@ type Manager struct {
 }
 
 // New returns a manager whose own requests run as the service identity.
-func New(c *cluster.Cluster, options Options) *Manager {
-	m := &Manager{Options: options, cluster: c}
+func New(known *catalog.Catalog, options Options) *Manager {
+	m := &Manager{Options: options, catalog: known, cluster: known.Clusters.Upstream()}
 	m.follower = changefeed.NewFollower(storedRegistry{m}, func(c *registry) *changefeed.Leases { return &c.Leases }, options.Lease)
 	m.follower.SetRate(float64(options.DocumentsPerSecond))
 	m.known.Store(newRegistry())
