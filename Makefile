@@ -27,6 +27,7 @@ test-security: build
 
 test-moves: build
 	PPLPROXY_TEST_RESTARTS=1 go test -count=1 -timeout 20m ./compat-tests/migration -run TestMoveUnderWrites
+	PPLPROXY_TEST_RESTARTS=1 go test -count=1 -timeout 20m ./compat-tests/secondary -run TestCrashWithAnAsynchronousTranslog
 
 test-cluster: build
 	PPLPROXY_TEST_CLUSTER=1 go test -count=1 -v -timeout 40m ./compat-tests/cluster

@@ -2,15 +2,15 @@ package changefeed
 
 import (
 	"context"
-	"fmt"
+	"errors"
+	"slices"
+
+	"github.com/tidwall/gjson"
+
 	"pplproxy/catalog"
 	"pplproxy/cluster"
 	"pplproxy/internal/dsl"
 	"pplproxy/internal/schema"
-	"slices"
-	"strings"
-
-	"github.com/tidwall/gjson"
 )
 
 const (
@@ -20,157 +20,197 @@ const (
 	mostIndices = 200
 )
 
-// Cursor knows which documents of a source have been seen.
+// Cursor knows which documents of a source have been seen. It looks at all shards, and then gives
+// each that has news one batch before it looks again, so no shard waits for a busy one.
 type Cursor struct {
 	shards map[catalog.Shard]*position
-	// turn is the number of the shards to look at next.
-	turn int
+	// waiting has a group for each batch that is left from the last look.
+	waiting []catalog.ShardGroup
+	// isBehind is set if the next look is known to find something.
+	isBehind bool
 }
 
 // position is how far one shard has been seen.
 type position struct {
-	uuid    string
+	// mark has the number of the newest document at the last look, and the highest term of any.
+	mark    catalog.Watermark
 	highest int64
 	// gaps are recent lower numbers that have not been visible yet. Most never will be.
 	gaps []int64
 }
 
+// reading is a cursor at work on the indices that its source has now.
+type reading struct {
+	*Cursor
+	in    *cluster.Cluster
+	table *schema.Table
+}
+
 // StartCursor returns a cursor that has seen all that is visible now.
-func StartCursor(ctx context.Context, c *cluster.Cluster, t *schema.Table) (*Cursor, error) {
-	cursor := &Cursor{shards: map[catalog.Shard]*position{}}
-	for number := 0; ; number++ {
-		reply, exists, err := cursor.search(ctx, c, t, number, dsl.Object{
-			"size": 0, "aggs": catalog.ByIndex(t, dsl.Object{"highest": dsl.Object{"max": dsl.Object{"field": "_seq_no"}}}),
-		})
-		if !exists {
-			return cursor, err
+func StartCursor(ctx context.Context, in *cluster.Cluster, t *schema.Table) (*Cursor, error) {
+	r := reading{&Cursor{shards: map[catalog.Shard]*position{}}, in, t}
+	return r.Cursor, r.eachGroup(func(g catalog.ShardGroup) error {
+		ends, err := r.ends(ctx, g)
+		for index, e := range ends {
+			p := r.at(index, g.Number)
+			p.mark = e.last
+			p.highest = e.last.Number
 		}
-		for shard, bucket := range catalog.Buckets([]catalog.GroupReply{{Result: reply}}) {
-			cursor.at(t, shard.Index, number).highest = int64(bucket.Get("highest.value").Float())
-		}
-	}
+		return err
+	})
 }
 
 // at starts a new or recreated index at its beginning.
-func (c *Cursor) at(t *schema.Table, index string, number int) *position {
-	shard, uuid := catalog.Shard{Index: index, Number: number}, t.Index(index).UUID
-	if p := c.shards[shard]; p == nil || (p.uuid != uuid && p.uuid != "" && uuid != "") {
-		c.shards[shard] = &position{uuid: uuid, highest: -1}
+func (r reading) at(index string, number int) *position {
+	shard, uuid := catalog.Shard{Index: index, Number: number}, r.table.Index(index).UUID
+	if p := r.shards[shard]; p == nil || (p.mark.UUID != uuid && p.mark.UUID != "" && uuid != "") {
+		r.shards[shard] = &position{mark: catalog.Watermark{UUID: uuid, Number: -1}, highest: -1}
 	}
-	return c.shards[shard]
+	return r.shards[shard]
 }
 
-// on chooses the shards of a number, and of those the copies on some nodes, or else the primaries
-// where the cluster can. What one search lists, a replica may not have yet.
-func on(ctx context.Context, in *cluster.Cluster, number int, nodes ...string) context.Context {
-	label := fmt.Sprint("_shards:", number)
-	if len(nodes) > 0 {
-		label += "|_prefer_nodes:" + strings.Join(nodes, ",")
-	} else if !in.IsElasticsearch() {
-		label += "|" + cluster.Primaries
-	}
-	return cluster.WithCopies(ctx, label)
-}
-
-// search asks the shards of one number, and reports whether there are any.
-func (c *Cursor) search(ctx context.Context, in *cluster.Cluster, t *schema.Table, number int, body dsl.Object) (gjson.Result, bool, error) {
-	if most := t.MostShards(); most > 0 && number >= most {
-		return gjson.Result{}, false, nil
-	}
-	body["explain"] = in.IsElasticsearch() // which names each hit's node
-	reply, err := in.Search(on(ctx, in, number), cluster.Search{Indices: t.Pattern, Body: body})
-	return gjson.Parse(reply), err == nil && gjson.Get(reply, "_shards.total").Int() > 0, err
-}
-
-// Batch is some unseen documents in the shards of one number.
-type Batch struct {
-	// Query matches them in a context from On. It is nil if there are none.
-	Query dsl.Object
-	// More is set if other documents may be waiting.
-	More bool
-
-	in      *cluster.Cluster
-	nodes   []string
-	number  int
-	numbers map[*position][]int64
-}
-
-// Next looks for a batch, among the indices that the source has now. Shards take turns.
-func (c *Cursor) Next(ctx context.Context, in *cluster.Cluster, t *schema.Table) (Batch, error) {
-	for wrapped, first := false, c.turn; !wrapped || c.turn < first; c.turn++ {
-		for indices := range slices.Chunk(t.Indices, mostIndices) {
-			reply, exists, err := c.search(ctx, in, t, c.turn, c.unseen(t, indices))
-			if err != nil {
-				return Batch{}, err
-			}
-			if !exists {
-				if wrapped || first == 0 {
-					c.turn = 0
-					return Batch{}, nil
-				}
-				wrapped, c.turn = true, -1
-				break
-			}
-			if batch := c.batchOf(in, t, reply); batch.Query != nil {
-				c.turn++
-				return batch, nil
+// eachGroup visits all shards. For a caller who may not read the settings, it goes on until a number has none.
+func (r reading) eachGroup(visit func(catalog.ShardGroup) error) error {
+	most := r.table.MostShards()
+	for number := 0; len(r.table.Indices) > 0 && (most == 0 || number < most); number++ {
+		for indices := range slices.Chunk(r.table.Indices, mostIndices) {
+			err := visit(catalog.ShardGroup{Indices: indices, Number: number})
+			if most == 0 && number > 0 && errors.Is(err, ErrNoShard) {
+				return nil
+			} else if err != nil {
+				return err
 			}
 		}
 	}
-	return Batch{}, nil
+	return nil
 }
 
-func (c *Cursor) unseen(t *schema.Table, indices []string) dsl.Object {
-	var queries []dsl.Object
-	for _, index := range indices {
-		p := c.at(t, index, c.turn)
-		query := dsl.Range("_seq_no", dsl.Object{"gt": p.highest})
-		if len(p.gaps) > 0 {
-			query = dsl.Any(query, dsl.Object{"terms": dsl.Object{"_seq_no": p.gaps}})
+func (r reading) search(ctx context.Context, number int, body dsl.Object) (gjson.Result, error) {
+	body["track_total_hits"] = false
+	return Shard{Cluster: r.in, Index: r.table.Pattern, Number: number}.Search(ctx, body)
+}
+
+// orGaps adds to a query the documents that have filled a gap.
+func (r reading) orGaps(g catalog.ShardGroup, query dsl.Object) dsl.Object {
+	queries := []dsl.Object{query}
+	for _, index := range g.Indices {
+		if gaps := r.at(index, g.Number).gaps; len(gaps) > 0 {
+			queries = append(queries, dsl.All(dsl.InIndices([]string{index}), dsl.Object{"terms": dsl.Object{"_seq_no": gaps}}))
 		}
-		queries = append(queries, dsl.All(dsl.InIndices([]string{index}), query))
 	}
-	return dsl.Object{
-		"size": batchSize, "query": dsl.Any(queries...), "_source": false, "track_total_hits": false,
-		"sort": []dsl.Object{{"_seq_no": dsl.Object{"unmapped_type": "long"}}},
-	}
+	return dsl.All(dsl.InIndices(g.Indices), dsl.Any(queries...))
 }
 
-func (c *Cursor) batchOf(in *cluster.Cluster, t *schema.Table, reply gjson.Result) Batch {
-	b, byIndex := Batch{in: in, number: c.turn, numbers: map[*position][]int64{}}, map[string][]int64{}
-	hits := reply.Get("hits.hits").Array()
-	for _, hit := range hits {
-		if node := hit.Get("_node").Str; node != "" && !slices.Contains(b.nodes, node) {
-			b.nodes = append(b.nodes, node)
+type ends struct{ first, last catalog.Watermark }
+
+// ends returns, by index, the oldest and the newest of the documents in gaps and from the marks on.
+func (r reading) ends(ctx context.Context, g catalog.ShardGroup) (map[string]ends, error) {
+	marks := catalog.Watermarks{}
+	for _, index := range g.Indices {
+		marks[catalog.Shard{Index: index, Number: g.Number}] = r.at(index, g.Number).mark
+	}
+	reply, err := r.search(ctx, g.Number, dsl.Object{"size": 0, "query": r.orGaps(g, marks.From(g)), "aggs": catalog.ByIndex(r.table, catalog.Ends())})
+	found := map[string]ends{}
+	for shard, bucket := range catalog.Buckets([]catalog.GroupReply{{Result: reply, Number: g.Number}}) {
+		first, last := catalog.EndsOf(r.table, shard, bucket)
+		found[shard.Index] = ends{first, last}
+	}
+	return found, err
+}
+
+// look queues the shards of a group that have news, as many together as fit a batch.
+func (r reading) look(ctx context.Context, g catalog.ShardGroup) error {
+	found, err := r.ends(ctx, g)
+	if err != nil {
+		return err
+	}
+	var room int64
+	for _, index := range g.Indices {
+		p := r.at(index, g.Number)
+		e, exists := found[index]
+		if p.mark.Number >= 0 && (!exists || e.last.Number < p.mark.Number) {
+			// The marked document was deleted, or lost in a crash. The next look finds the one that is newest now.
+			p.mark.Number = -1
+			r.isBehind = true
+		} else if exists {
+			p.mark.Number = e.last.Number
 		}
-		byIndex[hit.Get("_index").Str] = append(byIndex[hit.Get("_index").Str], hit.Get("sort.0").Int())
-	}
-	var queries []dsl.Object
-	for index, numbers := range byIndex {
-		b.numbers[c.at(t, index, c.turn)] = numbers
-		queries = append(queries, dsl.All(dsl.InIndices([]string{index}), dsl.Object{"terms": dsl.Object{"_seq_no": numbers}}))
-	}
-	if len(queries) > 0 {
-		b.Query, b.More = dsl.Any(queries...), len(hits) == batchSize || c.turn+1 != t.MostShards()
-	}
-	return b
-}
-
-// On returns a context whose searches read the batch's shards.
-func (b Batch) On(ctx context.Context) context.Context { return on(ctx, b.in, b.number, b.nodes...) }
-
-// Done marks the batch's documents as seen.
-func (b Batch) Done() {
-	for p, numbers := range b.numbers {
-		for _, number := range numbers {
-			for gap := max(p.highest+1, number-catalog.Unsettled); gap < number; gap++ {
-				p.gaps = append(p.gaps, gap)
+		if !exists {
+			continue
+		}
+		if err := r.noteTerm(ctx, index, g.Number, e.last.Term); err != nil {
+			return err
+		}
+		if news := max(e.last.Number-p.highest, 0); news > 0 || slices.Contains(p.gaps, e.first.Number) {
+			if room <= news {
+				r.waiting = append(r.waiting, catalog.ShardGroup{Number: g.Number})
+				room = batchSize
 			}
-			p.highest = max(p.highest, number)
+			last := &r.waiting[len(r.waiting)-1]
+			last.Indices = append(last.Indices, index)
+			room -= news + 1
 		}
-		p.gaps = slices.DeleteFunc(p.gaps, func(gap int64) bool {
-			_, seen := slices.BinarySearch(numbers, gap)
-			return seen || gap < p.highest-catalog.Unsettled
+	}
+	return nil
+}
+
+// noteTerm goes back to where a new primary began, since a crash may have had it hand out numbers again.
+// Terms only rise along a shard's numbers, and no document of a new one has been seen.
+func (r reading) noteTerm(ctx context.Context, index string, number int, term int64) error {
+	p := r.at(index, number)
+	if term <= p.mark.Term {
+		return nil
+	}
+	kept := int64(-1)
+	// Documents up to low are of known terms, and those from high are not. Most often nothing was lost.
+	for low, high, middle := int64(-1), p.highest+1, p.highest; high-low > 1; middle = (low + high) / 2 {
+		reply, err := r.search(ctx, number, dsl.Object{
+			"query": dsl.All(dsl.InIndices([]string{index}), dsl.Range("_seq_no", dsl.Object{"gt": low, "lte": middle})),
+			"sort":  bySeqNo("desc"), "size": 1, "seq_no_primary_term": true, "_source": false,
 		})
+		if err != nil {
+			return err
+		}
+		switch newest := reply.Get("hits.hits.0"); {
+		case newest.Get("_primary_term").Int() > p.mark.Term:
+			high = NumberOf(newest)
+		case newest.Exists():
+			kept = NumberOf(newest)
+			low = middle
+		default:
+			low = middle
+		}
 	}
+	p.mark.Term = term
+	p.highest = kept
+	p.gaps = slices.DeleteFunc(p.gaps, func(gap int64) bool { return gap > kept })
+	return nil
+}
+
+func bySeqNo(order string) []dsl.Object {
+	return []dsl.Object{{"_seq_no": dsl.Object{"order": order, "unmapped_type": "long"}}}
+}
+
+// Next looks for a batch, among the indices that the source has now.
+func (c *Cursor) Next(ctx context.Context, in *cluster.Cluster, t *schema.Table) (Batch, error) {
+	r := reading{c, in, t}
+	if len(c.waiting) == 0 {
+		c.isBehind = false
+		if err := r.eachGroup(func(g catalog.ShardGroup) error { return r.look(ctx, g) }); err != nil {
+			c.waiting = nil // so that a shard which cannot be read shows as a lasting failure
+			return Batch{}, err
+		}
+	}
+	if len(c.waiting) == 0 {
+		return Batch{More: c.isBehind}, nil
+	}
+	batch, err := r.list(ctx, c.waiting[0])
+	batch.cursor = c
+	batch.More = len(c.waiting) > 1 || c.isBehind
+	if errors.Is(err, ErrNoShard) {
+		c.waiting = nil // its indices may be gone
+	} else if err == nil && batch.Query == nil {
+		batch.Done()
+	}
+	return batch, err
 }

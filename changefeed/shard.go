@@ -2,6 +2,7 @@ package changefeed
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 	"slices"
@@ -22,6 +23,9 @@ type Shard struct {
 	verbatim bool
 }
 
+// ErrNoShard says that a shard does not exist, or has no primary for now.
+var ErrNoShard = errors.New("a shard is not available")
+
 // Search sends a search to the shard alone, past the index's default search pipeline.
 func (s Shard) Search(ctx context.Context, body dsl.Object) (gjson.Result, error) {
 	anyCopy := fmt.Sprint("_shards:", s.Number)
@@ -41,7 +45,7 @@ func (s Shard) Search(ctx context.Context, body dsl.Object) (gjson.Result, error
 			query.Set("preference", anyCopy)
 		case err == nil && gjson.Get(reply, "_shards.successful").Int() == 0:
 			// A primary that is not assigned is left out, and no failure is told.
-			return gjson.Result{}, fmt.Errorf("shard %d of [%s] is not available", s.Number, s.Index)
+			return gjson.Result{}, fmt.Errorf("%w: number %d of [%s]", ErrNoShard, s.Number, s.Index)
 		case err == nil && s.verbatim && asSent != "":
 			return gjson.Parse(withVerbatimSources(reply, asSent)), nil
 		default:

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"math"
 	"net/http"
 	"pplproxy/changefeed"
 	"pplproxy/cluster"
@@ -21,11 +20,18 @@ import (
 
 // Tail is a query over the documents that become visible after its start.
 type Tail struct {
-	query  *Query
-	cursor *changefeed.Cursor
+	query   *Query
+	cluster string
+	cursor  *changefeed.Cursor
+	waiting []*waitingRows
 }
 
-// Follow starts a tail. Only steps that treat each document alone can be followed.
+type tailKey struct{}
+
+// IsTail reports whether ctx is that of a tail's later look, which must go by the routes of that moment.
+func IsTail(ctx context.Context) bool { return ctx.Value(tailKey{}) != nil }
+
+// Follow starts a tail, which must be closed. Only steps that treat each document alone can be followed.
 func (q *Query) Follow(ctx context.Context) (*Tail, error) {
 	q.Without = q.Without.With(pruneIndices) // any index may get a late event
 	q.off = q.off.With(pruneIndices)
@@ -36,8 +42,12 @@ func (q *Query) Follow(ctx context.Context) (*Tail, error) {
 	if err != nil {
 		return nil, err
 	}
-	cursor, err := changefeed.StartCursor(ctx, q.engine.Clusters[scan.Table.Cluster], scan.Table)
-	return &Tail{query: q, cursor: cursor}, err
+	t := &Tail{query: q, cluster: scan.Table.Cluster}
+	if _, _, err := t.withoutClock(ctx, q); err != nil {
+		return nil, err
+	}
+	t.cursor, err = changefeed.StartCursor(ctx, q.engine.Clusters[t.cluster], scan.Table)
+	return t, err
 }
 
 var stepNames = map[reflect.Type]string{
@@ -75,35 +85,72 @@ func (t *Tail) Columns() (columns []Column) {
 }
 
 // Next returns the rows of some new documents, and whether more are waiting. After an error, none was skipped.
-func (t *Tail) Next(ctx context.Context) (result *Result, more bool, err error) {
+func (t *Tail) Next(ctx context.Context) (results []*Result, more bool, err error) {
+	ctx = context.WithValue(ctx, tailKey{}, true)
 	q, err := t.query.engine.Prepare(ctx, t.query.Request)
 	if err == nil {
 		err = q.settle(ctx)
 	}
+	if err == nil {
+		err = t.checkNotMoved(q)
+	}
 	if err != nil {
 		return nil, false, err
 	}
-	scan, err := followed(q.Plan.Root)
+	q.Plan.UnmappedNames = nil
+	q.Plan.Advice = nil
+	root, bounds, err := t.withoutClock(ctx, q)
 	if err != nil {
 		return nil, false, err
 	}
-	q.Plan.UnmappedNames, q.Plan.Advice = nil, nil
-	batch, err := t.cursor.Next(ctx, q.engine.Clusters[scan.Table.Cluster], scan.Table)
+	more, readErr := t.readBatch(ctx, q, root, bounds)
+	results, err = t.takeDue(ctx, bounds)
+	err = cmp.Or(err, readErr)
+	return results, more && err == nil, err
+}
+
+// checkNotMoved ends a tail whose source has gone to another cluster. There the documents have other
+// numbers, and nothing tells those that were copied from those that are new.
+func (t *Tail) checkNotMoved(q *Query) (err error) {
+	plan.Walk(q.Plan.Root, nil, func(n plan.Node) {
+		if scan, ok := n.(*plan.Scan); ok && scan.Table.Cluster != t.cluster {
+			err = diag.New(diag.NotFollowable, "[%s] is now served by the cluster %s, where this tail cannot go on",
+				scan.Table.Written, cmp.Or(scan.Table.Cluster, "upstream")).
+				Hint("follow it again, and query the time in between")
+		}
+	})
+	return err
+}
+
+// readBatch adds the rows of some new documents to those that are waiting.
+func (t *Tail) readBatch(ctx context.Context, q *Query, root plan.Node, bounds []upperBound) (more bool, err error) {
+	scan, err := followed(root)
+	if err != nil {
+		return false, err
+	}
+	batch, err := t.cursor.Next(ctx, q.engine.Clusters[t.cluster], scan.Table)
 	if err != nil || batch.Query == nil {
-		return &Result{}, false, err
+		return batch.More, err
 	}
 	query, _ := json.Marshal(batch.Query) // names and numbers
 	isNew := plan.NewScanField(schema.Cell{Kind: schema.Match, Argument: string(query)}, value.Boolean)
-	root := partial.MapScan(q.Plan.Root, func(scan *plan.Scan) plan.Node {
+	root = partial.MapScan(root, func(scan *plan.Scan) plan.Node {
 		return plan.Filtered(&plan.Scan{Table: scan.Table, Fields: append(slices.Clip(scan.Fields), isNew)}, isNew.Column)
 	})
+	w := &waitingRows{query: q, memory: q.engine.Pool.Reserve()}
+	for _, bound := range bounds {
+		w.subjects = append(w.subjects, bound.subject)
+	}
 	for again := true; again; again = q.fallBack(ctx, err) {
-		result, err = q.collect(batch.On(ctx), root, math.MaxInt)
+		err = w.read(batch.On(ctx), root)
 	}
-	if err == nil {
-		batch.Done()
+	if err != nil {
+		w.memory.Release()
+		return false, err
 	}
-	return result, err == nil && batch.More, err
+	batch.Done()
+	t.waiting = append(t.waiting, w)
+	return batch.More, nil
 }
 
 // MayPass reports whether a tail should outlast an error, as of a node that restarts.
@@ -111,7 +158,8 @@ func MayPass(err error) bool {
 	if refusal, ok := errors.AsType[*cluster.Error](err); ok {
 		return refusal.Status >= http.StatusInternalServerError || refusal.Status == http.StatusTooManyRequests || cluster.Classify(err).Has(cluster.LostIndex)
 	}
-	return errors.Is(err, cluster.ErrUnreachable) || diag.HasCode(err, diag.IndexNotFound) || diag.HasCode(err, diag.Overloaded)
+	return errors.Is(err, cluster.ErrUnreachable) || errors.Is(err, changefeed.ErrNoShard) || errors.Is(err, errOutdated) ||
+		diag.HasCode(err, diag.IndexNotFound) || diag.HasCode(err, diag.Overloaded)
 }
 
 // RowsUnder returns the rows with the cells of some columns, by name.

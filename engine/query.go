@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"time"
@@ -40,6 +41,8 @@ type Request struct {
 	// Profile asks for Query.Profile, which only a real run fills.
 	Profile bool
 	Cache   CacheControl
+	// clock, if set, is the time that the query takes for now.
+	clock time.Time
 }
 
 // CacheControl is what a request allows a cache to do.
@@ -86,7 +89,7 @@ func (e *Engine) prepare(ctx context.Context, request Request, assume bool) (*Qu
 	if !inForce.Enabled {
 		return nil, diag.New(diag.Unsupported, "plugins.ppl.enabled is false")
 	}
-	q := &Query{Request: request, Env: &function.Env{Context: ctx, Now: time.Now().UTC(), Settings: inForce}, engine: e}
+	q := &Query{Request: request, Env: &function.Env{Context: ctx, Now: cmp.Or(request.clock, time.Now().UTC()), Settings: inForce}, engine: e}
 	if request.TimeZone != "" {
 		var known bool
 		if q.Env.Zone, known = value.ParseZone(strings.TrimSpace(request.TimeZone)); !known {

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"pplproxy/cluster"
+	"pplproxy/engine"
 	"pplproxy/internal/diag"
 	"pplproxy/internal/schema"
 )
@@ -32,7 +33,7 @@ func (r *Router) PinRoutes(next http.Handler) http.Handler {
 }
 
 func (r *Router) readingOf(ctx context.Context) *reading {
-	if pinned, ok := ctx.Value(readingKey{}).(*reading); ok {
+	if pinned, ok := ctx.Value(readingKey{}).(*reading); ok && !engine.IsTail(ctx) {
 		return pinned
 	}
 	return &reading{routes: r.current()}

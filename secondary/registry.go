@@ -71,7 +71,7 @@ func newRegistry() *registry {
 func (m *Manager) stored() cluster.Document[registry] {
 	return cluster.Document[registry]{
 		Cluster: m.cluster, Index: m.Prefix + "-catalog", ID: "catalog",
-		Version: formatVersion, Earlier: []int64{1}, New: newRegistry, SkipUnchanged: true,
+		Version: formatVersion, Oldest: 1, New: newRegistry, SkipUnchanged: true,
 	}
 }
 

@@ -35,7 +35,8 @@ func TestMigration(t *testing.T) {
 		node.Await(t)
 	}
 	for name, test := range map[string]func(*testing.T){
-		"walkthrough": c.walkthrough, "verify": c.verify, "replay": c.replay,
+		"tail through a switch": c.tailThroughASwitch,
+		"walkthrough":           c.walkthrough, "verify": c.verify, "replay": c.replay,
 		"across": c.across, "both": c.both, "unreachable": c.unreachable, "credentials": c.credentials,
 		"requests": c.requests, "batches": c.batches, "handles": c.handles, "reload": c.reload, "shadow": c.shadow,
 		"spanning": c.spanning, "aliases": c.aliases, "verify beyond documents": c.verifyBeyondDocuments,

@@ -58,7 +58,7 @@ func (f *fixture) goesOn() {
 	f.expect("where v = 'secret3'", "[3]")
 	f.write(`{"index": {"_id": "key2"}}`, `{"id": 2, "v": 7654321}`, `{"delete": {"_id": "key3"}}`, `{"index": {}}`, `{"id": 5, "v": "secret1"}`)
 	f.catchUp("v")
-	f.expect("where v in ('secret1', 'secret2', 'secret3', '7654321.0')", "[1,5]")
+	f.expect("where v in ('secret1', 'secret2', 'secret3', '7654321.0')", "[1,2,5]")
 	f.expect("where v = 7654321", "[2]")
 	if entries := len(f.entries("v")); entries != 4 || !f.usesIndex("where v = 'secret1'") {
 		f.Errorf("the index has %d entries, or is not used", entries)

@@ -29,9 +29,9 @@ func (s *secured) secondaryIndices(t *testing.T) {
 	})
 
 	const query = "source=people | where extra.pin = 'pin7' | fields id"
-	s.user(t, "plain", fullRights)
-	expect(t, proxy.As("plain", password), query, "[[7]]")
-	if explained := proxy.As("plain", password).Explain(t, query).Body; !strings.Contains(explained, "secondaryIndex") {
+	s.user(t, "unruled", fullRights)
+	expect(t, proxy.As("unruled", password), query, "[[7]]")
+	if explained := proxy.As("unruled", password).Explain(t, query).Body; !strings.Contains(explained, "secondaryIndex") {
 		t.Errorf("a caller without rules does not use the index: %s", explained)
 	}
 	s.user(t, "masked", fullRights, `"masked_fields": ["extra.pin::/pin/::no"]`)

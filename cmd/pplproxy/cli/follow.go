@@ -35,11 +35,19 @@ func (s *Session) follow(ctx context.Context, query string) error {
 	defer func() { _ = response.Body.Close() }()
 	printWarnings(response)
 	lines := bufio.NewReader(response.Body)
-	for {
+	for isInQuotes := false; ; {
 		line, err := lines.ReadString('\n')
 		if err != nil {
 			return fmt.Errorf("the stream ended, and its last line may say why: %w", err)
 		}
+		// An idle tail sends blanks before a line of JSON, and empty lines between those of CSV.
+		if s.Format != "csv" {
+			line = strings.TrimLeft(line, " ")
+		}
+		if line == "\n" && !isInQuotes {
+			continue
+		}
+		isInQuotes = s.Format == "csv" && isInQuotes != (strings.Count(line, `"`)%2 == 1)
 		if s.Format != "csv" && s.Format != "ndjson" {
 			line = textLine(gjson.Parse(line))
 		}
