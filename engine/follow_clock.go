@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"regexp"
 	"slices"
 	"time"
 
@@ -42,6 +43,9 @@ type clockless struct {
 // withoutClock returns a plan that keeps every row that a tail will show, now or later. After
 // the query's own columns it has the subject of each upper bound.
 func (t *Tail) withoutClock(ctx context.Context, q *Query) (plan.Node, []upperBound, error) {
+	if err := checkNoClockInText(q.Plan.Root); err != nil {
+		return nil, nil, err
+	}
 	if q.Plan.Volatility < function.PerQuery {
 		return q.Plan.Root, nil, nil
 	}
@@ -69,6 +73,21 @@ func (t *Tail) withoutClock(ctx context.Context, q *Query) (plan.Node, []upperBo
 		root.Keep = append(root.Keep, bound.subject)
 	}
 	return root, c.bounds, c.err
+}
+
+// nowAsBound finds a range that ends at now in a query string, inside the JSON of its query.
+var nowAsBound = regexp.MustCompile(`"query_string".*([\[{<>=]|u003[ce]|TO)\s*(\\")?now\b`)
+
+// checkNoClockInText refuses the bounds that only the cluster reads. It would judge each row once, by the clock of that moment.
+func checkNoClockInText(root plan.Node) (err error) {
+	plan.Walk(root, nil, func(n plan.Node) {
+		scan, ok := n.(*plan.Scan)
+		if ok && slices.ContainsFunc(scan.Fields, func(f plan.ScanField) bool { return nowAsBound.MatchString(f.Argument) }) {
+			err = diag.New(diag.NotFollowable, "now in a query string cannot be followed").
+				Hint("write the bound with earliest= or latest=, or in a where")
+		}
+	})
+	return err
 }
 
 // advances tells a time, or seconds since the epoch, from a part of one such as the hour.

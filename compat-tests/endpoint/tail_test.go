@@ -31,7 +31,7 @@ func TestFollowWithBoundsOnTheClock(t *testing.T) {
 	write := func(n int, at time.Time) {
 		node.Must(t, http.MethodPost, "/"+index+"/_doc?refresh=true", fmt.Sprintf(`{"n": %d, "@timestamp": %q}`, n, at.UTC().Format(time.RFC3339Nano)))
 	}
-	write(-1, started.Add(24*time.Hour))
+	write(98, started.Add(24*time.Hour))
 	write(99, started.Add(-time.Hour))
 	for n := 1; n <= 8; n++ {
 		write(n, time.Now())
@@ -49,9 +49,14 @@ func TestFollowWithBoundsOnTheClock(t *testing.T) {
 	for _, tail := range tails {
 		tail.Expect(10, 10)
 	}
-	reply := proxy.PPL(t, "source="+index+" | where n = 1 or @timestamp < now()", "follow=true")
-	if reply.Status != http.StatusBadRequest || !strings.Contains(reply.Body, "upper bound") {
-		t.Errorf("a bound under an or: %s", reply.Body)
+	for condition, named := range map[string]string{
+		"n = 1 or @timestamp < now()": "upper bound", "query_string(['@timestamp'], '[* TO now]')": "query string",
+		"query_string(['n'], '@timestamp:>now-1s')": "query string",
+	} {
+		reply := proxy.PPL(t, "source="+index+" | where "+condition, "follow=true")
+		if reply.Status != http.StatusBadRequest || !strings.Contains(reply.Body, named) {
+			t.Errorf("%s: %s", condition, reply.Body)
+		}
 	}
 }
 
