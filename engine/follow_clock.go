@@ -57,9 +57,10 @@ func (t *Tail) withoutClock(ctx context.Context, q *Query) (plan.Node, []upperBo
 		if err != nil {
 			return nil, nil, err
 		}
-		limits[i] = filterConstants(other.Plan.Root)
+		limits[i] = filterConstants(other.withConstantsFolded(other.Plan.Root, map[*plan.Column]plan.Expr{}))
 	}
-	c, now := &clockless{moving: map[*plan.Literal]movingLimit{}}, filterConstants(q.Plan.Root)
+	folded := q.withConstantsFolded(q.Plan.Root, map[*plan.Column]plan.Expr{})
+	c, now := &clockless{moving: map[*plan.Literal]movingLimit{}}, filterConstants(folded)
 	if len(limits[0]) != len(now) || len(limits[1]) != len(now) {
 		return nil, nil, errOutdated // a mapping changed in between
 	}
@@ -68,7 +69,7 @@ func (t *Tail) withoutClock(ctx context.Context, q *Query) (plan.Node, []upperBo
 			c.moving[limit] = movingLimit{limits[0][i], limits[1][i]}
 		}
 	}
-	root := &plan.Project{Input: c.rewrite(q.Plan.Root), Keep: slices.Clip(q.Plan.Root.Columns())}
+	root := &plan.Project{Input: c.rewrite(folded), Keep: slices.Clip(q.Plan.Root.Columns())}
 	for _, bound := range c.bounds {
 		root.Keep = append(root.Keep, bound.subject)
 	}
@@ -101,25 +102,44 @@ func advances(now, later value.Value) bool {
 	return now.Kind().IsNumeric() && later.Double()-now.Double() > horizon.Seconds()/2
 }
 
-// conditionOf returns a filter's condition, with the constants in it that eval has named.
-func conditionOf(filter *plan.Filter) plan.Expr {
-	constants := map[*plan.Column]plan.Expr{}
-	plan.Walk(filter.Input, nil, func(n plan.Node) {
-		if extend, ok := n.(*plan.Extend); ok {
-			for _, a := range extend.Computed {
-				if _, isConstant := a.Value.(*plan.Literal); isConstant {
-					constants[a.Column] = a.Value
-				}
+// withConstantsFolded returns a plan whose filters have, as constants, what eval has named and what is computed from that.
+func (q *Query) withConstantsFolded(n plan.Node, named map[*plan.Column]plan.Expr) plan.Node {
+	n = plan.MapInputs(n, func(input plan.Node) plan.Node { return q.withConstantsFolded(input, named) })
+	switch n := n.(type) {
+	case *plan.Extend:
+		for _, a := range n.Computed {
+			if constant, ok := q.fold(plan.Substitute(a.Value, named)).(*plan.Literal); ok {
+				named[a.Column] = constant
 			}
 		}
-	})
-	return plan.Substitute(filter.Condition, constants)
+	case *plan.Filter:
+		return &plan.Filter{Input: n.Input, Condition: q.fold(plan.Substitute(n.Condition, named))}
+	}
+	return n
+}
+
+func (q *Query) fold(e plan.Expr) plan.Expr {
+	switch e.(type) {
+	case *plan.Call, *plan.Convert:
+		e = plan.MapOperands(e, q.fold)
+	default:
+		return e
+	}
+	isVariable := func(operand plan.Expr) bool { _, ok := operand.(*plan.Literal); return !ok }
+	if slices.ContainsFunc(plan.Operands(e), isVariable) || plan.IsRandom(e) {
+		return e
+	}
+	v, err := q.execution.Evaluate(e)
+	if err != nil {
+		return e // it fails if a row reaches it
+	}
+	return &plan.Literal{Value: v, Of: e.Type()}
 }
 
 func filterConstants(root plan.Node) (constants []*plan.Literal) {
 	plan.Walk(root, nil, func(n plan.Node) {
 		if filter, ok := n.(*plan.Filter); ok {
-			plan.Visit(conditionOf(filter), func(e plan.Expr) {
+			plan.Visit(filter.Condition, func(e plan.Expr) {
 				if literal, ok := e.(*plan.Literal); ok {
 					constants = append(constants, literal)
 				}
@@ -136,7 +156,7 @@ func (c *clockless) rewrite(n plan.Node) plan.Node {
 	case *plan.Filter:
 		input := c.rewrite(n.Input)
 		c.subjects = nil
-		filter := &plan.Filter{Input: input, Condition: c.condition(conditionOf(n), false, true)}
+		filter := &plan.Filter{Input: input, Condition: c.condition(n.Condition, false, true)}
 		if len(c.subjects) == 0 {
 			return filter
 		}
