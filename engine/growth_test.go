@@ -66,7 +66,7 @@ var longQueries = []longQuery{
 	list("eval of one name", 4800, "| eval x = status, ", "x = x + x", ", ", " | where x > 0 | stats sum(x)"),
 	list("measures", 4800, "| stats ", "sum(status + #) as s#", ", ", " by host"),
 	list("fields", 4800, "| eval ", "f# = ms", ", ", "").then("| fields ", "f#", ", "),
-	list("rename", 4800, "| eval x0 = 1 | rename ", "x^ as x#", ", ", ""),
+	list("rename", 4800, "| eval ", "x# = ms", ", ", "").then("| rename ", "x# as y#", ", "),
 	list("extract", 4800, "| extract field=message | fields ", "k#", ", ", ""),
 	list("spath", 4800, "| spath input=message | where ", "k# = 'a'", " or ", ""),
 	list("group keys", 4800, "| eval ", "f# = status + #", ", ", "").then("| stats count() by ", "f#", ", "),

@@ -1,6 +1,7 @@
 package translate
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -15,19 +16,52 @@ func init() {
 }
 
 // resolveRename asks for each name that is needed later as it was called before.
-func resolveRename(r *resolution, rename *syntax.Rename, after need) need {
+func resolveRename(_ *resolution, rename *syntax.Rename, after need) need {
+	needed := neededNames{names: nameSet{}, inside: map[string][]string{}}
+	needed.add(after.Names...)
+	var patterns []string
 	for _, pair := range slices.Backward(rename.Pairs) {
-		var earlier []*syntax.FieldRef
-		for _, name := range after.Names {
-			if pair.From.Wildcard && value.MatchesPattern(pair.To.Text, name) {
-				earlier = append(earlier, &syntax.FieldRef{Name: value.Renamed(name, pair.To.Text, pair.From.Name)})
-			} else if path, ok := strings.CutPrefix(name, pair.To.Text+"."); ok && !pair.From.Wildcard {
-				earlier = append(earlier, &syntax.FieldRef{Name: pair.From.Name + "." + path})
+		from, to := pair.From.Name, pair.To.Text
+		var earlier []string
+		if pair.From.Wildcard {
+			patterns = append(patterns, from)
+			for name := range needed.names {
+				if value.MatchesPattern(to, name) {
+					earlier = append(earlier, value.Renamed(name, to, from))
+				}
+			}
+		} else {
+			earlier = append(earlier, from)
+			for _, name := range needed.inside[to] {
+				if needed.names[name] {
+					earlier = append(earlier, from+name[len(to):])
+					delete(needed.names, name)
+				}
+			}
+			delete(needed.inside, to)
+		}
+		delete(needed.names, to)
+		needed.add(earlier...)
+	}
+	after.Names = nil
+	return after.plus(need{Names: slices.Collect(maps.Keys(needed.names)), Patterns: patterns})
+}
+
+// neededNames finds the paths inside a name without a pass over all.
+type neededNames struct {
+	names  nameSet
+	inside map[string][]string
+}
+
+func (n neededNames) add(names ...string) {
+	for _, name := range names {
+		if !n.names[name] {
+			n.names[name] = true
+			for parent := range parentsOf(name) {
+				n.inside[parent] = append(n.inside[parent], name)
 			}
 		}
-		after = r.through(pair, after).plus(needOf(earlier...))
 	}
-	return after
 }
 
 var metadataNames = []string{"_id", "_index", "_score", "_maxscore", "_sort", "_routing"}
@@ -39,18 +73,26 @@ func (b *binder) refuseMetadataName(name syntax.Name, use string) {
 }
 
 func bindRename(b *binder, r *syntax.Rename) {
-	for _, pair := range r.Pairs {
-		if b.stopped() {
-			return
+	b.scope.withIndex(func() {
+		for _, pair := range r.Pairs {
+			if b.stopped() {
+				return
+			}
+			b.refuseMetadataName(pair.To, "in Rename command")
+			if pair.From.Wildcard || !b.scope.renameAlone(pair.From.Name, pair.To.Text) {
+				b.scope.withoutIndex(func() { b.renamePair(pair) })
+			}
 		}
-		b.refuseMetadataName(pair.To, "in Rename command")
-		if pair.From.Wildcard {
-			b.renameMatching(pair)
-		} else if _, ok := b.lookup(pair.From.Name); ok {
-			b.rename(b.named(pair.From), pair.To.Text)
-		} else {
-			b.scope.remove(pair.To.Text)
-		}
+	})
+}
+
+func (b *binder) renamePair(pair syntax.Renaming) {
+	if pair.From.Wildcard {
+		b.renameMatching(pair)
+	} else if _, ok := b.lookup(pair.From.Name); ok {
+		b.rename(b.named(pair.From), pair.To.Text)
+	} else {
+		b.scope.remove(pair.To.Text)
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 )
 
 // scopeIndex lets a command with a long list look up and assign each name without a pass over all fields.
-// While a scope has one, a field is added only by assignLast, and removed only by marking it replaced.
+// While a scope has one, its fields change only by the methods here, or by being marked replaced.
 type scopeIndex struct {
 	// at is indexOf for every name.
 	at map[string]int
@@ -20,11 +20,18 @@ type scopeIndex struct {
 	qualifiers map[string]bool
 }
 
-// withIndex runs a command that only looks names up, or assigns them with assignLast.
+// withIndex runs a command with the index.
 func (s *scope) withIndex(run func()) {
 	s.reindex()
 	run()
 	s.unindex()
+}
+
+// withoutIndex interrupts withIndex for any other change.
+func (s *scope) withoutIndex(run func()) {
+	s.unindex()
+	run()
+	s.reindex()
 }
 
 func (s *scope) reindex() {
@@ -57,6 +64,9 @@ func (s *scope) unindex() {
 	s.index = nil
 }
 
+// isAlone is true if at most one field has the name, and none lies inside it.
+func (x *scopeIndex) isAlone(name string) bool { return !x.objects[name] && !x.repeated[name] }
+
 // mayBeQualified reports whether name starts with a qualifier of some field.
 func (x *scopeIndex) mayBeQualified(name string) bool {
 	for parent := range parentsOf(name) {
@@ -70,12 +80,12 @@ func (x *scopeIndex) mayBeQualified(name string) bool {
 // assignLast makes name the last field, as eval does. It needs the index.
 func (s *scope) assignLast(name string, column *plan.Column) {
 	i, exists := s.index.at[name]
-	if s.index.objects[name] || s.index.repeated[name] || (exists && s.fields[i].hidden && !s.fields[i].dynamic) {
-		s.unindex()
-		s.openObjectsAround(name)
-		s.set(name, column)
-		s.moveLast(name)
-		s.reindex()
+	if !s.index.isAlone(name) || (exists && s.fields[i].hidden && !s.fields[i].dynamic) {
+		s.withoutIndex(func() {
+			s.openObjectsAround(name)
+			s.set(name, column)
+			s.moveLast(name)
+		})
 		return
 	}
 	assigned := field{name: name}
@@ -90,6 +100,20 @@ func (s *scope) assignLast(name string, column *plan.Column) {
 	assigned.sealed = false
 	s.index.at[name] = len(s.fields)
 	s.fields = append(s.fields, assigned)
+}
+
+// renameAlone gives a field a new name in its place, and is false unless that concerns no other field. It needs the index.
+func (s *scope) renameAlone(from, to string) bool {
+	i, exists := s.index.at[from]
+	_, taken := s.index.at[to]
+	if !exists || taken || !s.index.isAlone(from) || !s.index.isAlone(to) || s.fields[i].onlyQualified || s.fields[i].isUnmappedName() {
+		return false
+	}
+	s.fields[i].name = to
+	s.fields[i].hidden = false
+	delete(s.index.at, from)
+	s.index.at[to] = i
+	return true
 }
 
 // parentsOf yields a and a.b for a.b.c.

@@ -14,6 +14,8 @@ type frame struct {
 	// innermostLast is set where a trace ends with the frame that threw.
 	innermostLast bool
 	hasSecondLine bool
+	// isFile is set for a place that stands in until a function is named.
+	isFile bool
 }
 
 // A frame is known by its shape: a call or a place in a source file. The word before it, such as "at", may be in any language.
@@ -39,7 +41,7 @@ var (
 	typeAtEnd    = regexp.MustCompile(`\((\p{Lu}[\w:]*)\)$`)
 	numbering    = regexp.MustCompile(`(:\d+)+$|\$\$Lambda.*|\$\d+|::h[0-9a-f]{16}$|<0x\w+>`)
 	generated    = regexp.MustCompile(`(Accessor|\$Proxy|CGLIB\$\$|\$\$)[0-9a-f]+`)
-	runtimeFrame = regexp.MustCompile(`^(?:runtime[./]|debug\.(?:Print)?Stack$|<?(?:std|core|alloc)::|_*rust_|__rustc|__GI_|(?:abort|raise)$)`)
+	runtimeFrame = regexp.MustCompile(`^(?:runtime[./]|debug\.(?:Print)?Stack$|(?:<|<\w+ as )?(?:std|core|alloc)::|_*rust_|__rustc|__GI_|(?:abort|raise)$)`)
 )
 
 func frameAt(line, next traceLine) (frame, bool) {
@@ -62,7 +64,7 @@ func frameAt(line, next traceLine) (frame, bool) {
 		return frame{name: frameName(found[1])}, true
 	}
 	if found := panicPlace.FindStringSubmatch(text); found != nil {
-		return frame{name: found[1]}, true
+		return frame{name: found[1], isFile: true}, true
 	}
 	return placedFrame(line)
 }

@@ -59,8 +59,11 @@ type trace struct {
 }
 
 func (t *trace) frameAt(line, next traceLine) (frame, bool) {
-	if t.thrower.innermostLast && line.indent > t.indent {
+	switch {
+	case t.thrower.innermostLast && line.indent > t.indent:
 		return frame{}, false // source code
+	case !t.thrower.innermostLast && t.thrower.name != "" && t.indent > 0 && line.indent >= t.indent:
+		return frame{}, false // only its callers follow
 	}
 	return frameAt(line, next)
 }
@@ -69,7 +72,7 @@ func (t *trace) addFrame(f frame, indent int) {
 	switch {
 	case f.name == "panic":
 		t.thrower = frame{} // the frames above recovered from it
-	case f.innermostLast, t.thrower.name == "" && !f.isRuntime():
+	case f.innermostLast, (t.thrower.name == "" || t.thrower.isFile) && !f.isRuntime():
 		t.thrower = f
 		t.indent = indent
 		if t.heading == "" {

@@ -18,17 +18,17 @@ func TestOriginsOfTraces(t *testing.T) {
 			"Traceback:\n  File \"b.py\", line 2, in run\n    raise Gone()\nGone": "KeyError, Gone at a.py get, b.py run",
 		"  + Exception Group Traceback:\n  |   File \"m.py\", line 1, in main\n  | ExceptionGroup: e (1 sub-exception)\n  +-+--- 1 ---\n" +
 			"    | Traceback:\n    |   File \"j.py\", line 2, in job\n    | OSError: no\n    +---": "ExceptionGroup, OSError at j.py job",
-		"/a/cart.rb:7:in 'Cart#add': no (Shop::Full)\n\tfrom /a/main.rb:2:in '<main>'":                       "Shop::Full at cart.rb Cart#add",
-		"failed\nNoMethodError (no)\napp/cart.rb:7:in `add'\napp/main.rb:2:in `run'":                         "NoMethodError at cart.rb add",
-		"Uncaught TypeError: no in /a/c.php:3\nStack trace:\n#0 /a/i.php(9): Cart->add(5)\n#1 {main}":        "TypeError at Cart->add",
-		"thread 'main' panicked at src/cart.rs:3:5:\nno\nstack backtrace:\n   0: rust_begin_unwind":          "at src/cart.rs",
-		"x\n   0: std::panicking::begin\n        at /rustc/p.rs:1:1\n   1: shop::add\n        at ./a.rs:2:3": "at shop::add",
-		"x\n** (KeyError) no\n    (shop 0.1.0) lib/cart.ex:3: Shop.Cart.add/2":                               "KeyError at Shop.Cart.add",
-		"x\nstack traceback:\n\t[C]: in function 'error'\n\tcart.lua:3: in function 'add'":                   "at cart.lua add",
-		"TypeError: no\nadd@https://a.example/app.js:1:20\nrun@https://a.example/app.js:1:90":                "TypeError at add",
-		"crash\n#0  0x00007f in Cart::add (this=0x1) at cart.cc:3\n#1  0x00007e in main () at m.cc:9":        "at Cart::add",
-		"x\n#0      Cart.add (package:shop/cart.dart:3:5)":                                                   "at Cart.add",
-		"report\n  all is well\n  sent to ops (twice)\nError: none":                                          "",
+		"/a/cart.rb:7:in 'Cart#add': no (Shop::Full)\n\tfrom /a/main.rb:2:in '<main>'":                                                                  "Shop::Full at cart.rb Cart#add",
+		"failed\nNoMethodError (no)\napp/cart.rb:7:in `add'\napp/main.rb:2:in `run'":                                                                    "NoMethodError at cart.rb add",
+		"Uncaught TypeError: no in /a/c.php:3\nStack trace:\n#0 /a/i.php(9): Cart->add(5)\n#1 {main}":                                                   "TypeError at Cart->add",
+		"thread 'main' panicked at src/cart.rs:3:5:\nno\nstack backtrace:\n   0: rust_begin_unwind":                                                     "at src/cart.rs",
+		"thread 'a' panicked at a.rs:2:3:\nno\n   0: <usize as core::Index>::index\n        at /rustc/p.rs:1:1\n   1: shop::add\n        at ./a.rs:2:3": "at shop::add",
+		"x\n** (KeyError) no\n    (shop 0.1.0) lib/cart.ex:3: Shop.Cart.add/2":                                                                          "KeyError at Shop.Cart.add",
+		"x\nstack traceback:\n\t[C]: in function 'error'\n\tcart.lua:3: in function 'add'":                                                              "at cart.lua add",
+		"TypeError: no\nadd@https://a.example/app.js:1:20\nrun@https://a.example/app.js:1:90":                                                           "TypeError at add",
+		"crash\n#0  0x00007f in Cart::add (this=0x1) at cart.cc:3\n#1  0x00007e in main () at m.cc:9":                                                   "at Cart::add",
+		"x\n#0      Cart.add (package:shop/cart.dart:3:5)":                                                                                              "at Cart.add",
+		"report\n  all is well\n  sent to ops (twice)\nError: none":                                                                                     "",
 	} {
 		if got := originOf(trace); got != want {
 			t.Errorf("%q has the origin %q, want %q", trace, got, want)

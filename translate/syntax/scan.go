@@ -24,7 +24,13 @@ func (p *parser) advance(n int) string {
 		rest := strings.TrimLeftFunc(p.rest(), isBlank)
 		p.pos = len(p.src) - len(rest)
 		switch {
-		case strings.HasPrefix(rest, "//"), p.atHashComment():
+		case strings.HasPrefix(rest, "\x1b"):
+			p.fail(diag.At(Span{Start: p.pos, End: p.pos + 1}, diag.Syntax, "the query has a terminal's colour code here").
+				Hint("copy it again as plain text"))
+			return token
+		case p.atHashComment():
+			p.skipHashComment()
+		case strings.HasPrefix(rest, "//"):
 			p.pos += lengthWhile(rest, inLine)
 		case strings.HasPrefix(rest, `\`) && endsLine(rest[1:]):
 			p.pos++
@@ -45,18 +51,25 @@ func (p *parser) advance(n int) string {
 	}
 }
 
-// atHashComment is true for a # that starts a line, or stands apart in one. Some tools join a query's lines,
-// so a comment that would then hide later commands does not count.
+// atHashComment is true for a # that starts a line, or stands apart in one.
 func (p *parser) atHashComment() bool {
-	if !p.at("#") {
+	after, ok := strings.CutPrefix(p.rest(), "#")
+	if !ok {
 		return false
 	}
-	if p.end == 0 || p.startsLine() {
-		return true
+	standsApart := p.pos > p.end && (after == "" || after[0] == '#' || isBlank(rune(after[0])))
+	return p.end == 0 || p.startsLine() || standsApart
+}
+
+// skipHashComment refuses one that may hide commands, since some tools join a query's lines.
+func (p *parser) skipHashComment() {
+	comment := p.rest()[:lengthWhile(p.rest(), inLine)]
+	if p.end > 0 && !p.startsLine() && strings.Contains(comment, "|") {
+		p.fail(diag.At(Span{Start: p.pos, End: p.pos + 1}, diag.Syntax, "# starts no comment here, since a | follows in the line").
+			Hint("write the comment as /* text */, or on a line of its own"))
+		return
 	}
-	text := p.rest()[1:lengthWhile(p.rest(), func(r rune) bool { return inLine(r) && r != '|' })]
-	standsApart := p.pos > p.end && (text == "" || text[0] == ' ' || text[0] == '\t' || text[0] == '#')
-	return standsApart && endsLine(p.rest()[1+len(text):])
+	p.pos += len(comment)
 }
 
 // startsLine reports whether a line break lies between the last token and the next.

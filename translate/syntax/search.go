@@ -92,7 +92,7 @@ func (p *parser) searchOperand() Expr {
 }
 
 func inSearchWord(r rune) bool {
-	return !isBlank(r) && !strings.ContainsRune("()[]|,;=<>!\"'`"+curlyQuotes, r)
+	return !isBlank(r) && !strings.ContainsRune("()[]|,;=<>!\"'`\x1b"+curlyQuotes, r)
 }
 
 // acceptSearchWord tells `or` from `or*`.

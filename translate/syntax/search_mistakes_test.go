@@ -30,6 +30,7 @@ func TestMistakesAreNotSearchedFor(t *testing.T) {
 		"source=x error\\\n| head":                   "continue the line",
 		"source=x ^\n| head":                         "no operator",
 		"source=x a=1 && b=2":                        "AND, OR and NOT",
+		"source=x a\x1b[0m":                          "colour code",
 		"source=x -debug":                            "NOT before it",
 		"source=x a=~'b'":                            "regex FIELD",
 		"source=x isnull(a)":                         "after | where",
