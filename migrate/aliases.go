@@ -7,83 +7,141 @@ import (
 	"net/url"
 	"reflect"
 	"slices"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/tidwall/gjson"
 
 	"pplproxy/cluster"
+	"pplproxy/internal/diag"
+	"pplproxy/migrate/move/route"
 )
 
 // aliases holds, by cluster and alias, the indices that it stands for.
 type aliases map[string]map[string][]string
 
-// addTo gives each alias that has no route that of its indices. One that is only on the cluster
-// they have left is refused, since the other would take it for a new index.
+// addTo gives each alias the route of its indices, unless the file gives it one.
 func (a aliases) addTo(given routes) routes {
-	found := map[string]*Route{}
-	for _, on := range slices.Sorted(maps.Keys(a)) {
-		for alias, indices := range a[on] {
-			route := *given.candidates(indices[0])[0]
-			isDivided := slices.ContainsFunc(indices, func(index string) bool { return given.candidates(index)[0].Cluster != route.Cluster })
-			if given.candidates(alias)[0] != toUpstream || isDivided || (found[alias] != nil && (found[alias].Cluster == Upstream || !found[alias].isMissing) && on != Upstream) {
-				continue
-			}
-			// What the upstream has comes first: there the alias may stand for other indices.
-			route.Index, route.isMissing = alias, a[route.Cluster][alias] == nil
-			if route.Cluster == on || (on == Upstream && a[route.Cluster] != nil) {
-				found[alias] = &route
-			}
+	names := map[string]bool{}
+	for _, listed := range a {
+		for alias := range listed {
+			names[alias] = true
 		}
 	}
-	all := slices.Clone(given[:len(given)-1])
-	for _, alias := range slices.Sorted(maps.Keys(found)) {
-		if found[alias].Cluster != Upstream {
-			all = append(all, found[alias])
+	var found routes
+	for _, alias := range slices.Sorted(maps.Keys(names)) {
+		if !given.of(alias).isFromFile() {
+			found = append(found, a.routesOf(alias, given)...)
 		}
 	}
-	return append(all, toUpstream)
+	return append(found, given...)
 }
 
-// WatchAliases reads them every second while there are routes, until ctx ends.
+// routesOf refuses an alias that no cluster can answer for: it would leave out indices, read stale
+// copies, or be taken for a new index. Such an alias has a route to each cluster that it involves.
+func (a aliases) routesOf(alias string, given routes) (found routes) {
+	own := given.of(alias)
+	// live has a route of an index on each cluster that serves one, and stale one of an index that the cluster does not serve.
+	live, stale := map[string]*Route{}, map[string]*Route{}
+	for on, listed := range a {
+		for _, index := range listed[alias] {
+			if to := given.of(index); to.Cluster == on {
+				live[on] = to
+			} else {
+				stale[on] = to
+			}
+		}
+	}
+	refuse := func(err error, clusters ...string) routes {
+		for _, on := range clusters {
+			found = append(found, &Route{Index: alias, Cluster: on, isOfAlias: true, refusal: err})
+		}
+		return found
+	}
+	divided := func(clusters ...string) routes {
+		return refuse(diag.New(diag.Conflict, "the alias [%s] stands for indices of the clusters %s", alias, strings.Join(clusters, " and ")).
+			Hint("name the indices, or a pattern that matches them"), clusters...)
+	}
+	serving := slices.Sorted(maps.Keys(live))
+	switch left := stale[Upstream]; {
+	case len(serving) > 1:
+		return divided(serving...)
+	case len(serving) == 1 && stale[serving[0]] != nil:
+		return divided(serving[0], stale[serving[0]].Cluster)
+	case len(serving) == 1 && serving[0] != own.Cluster:
+		derived := *live[serving[0]]
+		derived.Index, derived.isOfAlias = alias, true
+		return routes{&derived}
+	case len(serving) == 0 && left != nil && own == toUpstream:
+		return refuse(diag.New(diag.Conflict, "the indices of the alias [%s] are routed to %s, which has no such alias; add it there",
+			alias, left.Cluster), left.Cluster)
+	}
+	return nil
+}
+
+// WatchAliases reads those of each cluster every second, until ctx ends.
 func (r *Router) WatchAliases(ctx context.Context) {
-	for ticks := time.Tick(time.Second); ; {
-		select {
-		case <-ticks:
-			r.ReadAliases(ctx)
-		case <-ctx.Done():
-			return
+	r.withEachCluster(func(name string) {
+		for cluster.Sleep(ctx, time.Second) {
+			r.readAliases(ctx, name)
 		}
-	}
+	})
 }
 
-// ReadAliases keeps what it knew of a cluster that does not answer, or does not let the proxy ask.
+// ReadAliases reads those of all clusters once.
 func (r *Router) ReadAliases(ctx context.Context) {
-	if len(r.current()) == 1 {
+	r.withEachCluster(func(name string) { r.readAliases(ctx, name) })
+}
+
+func (r *Router) withEachCluster(do func(name string)) {
+	var all sync.WaitGroup
+	for _, name := range r.names() {
+		all.Go(func() { do(name) })
+	}
+	all.Wait()
+}
+
+// readAliases does nothing while there are no routes and no moves. It keeps what it knew of a
+// cluster that does not answer, or does not let the proxy ask.
+func (r *Router) readAliases(ctx context.Context, on string) {
+	if view := r.Moves.Current(); (len(r.routesAt(view)) == 1 && !view.Active()) || !r.Moves.Answers(on) {
 		return
 	}
-	ctx, cancel := context.WithTimeout(cluster.WithCaller(ctx, cluster.Service()), statusTimeout)
+	ctx, cancel := context.WithTimeout(route.AsService(ctx), statusTimeout)
 	defer cancel()
-	r.readingAliases.Lock()
-	defer r.readingAliases.Unlock()
-	last, all := *r.aliases.Load(), aliases{}
-	maps.Copy(all, last)
-	for _, name := range r.names() {
-		if !r.Moves.Answers(name) {
-			continue
-		}
-		reply, err := r.Engine.Clusters[engineName(name)].Do(ctx, cluster.Request{
-			Method: http.MethodGet, Path: "/_cat/aliases", Query: url.Values{"format": {"json"}, "h": {"alias,index"}, "s": {"index"}},
-		})
-		if err != nil {
-			continue
-		}
-		all[name] = map[string][]string{}
-		for _, row := range gjson.Parse(reply).ForEach {
-			alias := row.Get("alias").Str
-			all[name][alias] = append(all[name][alias], row.Get("index").Str)
+	asked := time.Now()
+	reply, err := r.cluster(on).Do(ctx, cluster.Request{
+		Method: http.MethodGet, Path: "/_cat/aliases", Query: url.Values{"format": {"json"}, "h": {"alias,index"}, "s": {"index"}},
+	})
+	if err != nil {
+		return
+	}
+	listed := map[string][]string{}
+	for _, row := range gjson.Parse(reply).ForEach {
+		if alias := row.Get("alias").Str; !strings.HasPrefix(alias, route.GatePrefix) {
+			listed[alias] = append(listed[alias], row.Get("index").Str)
 		}
 	}
-	if !reflect.DeepEqual(all, last) {
+	r.storingAliases.Lock()
+	defer r.storingAliases.Unlock()
+	if asked.Before(r.aliasesAsked[on]) {
+		return
+	}
+	r.aliasesAsked[on] = asked
+	if all := maps.Clone(*r.aliases.Load()); !reflect.DeepEqual(all[on], listed) {
+		all[on] = listed
 		r.aliases.Store(&all)
 	}
+}
+
+// withIndices returns an expression that also has the indices of its aliases.
+func (a aliases) withIndices(expression string) string {
+	terms := strings.Split(expression, ",")
+	for _, term := range slices.Clone(terms) {
+		for _, listed := range a {
+			terms = append(terms, listed[term]...)
+		}
+	}
+	return strings.Join(terms, ",")
 }

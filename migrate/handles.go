@@ -1,48 +1,91 @@
 package migrate
 
 import (
-	"bytes"
 	"net/http"
+	"slices"
 	"strings"
 
-	"pplproxy/internal/rest"
-
 	"github.com/tidwall/gjson"
+
+	"pplproxy/internal/rest"
+	"pplproxy/migrate/named"
 )
 
-// holdsHandle reports whether the request goes on with a scroll, a point in time
-// or a task. Only the cluster that began it knows it, whatever the routes say now.
-func (x *exchange) holdsHandle() bool {
-	switch {
-	case x.api == "_search":
-		body, _ := x.peekBody(largestShadowed)
-		return gjson.GetBytes(body, "pit").Exists()
-	case strings.HasPrefix(x.api, "_tasks/"):
-		return true
-	}
-	return strings.HasPrefix(x.api, "_search/scroll") || strings.HasPrefix(x.api, "_search/point_in_time") || x.api == "_pit"
+func hasPointInTime(search []byte) bool {
+	return gjson.GetBytes(rest.StrictJSON(search), "pit").Exists()
 }
 
-// findHandle tries the clusters in turn, which needs no state. A handle names the
-// nodes that hold it, so the wrong cluster refuses it and does nothing.
-func (x *exchange) findHandle() {
-	body, whole := x.peekBody(largestShadowed)
-	if !whole {
-		x.Passthrough[x.Home()].ServeHTTP(x.w, x.r)
-		return
+func (x *exchange) hasPointInTime() bool {
+	body, _ := x.peekBody(rest.LongestBody)
+	return hasPointInTime(body)
+}
+
+// findHandle goes on with a scroll, a point in time or a task. Only the cluster that began it knows it, whatever the routes say now.
+func (x *exchange) findHandle() error {
+	body, err := x.wholeBody()
+	if err != nil {
+		return err
 	}
-	var best *rest.Reply
-	for _, name := range x.names() {
-		answer := x.send(name, x.request(x.r.URL, bytes.NewReader(body), int64(len(body)), true))
-		if best == nil || merit(answer) > merit(best) {
-			best = answer
+	on, reply := x.askOwner(func() rest.Sub { return x.asItCame(body) }, "@this", x.freesSeveral(body))
+	if x.API == "_search" && reply.Status == http.StatusOK {
+		if err := x.checkServed(on, named.InSearch(body)); err != nil {
+			return err
 		}
-		// Freeing goes to all: a request may hold the handles of several.
-		if merit(best) == owned && x.r.Method != http.MethodDelete {
+	}
+	reply.Send(x.w, reply.Body.Bytes())
+	return nil
+}
+
+// entryOfPointInTime answers an item of _msearch.
+func (x *exchange) entryOfPointInTime(header string, search []byte) (string, error) {
+	const entry = "responses.0"
+	on, reply := x.askOwner(func() rest.Sub { return x.forMerging("/_msearch", append([]byte(header+"\n"), search...)) }, entry, false)
+	if !reply.Get(entry).Exists() {
+		return "", reply
+	}
+	return reply.Get(entry).Raw, x.checkServed(on, named.InSearch(search))
+}
+
+// freesSeveral reports whether a request closes handles that may be of different clusters.
+func (x *exchange) freesSeveral(body []byte) bool {
+	if x.Method != http.MethodDelete {
+		return false
+	}
+	several := x.ID == "_all" || strings.Contains(x.ID+x.r.URL.Query().Get("scroll_id"), ",")
+	for _, handles := range gjson.ParseBytes(body).ForEach {
+		several = several || len(handles.Array()) > 1 || handles.Str == "_all"
+	}
+	return several
+}
+
+// askOwner tries the clusters in turn, which needs no state. A handle names the nodes that hold it,
+// so the wrong cluster refuses it and does nothing. The answer is at a gjson path of the reply.
+func (x *exchange) askOwner(request func() rest.Sub, path string, asksAll bool) (owner string, best *rest.Reply) {
+	inUse := x.serving(x.routes)
+	for _, record := range x.view.Moves {
+		inUse = append(inUse, record.From, record.To)
+	}
+	bestMerit := -1
+	// Those that may be off come last, and a cluster that nothing uses is asked only for a handle that no other knows.
+	names := x.names()
+	slices.SortStableFunc(names, func(a, b string) int { return x.rank(a, inUse) - x.rank(b, inUse) })
+	for _, name := range names {
+		if bestMerit == owned && (!asksAll || x.rank(name, inUse) > 0) {
 			break
 		}
+		reply := x.send(name, request())
+		if merit := meritOf(reply, path); merit > bestMerit {
+			owner, best, bestMerit = name, reply, merit
+		}
 	}
-	best.Send(x.w, best.Body.Bytes())
+	return owner, best
+}
+
+func (x *exchange) rank(name string, inUse []string) int {
+	if slices.Contains(inUse, name) && !x.Moves.IsLost(name) {
+		return 0
+	}
+	return 1
 }
 
 // How likely a reply is to be that of a handle's own cluster.
@@ -52,25 +95,23 @@ const (
 	owned
 )
 
-// strangers are what clusters say of the handles of others.
+// strangers are what clusters say of the handles of others. They choose only which error is shown.
 var strangers = []string{
 	"is not available", "No search context found", "isn't running", "node_not_connected", "no_shard_available", "index_not_found",
-	"no handler found", "Cannot parse scroll id", "invalid id", "unknown node", "no_such_node",
+	"no handler found", "Cannot parse scroll id", "invalid id", "unknown node", "no_such_node", "resource_not_found",
 }
 
-func merit(p *rest.Reply) int {
-	body := p.Body.Bytes()
-	if p.Status == http.StatusOK {
-		if gjson.GetBytes(body, "_shards.failed").Int() > 0 || gjson.GetBytes(body, "pits.0.successful").Type == gjson.False ||
-			gjson.GetBytes(body, "node_failures").Exists() {
+func meritOf(reply *rest.Reply, path string) int {
+	answer := reply.Get(path)
+	// A task that has failed is answered with its error.
+	if reply.Status == http.StatusOK && (path == "@this" || !answer.Get("error").Exists()) {
+		if answer.Get("_shards.failed").Int() > 0 || answer.Get("pits.#(successful==false)").Exists() || answer.Get("node_failures").Exists() {
 			return refused
 		}
 		return owned
 	}
-	for _, text := range strangers {
-		if bytes.Contains(body, []byte(text)) {
-			return unknownThere
-		}
+	if slices.ContainsFunc(strangers, func(text string) bool { return strings.Contains(reply.Body.String(), text) }) {
+		return unknownThere
 	}
 	return refused
 }

@@ -4,7 +4,7 @@
 //
 // A request sees one set of routes from start to end, so they can change at any
 // time. Start reading at routes.go, then resolve.go; tables.go is the way of a PPL
-// query and handler.go that of any other request.
+// query, handler.go that of any other request, and write.go that of a write.
 package migrate
 
 import (
@@ -12,14 +12,22 @@ import (
 	"net/http"
 	"sync"
 	"sync/atomic"
+	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"pplproxy/cluster"
 	"pplproxy/engine"
+	"pplproxy/internal/spool"
 	"pplproxy/migrate/capture"
 	"pplproxy/migrate/move"
 )
 
 // Upstream is what routes and prefixes call the default cluster.
 const Upstream = "upstream"
+
+// heldInMemory is the budget of all writes together.
+const heldInMemory = 32 << 20
 
 // Options are a router's surroundings.
 type Options struct {
@@ -34,6 +42,8 @@ type Options struct {
 	Shadowed func(route, outcome string)
 	// Moves has the routes that go before those of the file.
 	Moves *move.Manager
+	// TempDir takes what writes hold beyond heldInMemory.
+	TempDir string
 	// ShadowWorkers is the most shadowed reads under way at once.
 	ShadowWorkers int
 }
@@ -46,7 +56,15 @@ type Router struct {
 	inForce atomic.Pointer[inForce]
 
 	aliases        atomic.Pointer[aliases]
-	readingAliases sync.Mutex
+	storingAliases sync.Mutex
+	// aliasesAsked is, by cluster, when the listing that is stored was asked for.
+	aliasesAsked map[string]time.Time
+
+	// rerouting remembers, by cluster and name, whether an ingest pipeline may set _index.
+	rerouting *lru.Cache[[2]string, rerouting]
+
+	// spool holds the writes that may have to be sent again, and the replies to bulks.
+	spool *spool.Budget
 
 	shadows *shadows
 }
@@ -54,8 +72,11 @@ type Router struct {
 // NewRouter returns a router with no routes, which shadows until ctx ends.
 func NewRouter(ctx context.Context, options Options) *Router {
 	r := &Router{Options: options, shadows: startShadows(ctx, options.ShadowWorkers, options.Capture, options.Shadowed)}
+	r.spool = &spool.Budget{Memory: heldInMemory, Dir: options.TempDir}
 	r.routes.Store(&routes{toUpstream})
 	r.aliases.Store(&aliases{})
+	r.aliasesAsked = map[string]time.Time{}
+	r.rerouting, _ = lru.New[[2]string, rerouting](rememberedPipelines) // the size is positive
 	return r
 }
 
@@ -67,6 +88,8 @@ func engineName(name string) string {
 	return name
 }
 
+func (r *Router) cluster(name string) *cluster.Cluster { return r.Engine.Clusters[engineName(name)] }
+
 func (r *Router) knows(name string) bool {
-	return name != "" && r.Engine.Clusters[engineName(name)] != nil
+	return name != "" && r.cluster(name) != nil
 }

@@ -2,16 +2,12 @@ package migrate
 
 import (
 	"context"
-	"net/http"
-	"regexp"
 	"slices"
 	"strings"
+	"time"
 
-	"github.com/tidwall/gjson"
-
-	"pplproxy/cluster"
 	"pplproxy/internal/diag"
-	"pplproxy/internal/value"
+	"pplproxy/internal/indexname"
 )
 
 // place is where a request goes: one cluster, or two that hold copies.
@@ -44,9 +40,11 @@ type resolver struct {
 	*Router
 	routes  routes
 	placeOf func(*Route) place
+	// expandWildcards is the request's parameter of that name.
+	expandWildcards string
+	// listsNames is set for an API that answers with data streams or aliases, and not with their indices.
+	listsNames bool
 }
-
-var dateMath = regexp.MustCompile(`^<([^{]*)\{.*\}([^}]*)>$`)
 
 // resolve returns at least one share. It asks the clusters, as the caller, only
 // about a pattern that routes cut across.
@@ -70,14 +68,14 @@ func (r resolver) resolve(ctx context.Context, terms []string) ([]*share, error)
 			}
 			continue
 		}
-		candidates := r.candidatesOf(name, rest)
-		if route := candidates[0]; route.isMissing && route.Index == rest {
-			return nil, diag.New(diag.Conflict, "the indices of the alias [%s] are routed to %s, which has no such alias; add it there", rest, route.Cluster)
+		if name == "" {
+			rest = term
 		}
-		if at := r.placeOf(candidates[0]); !slices.ContainsFunc(candidates, func(c *Route) bool { return r.placeOf(c) != at }) {
-			if name == "" {
-				rest = term
-			}
+		rest, candidates, err := r.routesOf(name, rest)
+		if err != nil {
+			return nil, err
+		}
+		if at, isOne := r.onePlace(candidates); isOne {
 			add(at, candidates, rest)
 			continue
 		}
@@ -108,79 +106,34 @@ func (r resolver) parse(term string) (clusterName, rest string, excluded bool) {
 	return "", rest, excluded
 }
 
+// routesOf returns the routes that a term may take. Date math that routes cut across becomes the name that it has now.
+func (r resolver) routesOf(clusterName, term string) (string, routes, error) {
+	candidates := r.candidatesOf(clusterName, term)
+	if _, isOne := r.onePlace(candidates); !isOne && indexname.IsDateMath(term) {
+		name, ok := indexname.At(term, time.Now())
+		if !ok {
+			return "", nil, diag.New(diag.Unsupported, "[%s] may be on several clusters, and the proxy cannot work out its date", term).
+				Hint("name the index, or write the date from now with y, M, d, H, m and s")
+		}
+		term, candidates = name, r.candidatesOf("", name)
+	}
+	if len(candidates) == 1 && candidates[0].refusal != nil {
+		return "", nil, candidates[0].refusal
+	}
+	return term, candidates, nil
+}
+
 func (r resolver) candidatesOf(clusterName, term string) routes {
 	switch {
 	case clusterName != "":
 		return routes{{Cluster: clusterName}}
-	case term == "_all":
-		return r.routes.candidates("*")
-	case strings.HasPrefix(term, "<"):
-		return r.routes.candidates(dateMath.ReplaceAllString(term, "$1*$2"))
-	case strings.Contains(term, ":"): // for cross-cluster search
+	case strings.Contains(term, ":") && !indexname.IsDateMath(term): // for cross-cluster search
 		return routes{toUpstream}
 	}
-	return r.routes.candidates(term)
+	return r.routes.candidates(indexname.AsPattern(term))
 }
 
-// longestExpression keeps a request line well within a cluster's 4 KB.
-const longestExpression = 2000
-
-// divide gives each place the pattern, less what is there but routed elsewhere. A
-// share that would read nothing has no routes.
-func (r resolver) divide(ctx context.Context, pattern string, candidates routes, later []string) (shares []*share, err error) {
-	if pattern == "_all" {
-		pattern = "*"
-	}
-	for _, candidate := range candidates {
-		s := &share{place: r.placeOf(candidate), terms: []string{pattern}}
-		if slices.ContainsFunc(shares, func(other *share) bool { return other.place == s.place }) {
-			continue
-		}
-		names, err := r.namesAt(ctx, s.place, pattern)
-		if err != nil {
-			return nil, err
-		}
-		var own []string
-		for _, name := range names {
-			if route := r.routes.candidates(name)[0]; r.placeOf(route) != s.place {
-				s.terms = append(s.terms, "-"+name)
-			} else if !isExcluded(name, later) {
-				own, s.routes = append(own, name), append(s.routes, route)
-			}
-		}
-		if len(own) > 0 && len(s.expression()) > longestExpression && len(own) < len(s.terms) {
-			s.terms = own
-		}
-		if len(own) > 0 || len(shares) == 0 || strings.Contains(pattern, "*") {
-			shares = append(shares, s)
-		}
-	}
-	return shares, nil
-}
-
-func isExcluded(name string, terms []string) bool {
-	return slices.ContainsFunc(terms, func(term string) bool {
-		return strings.HasPrefix(term, "-") && value.MatchesPattern(term[1:], name)
-	})
-}
-
-// namesAt lists what a pattern matches, but for aliases that add no index to it.
-func (r resolver) namesAt(ctx context.Context, at place, pattern string) (names []string, err error) {
-	for _, name := range at.clusters() {
-		reply, err := r.Engine.Clusters[engineName(name)].Do(ctx, cluster.Request{Method: http.MethodGet, Path: cluster.Path("_resolve", "index", pattern)})
-		if err != nil && !cluster.HasStatus(err, http.StatusNotFound) {
-			return nil, err
-		}
-		direct := map[string]bool{}
-		for _, found := range slices.Concat(gjson.Get(reply, "indices.#.name").Array(), gjson.Get(reply, "data_streams.#.name").Array()) {
-			direct[found.Str], names = true, append(names, found.Str)
-		}
-		for _, alias := range gjson.Get(reply, "aliases").ForEach {
-			if slices.ContainsFunc(alias.Get("indices").Array(), func(index gjson.Result) bool { return !direct[index.Str] }) {
-				names = append(names, alias.Get("name").Str)
-			}
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names), nil
+func (r resolver) onePlace(candidates routes) (place, bool) {
+	at := r.placeOf(candidates[0])
+	return at, !slices.ContainsFunc(candidates, func(other *Route) bool { return r.placeOf(other) != at || other.refusal != nil })
 }

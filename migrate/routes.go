@@ -9,8 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"pplproxy/cluster"
-	"pplproxy/internal/value"
+	"pplproxy/internal/indexname"
 )
 
 // Route says where the indices that match a pattern are.
@@ -28,8 +27,9 @@ type Route struct {
 
 	// Move names the move that the route comes from.
 	Move string `yaml:"-" json:"move,omitempty"`
-	// isMissing is set for an alias whose indices are on Cluster, where it does not exist.
-	isMissing bool
+	// isOfAlias is set for the route that an alias has through its indices. refusal is why it cannot be used, if so.
+	isOfAlias bool
+	refusal   error
 }
 
 const (
@@ -57,7 +57,7 @@ func (r *Router) SetRoutes(given []Route) error {
 			if !indexPattern.MatchString(single.Index) {
 				return fmt.Errorf("route %d: index %q is not a lower-case name or a pattern with *", i+1, single.Index)
 			}
-			if at := slices.IndexFunc(all, func(earlier *Route) bool { return value.MatchesPattern(earlier.Index, single.Index) }); at >= 0 {
+			if at := slices.IndexFunc(all, func(earlier *Route) bool { return indexname.Matches(earlier.Index, single.Index) }); at >= 0 {
 				return fmt.Errorf("route %d (%s) would never apply, since %s comes before it", i+1, single.Index, all[at].Index)
 			}
 			all = append(all, &single)
@@ -113,27 +113,23 @@ func (r *Router) names() []string {
 	return names
 }
 
+// of returns the route of a name. For a pattern, it is the first that covers it all.
+func (rs routes) of(name string) *Route {
+	name = indexname.StreamOf(name)
+	return rs[slices.IndexFunc(rs, func(route *Route) bool { return indexname.Matches(route.Index, name) })]
+}
+
 // candidates returns the routes that a name, or something a pattern matches, may take.
 func (rs routes) candidates(pattern string) (found routes) {
-	pattern = cluster.StreamOf(pattern)
-	for _, route := range rs {
-		// A * in pattern is matched only by a *, so this route takes all that is left.
-		if value.MatchesPattern(route.Index, pattern) {
-			return append(found, route)
-		}
-		if overlap(route.Index, pattern) {
+	last, streams := rs.of(pattern), indexname.StreamsOf(pattern)
+	for _, route := range rs[:slices.Index(rs, last)] {
+		if indexname.Overlap(route.Index, indexname.StreamOf(pattern)) || (streams != "" && indexname.Overlap(route.Index, streams)) {
 			found = append(found, route)
 		}
 	}
-	return found
+	return append(found, last)
 }
 
-// overlap reports whether some name matches both patterns.
-func overlap(a, b string) bool {
-	if !strings.Contains(a, "*") || !strings.Contains(b, "*") {
-		return value.MatchesPattern(a, b) || value.MatchesPattern(b, a)
-	}
-	startA, startB := a[:strings.Index(a, "*")], b[:strings.Index(b, "*")]
-	endA, endB := a[strings.LastIndex(a, "*")+1:], b[strings.LastIndex(b, "*")+1:]
-	return (strings.HasPrefix(startA, startB) || strings.HasPrefix(startB, startA)) && (strings.HasSuffix(endA, endB) || strings.HasSuffix(endB, endA))
+func (route *Route) isFromFile() bool {
+	return route != toUpstream && route.Move == "" && !route.isOfAlias
 }

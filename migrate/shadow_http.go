@@ -30,7 +30,7 @@ func (x *exchange) read() capture.Read {
 func (x *exchange) pass(s *share) {
 	route := shadowOf(s.routes)
 	if !isSampled(route) || !x.read().IsHarmless() {
-		x.Passthrough[s.cluster].ServeHTTP(x.w, x.r)
+		x.passTo(s.cluster)
 		return
 	}
 	body, whole := x.peekBody(largestShadowed)
@@ -56,7 +56,7 @@ func (x *exchange) shadow(route *Route, body []byte, params string, answer *copy
 	}
 	read, encoding := x.read(), x.w.Header().Get("Content-Encoding")
 	read.Params, read.Body = params, string(body)
-	status, reply, second := answer.status, answer.copied, x.Engine.Clusters[engineName(route.Shadow)]
+	status, reply, second := answer.status, answer.copied, x.cluster(route.Shadow)
 	x.shadows.offer(shadowRead{
 		Read: read, route: route, caller: cluster.CallerOf(x.r.Context()),
 		repeat: func(ctx context.Context) capture.Reply { return read.Send(ctx, second) },

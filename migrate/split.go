@@ -1,7 +1,6 @@
 package migrate
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"errors"
@@ -10,21 +9,19 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
 
-	"github.com/tidwall/gjson"
-
+	"pplproxy/internal/bulk"
 	"pplproxy/internal/diag"
 	"pplproxy/internal/rest"
 	"pplproxy/migrate/capture"
 )
 
-// batchAPI is a request that holds many, each of which names its indices.
+// batchAPI is a read that holds many, each of which names its indices.
 type batchAPI struct {
 	// list is the reply's member that has an entry per item.
 	list string
-	// read calls add for each item.
-	read func(b *batch, body *bufio.Reader) error
+	// read adds the items of a body.
+	read func(b *batch, body io.Reader) error
 	// start, between and end go around the items of one cluster.
 	start, between, end string
 	// failed writes the entry of an item that got no answer of its own.
@@ -33,131 +30,130 @@ type batchAPI struct {
 
 // item is one of a batch.
 type item struct {
-	action, index, id string
-	// part answers the item. If nil, merged does, or else refusal.
-	merged  string
+	index, id string
+	// part answers the item. If nil, refusal does, or else entry.
 	part    *part
 	refusal *rest.Reply
+	entry   string
 }
 
 // part is the request to one cluster. It streams while the caller's is read.
 type part struct {
 	cluster string
-	pipe    *io.PipeWriter
-	body    *bufio.Writer
+	upload  *rest.Upload
 	items   int
-	answer  *rest.Reply
-	entries []gjson.Result
+	reply   *rest.Reply
+}
+
+// finish waits for the reply.
+func (p *part) finish(x *exchange) {
+	var err error
+	if p.reply, err = p.upload.Finish(); err != nil {
+		p.reply = x.brokenReply(p.cluster, err)
+	}
+}
+
+// failure is for an item that the reply has no entry for.
+func (p *part) failure() *rest.Reply {
+	if p.reply.Status == http.StatusOK {
+		return rest.ErrorReply(http.StatusBadGateway, rest.FailureOf("exception", "the reply of "+p.cluster+" lacks items"))
+	}
+	return p.reply
 }
 
 type batch struct {
 	*exchange
-	api     *batchAPI
-	items   []item
-	parts   []*part
-	sending sync.WaitGroup
+	api   *batchAPI
+	items []item
+	parts []*part
 	// shares remembers where each index expression went.
 	shares map[string][]*share
 }
 
 // split sends each item to its cluster, and puts the entries back in order.
 func (x *exchange) split(api *batchAPI) error {
-	if !x.sendsJSON() {
-		return diag.New(diag.Unsupported, "while routes are set, the body of %s must be JSON, and labelled so", x.api)
+	if !x.sendsJSON() && x.r.ContentLength != 0 {
+		return errNotJSON(x.API)
 	}
 	var shadowed []byte
 	if x.read().IsHarmless() && slices.ContainsFunc(x.routes, func(route *Route) bool { return route.Shadow != "" }) {
-		if body, whole := x.peekBody(largestShadowed); whole {
-			shadowed = body
-		}
+		shadowed, _ = x.peekBody(largestShadowed)
 	}
 	b := &batch{exchange: x, api: api, shares: map[string][]*share{}}
-	if err := b.send(); err != nil {
+	if err := b.sendParts(); err != nil {
 		return err
 	}
-	like, body := b.merge()
+	like, body := b.mergeParts()
 	x.relay(like, body)
 	if route := shadowOf(b.taken()); shadowed != nil && len(b.parts) == 1 && isSampled(route) {
-		params := x.r.URL.Query()
-		params.Del("filter_path")
-		x.shadow(route, shadowed, capture.ParamsOf(params), &copyingWriter{status: like.Status, copied: body, tooLarge: len(body) > largestShadowed})
+		copied := &copyingWriter{status: like.Status, copied: body, tooLarge: len(body) > largestShadowed}
+		x.shadow(route, shadowed, capture.ParamsOf(rest.Unshaped(x.r)), copied)
 	}
 	return nil
 }
 
-// send leaves every cluster untouched if the body is malformed: a cluster acts
-// only on a request that has ended.
-func (b *batch) send() error {
-	plain, err := rest.Decompress(b.r.Header.Get("Content-Encoding"), b.r.Body)
-	if err == nil {
-		err = b.api.read(b, bufio.NewReaderSize(plain, 64<<10))
+func (b *batch) sendParts() error {
+	plain, err := b.plainBody()
+	if err != nil {
+		return err
 	}
-	if err == nil && len(b.items) == 0 {
-		err = errors.New("it has no items")
+	if err = b.api.read(b, plain); err == nil && len(b.items) == 0 {
+		err = errNoItems
+	}
+	if err != nil {
+		return b.abort(b.parts, err)
 	}
 	for _, p := range b.parts {
-		if err == nil {
-			// A write fails only if the cluster has answered already.
-			_, _ = p.body.WriteString(b.api.end)
-			_ = p.body.Flush()
-		}
-		_ = p.pipe.CloseWithError(err)
+		_, _ = p.upload.WriteString(b.api.end)
+		p.upload.End()
 	}
-	b.sending.Wait()
-	if err != nil {
-		return diag.New(diag.Syntax, "the body of %s is malformed: %v", b.exchange.api, err)
+	for _, p := range b.parts {
+		p.finish(b.exchange)
 	}
 	return nil
 }
 
-func (b *batch) sharesOf(expression string) (shares []*share, err error) {
+var errNoItems = errors.New("it has no items")
+
+// abort leaves every cluster untouched by a malformed body.
+func (x *exchange) abort(parts []*part, cause error) error {
+	for _, p := range parts {
+		p.upload.Abort(cause)
+	}
+	return diag.New(diag.Syntax, "the body of %s is malformed: %v", x.API, cause)
+}
+
+func (b *batch) locate(expression string) (shares []*share, err error) {
 	if shares = b.shares[expression]; shares == nil {
-		if shares, err = b.resolve(b.r.Context(), strings.Split(expression, ",")); err == nil {
+		if shares, err = b.sharesOf(expression); err == nil {
 			b.shares[expression] = shares
 		}
 	}
 	return shares, err
 }
 
-// locate finds the one share of an item's indices. If there is none, the item is
-// added as refused.
-func (b *batch) locate(it item) *share {
-	shares, err := b.sharesOf(it.index)
-	if err == nil && len(shares) == 1 {
-		return shares[0]
-	} else if err == nil {
-		err = errSpans(it.index, shares)
+// settle adds an item that needs no part.
+func (b *batch) settle(it item, entry string, err error) {
+	if it.entry = entry; err != nil {
+		it.refusal = b.errorReply(err)
 	}
-	it.refusal = b.errorReply(err)
 	b.items = append(b.items, it)
-	return nil
 }
 
 func (b *batch) add(it item, to *share, texts ...string) {
-	it.part = b.partFor(to.cluster)
-	if it.part.items++; it.part.items > 1 {
-		_, _ = it.part.body.WriteString(b.api.between)
+	at := slices.IndexFunc(b.parts, func(p *part) bool { return p.cluster == to.cluster })
+	before := b.api.between
+	if at < 0 {
+		at, before = len(b.parts), b.api.start
+		upload := rest.StartUpload(b.Passthrough[to.cluster], b.r, b.forMerging(b.r.URL.EscapedPath(), nil))
+		b.parts = append(b.parts, &part{cluster: to.cluster, upload: upload})
 	}
-	for _, text := range texts {
-		_, _ = it.part.body.WriteString(text)
+	it.part = b.parts[at]
+	it.part.items++
+	for _, text := range append([]string{before}, texts...) {
+		_, _ = it.part.upload.WriteString(text)
 	}
 	b.items = append(b.items, it)
-}
-
-func (b *batch) partFor(clusterName string) *part {
-	if at := slices.IndexFunc(b.parts, func(p *part) bool { return p.cluster == clusterName }); at >= 0 {
-		return b.parts[at]
-	}
-	reader, writer := io.Pipe()
-	p := &part{cluster: clusterName, pipe: writer, body: bufio.NewWriterSize(writer, 64<<10)}
-	_, _ = p.body.WriteString(b.api.start)
-	request := b.request(b.r.URL, reader, -1, false)
-	b.sending.Go(func() {
-		p.answer = b.exchange.send(clusterName, request)
-		_ = reader.Close()
-	})
-	b.parts = append(b.parts, p)
-	return p
 }
 
 func (b *batch) taken() (all routes) {
@@ -169,49 +165,38 @@ func (b *batch) taken() (all routes) {
 	return all
 }
 
-// merge returns the reply to pass on the status and headers of, and the body. A
+// mergeParts returns the reply to pass on the status and headers of, and the body. A
 // cluster's failure becomes that of its items, unless no cluster answered.
-func (b *batch) merge() (*rest.Reply, []byte) {
-	if len(b.parts) == 1 && b.parts[0].items == len(b.items) {
-		return b.parts[0].answer, b.parts[0].answer.Body.Bytes()
-	}
+func (b *batch) mergeParts() (*rest.Reply, []byte) {
 	var like *rest.Reply
-	took, failures := int64(0), false
+	entries, sent := map[*part]*bulk.Entries{}, 0
 	for _, p := range b.parts {
-		text := p.answer.Body.String()
-		if entries := gjson.Get(text, b.api.list).Array(); p.answer.Status == http.StatusOK && len(entries) == p.items {
-			like, p.entries = p.answer, entries
-			took, failures = max(took, gjson.Get(text, "took").Int()), failures || gjson.Get(text, "errors").Bool()
+		entries[p] = bulk.NewEntries(bytes.NewReader(p.reply.Body.Bytes()), b.api.list)
+		sent += p.items
+		if p.reply.Status == http.StatusOK {
+			like = p.reply
 		}
 	}
-	if like == nil && len(b.parts) > 0 {
-		return b.parts[0].answer, b.parts[0].answer.Body.Bytes()
+	if sent == len(b.items) && (len(b.parts) == 1 || like == nil) {
+		return b.parts[0].reply, b.parts[0].reply.Body.Bytes()
 	}
-	var list bytes.Buffer
+	var took int64
+	texts := make([]string, len(b.items))
 	for i, it := range b.items {
-		if i > 0 {
-			list.WriteByte(',')
-		}
-		if it.merged != "" {
-			list.WriteString(it.merged)
-			continue
-		}
-		if it.part != nil && len(it.part.entries) > 0 {
-			list.WriteString(it.part.entries[0].Raw)
-			it.part.entries = it.part.entries[1:]
-			continue
-		}
-		failures = true
 		if it.part != nil {
-			it.refusal = it.part.answer
+			var err error
+			if it.entry, err = entries[it.part].Next(); err != nil {
+				it.refusal = it.part.failure()
+			}
+			took = max(took, entries[it.part].Took)
 		}
-		status := it.refusal.Status
-		if status == http.StatusOK {
-			status = http.StatusBadGateway
+		if texts[i] = it.entry; it.refusal != nil {
+			texts[i] = b.api.failed(it, it.refusal.Status, it.refusal.Failure())
 		}
-		list.WriteString(b.api.failed(it, status, it.refusal.Failure()))
 	}
-	head := map[string]string{"items": fmt.Sprintf(`"took":%d,"errors":%t,`, took, failures), "responses": fmt.Sprintf(`"took":%d,`, took)}
-	like = cmp.Or(like, rest.JSONReply(http.StatusOK, ""))
-	return like, fmt.Appendf(nil, `{%s%q:[%s]}`, head[b.api.list], b.api.list, list.Bytes())
+	var head string
+	if b.api.list == "responses" {
+		head = fmt.Sprintf(`"took":%d,`, took)
+	}
+	return cmp.Or(like, rest.JSONReply(http.StatusOK, "")), fmt.Appendf(nil, `{%s%q:[%s]}`, head, b.api.list, strings.Join(texts, ","))
 }

@@ -27,6 +27,8 @@ type ClusterStatus struct {
 type RouteStatus struct {
 	*Route
 	Shadowed map[string]int `json:"shadowed,omitempty"`
+	// Error is why requests for an alias are refused.
+	Error string `json:"error,omitempty"`
 }
 
 const statusTimeout = 5 * time.Second
@@ -43,7 +45,7 @@ func (r *Router) Status(ctx context.Context) (Status, error) {
 		asking.Go(func() {
 			c := &status.Clusters[i]
 			c.Name = name
-			if c.Product, failures[i] = r.Engine.Clusters[engineName(name)].Product(ctx); failures[i] != nil {
+			if c.Product, failures[i] = r.cluster(name).Product(ctx); failures[i] != nil {
 				c.Error = failures[i].Error()
 			}
 		})
@@ -54,7 +56,11 @@ func (r *Router) Status(ctx context.Context) (Status, error) {
 	}
 	inForce := r.current()
 	for _, route := range inForce[:len(inForce)-1] {
-		status.Routes = append(status.Routes, RouteStatus{Route: route, Shadowed: r.shadows.countsOf(route)})
+		each := RouteStatus{Route: route, Shadowed: r.shadows.countsOf(route)}
+		if route.refusal != nil {
+			each.Error = route.refusal.Error()
+		}
+		status.Routes = append(status.Routes, each)
 	}
 	status.ReloadError = r.refusal.Load()
 	return status, nil

@@ -27,10 +27,10 @@ type Server struct {
 	Router *mux.Router
 	// Passthrough takes every other request. Features wrap it.
 	Passthrough http.Handler
-	// Home returns the upstream, or the cluster that has taken its place.
-	Home   func() *cluster.Cluster
-	Access Access
-	Limits Limits
+	// Serving returns the clusters that requests depend on.
+	Serving func() []*cluster.Cluster
+	Access  Access
+	Limits  Limits
 	// Queries wrap each PPL request, the first outermost.
 	Queries []Middleware
 	// Settings takes changes of the plugin settings. If nil, they go to the upstream.
@@ -60,10 +60,11 @@ func NewServer(e *engine.Engine) *Server {
 		Engine: e,
 		// Paths reach the cluster exactly as they came.
 		Router:      mux.NewRouter().UseEncodedPath().SkipClean(true),
-		Passthrough: Passthrough(e.Clusters.Upstream()), Home: e.Clusters.Upstream,
-		Metrics: prometheus.NewRegistry(),
-		Tracer:  noop.Tracer{},
-		tasks:   newTasks(),
+		Passthrough: Passthrough(e.Clusters.Upstream()),
+		Serving:     func() []*cluster.Cluster { return []*cluster.Cluster{e.Clusters.Upstream()} },
+		Metrics:     prometheus.NewRegistry(),
+		Tracer:      noop.Tracer{},
+		tasks:       newTasks(),
 	}
 }
 

@@ -38,7 +38,7 @@ func wireRoutes(ctx context.Context, a *app) (err error) {
 	c := a.config.Migration
 	options := migrate.Options{
 		Engine: a.engine, Passthrough: map[string]http.Handler{migrate.Upstream: a.server.Passthrough},
-		WriteError: proxy.WriteError, ShadowWorkers: c.Shadow.Concurrency,
+		WriteError: proxy.WriteError, ShadowWorkers: c.Shadow.Concurrency, TempDir: a.config.Limits.SpillDir,
 	}
 	if err := addClusters(a.engine, c, options.Passthrough); err != nil {
 		return err
@@ -74,7 +74,7 @@ func wireRoutes(ctx context.Context, a *app) (err error) {
 	}
 	a.server.Passthrough, a.server.Queries = router, append(a.server.Queries, router.PinRoutes)
 	a.engine.Tables, a.engine.Rewriters = router.Tables, append(a.engine.Rewriters, migrate.AggregateEachCluster)
-	a.server.Home = func() *cluster.Cluster { return clusters[router.Home()] }
+	a.server.Serving = router.Serving
 	router.ReadAliases(ctx)
 	go router.WatchAliases(ctx)
 	moving, stop := context.WithCancel(ctx)

@@ -9,6 +9,10 @@ import (
 	"time"
 )
 
+// CreatedAs is the setting in which the copy of an index keeps the date math that the original was created
+// with. The cluster's own index.provided_name cannot be set. No node has the attribute, so it excludes none.
+const CreatedAs = "index.routing.allocation.exclude.pplproxy_created_as"
+
 // IsDateMath reports whether a term is like <logs-{now/d}>.
 func IsDateMath(term string) bool {
 	return len(term) > 2 && term[0] == '<' && term[len(term)-1] == '>'

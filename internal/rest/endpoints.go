@@ -20,10 +20,12 @@ const (
 // endpoints are the APIs that the proxy knows. The first match counts.
 //
 // In a path, {index} is an index expression and [index] one that may be left out. Any other {name} is one
-// segment, and a last ** is any number of them. What follows a = is the API's name, if the path is an old spelling.
+// segment, and a last ** is any number of them. A {type} or {document} does not start with an underscore.
+// What follows a = is the API's name, if the path is an old spelling.
 var endpoints = slices.Concat(
-	listed(OfCluster, reads, `/ _scripts/painless/_execute _render/template/** _ingest/pipeline/_simulate _ingest/pipeline/{id}/_simulate
+	listed(OfCluster, reads, `/ _render/template/** _ingest/pipeline/_simulate _ingest/pipeline/{id}/_simulate
 		_index_template/_simulate/** _index_template/_simulate_index/** _analyze`),
+	listed(OfBody, reads, `_scripts/painless/_execute`),
 	listed(OfHandle, advances, `_search/scroll/** _plugins/_sql/close`),
 	listed(OfHandle, reads, `_search/point_in_time/** _pit`),
 	listed(OfHandle, changes, `_tasks/{id}/** _reindex/{id}/_rethrottle _update_by_query/{id}/_rethrottle _delete_by_query/{id}/_rethrottle`),
@@ -40,13 +42,17 @@ var endpoints = slices.Concat(
 		[index]/_stats/** [index]/_segments [index]/_recovery [index]/_shard_stores _resolve/index/{index}
 		_cat/indices/[index] _cat/count/[index] _cat/shards/[index] _cat/segments/[index] _cat/recovery/[index]
 		_cat/segment_replication/[index] _list/indices/[index] _list/shards/[index] _data_stream/[index]/_stats
-		_cluster/health/{index} _cluster/state/{metric}/{index} _plugins/_ism/explain/{index}`),
+		_cluster/health/{index} _cluster/state/{metric}/{index} _plugins/_ism/explain/[index]`),
 	listed(OfBody, changes, `_reindex _aliases _snapshot/{id}/{snapshot}/_restore`),
 	listed(OfPath, changes, `{index} [index]/_mapping/field/{id} [index]/_mapping/** [index]/_mappings=_mapping [index]/_settings/**
 		[index]/_alias/** [index]/_aliases/**=_alias [index]/_forcemerge [index]/_upgrade {index}/_open {index}/_close {index}/_block/{id}
 		{index}/_rollover/** {index}/_shrink/{id} {index}/_split/{id} {index}/_clone/{id} {index}/_update_by_query {index}/_delete_by_query
 		_data_stream/[index] _plugins/_ism/add/{index} _plugins/_ism/remove/{index} _plugins/_ism/change_policy/{index}
 		_plugins/_ism/retry/{index}`),
+	// Elasticsearch 7 still takes a type in the path.
+	listed(OfPath, reads, `{index}/{type}/_search {index}/{type}/_count`),
+	listed(OfBody, reads, `{index}/{type}/_msearch {index}/{type}/_mget`),
+	listed(OfPath, writesDocuments, `{index}/{type}=_doc {index}/{type}/{document}=_doc {index}/{type}/{id}/_update {index}/{type}/{id}/_create`),
 
 	listed(OfBody, reads, `_cat/aliases/** _plugins/_sql _plugins/_sql/_explain _plugins/_ppl _plugins/_ppl/_explain
 		_plugins/_asynchronous_search`),
@@ -95,7 +101,7 @@ func (e endpoint) matches(segments []string) bool {
 			return true
 		case i == len(segments):
 			return false
-		case step == "{index}":
+		case step == "{index}" || step == "{document}":
 			if !isIndex(segments[i]) {
 				return false
 			}
@@ -118,7 +124,7 @@ func (e endpoint) describe(t *Target) {
 	for i, step := range e.steps[:min(len(e.steps), len(t.segments))] {
 		if step == "{index}" {
 			t.Index = unescape(t.segments[i])
-		} else if step == "{id}" || (step == "**" && t.ID == "") {
+		} else if step == "{id}" || step == "{document}" || (step == "**" && t.ID == "") {
 			t.ID = unescape(t.segments[i])
 		}
 	}

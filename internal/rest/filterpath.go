@@ -24,7 +24,13 @@ func Shaped(r *http.Request, status int, body []byte) []byte {
 }
 
 // Filtered applies the request's filter_path to a JSON object, as a cluster does.
-func Filtered(r *http.Request, body []byte) []byte {
+func Filtered(r *http.Request, body []byte) []byte { return FilterOf(r).Apply(body) }
+
+// Filter is a filter_path.
+type Filter struct{ include, exclude [][]string }
+
+// FilterOf parses the request's filter_path.
+func FilterOf(r *http.Request) Filter {
 	var include, exclude [][]string
 	for path := range strings.SplitSeq(r.URL.Query().Get("filter_path"), ",") {
 		if path, excluded := strings.CutPrefix(strings.TrimSpace(path), "-"); excluded {
@@ -33,7 +39,12 @@ func Filtered(r *http.Request, body []byte) []byte {
 			include = append(include, namesOf(path))
 		}
 	}
-	for i, paths := range [][][]string{exclude, include} {
+	return Filter{include, exclude}
+}
+
+// Apply returns what the filter leaves of a JSON object.
+func (f Filter) Apply(body []byte) []byte {
+	for i, paths := range [][][]string{f.exclude, f.include} {
 		if len(paths) == 0 {
 			continue
 		}

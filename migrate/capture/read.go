@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"pplproxy/cluster"
+	"pplproxy/internal/rest"
 	"pplproxy/internal/value"
 )
 
@@ -35,16 +36,7 @@ func (r Read) String() string {
 }
 
 // API returns the name of the endpoint, such as _search.
-func (r Read) API() string {
-	segments := strings.Split(strings.Trim(r.Path, "/"), "/")
-	if len(segments) > 1 && (!strings.HasPrefix(segments[0], "_") || segments[0] == "_all") {
-		segments = segments[1:]
-	}
-	if len(segments) == 2 && (segments[0] == "_doc" || segments[0] == "_source") {
-		return segments[0]
-	}
-	return strings.Join(segments, "/")
-}
+func (r Read) API() string { return rest.ParseTarget(r.Method, r.Path).API }
 
 // IsHarmless reports whether repeating the request changes nothing and leaves nothing open.
 func (r Read) IsHarmless() bool {

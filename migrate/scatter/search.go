@@ -1,217 +1,195 @@
 // Package scatter answers one search from several clusters, exactly or not at all.
-// Start reading at search.go.
+// Start reading at search.go, then hits.go and aggregations.go.
 package scatter
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
-	"math/big"
-	"net/netip"
+	"maps"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"pplproxy/internal/diag"
+	"pplproxy/internal/jsondoc"
 	"pplproxy/internal/rest"
 )
 
-type object = rest.Object
+// Ask sends a request for an API such as _search to each cluster's indices, and returns their replies.
+type Ask func(api string, params url.Values, body string) ([]gjson.Result, error)
+
+// mergeableOptions are the members and parameters of a search that mean the same for each cluster as for one.
+var mergeableOptions = strings.Fields(`query post_filter aggs aggregations sort from size search_after min_score indices_boost
+	_source _source_includes _source_excludes fields docvalue_fields stored_fields script_fields highlight explain version
+	seq_no_primary_term include_named_queries_score track_total_hits track_scores timeout terminate_after stats
+	q df default_operator analyzer analyze_wildcard lenient routing preference search_type request_cache typed_keys
+	rest_total_hits_as_int allow_no_indices ignore_unavailable ignore_throttled expand_wildcards allow_partial_search_results
+	batched_reduce_size max_concurrent_shard_requests pre_filter_shard_size ccs_minimize_roundtrips cancel_after_time_interval
+	human error_trace`)
 
 func refuse(what string) error {
 	return diag.New(diag.Unsupported, "this search spans clusters, and %s cannot be merged exactly", what).
 		Hint("name the indices of one cluster, or use PPL, which reads both")
 }
 
-// Search has ask send a request to every cluster, and merges their replies.
-func Search(params url.Values, body []byte, ask func(url.Values, []byte) ([]object, error)) (object, error) {
-	request := object{}
-	if len(bytes.TrimSpace(body)) > 0 {
-		if request = rest.DecodeObject(body); request == nil {
-			return nil, diag.New(diag.Syntax, "the body of a search must be a JSON object")
+// search is one request, and what merging its replies takes.
+type search struct {
+	params       url.Values
+	request      object
+	from, size   int
+	sort         []sortKey
+	aggregations aggregations
+}
+
+// Search returns the JSON that one cluster with all the indices would.
+func Search(params url.Values, body []byte, ask Ask) (string, error) {
+	s, err := parse(maps.Clone(params), body)
+	if err != nil {
+		return "", err
+	}
+	if err := s.learnTypes(ask); err != nil {
+		return "", err
+	}
+	var replies []gjson.Result
+	for again := true; again; again = s.aggregations.widen(membersOf(replies, "aggregations")) {
+		if replies, err = ask("_search", s.params, s.aggregations.putIn(s.request).String()); err != nil {
+			return "", err
 		}
 	}
-	for _, name := range []string{"scroll", "collapse", "suggest", "suggest_field", "rescore", "profile", "slice", "source", "search_pipeline"} {
-		if params.Has(name) || request[name] != nil {
+	return s.merge(replies)
+}
+
+func parse(params url.Values, body []byte) (s *search, err error) {
+	text := cmp.Or(strings.TrimSpace(string(rest.StrictJSON(body))), "{}")
+	if text[0] != '{' || !jsondoc.Valid(text) {
+		return nil, diag.New(diag.Syntax, "the body of a search must be a JSON object")
+	}
+	s = &search{params: params, request: objectOf(gjson.Parse(text))}
+	options := slices.Sorted(maps.Keys(params))
+	for _, m := range s.request {
+		options = append(options, m.name)
+	}
+	for _, name := range options {
+		if !slices.Contains(mergeableOptions, name) {
 			return nil, refuse(name)
 		}
 	}
-	from, size := takeCount(params, request, "from", 0), takeCount(params, request, "size", 10)
-	if from < 0 || size < 0 {
-		return nil, diag.New(diag.Syntax, "from and size must be whole numbers from 0 on")
+	if kind := params.Get("search_type"); kind != "" && kind != "query_then_fetch" {
+		return nil, refuse(kind)
 	}
-	request["size"] = from + size
-	aggregations, err := prepare(request)
-	if err != nil {
-		return nil, err
+	s.from = s.takeCount("from", 0)
+	s.size = s.takeCount("size", 10)
+	if s.from < 0 || s.size < 0 || (s.from > 0 && s.request.get("search_after").Exists()) {
+		return nil, diag.New(diag.Syntax, "from and size must be whole numbers from 0 on, and search_after takes no from")
 	}
-	var replies []object
-	for again := true; again; again = aggregations.widen(members(replies, "aggregations")) {
-		sent, _ := json.Marshal(request) // it was read from JSON
-		if replies, err = ask(params, sent); err != nil {
-			return nil, err
-		}
-	}
-	merged := object{"took": 0, "timed_out": false, "hits": mergeHits(members(replies, "hits"), orderOf(params, request), from, size)}
-	shards := object{}
-	for _, reply := range replies {
-		merged["took"] = max(whole(merged["took"]), whole(reply["took"]))
-		for _, flag := range []string{"timed_out", "terminated_early"} {
-			if reply[flag] == true {
-				merged[flag] = true
-			}
-		}
-		for name, member := range rest.Child(reply, "_shards") {
-			if failures, ok := member.([]any); ok {
-				shards[name] = append(list(shards[name]), failures...)
-			} else {
-				shards[name] = whole(shards[name]) + whole(member)
-			}
-		}
-	}
-	merged["_shards"] = shards
-	if results := members(replies, "aggregations"); len(results) > 0 {
-		into := object{}
-		merged["aggregations"], err = into, aggregations.merge(results, into)
-	}
-	return merged, err
+	s.request.set("size", s.from+s.size)
+	s.sort = sortOf(s.request.get("sort"), params.Get("sort"))
+	s.aggregations, err = parseAggregations(&s.request, s.isSet("typed_keys"), false)
+	return s, err
+}
+
+func (s *search) isSet(param string) bool {
+	return s.params.Has(param) && s.params.Get(param) != "false"
+}
+
+// option returns a parameter, or else the body's member of that name.
+func (s *search) option(name string) string {
+	return cmp.Or(s.params.Get(name), s.request.get(name).String())
 }
 
 // takeCount removes a number from the request. It is -1 if it is none.
-func takeCount(params url.Values, request object, name string, fallback int) int {
-	given := cmp.Or(params.Get(name), text(request[name]), strconv.Itoa(fallback))
-	params.Del(name)
-	delete(request, name)
-	if count, err := strconv.Atoi(given); err == nil {
-		return count
+func (s *search) takeCount(name string, fallback int) int {
+	count, err := strconv.ParseInt(cmp.Or(s.option(name), strconv.Itoa(fallback)), 10, 32)
+	s.params.Del(name)
+	s.request.remove(name)
+	if err != nil {
+		return -1
 	}
-	return -1
+	return int(count)
 }
 
-// sortKey is how one of a hit's sort values orders it.
-type sortKey struct{ descending, missingFirst bool }
-
-func orderOf(params url.Values, request object) (order []sortKey) {
-	add := func(field string, options any) {
-		settings, _ := options.(object)
-		direction := strings.ToLower(cmp.Or(text(settings["order"]), text(options)))
-		order = append(order, sortKey{direction == "desc" || (direction == "" && field == "_score"), settings["missing"] == "_first"})
-	}
-	for _, key := range list(request["sort"]) {
-		fields, _ := key.(object)
-		for field, options := range fields {
-			add(field, options)
-		}
-		if field, ok := key.(string); ok {
-			add(field, nil)
+// learnTypes asks the clusters about the fields whose values the merge must put in order.
+func (s *search) learnTypes(ask Ask) error {
+	fields := s.aggregations.termFields()
+	for _, key := range s.sort {
+		if key.isField() {
+			fields = append(fields, key.field)
 		}
 	}
-	for _, key := range strings.FieldsFunc(params.Get("sort"), func(r rune) bool { return r == ',' }) {
-		field, direction, _ := strings.Cut(key, ":")
-		add(field, direction)
+	types := fieldTypes{}
+	if len(fields) > 0 {
+		params := url.Values{"fields": {strings.Join(fields, ",")}}
+		for _, name := range []string{"allow_no_indices", "ignore_unavailable", "expand_wildcards"} {
+			if s.params.Has(name) {
+				params[name] = s.params[name]
+			}
+		}
+		replies, err := ask("_field_caps", params, "")
+		if err != nil {
+			return err
+		}
+		types = typesIn(replies)
 	}
-	return order
+	for i := range s.sort {
+		if err := s.sort[i].learn(types); err != nil {
+			return err
+		}
+	}
+	return s.aggregations.learn(types)
 }
 
-func mergeHits(parts []object, order []sortKey, from, size int) object {
-	merged, hits := object{"max_score": nil}, []any{}
-	for _, part := range parts {
-		hits = append(hits, list(part["hits"])...)
-		if score := part["max_score"]; score != nil && (merged["max_score"] == nil || compare(score, merged["max_score"]) > 0) {
-			merged["max_score"] = score
-		}
-		if total, ok := part["total"].(object); ok {
-			sum := rest.Child(merged, "total")
-			sum["value"], sum["relation"] = whole(sum["value"])+whole(total["value"]), max(text(sum["relation"]), text(total["relation"])) // gte after eq
-		} else if part["total"] != nil {
-			merged["total"] = max(whole(merged["total"])+whole(part["total"]), -1)
+func typesIn(replies []gjson.Result) fieldTypes {
+	types := fieldTypes{}
+	for _, fields := range membersOf(replies, "fields") {
+		for field, capabilities := range fields.ForEach {
+			for name := range capabilities.ForEach {
+				if !slices.Contains(types[field.Str], name.Str) {
+					types[field.Str] = append(types[field.Str], name.Str)
+				}
+			}
 		}
 	}
-	slices.SortStableFunc(hits, func(a, b any) int { return compareHits(a.(object), b.(object), order) })
-	merged["hits"] = hits[min(from, len(hits)):min(from+size, len(hits))]
+	return types
+}
+
+func (s *search) merge(replies []gjson.Result) (string, error) {
+	var merged object
+	var took int64
+	for _, each := range membersOf(replies, "took") {
+		took = max(took, each.Int())
+	}
+	merged.set("took", took)
+	for _, flag := range []string{"timed_out", "terminated_early"} {
+		if flags := membersOf(replies, flag); len(flags) > 0 {
+			merged.set(flag, slices.ContainsFunc(flags, gjson.Result.Bool))
+		}
+	}
+	merged.setJSON("_shards", mergeShards(membersOf(replies, "_shards")).String())
+	merged.setJSON("hits", s.mergeHits(membersOf(replies, "hits")).String())
+	if results := membersOf(replies, "aggregations"); len(results) > 0 {
+		var all object
+		if err := s.aggregations.merge(results, &all); err != nil {
+			return "", err
+		}
+		merged.setJSON("aggregations", all.String())
+	}
+	return merged.String(), nil
+}
+
+func mergeShards(parts []gjson.Result) (merged object) {
+	for _, name := range []string{"total", "successful", "skipped", "failed"} {
+		merged.set(name, sumOf(parts, name))
+	}
+	var failures []string
+	for _, list := range membersOf(parts, "failures") {
+		for _, failure := range list.ForEach {
+			failures = append(failures, failure.Raw)
+		}
+	}
+	if len(failures) > 0 {
+		merged.setJSON("failures", listOf(failures))
+	}
 	return merged
-}
-
-func compareHits(a, b object, order []sortKey) int {
-	left, right := list(a["sort"]), list(b["sort"])
-	if len(left) == 0 {
-		return compare(b["_score"], a["_score"])
-	}
-	for i, key := range order[:min(len(order), len(left), len(right))] {
-		sign := compare(left[i], right[i])
-		if isMissing := left[i] == nil || right[i] == nil; (isMissing && !key.missingFirst) || (!isMissing && key.descending) {
-			sign = -sign
-		}
-		if sign != 0 {
-			return sign
-		}
-	}
-	return 0
-}
-
-// compare orders values as a cluster does, with null first.
-func compare(a, b any) int {
-	if a == nil || b == nil {
-		return cmp.Compare(len(list(a)), len(list(b)))
-	}
-	if left, right := number(a), number(b); left != nil && right != nil {
-		return left.Cmp(right)
-	}
-	left, leftErr := netip.ParseAddr(text(a))
-	if right, rightErr := netip.ParseAddr(text(b)); leftErr == nil && rightErr == nil {
-		return left.Compare(right)
-	}
-	return cmp.Compare(text(a), text(b))
-}
-
-// number is nil for what is none. A long keeps all its digits.
-func number(v any) *big.Float {
-	if _, isText := v.(string); isText && v != "Infinity" && v != "-Infinity" {
-		return nil
-	}
-	parsed, _ := new(big.Float).SetPrec(80).SetString(strings.TrimSuffix(text(v), "inity"))
-	return parsed
-}
-
-func text(v any) string {
-	switch v := v.(type) {
-	case string:
-		return v
-	case json.Number:
-		return v.String()
-	case float64:
-		return strconv.FormatFloat(v, 'g', -1, 64)
-	case int64:
-		return strconv.FormatInt(v, 10)
-	}
-	return ""
-}
-
-func whole(v any) int64 {
-	n, _ := strconv.ParseInt(text(v), 10, 64)
-	return n
-}
-
-func float(v any) float64 {
-	n, _ := strconv.ParseFloat(text(v), 64)
-	return n
-}
-
-// list takes one value as a list of it.
-func list(v any) []any {
-	if items, ok := v.([]any); ok || v == nil {
-		return items
-	}
-	return []any{v}
-}
-
-// members returns the objects that some of parents have under a name.
-func members(parents []object, name string) (found []object) {
-	for _, parent := range parents {
-		if member, ok := parent[name].(object); ok {
-			found = append(found, member)
-		}
-	}
-	return found
 }
