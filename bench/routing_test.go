@@ -42,10 +42,8 @@ func BenchmarkWritesBesideAMove(b *testing.B) {
 		}
 		writing.Wait()
 		peak := s.PeakMemory(proxy)
-		fmt.Printf("%d bulks of 40 MiB at once to an index that is %s: %.0f MiB, from %.0f MiB\n", writers, index, peak, before)
-		if peak > allowedMiB {
-			b.Errorf("that is over %d MiB", allowedMiB)
-		}
+		s.Figure(fmt.Sprintf("%d bulks of 40 MiB at once during a move, to an index that is %s", writers, index),
+			fmt.Sprintf("%.0f MiB at the peak, from %.0f MiB", peak, before), fmt.Sprintf("at most %d MiB", allowedMiB), peak <= allowedMiB)
 		proxy.Must(b, http.MethodDelete, "/_pplproxy/moves/"+prefix, nil)
 		proxy.Kill()
 	}

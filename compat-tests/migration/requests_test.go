@@ -25,7 +25,7 @@ func (c clusters) requests(t *testing.T) {
 	s.expect(at, "GET /~*,-~b/_search", "", "hits.hits.#._source.n", "[1]")
 	s.expect(at, "GET /~*/_count?filter_path=count", "", "@this", `{"count":2}`)
 	s.expect(at, "GET /~*/_mapping", "", "@keys", `["~a","~b"]`)
-	s.expect(at, "POST /~*/_forcemerge", "", "error.reason", `"[~*] is on the clusters new and upstream, and this request can go to only one"`)
+	s.expect(at, "POST /~*/_close", "", "error.reason", `"[~*] is on the clusters new and upstream, and this request can go to only one"`)
 	s.expect(at, "POST /_aliases", `{"actions":[{"add":{"index":"~b","alias":"~b-alias"}}]}`, "acknowledged", "true")
 	s.expect(at, "POST /_reindex?refresh=true", `{"source":{"index":"~b-alias"},"dest":{"index":"~b2"}}`, "created", "1")
 	s.expect(c.new, "GET /~b2/_doc/1", "", "_source.n", "2")

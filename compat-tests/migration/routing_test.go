@@ -102,11 +102,12 @@ func (c clusters) routesWithoutAnIndex(t *testing.T) {
 	s.must(c.old, "PUT /~b/_alias/~left", "")
 	s.must(at, "PUT /~b/_alias/~current", "")
 	s.must(at, "PUT /~a/_alias/~plain", "")
-	s.expect(at, "GET /_mapping", "", "[~a.mappings.properties.k.type,~b.mappings.properties.@keys]", `["keyword",["fresh","k","n","v"]]`)
+	s.expect(at, "GET /_mapping", "", s.expand("[~a.mappings.properties.k.type,~b.mappings.properties.@keys]"), `["keyword",["fresh","k","n","v"]]`)
 	s.expect(at, "GET /_field_caps?fields=fresh,stale", "", "fields.@keys", `["fresh"]`)
-	s.expect(at, "GET /_mapping/field/fresh", "", "~b.mappings.@keys", `["fresh"]`)
-	s.expect(at, "GET /_settings", "", "~b.settings.index.uuid", s.must(c.new, "GET /~b", "").Get("*.settings.index.uuid").Raw)
-	s.expect(at, "GET /_alias", "", "~b.aliases.@keys", `["~current"]`)
+	s.expect(at, "GET /_mapping/field/fresh", "", s.expand("~b.mappings.@keys"), `["fresh"]`)
+	uuid := s.must(c.new, "GET /~b", "").Get("*.settings.index.uuid").Raw
+	s.expect(at, "GET /_settings", "", s.expand("~b.settings.index.uuid"), uuid)
+	s.expect(at, "GET /_alias", "", s.expand("~b.aliases.@keys"), `["~current"]`)
 	s.expect(at, "GET /_alias/~current,~plain", "", "@keys", `["~a","~b"]`)
 	s.expect(at, "GET /_alias/~left", "", "status", "404")
 	s.expect(at, "GET /_cat/aliases/~*?format=json&h=alias&s=alias", "", "@this", `[{"alias":"~current"},{"alias":"~plain"}]`)
@@ -148,7 +149,7 @@ func (c clusters) indirectNames(t *testing.T) {
 	today := time.Now().UTC().Format("2006")
 	s := c.scene(t, "routes: [{index: '~stream,~x1,~y-"+today+"', cluster: new}]")
 	at := s.proxy.Endpoint
-	s.forget("_data_stream/~stream", "_index_template/~stream")
+	s.forget("/_data_stream/~stream", "/_index_template/~stream")
 	for n, node := range []harness.Endpoint{c.old, c.new} {
 		s.must(node, "PUT /_index_template/~stream", `{"index_patterns":["~stream"],"data_stream":{}}`)
 		s.must(node, "POST /~stream/_doc?refresh", fmt.Sprintf(`{"@timestamp":1,"n":%d}`, n))
@@ -175,7 +176,7 @@ func (c clusters) indirectNames(t *testing.T) {
 func (c clusters) reroutingPipelines(t *testing.T) {
 	s := c.scene(t, movedB)
 	at := s.proxy.Endpoint
-	s.forget("_ingest/pipeline/~to", "_ingest/pipeline/~outer")
+	s.forget("/_ingest/pipeline/~to", "/_ingest/pipeline/~outer")
 	s.must(at, "PUT /_ingest/pipeline/~to", `{"processors":[{"drop":{"if":"ctx.to == null"}},{"set":{"field":"_index","value":"{{to}}"}}]}`)
 	s.must(at, "PUT /_ingest/pipeline/~outer", `{"processors":[{"pipeline":{"name":"~to"}}]}`)
 	s.expect(at, "PUT /~a/_doc/1?pipeline=~to&refresh", `{"to":"~b"}`, "_index", `"~b"`)
@@ -205,7 +206,7 @@ func (c clusters) reroutingPipelines(t *testing.T) {
 func (c clusters) afterASwitch(t *testing.T) {
 	s := c.scene(t, "")
 	at := s.proxy.Endpoint
-	s.forget("_ingest/pipeline/~before", "_ingest/pipeline/~after")
+	s.forget("/_ingest/pipeline/~before", "/_ingest/pipeline/~after")
 	dated := "<~log-{now/s{yyyy.MM.dd.HH.mm.ss}}-000001>"
 	first := s.must(c.old, "PUT /"+url.PathEscape(dated), `{"aliases":{"~log":{"is_write_index":true}}}`).Get("index").Str
 	s.startMove()

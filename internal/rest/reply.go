@@ -45,19 +45,6 @@ func ErrorReply(status int, failure string) *Reply {
 	return JSONReply(status, fmt.Sprintf(`{"error":{"root_cause":[%s],%s,"status":%d}`, failure, failure[1:], status))
 }
 
-// Record returns a handler's reply. It fails if that breaks off, which a reverse proxy
-// reports with a panic.
-func Record(handler http.Handler, request *http.Request) (r *Reply, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			r, err = nil, fmt.Errorf("%v", cause)
-		}
-	}()
-	r = NewReply()
-	handler.ServeHTTP(r, request)
-	return r, nil
-}
-
 func (r *Reply) Header() http.Header { return r.Headers }
 func (r *Reply) Error() string       { return r.Body.String() }
 

@@ -90,6 +90,11 @@ func readIndices(ctx context.Context, c *cluster.Cluster, pattern string) (map[s
 				x.settings[key] = setting.Raw
 			}
 		}
+		for _, key := range []string{indexname.CreatedAs, "index.provided_name"} {
+			if indexname.IsDateMath(all[key].Str) && x.stream == "" {
+				x.settings[indexname.CreatedAs] = all[key].Raw
+			}
+		}
 		indices[name.Str] = x
 	}
 	return indices, nil
