@@ -36,7 +36,7 @@ func (s *Server) health(w http.ResponseWriter, r *http.Request) {
 // answers takes a refusal for an answer, since load balancers probe without credentials.
 func answers(ctx context.Context, c *cluster.Cluster) error {
 	if c.Name() != "" { // the probe's credentials are the upstream's
-		ctx = cluster.WithCaller(ctx, cluster.Caller{})
+		ctx = cluster.WithCaller(ctx, cluster.Service())
 	}
 	_, err := c.Do(ctx, cluster.Request{Method: http.MethodGet, Path: "/"})
 	if refusal, ok := errors.AsType[*cluster.Error](err); err == nil || (ok && refusal.Status < http.StatusInternalServerError) {

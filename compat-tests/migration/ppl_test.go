@@ -94,7 +94,7 @@ func (c clusters) credentials(t *testing.T) {
 			defer mu.Unlock()
 			r.SetURL(target)
 			user, _, _ := r.In.BasicAuth()
-			if path := r.In.URL.Path; path != "/_cat/aliases" && !strings.HasPrefix(path, "/.pplproxy-moves/") { // the proxy's own reads
+			if path := r.In.URL.Path; path != "/" && path != "/_cat/aliases" && !strings.HasPrefix(path, "/.pplproxy-moves/") { // the proxy's own reads
 				seen[name] = append(seen[name], user+r.In.Header.Get("Cookie"))
 			}
 		}})
