@@ -94,7 +94,7 @@ func (c clusters) moveDefinitions(t *testing.T) {
 	s.expect(proxy, "GET /w~/_count?q=text:run", "", "count", "2")
 	s.expect(proxy, "PUT /_ingest/pipeline/~late", `{"processors":[]}`, "acknowledged", "true")
 	s.expect(c.new, "GET /_ingest/pipeline/~late", "", "@keys", `["~late"]`)
-	if reply := s.must(proxy, "GET /_cat/shards", ""); !strings.Contains(reply.Header.Get("Warning"), s.prefix) {
+	if reply := s.must(proxy, "GET /_cluster/stats", ""); !strings.Contains(reply.Header.Get("Warning"), s.prefix) {
 		t.Errorf("statistics of the copy came with %v", reply.Header)
 	}
 
