@@ -135,6 +135,31 @@ func (r *Router) readAliases(ctx context.Context, on string) {
 	}
 }
 
+// lookForAlias keeps a write from creating an index on the upstream under the name of an alias that a moved index
+// has just been given, through another proxy. Only a name that the upstream lacks has to wait for other clusters.
+func (x *exchange) lookForAlias(name string) {
+	var movedTo []string
+	for _, each := range x.routes {
+		if each.Move != "" && each.Cluster != Upstream && !slices.Contains(movedTo, each.Cluster) {
+			movedTo = append(movedTo, each.Cluster)
+		}
+	}
+	if len(movedTo) == 0 || x.routes.of(name) != toUpstream || x.hasPrefix(name) || x.existing.Contains(name) {
+		return
+	}
+	_, err := x.cluster(Upstream).Do(route.AsService(x.r.Context()), cluster.Request{Method: http.MethodHead, Path: cluster.Path(name)})
+	if err == nil || cluster.IsDenied(err) {
+		x.existing.Add(name, true)
+	}
+	if !cluster.HasStatus(err, http.StatusNotFound) {
+		return
+	}
+	for _, on := range movedTo {
+		x.readAliases(x.r.Context(), on)
+	}
+	x.routeBy(x.view)
+}
+
 // withIndices returns an expression that also has the indices of its aliases.
 func (a aliases) withIndices(expression string) string {
 	terms := strings.Split(expression, ",")

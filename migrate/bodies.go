@@ -142,7 +142,7 @@ func (x *exchange) reindex(body gjson.Result) (string, error) {
 	if script := body.Get("script"); setsIndex.MatchString(script.Raw) || x.scriptMayReroute(to.cluster, script.Get("id").Str) {
 		return "", errMayReroute("its script")
 	}
-	if err := x.checkStaysInIndex(to.cluster, body.Get("dest.pipeline").Str); err != nil || body.Get("source.remote").Exists() {
+	if err := x.checkStaysInIndex(to, body.Get("dest.pipeline").Str); err != nil || body.Get("source.remote").Exists() {
 		return to.cluster, err
 	}
 	from, err := x.oneShare(source)

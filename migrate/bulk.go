@@ -191,6 +191,7 @@ func (a *bulkAttempt) destinationOf(index string) *destination {
 	if known := a.destinations[index]; known != nil {
 		return known
 	}
+	a.lookForAlias(index)
 	to := &destination{index: index, expression: a.aliases.Load().withIndices(index), verdicts: map[string]*rest.Reply{}}
 	a.destinations[index] = to
 	mayRepeat := a.number < mostAttempts

@@ -132,10 +132,16 @@ func isExcluded(name string, terms []string) bool {
 
 func (r resolver) matchesAt(ctx context.Context, at place, pattern string) (matches []match, err error) {
 	for _, name := range at.clusters() {
-		reply, err := r.cluster(name).Do(ctx, cluster.Request{
+		request := cluster.Request{
 			Method: http.MethodGet, Path: cluster.Path("_resolve", "index", pattern),
 			Query: url.Values{"expand_wildcards": {cmp.Or(r.expandWildcards, "open,closed")}},
-		})
+		}
+		reply, err := r.cluster(name).Do(ctx, request)
+		if r.hidesNames && cluster.HasStatus(err, http.StatusForbidden) {
+			if listed, ownErr := r.cluster(name).Do(cluster.WithCaller(ctx, cluster.Service()), request); ownErr == nil {
+				reply, err = listed, nil
+			}
+		}
 		if err != nil && !cluster.HasStatus(err, http.StatusNotFound) {
 			return nil, err
 		}

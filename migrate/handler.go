@@ -27,7 +27,7 @@ type exchange struct {
 // ServeHTTP routes every request but PPL.
 func (r *Router) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	x := &exchange{Target: rest.TargetOf(request), w: w, r: request.WithContext(request.Context())}
-	x.resolver = resolver{Router: r, placeOf: primaryPlace, expandWildcards: request.URL.Query().Get("expand_wildcards")}
+	x.resolver = resolver{Router: r, placeOf: primaryPlace, hidesNames: true, expandWildcards: request.URL.Query().Get("expand_wildcards")}
 	x.listsNames = strings.HasPrefix(x.API, "_data_stream") || x.API == "_resolve/index"
 	x.routeBy(r.Moves.Current())
 	if err := x.serve(); err != nil {
@@ -108,7 +108,7 @@ func (x *exchange) routeByPath() error {
 		return err
 	}
 	for _, s := range shares {
-		if err := x.checkOtherIndices(s.cluster); err != nil {
+		if err := x.checkOtherIndices(s); err != nil {
 			return err
 		}
 	}

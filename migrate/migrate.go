@@ -26,8 +26,12 @@ import (
 // Upstream is what routes and prefixes call the default cluster.
 const Upstream = "upstream"
 
-// heldInMemory is the budget of all writes together.
-const heldInMemory = 32 << 20
+const (
+	// heldInMemory is the budget of all writes together.
+	heldInMemory = 32 << 20
+	// rememberedNames bounds what is kept of indices and of pipelines.
+	rememberedNames = 10_000
+)
 
 // Options are a router's surroundings.
 type Options struct {
@@ -60,6 +64,8 @@ type Router struct {
 	// aliasesAsked is, by cluster, when the listing that is stored was asked for.
 	aliasesAsked map[string]time.Time
 
+	// existing has names that were found on the upstream, and so are no new aliases of moved indices.
+	existing *lru.Cache[string, bool]
 	// rerouting remembers, by cluster and name, whether an ingest pipeline may set _index.
 	rerouting *lru.Cache[[2]string, rerouting]
 
@@ -76,7 +82,8 @@ func NewRouter(ctx context.Context, options Options) *Router {
 	r.routes.Store(&routes{toUpstream})
 	r.aliases.Store(&aliases{})
 	r.aliasesAsked = map[string]time.Time{}
-	r.rerouting, _ = lru.New[[2]string, rerouting](rememberedPipelines) // the size is positive
+	r.existing, _ = lru.New[string, bool](rememberedNames) // the size is positive
+	r.rerouting, _ = lru.New[[2]string, rerouting](rememberedNames)
 	return r
 }
 

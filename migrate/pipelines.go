@@ -24,11 +24,8 @@ import (
 // A pipeline that a write names may set _index. The cluster then simulates it first, and the write goes to the
 // cluster of the index that comes out. That is only a forecast: checkLanding decides whether the write is acknowledged.
 
-const (
-	rememberedPipelines = 1000
-	// A simulation ends with the document that reaches one of these.
-	mostSimulated, longestSimulated = 500, 1 << 20
-)
+// A simulation ends with the document that reaches one of these.
+const mostSimulated, longestSimulated = 500, 1 << 20
 
 // rerouting is whether a pipeline may set _index, and when that was read.
 type rerouting struct {
@@ -37,7 +34,7 @@ type rerouting struct {
 }
 
 var (
-	setsIndex = regexp.MustCompile(`\b_index\b|"date_index_name"|"reroute"`)
+	setsIndex = regexp.MustCompile(`[^{\w]_index\b|"date_index_name"|"reroute"`)
 	// called finds the pipelines and stored scripts that processors use.
 	called = regexp.MustCompile(`"pipeline":\{[^{}]*?"name":"([^"]*)"|"script":\{(?:[^{}]|\{[^{}]*\})*?"id":"([^"]*)"`)
 )
@@ -84,9 +81,24 @@ func (x *exchange) scriptMayReroute(on, id string) bool {
 func namesPipeline(name string) bool { return name != "" && name != "_none" }
 
 // checkStaysInIndex is for a reindex or an update by query, whose reply does not say where its documents went.
-func (x *exchange) checkStaysInIndex(on, pipeline string) error {
-	if namesPipeline(pipeline) && x.mayReroute(on, pipeline) {
-		return errMayReroute("the pipeline [" + pipeline + "]")
+// The index's own pipelines are looked up only under a move, for which the proxy has the rights.
+func (x *exchange) checkStaysInIndex(to *share, named string) error {
+	pipelines := []string{named}
+	if len(x.view.Moves) > 0 {
+		settings, err := x.definition(to.cluster, to.expression(), "_settings", "index.default_pipeline,index.final_pipeline")
+		if err != nil {
+			return err
+		}
+		for _, index := range gjson.Parse(settings).ForEach {
+			pipelines = append(pipelines, cmp.Or(named, index.Get("settings.index.default_pipeline").Str))
+			pipelines = append(pipelines, index.Get("settings.index.final_pipeline").Str)
+		}
+	}
+	slices.Sort(pipelines)
+	for _, pipeline := range slices.Compact(pipelines) {
+		if namesPipeline(pipeline) && x.mayReroute(to.cluster, pipeline) {
+			return errMayReroute("the pipeline [" + pipeline + "]")
+		}
 	}
 	return nil
 }

@@ -60,7 +60,7 @@ func (x *exchange) clusterOfText(found named.Indices) (string, error) {
 			return "", err
 		}
 		if to.expression() != given {
-			return "", diag.New(diag.Unsupported, "on the cluster %s, [%s] would have to be written [%.500s]", to.cluster, given, to.expression()).
+			return "", diag.New(diag.Unsupported, "on the cluster %s, [%s] may also stand for indices that it does not serve", to.cluster, given).
 				Hint("name the indices, or use PPL that the proxy answers itself")
 		}
 		on = to.cluster

@@ -42,6 +42,8 @@ type resolver struct {
 	placeOf func(*Route) place
 	// expandWildcards is the request's parameter of that name.
 	expandWildcards string
+	// hidesNames is set where the caller never sees the resolved terms, so that the proxy may list indices for one who may not.
+	hidesNames bool
 	// listsNames is set for an API that answers with data streams or aliases, and not with their indices.
 	listsNames bool
 }

@@ -19,7 +19,8 @@ import (
 var withoutSearch = []string{"", "_doc", "_mapping", "_settings", "_analyze", "_termvectors", "_data_stream"}
 
 // checkOtherIndices refuses a request that names, beside those of its path, an index that the cluster does not serve.
-func (x *exchange) checkOtherIndices(on string) error {
+func (x *exchange) checkOtherIndices(to *share) error {
+	on := to.cluster
 	if slices.Contains(withoutSearch, x.API) {
 		return nil
 	}
@@ -33,7 +34,7 @@ func (x *exchange) checkOtherIndices(on string) error {
 	case "_search/template":
 		return x.checkTemplate(on, body)
 	case "_update_by_query":
-		if err := x.checkStaysInIndex(on, x.r.URL.Query().Get("pipeline")); err != nil {
+		if err := x.checkStaysInIndex(to, x.r.URL.Query().Get("pipeline")); err != nil {
 			return err
 		}
 	case "_alias":

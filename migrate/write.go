@@ -156,6 +156,7 @@ func (x *exchange) writeDocument() error {
 	} else if body.Size() > rest.LongestBody {
 		return errLongBody
 	}
+	x.lookForAlias(x.Index)
 	index := cmp.Or(x.foreseeOne(body), x.Index)
 	for attempt := 1; ; attempt++ {
 		reply, mayRepeat, err := x.attemptDocument(index, body)

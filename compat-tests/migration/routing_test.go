@@ -219,6 +219,9 @@ func (c clusters) afterASwitch(t *testing.T) {
 		"@this", `{"errors":false,"items":[{"index":{"status":201}}]}`)
 	s.expect(c.new, "GET /~log/_doc/1", "", "_source.n", "1")
 
+	s.must(c.new, "PUT /"+first+"/_alias/w~", "")
+	s.expect(at, "PUT /w~/_doc/2", "{}", "_index", `"`+strings.Replace(first, s.prefix, "~", 1)+`"`)
+
 	next := s.must(at, "POST /~log/_rollover", "").Get("new_index").Str
 	if !strings.HasSuffix(next, "-000002") || next <= strings.TrimSuffix(first, "1")+"2" {
 		t.Errorf("after %s comes %s", first, next)
