@@ -102,7 +102,8 @@ func (b *binder) timeBound(term *syntax.SearchTerm) (operator string, bound plan
 	}
 	bound = b.call(term, function.RelativeTimeName, textConstant(text))
 	literal, folded := bound.(*plan.Literal)
-	if isAbsolute := text != "" && unicode.IsDigit(rune(text[0])); folded && b.err == nil && isAbsolute && operator == "<=" && !strings.Contains(text, ".") {
+	isAbsolute := text != "" && unicode.IsDigit(rune(text[0]))
+	if folded && b.err == nil && isAbsolute && operator == "<=" && !strings.Contains(text, ".") {
 		// An end written in whole seconds includes all of that second.
 		return "<", plan.Constant(value.OfTimestamp(literal.Value.Time().Add(time.Second)))
 	}

@@ -104,7 +104,8 @@ func (b *binder) relevanceParameters(function string, r *syntax.Relevance) dsl.O
 		}
 		parameters[name] = text
 	}
-	if zone := b.clusterZone(); zone != "" && function == "query_string" && parameters["time_zone"] == nil && mayHoldTime.MatchString(r.Query.Text()) {
+	needsZone := function == "query_string" && parameters["time_zone"] == nil && mayHoldTime.MatchString(r.Query.Text())
+	if zone := b.clusterZone(); zone != "" && needsZone {
 		parameters["time_zone"] = zone
 	}
 	return parameters

@@ -2,6 +2,7 @@
 
 import calendar
 from datetime import UTC, datetime, timedelta, timezone
+from itertools import pairwise
 from zoneinfo import ZoneInfo
 
 MINUTE, HOUR, DAY = timedelta(minutes=1), timedelta(hours=1), timedelta(days=1)
@@ -44,7 +45,7 @@ class Clocks:
         """Lists the instants of a year at which the clocks change, to the half hour."""
         start = datetime(year, 1, 1, tzinfo=UTC)
         steps = [start + i * HOUR / 2 for i in range(365 * 48)]
-        return [b for a, b in zip(steps, steps[1:]) if self.wall(b) - self.wall(a) != b - a]
+        return [b for a, b in pairwise(steps) if self.wall(b) - self.wall(a) != b - a]
 
     def reaches(self, wall):
         """Finds the first minute at which the clocks show a wall time, or a later one."""

@@ -8,6 +8,7 @@ import random
 import sys
 from collections import Counter
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 
 import expressions
 from clocks import DAY, EPOCH, HOUR, MINUTE, Clocks, midnight, text
@@ -53,8 +54,8 @@ class Cases:
         c = self.c
         return [
             json.dumps({
-                "id": i, "t": iso(t), "u": iso(u), "d": str(c.wall(u).date()), "iso": iso(t), "shown": c.shown(t), "seconds": int(t.timestamp()),
-                "own": iso(t),
+                "id": i, "t": iso(t), "u": iso(u), "d": str(c.wall(u).date()), "iso": iso(t), "shown": c.shown(t),
+                "seconds": int(t.timestamp()), "own": iso(t),
             })
             for i, (t, u) in enumerate(zip(self.times, self.others))
         ]
@@ -129,7 +130,7 @@ class Cases:
         c = self.c
         first = midnight(c.wall(change)) - DAY
         starts = [c.reaches(first + n * DAY) for n in range(4)]
-        days = list(zip(starts, starts[1:]))
+        days = list(pairwise(starts))
         times = [t for t in self.times if starts[0] <= t < starts[-1]]
         within = f"| where t >= '{first.date()}' and t < '{(first + 3 * DAY).date()}' "
         self.ask(within + "| bin t bins=3 | stats count() by t", self.counts(c.span(t, DAY) for t in times))
@@ -153,7 +154,8 @@ class Cases:
         c, times = self.c, self.times
         shown = [c.shown(t) for t in times]
         mean = datetime.fromtimestamp(sum(round(t.timestamp() * 1000) for t in times) // len(times) / 1000, UTC)
-        self.ask("| stats min(t), max(t), avg(t), count(t), distinct_count(t)", [[shown[0], shown[-1], c.shown(mean), len(times), len(times)]])
+        self.ask("| stats min(t), max(t), avg(t)", [[shown[0], shown[-1], c.shown(mean)]])
+        self.ask("| stats count(t), distinct_count(t)", [[len(times), len(times)]])
         self.ask("| sort id | stats first(t), last(t), earliest(t), latest(t)", [[shown[0], shown[-1]] * 2])
         self.ask("| stats values(t)", [[sorted(set(shown))]], pushed=True)
         self.ask("| sort id | stats list(t), take(t, 1)", [[shown, [iso(times[0])]]])
@@ -162,7 +164,7 @@ class Cases:
         self.ask("| where id = 0 | fields t | transpose", [["t", shown[0], None, None, None, None]])
         self.ask("| where id = 0 | fields d | rename d as t | append [source=INDEX | where id = 0 | fields t]",
                  [[c.shown(c.span(self.others[0], DAY))], [shown[0]]])
-        converted = "| sort id | eval s = left(shown, 19) | convert timeformat='%Y-%m-%d %H:%M:%S' mktime(s), ctime(seconds) | fields s, seconds"
+        converted = "| sort id | eval s = left(shown, 19) | convert timeformat='%F %T' mktime(s), ctime(seconds) | fields s, seconds"
         self.ask(converted, [[int(c.instant(c.wall(t)).timestamp()), c.shown(t)[:19]] for t in times])
         near = [[sum(t - HOUR < other <= t for other in times)] for t in reversed(times)]
         self.ask("| sort - id | streamstats time_window=1h count() as n | fields n", near)
