@@ -41,7 +41,7 @@ type Manager struct {
 
 // NewManager returns a manager for clusters by name.
 func NewManager(clusters map[string]*cluster.Cluster, options Options) *Manager {
-	return &Manager{Store: route.NewStore(clusters), worker: mirror.Worker{ID: rand.Text(), TempDir: options.TempDir, Lag: options.Lag}}
+	return &Manager{Store: route.NewStore(clusters), worker: mirror.Worker{TempDir: options.TempDir, Lag: options.Lag}}
 }
 
 // Run watches the records and does this proxy's share of each move, until ctx ends.

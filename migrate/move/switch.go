@@ -14,7 +14,8 @@ import (
 )
 
 // Switch makes the move's To serve the indices, or with back its From. It goes on if the caller leaves while writes are held.
-func (m *Manager) Switch(ctx context.Context, name string, back bool, patience time.Duration) (Status, error) {
+// It neither copies nor checks the definitions whose names match ignored.
+func (m *Manager) Switch(ctx context.Context, name string, back bool, patience time.Duration, ignored ...string) (Status, error) {
 	r, err := m.managed(ctx, name, false)
 	switch {
 	case err != nil:
@@ -26,7 +27,9 @@ func (m *Manager) Switch(ctx context.Context, name string, back bool, patience t
 	case (r.Serving() == r.From) == back:
 		return m.status(ctx, r), nil
 	}
-	d := &driver{site: m.siteOf(r), id: rand.Text(), from: r, deadline: time.Now().Add(patience + route.FreshFor)}
+	at := m.siteOf(r)
+	at.mirror.Ignored = ignored
+	d := &driver{site: at, id: rand.Text(), from: r, deadline: time.Now().Add(patience + route.FreshFor)}
 	if r, err = d.run(route.AsService(ctx)); err != nil {
 		return Status{}, err
 	}

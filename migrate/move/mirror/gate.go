@@ -62,6 +62,9 @@ func (m *Mirror) shutGates(ctx context.Context) error {
 	if err := change(ctx, m.to, http.MethodDelete, nil, "_ingest", "pipeline", m.gatePrefix()+"*"); err != nil {
 		return err
 	}
+	if err := m.dropTemplateGates(ctx); err != nil {
+		return err
+	}
 	var names []string
 	for name, x := range m.copies {
 		if len(x.gates) > 0 {

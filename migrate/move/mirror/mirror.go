@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
 	"golang.org/x/sync/errgroup"
 
 	"pplproxy/catalog"
@@ -30,9 +31,10 @@ type Mirror struct {
 	isFirst bool
 	undo    [][]string
 	// isSealed is set during the last look of a switch that this proxy drives.
-	isSealed bool
-	// tombstonesCopied is the first sequence number that copyTombstones has not read.
-	tombstonesCopied int64
+	isSealed   bool
+	tombstones tombstoneCursor
+	// Ignored has patterns for the names of the definitions that a switch neither copies nor checks.
+	Ignored []string
 
 	wasSwitching bool
 	// states are those of the serving side and of the copy at the last look.
@@ -41,16 +43,21 @@ type Mirror struct {
 	versions          [2]string
 	originals, copies map[string]*index
 	synced            map[string]*index
-	shared            map[string]string
+	// shared has the digest of each definition as it was last brought over.
+	shared map[string]string
+	// refusedSettings has, by the copy's uuid and a setting's name, the value that the copy did not take.
+	refusedSettings map[[2]string]string
 }
 
 // New returns the mirror of a move, in the direction that its record has now.
 func New(store *route.Store, r route.Record) *Mirror {
 	return &Mirror{
 		store: store, record: r, from: store.Cluster(r.Serving()), to: store.Cluster(r.Copying()), work: workOf(store, r),
-		synced: map[string]*index{}, shared: map[string]string{},
+		synced: map[string]*index{}, shared: map[string]string{}, refusedSettings: map[[2]string]string{},
 	}
 }
+
+const stateVersionPath = "/_cluster/state/version"
 
 // look reads where the shards of the serving side and of the copy stand, and the versions of their cluster states.
 func (m *Mirror) look(ctx context.Context) (states [2]map[string]catalog.IndexState, versions [2]string, err error) {
@@ -60,7 +67,7 @@ func (m *Mirror) look(ctx context.Context) (states [2]map[string]catalog.IndexSt
 			if states[i], err = catalog.States(ctx, c, m.record.Index); err != nil {
 				return err
 			}
-			version, err := get(ctx, c, "/_cluster/state/version")
+			version, err := get(ctx, c, stateVersionPath)
 			versions[i] = version.Raw
 			return err
 		})
@@ -140,7 +147,7 @@ func (m *Mirror) align(ctx context.Context, switching bool) error {
 	// Templates come after plain indices, which would take on what a newer template adds.
 	created, err := m.create(ctx, false)
 	if err == nil && (!switching || created) {
-		err = m.syncShared(ctx)
+		err = m.shareUsed(ctx)
 	}
 	if err != nil {
 		return err
@@ -220,21 +227,18 @@ func (m *Mirror) create(ctx context.Context, streams bool) (created bool, err er
 	begun := map[string]bool{}
 	for _, name := range slices.Sorted(maps.Keys(m.originals)) {
 		x := m.originals[name]
-		path, body := []string{name}, any(nil)
+		path := []string{name}
+		var err error
 		switch {
 		case m.copies[name] != nil || (x.stream != "") != streams || begun[x.stream] || (streams && m.hasStream(m.copies, x.stream)):
 			continue
 		case streams:
-			path, begun[x.stream] = []string{"_data_stream", x.stream}, true
+			path = []string{"_data_stream", x.stream}
+			begun[x.stream] = true
+			err = m.withTemplateOf(ctx, x, func() error { return send(ctx, m.to, http.MethodPut, nil, path...) })
 		default:
-			settings := dsl.Object{"index.number_of_shards": x.layout[0], "index.number_of_routing_shards": max(x.layout[0], x.layout[1])}
-			for key, setting := range x.settings {
-				settings[key] = json.RawMessage(setting)
-			}
-			delete(settings, finalPipeline)
-			body = dsl.Object{"settings": settings, "mappings": json.RawMessage(x.mappings.Raw)}
+			err = m.createIndex(ctx, name)
 		}
-		err := send(ctx, m.to, http.MethodPut, body, path...)
 		refusal, ok := errors.AsType[*cluster.Error](err)
 		if err == nil {
 			m.undo = append(m.undo, path)
@@ -284,19 +288,24 @@ func (m *Mirror) checkIsCopy(ctx context.Context, name string) (isEmpty bool, er
 	if err := m.to.Refresh(ctx, name); err != nil {
 		return false, err
 	}
-	keys, theirs, err := sample(ctx, m.to, name, sampleSize)
+	keys, err := sample(ctx, m.to, name, int(m.copies[name].layout[0]), sampleSize)
 	if err != nil || len(keys) == 0 {
 		return true, err
 	}
-	ours, err := fetch(ctx, m.from, name, keys)
+	alike := 0
+	err = fetchInPages(ctx, m.to, name, keys, func(page []key, theirs []gjson.Result) error {
+		return fetchInPages(ctx, m.from, name, page, func(_ []key, ours []gjson.Result) error {
+			for i := range ours {
+				if sameSource(ours[i], theirs[i]) {
+					alike++
+				}
+			}
+			theirs = theirs[len(ours):]
+			return nil
+		})
+	})
 	if err != nil {
 		return false, err
-	}
-	alike := 0
-	for i := range keys {
-		if sameSource(ours[i], theirs[i]) {
-			alike++
-		}
 	}
 	if alike*leastShare < len(keys) {
 		return false, conflict("[%s] exists on %s and is not a copy: %d of %d sampled documents are alike; delete or rename it there",
@@ -318,26 +327,8 @@ func (m *Mirror) update(ctx context.Context, name string) error {
 			return err
 		}
 	}
-	changes := dsl.Object{}
-	for key := range copied.settings {
-		if original.settings[key] == "" && (last.settings[key] != "" || key == "index.default_pipeline") {
-			changes[key] = nil
-		}
-	}
-	for key, setting := range original.settings {
-		if copied.settings[key] != setting {
-			changes[key] = json.RawMessage(setting)
-		}
-	}
-	// No write can skip a final pipeline, so the copy goes without.
-	delete(changes, finalPipeline)
-	if copied.settings[finalPipeline] != "" && !m.isSealed {
-		changes[finalPipeline] = nil
-	}
-	if len(changes) > 0 {
-		if err := send(ctx, m.to, http.MethodPut, changes, name, "_settings"); err != nil {
-			return err
-		}
+	if err := m.updateSettings(ctx, name, last); err != nil {
+		return err
 	}
 	if mappings := original.mappings.Raw; mappings != copied.mappings.Raw && mappings != last.mappings.Raw && mappings != "{}" {
 		if err := send(ctx, m.to, http.MethodPut, []byte(mappings), name, "_mapping"); err != nil {

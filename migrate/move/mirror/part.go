@@ -2,9 +2,7 @@ package mirror
 
 import (
 	"context"
-	"errors"
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -14,31 +12,36 @@ import (
 	"pplproxy/internal/primarykey"
 )
 
-// part copies one shard of an index, or all of them.
+// part copies one shard of an index, or all of them. It is the follower's Target.
 type part struct {
 	*pair
+	*changefeed.Journal
 	runner *runner
+	shards []int
 	// startedIn is the history that the numbers belong to.
 	startedIn string
-	feeds     []*feed
 	// isNewest is set for the backing index that the copy of a data stream writes to.
 	isNewest bool
+
+	progress *changefeed.Progress
+	// wholeThrough is, by shard, the last number up to which the copy was exact, deletes included.
+	wholeThrough map[int]int64
+	// hasUnlisted is set while the copy may hold documents that the journal does not list.
+	hasUnlisted bool
+	// listed counts the records that were added since the journal was last compared with the serving side.
+	listed int64
 
 	// marks are as in progress. expected is what the copy's highest numbers add up to if no
 	// one else writes to it, unless isUnsure: then a failed write may have been carried out.
 	marks    map[int]int64
 	expected int64
 	isUnsure bool
-	// mustCompare is set while the copy may hold what this part did not write, and needsSweep
-	// while it may hold documents that the ledgers do not list.
-	mustCompare, needsSweep bool
-	// pending are documents of the copy whose newest version has not been seen yet.
-	pending map[key]bool
-	isExact bool
+	// compareUntil is set while the copy may hold what this part did not write. That ends once it is whole up to these numbers.
+	compareUntil []int64
 }
 
 func newPart(r *runner, of *pair, shards []int, from progress) *part {
-	p := &part{pair: of, runner: r, startedIn: of.history(), marks: map[int]int64{}, pending: map[key]bool{}}
+	p := &part{pair: of, runner: r, shards: shards, startedIn: of.history(), marks: map[int]int64{}}
 	if from.History != p.startedIn {
 		from = progress{}
 	}
@@ -52,19 +55,26 @@ func newPart(r *runner, of *pair, shards []int, from progress) *part {
 		if !of.isSplit() || shard == shards[0] {
 			p.marks[shard] = numberOf(from.Marks, shard)
 			p.expected += p.marks[shard]
-			p.mustCompare = p.mustCompare || (head != p.marks[shard] && !from.Untouched)
-			p.needsSweep = p.needsSweep || head >= 0
+			p.isUnsure = p.isUnsure || (head != p.marks[shard] && !from.Untouched)
+			p.hasUnlisted = p.hasUnlisted || head >= 0
 		}
 	}
-	p.isUnsure = p.mustCompare
-	isUnchanged := from.Exact && !p.mustCompare
-	for _, shard := range shards {
-		f := &feed{Shard: changefeed.Shard{Cluster: r.from, Index: of.name, Number: shard}, ledger: ledger{journal: r.journal}, seen: -1, done: numberOf(from.Done, shard)}
-		p.feeds, isUnchanged = append(p.feeds, f), isUnchanged && f.done == of.state.Heads[shard]
-	}
-	p.isExact = isUnchanged // so an index that nobody writes to is never read again
+	p.Journal = &changefeed.Journal{Dir: r.worker.TempDir}
+	p.resume(func(shard int) int64 { return numberOf(from.Done, shard) }, p.hasUnlisted && !from.Exact)
 	return p
 }
+
+func (p *part) resume(done func(shard int) int64, mayHaveDeletes bool) {
+	checkpoints := map[int]changefeed.Checkpoint{}
+	for _, shard := range p.shards {
+		checkpoints[shard] = changefeed.Checkpoint{Number: done(shard), MayHaveDeletes: mayHaveDeletes}
+	}
+	p.progress = changefeed.Resume(p.state.History, checkpoints)
+	p.wholeThrough = map[int]int64{}
+	p.noteWhole()
+}
+
+func (p *part) mustCompare() bool { return p.compareUntil != nil }
 
 // account compares the copy's numbers with the writes that were made. After any other, all is compared again.
 func (p *part) account() {
@@ -73,130 +83,142 @@ func (p *part) account() {
 		total += p.stateOfCopy.Heads[shard]
 	}
 	// After a write of unknown outcome, nobody can say whose the further writes are.
-	isBypassed := total != p.expected
-	if isBypassed && !p.isUnsure {
-		p.runner.bypassingWrites.Add(max(total-p.expected, 0))
-	}
-	// A node that dies takes with it what it had not synced.
-	if isBypassed || slices.ContainsFunc(p.feeds, func(f *feed) bool { return f.done > p.state.Heads[f.Number] }) {
-		p.mustCompare, p.needsSweep, p.isExact = true, true, false
-		for _, f := range p.feeds {
-			f.restart(-1)
+	if total != p.expected {
+		if !p.isUnsure {
+			p.runner.bypassingWrites.Add(max(total-p.expected, 0))
 		}
+		p.Close()
+		p.Journal = &changefeed.Journal{Dir: p.Dir}
+		p.hasUnlisted = true
+		p.compareUntil = p.state.Committed
+		p.resume(func(int) int64 { return -1 }, true)
 	}
-	p.expected, p.isUnsure = total, false
-	if !p.mustCompare {
+	p.expected = total
+	p.isUnsure = false
+	if !p.mustCompare() {
 		for shard := range p.marks {
 			p.marks[shard] = p.stateOfCopy.Heads[shard]
 		}
 	}
 }
 
-func (p *part) isBehind() bool {
-	return !p.isExact || len(p.pending) > 0 || slices.ContainsFunc(p.feeds, func(f *feed) bool { return f.done < p.limit(f) || len(f.unsure) > 0 })
-}
-
-func (p *part) progress() progress {
-	done, isExact := map[int]int64{}, p.isExact && len(p.pending) == 0
-	for _, f := range p.feeds {
-		done[f.Number], isExact = f.done, isExact && len(f.unsure) == 0
-	}
-	return progress{History: p.startedIn, Done: done, Exact: isExact, Marks: maps.Clone(p.marks)}
-}
-
-var errTimeIsUp = errors.New("the round is over")
-
-// catchUp copies up to the limits, in a serving index that was refreshed since. It returns errTimeIsUp after the deadline.
-func (p *part) catchUp(ctx context.Context, deadline time.Time) error {
-	p.isExact = false
-	for _, f := range p.feeds {
-		if err := p.recheck(ctx, f); err != nil {
-			return err
-		}
-		if err := p.read(ctx, f, f.done, changefeed.Reading{Source: false}, deadline); err != nil {
-			return err
-		}
-		asked := changefeed.Reading{Source: true}
-		if p.original.isTable() {
-			asked.Flag = dsl.Terms(primarykey.Marker, true)
-		}
-		if err := p.read(ctx, f, p.limit(f), asked, deadline); err != nil {
-			return err
+// noteWhole is also called before each read, since under steady deletes no round ends with all of them applied.
+func (p *part) noteWhole() {
+	for _, shard := range p.shards {
+		if at := p.progress.Checkpoint(shard); !at.MayHaveDeletes {
+			p.wholeThrough[shard] = at.Number
 		}
 	}
-	if err := p.settle(ctx, slices.Collect(maps.Keys(p.pending))); err != nil {
+	if p.mustCompare() && p.wasWholeAt(p.compareUntil) {
+		p.compareUntil = nil
+	}
+}
+
+func (p *part) wasWholeAt(numbers []int64) bool {
+	for _, shard := range p.shards {
+		if through, known := p.wholeThrough[shard]; !known || through < numbers[shard] {
+			return false
+		}
+	}
+	return true
+}
+
+// hasAllDocuments is true also while deletes are still to come.
+func (p *part) hasAllDocuments() bool {
+	for _, shard := range p.shards {
+		if p.progress.Checkpoint(shard).Number < p.state.Heads[shard] {
+			return false
+		}
+	}
+	return true
+}
+
+func (p *part) isBehind() bool { return !p.progress.HasReached(p.state.Heads) }
+
+func (p *part) report() progress {
+	at := progress{History: p.startedIn, Done: map[int]int64{}, Exact: !p.mustCompare(), Marks: maps.Clone(p.marks)}
+	for _, shard := range p.shards {
+		checkpoint := p.progress.Checkpoint(shard)
+		at.Done[shard] = checkpoint.Number
+		at.Exact = at.Exact && !checkpoint.MayHaveDeletes
+	}
+	return at
+}
+
+// catchUp copies what was committed at the start of a round, until its deadline.
+func (p *part) catchUp(ctx context.Context, lease changefeed.Lease, this *round) error {
+	// An update leaves a record of the earlier version, which only a search for deletes takes out.
+	const slack = 10_000
+	if p.listed > 2*p.state.Documents+slack && !this.hurries {
+		p.listed = 0
+		earlier := p.progress
+		p.resume(func(shard int) int64 { return earlier.Checkpoint(shard).Number }, true)
+	}
+	reading := changefeed.Reading{Source: true, Verbatim: true}
+	if p.original.isTable() {
+		reading.Flag = dsl.Terms(primarykey.Marker, true)
+	}
+	from := &source{Index: changefeed.Index{Cluster: p.runner.from, Name: p.name, Reading: reading}, part: p}
+	if !this.hurries {
+		from.sharesRefresh = this
+	}
+	job := changefeed.Job{Lease: lease, Source: from, Target: p, Progress: p.progress, State: p.state, Deadline: this.deadline, Hurry: this.hurries}
+	for {
+		more, err := p.runner.follower.CatchUp(ctx, job)
+		p.noteWhole()
+		if !more || err != nil || time.Now().After(this.deadline) {
+			return err
+		}
+	}
+}
+
+// Apply implements changefeed.Target.
+func (p *part) Apply(ctx context.Context, page changefeed.Page) error {
+	if err := p.Add(page); err != nil {
 		return err
 	}
-	for _, f := range p.feeds {
-		if f.hasGaps {
-			if err := f.vanished(ctx, f.Shard, func(keys []key) error { return p.settle(ctx, keys) }); err != nil {
-				return err
-			}
-			f.hasGaps = false
-		}
-	}
-	if p.needsSweep {
-		if err := p.sweep(ctx); err != nil {
-			return err
-		}
-	}
-	p.mustCompare, p.needsSweep, p.isExact = false, false, true
-	return nil
+	p.listed += int64(len(page.Hits))
+	return p.write(ctx, page.Hits)
 }
 
-// settle deletes from the copy those documents that the serving side does not have.
-func (p *part) settle(ctx context.Context, keys []key) error {
-	for some := range slices.Chunk(keys, p.window()) {
-		ids := make([]string, len(some))
-		for i, k := range some {
-			ids[i] = k.ID
-		}
-		isSeen := map[string]bool{}
-		for _, f := range p.feeds {
-			reply, err := f.Search(ctx, dsl.Object{
-				"query": dsl.Object{"ids": dsl.Object{"values": ids}}, "size": len(ids), "_source": false, "sort": []string{"_seq_no"}, "track_total_hits": false,
-			})
-			if err != nil {
-				return err
-			}
-			for _, hit := range reply.Get("hits.hits").ForEach {
-				isSeen[hit.Get("_id").Str] = hit.Get("sort.0").Int() <= f.seen
-			}
-		}
-		gone := slices.DeleteFunc(slices.Clone(some), func(k key) bool { _, exists := isSeen[k.ID]; return exists })
-		if err := p.remove(ctx, gone); err != nil {
-			return err
-		}
-		for _, k := range some {
-			if seen, exists := isSeen[k.ID]; exists && !seen {
-				p.pending[k] = true
-			} else {
-				delete(p.pending, k)
-			}
-		}
+// Remove implements changefeed.Target.
+func (p *part) Remove(ctx context.Context, deleted []changefeed.Record) error {
+	keys := map[key]bool{}
+	for _, record := range deleted {
+		keys[key{record.ID, record.Routing}] = true
 	}
-	return nil
+	if err := p.remove(ctx, sortedKeys(keys)); err != nil {
+		return err
+	}
+	return p.Forget(deleted)
 }
 
-func (p *part) window() int {
-	const most = 2000
-	if allowed := gjson.Parse(p.original.settings["index.max_result_window"]); allowed.Exists() {
-		return int(min(allowed.Int(), most))
+// Count implements changefeed.Ledger. What the copy held before is listed only now, so an index without deletes never is.
+func (p *part) Count(ctx context.Context, shard int, ranges []changefeed.Range) ([]int64, error) {
+	if p.hasUnlisted {
+		if err := p.listCopy(ctx, shard); err != nil {
+			return nil, err
+		}
+		p.hasUnlisted = false
 	}
-	return most
+	p.listed = 0
+	return p.Journal.Count(ctx, shard, ranges)
 }
 
-// sweep settles every document that the copy had before this round.
-func (p *part) sweep(ctx context.Context) error {
+func (p *part) listCopy(ctx context.Context, under int) error {
 	if err := p.runner.to.Refresh(ctx, p.name); err != nil {
 		return err
 	}
+	suspect := func(hits []gjson.Result, _ int64) error {
+		records := make([]changefeed.Record, len(hits))
+		for i, hit := range hits {
+			records[i] = changefeed.RecordOf(under, hit)
+		}
+		return p.Suspect(records)
+	}
 	for shard := range p.marks {
 		ofCopy := changefeed.Shard{Cluster: p.runner.to, Index: p.name, Number: shard}
-		err := ofCopy.Changes(ctx, -1, p.stateOfCopy.Heads[shard], changefeed.Reading{Source: false}, func(hits []gjson.Result, _ int64) error {
-			return p.settle(ctx, keysOf(hits))
-		})
-		if err != nil {
+		if err := ofCopy.Changes(ctx, -1, p.stateOfCopy.Heads[shard], changefeed.Reading{Source: false}, suspect); err != nil {
 			return err
 		}
 	}

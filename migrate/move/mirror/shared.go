@@ -1,17 +1,23 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"maps"
 	"net/http"
-	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"pplproxy/cluster"
+	"pplproxy/internal/diag"
+	"pplproxy/internal/indexname"
 	"pplproxy/internal/rest"
-	"pplproxy/internal/value"
+	"pplproxy/migrate/move/route"
 )
 
 // kind is a sort of definition that indices share.
@@ -30,50 +36,152 @@ var (
 	legacyTemplate = kind{"template", "_template", "@values.0"}
 )
 
-// syncShared copies the templates that match the move, and the pipelines and scripts that they or its indices use.
-func (m *Mirror) syncShared(ctx context.Context) error {
-	s := &sharing{Mirror: m, seen: map[string]bool{}}
-	for _, x := range m.originals {
-		for key, setting := range x.settings {
-			s.follow(ctx, key, gjson.Parse(setting))
-		}
+func (k kind) path(name string) []string { return append(strings.Split(k.api, "/"), name) }
+
+func (k kind) read(ctx context.Context, c *cluster.Cluster, name string) (gjson.Result, error) {
+	reply, err := get(ctx, c, cluster.Path(k.path(name)...))
+	if !reply.Exists() {
+		return reply, err
 	}
-	templates, err := get(ctx, m.from, "/_index_template")
-	if err != nil {
-		return err
-	}
-	for _, found := range templates.Get("index_templates").ForEach {
-		if m.matches(found.Get("index_template.index_patterns")) {
-			s.copy(ctx, template, found.Get("name").Str)
-		}
-	}
-	if templates, err = get(ctx, m.from, "/_template", "filter_path", "*.index_patterns"); err != nil {
-		return err
-	}
-	for name, found := range templates.ForEach {
-		if m.matches(found.Get("index_patterns")) {
-			s.copy(ctx, legacyTemplate, name.Str)
-		}
-	}
-	return s.err
+	return reply.Get(k.body), err
 }
 
-func (m *Mirror) matches(patterns gjson.Result) bool {
-	return slices.ContainsFunc(patterns.Array(), func(pattern gjson.Result) bool {
-		for name, x := range m.originals {
-			if (x.stream == "" && value.MatchesPattern(pattern.Str, name)) || (x.stream != "" && value.MatchesPattern(pattern.Str, x.stream)) {
-				return true
-			}
+// readAll returns a cluster's stored scripts, or its pipelines of one kind, by name.
+func (k kind) readAll(ctx context.Context, c *cluster.Cluster) (map[string]gjson.Result, error) {
+	if k == script { // no other request lists them
+		state, err := get(ctx, c, "/_cluster/state/metadata", "filter_path", "metadata.stored_scripts")
+		all := state.Get("metadata.stored_scripts").Map()
+		for name, stored := range all {
+			all[name] = gjson.Parse(`{"script":` + stored.Raw + `}`)
 		}
-		return m.record.Covers(pattern.Str)
-	})
+		return all, err
+	}
+	all, err := get(ctx, c, "/"+k.api)
+	if k == searchPipeline && (cluster.HasStatus(err, http.StatusBadRequest) || cluster.HasStatus(err, http.StatusMethodNotAllowed)) {
+		return nil, nil // the cluster has no such thing
+	}
+	return all.Map(), err
+}
+
+// digestOf leaves out what does not change the effect of a definition. It is "" for one that is missing.
+func digestOf(definition gjson.Result) string {
+	if !definition.Exists() {
+		return ""
+	}
+	decoded := rest.DecodeObject([]byte(definition.Raw))
+	for _, remark := range []string{"description", "version", "_meta"} {
+		delete(decoded, remark)
+	}
+	if stored, isScript := decoded["script"].(rest.Object); isScript {
+		delete(stored, "options") // each version spells the content type in its own way
+	}
+	canonical, _ := json.Marshal(decoded) // of valid JSON
+	sum := sha256.Sum256(canonical)
+	return hex.EncodeToString(sum[:12])
+}
+
+// agreements has the digest of each definition, by its path, as it last was on both sides.
+// One that the copy's cluster still has like that may be overwritten, since only the serving side has changed it.
+type agreements struct {
+	Digests map[string]string `json:"digests"`
+}
+
+func (m *Mirror) agreements() cluster.Document[agreements] {
+	return cluster.Document[agreements]{
+		Cluster: m.work.Cluster, Index: m.work.Index, ID: "definitions-" + m.record.ID, Version: 1, SkipUnchanged: true,
+		New: func() *agreements { return &agreements{Digests: map[string]string{}} },
+	}
 }
 
 // sharing is one walk over definitions. It stops at the first error.
 type sharing struct {
 	*Mirror
-	seen map[string]bool
-	err  error
+	// isStrict refuses a definition that the two sides have each made in their own way.
+	isStrict bool
+	seen     map[string]bool
+	// before is read when it is first needed, and agreed is what this walk has found or made alike.
+	before *agreements
+	agreed map[string]string
+	err    error
+}
+
+func (m *Mirror) newSharing(isStrict bool) *sharing {
+	return &sharing{Mirror: m, isStrict: isStrict, seen: map[string]bool{}, agreed: map[string]string{}}
+}
+
+// shareUsed copies the templates that match the move, and the pipelines and scripts that they or its indices use.
+func (m *Mirror) shareUsed(ctx context.Context) error {
+	s := m.newSharing(m.isFirst)
+	s.copyUsed(ctx)
+	return s.finish(ctx)
+}
+
+// shareAll also copies all other pipelines and scripts, since a request may name any of them.
+func (m *Mirror) shareAll(ctx context.Context) error {
+	s := m.newSharing(true)
+	for _, k := range []kind{script, pipeline, searchPipeline} {
+		ours, err := k.readAll(ctx, m.from)
+		if s.err = cmp.Or(s.err, err); s.err != nil || len(ours) == 0 {
+			continue
+		}
+		var theirs map[string]gjson.Result
+		theirs, s.err = k.readAll(ctx, m.to)
+		for _, name := range slices.Sorted(maps.Keys(ours)) {
+			if s.visits(k, name) {
+				s.bring(ctx, k, name, ours[name], theirs[name])
+			}
+		}
+	}
+	s.copyUsed(ctx)
+	return s.finish(ctx)
+}
+
+func (s *sharing) finish(ctx context.Context) error {
+	if len(s.agreed) == 0 {
+		return s.err
+	}
+	_, err := s.agreements().Update(route.AsService(ctx), func(a *agreements) error {
+		maps.Copy(a.Digests, s.agreed)
+		return nil
+	})
+	if err == nil {
+		maps.Copy(s.shared, s.agreed)
+	}
+	return cmp.Or(s.err, err)
+}
+
+func (s *sharing) copyUsed(ctx context.Context) {
+	for _, x := range s.originals {
+		for key, setting := range x.settings {
+			s.follow(ctx, key, gjson.Parse(setting))
+		}
+	}
+	templates, err := get(ctx, s.from, "/_index_template")
+	s.err = cmp.Or(s.err, err)
+	for _, found := range templates.Get("index_templates").ForEach {
+		if s.matches(found.Get("index_template.index_patterns")) {
+			s.copy(ctx, template, found.Get("name").Str)
+		}
+	}
+	templates, err = get(ctx, s.from, "/_template", "filter_path", "*.index_patterns")
+	s.err = cmp.Or(s.err, err)
+	for name, found := range templates.ForEach {
+		if s.matches(found.Get("index_patterns")) {
+			s.copy(ctx, legacyTemplate, name.Str)
+		}
+	}
+}
+
+// matches reports whether a template is for indices of the move, those of today or later ones.
+func (m *Mirror) matches(patterns gjson.Result) bool {
+	return slices.ContainsFunc(patterns.Array(), func(pattern gjson.Result) bool {
+		for name, x := range m.originals {
+			if indexname.Matches(pattern.Str, cmp.Or(x.stream, name)) {
+				return true
+			}
+		}
+		return m.record.Covers(pattern.Str)
+	})
 }
 
 // follow copies whatever the member at a path names.
@@ -96,12 +204,10 @@ func (s *sharing) follow(ctx context.Context, path string, member gjson.Result) 
 	case endsIn("search.default_pipeline"):
 		s.copy(ctx, searchPipeline, member.Str)
 	case endsIn("pipeline.name") && strings.Contains(member.Str, "{{"): // a name that each document chooses
-		all, err := get(ctx, s.from, cluster.Path("_ingest", "pipeline", member.Str[:strings.Index(member.Str, "{{")]+"*"))
+		all, err := get(ctx, s.from, cluster.Path(pipeline.path(patternOf(member.Str))...))
+		s.err = cmp.Or(s.err, err)
 		for name := range all.ForEach {
 			s.copy(ctx, pipeline, name.Str)
-		}
-		if s.err == nil {
-			s.err = err
 		}
 	case endsIn("default_pipeline", "final_pipeline", "pipeline.name"):
 		s.copy(ctx, pipeline, member.Str)
@@ -112,36 +218,67 @@ func (s *sharing) follow(ctx context.Context, path string, member gjson.Result) 
 	}
 }
 
+// visits reports whether a definition is still to be looked at.
+func (s *sharing) visits(k kind, name string) bool {
+	path := cluster.Path(k.path(name)...)
+	if s.err != nil || s.seen[path] || strings.HasPrefix(name, route.GatePrefix) || indexname.MatchesAny(s.Ignored, name) {
+		return false
+	}
+	s.seen[path] = true
+	return true
+}
+
+// copy brings over one definition, after those that it names.
 func (s *sharing) copy(ctx context.Context, k kind, name string) {
-	path := append(strings.Split(k.api, "/"), name)
-	key := cluster.Path(path...)
-	if s.err != nil || s.seen[key] {
+	if !s.visits(k, name) {
 		return
 	}
-	s.seen[key] = true
 	var ours, theirs gjson.Result
-	if ours, s.err = get(ctx, s.from, key); !ours.Exists() {
+	if ours, s.err = k.read(ctx, s.from, name); !ours.Exists() {
 		return
 	}
-	ours = ours.Get(k.body)
 	s.follow(ctx, "", ours)
-	if s.err != nil || s.shared[key] == ours.Raw {
+	if s.err != nil || (!s.isStrict && s.shared[cluster.Path(k.path(name)...)] == digestOf(ours)) {
 		return
 	}
-	if theirs, s.err = get(ctx, s.to, key); s.err != nil {
-		return
+	if theirs, s.err = k.read(ctx, s.to, name); s.err == nil {
+		s.bring(ctx, k, name, ours, theirs)
 	}
-	switch {
-	case reflect.DeepEqual(rest.DecodeObject([]byte(ours.Raw)), rest.DecodeObject([]byte(theirs.Get(k.body).Raw))):
-	case theirs.Exists() && s.isFirst:
-		s.err = conflict("%s has another %s named [%s]; make the two alike, or delete that one", s.record.Copying(), k.noun, name)
-	case theirs.Exists() && s.shared[key] == "": // only what changes from now on is overwritten
-	default:
-		if s.err = s.refused("the "+k.noun+" ["+name+"]", send(ctx, s.to, http.MethodPut, []byte(ours.Raw), path...)); s.err == nil {
-			s.undo = append(s.undo, path)
+}
+
+func (s *sharing) bring(ctx context.Context, k kind, name string, ours, theirs gjson.Result) {
+	path, digest := cluster.Path(k.path(name)...), digestOf(ours)
+	if digestOf(theirs) != digest {
+		if theirs.Exists() && !s.wasAgreed(ctx, path, theirs) {
+			if s.isStrict && s.err == nil {
+				s.err = s.withRemedy(name, conflict("%s has another %s named [%s]; make the two alike, or delete that one", s.record.Copying(), k.noun, name))
+			}
+			return
+		}
+		err := send(ctx, s.to, http.MethodPut, []byte(ours.Raw), k.path(name)...)
+		if s.err = s.withRemedy(name, s.refused("the "+k.noun+" ["+name+"]", err)); s.err != nil {
+			return
+		}
+		if !theirs.Exists() {
+			s.undo = append(s.undo, k.path(name))
 		}
 	}
-	if s.err == nil {
-		s.shared[key] = ours.Raw
+	s.agreed[path] = digest
+}
+
+func (s *sharing) wasAgreed(ctx context.Context, path string, theirs gjson.Result) bool {
+	if s.before == nil {
+		if s.before, s.err = s.agreements().Read(route.AsService(ctx)); s.err != nil {
+			return false
+		}
 	}
+	return s.before.Digests[path] == digestOf(theirs)
+}
+
+// withRemedy tells how a switch gets past a definition.
+func (s *sharing) withRemedy(name string, err error) error {
+	if !s.isStrict || s.isFirst || !diag.HasCode(err, diag.Conflict) {
+		return err
+	}
+	return conflict("%v; if no request to these indices needs it, pass ignore=%s", err, name)
 }

@@ -23,7 +23,6 @@ import (
 
 	"pplproxy/cluster"
 	"pplproxy/internal/diag"
-	"pplproxy/internal/indexname"
 	"pplproxy/migrate/move/route"
 )
 
@@ -82,6 +81,12 @@ func (m *Mirror) Prepare(ctx context.Context) error {
 	if err := checkAliases(ctx, m.from, m.originals); err != nil {
 		return err
 	}
+	if err := m.checkPipelines(ctx); err != nil {
+		return err
+	}
+	if err := m.shareAll(ctx); err != nil {
+		return err
+	}
 	return m.copyTombstones(ctx)
 }
 
@@ -133,7 +138,10 @@ func (m *Mirror) Finish(ctx context.Context) error {
 }
 
 func (m *Mirror) dropWork(ctx context.Context) error {
-	return change(route.AsService(ctx), m.work.Cluster, http.MethodDelete, nil, m.work.Index, "_doc", m.work.ID)
+	drop := func(id string) error {
+		return change(route.AsService(ctx), m.work.Cluster, http.MethodDelete, nil, m.work.Index, "_doc", id)
+	}
+	return errors.Join(drop(m.work.ID), drop(m.agreements().ID))
 }
 
 var skipMissing = url.Values{"ignore_unavailable": {"true"}}
@@ -204,20 +212,4 @@ func (w *work) difference(p *pair) string {
 		}
 	}
 	return ""
-}
-
-// flushUncommitted commits what an asynchronous translog would commit only after seconds.
-func (m *Mirror) flushUncommitted(ctx context.Context, pairs []*pair) error {
-	var names []string
-	for _, p := range pairs {
-		if p.original.isAsync() && !slices.Equal(p.state.Heads, p.state.Committed) {
-			names = append(names, p.name)
-		}
-	}
-	for _, list := range indexname.Lists(names) {
-		if err := send(ctx, m.from, http.MethodPost, nil, list, "_flush"); err != nil {
-			return err
-		}
-	}
-	return nil
 }

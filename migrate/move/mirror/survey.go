@@ -33,7 +33,7 @@ func (m *Mirror) Survey(ctx context.Context, earlier *Mirror) (Survey, error) {
 		return Survey{}, err
 	}
 	pairs := m.pairsAt(m.states)
-	s := Survey{Standing: m.standingOf(shared, pairs), Proxies: len(shared.Workers), Notes: m.notes(shared)}
+	s := Survey{Standing: m.standingOf(shared, pairs), Proxies: len(shared.Beats), Notes: m.notes(shared)}
 	for _, p := range pairs {
 		s.Total += p.state.Documents
 		s.Copied += copiedOf(shared, p)
@@ -48,6 +48,7 @@ func (m *Mirror) notes(shared *work) (notes []string) {
 	if shared.Aside > 0 {
 		notes = append(notes, fmt.Sprintf("%d documents that only the copy had are kept there in %s", shared.Aside, asideIndex))
 	}
+	notes = append(notes, m.lackingSettings()...)
 	var strangers []string
 	for _, name := range slices.Sorted(maps.Keys(m.copies)) {
 		if _, isCopy := shared.Copies[name]; m.originals[name] == nil && !isCopy && m.copies[name].stream == "" {

@@ -38,7 +38,7 @@ func (m *Mirror) raiseTerms(ctx context.Context, floors map[string]int64) error 
 			return fmt.Errorf("the copy of [%s] needs a higher primary term", names[0])
 		}
 		before := m.copies[names[0]]
-		if err := m.reopen(ctx, names); err != nil {
+		if err := m.reopen(ctx, names, nil); err != nil {
 			return fmt.Errorf("raise the primary term of the copy of [%s]: %w", names[0], err)
 		}
 		copies, err := readIndices(ctx, m.to, m.record.Index)
@@ -53,7 +53,8 @@ func (m *Mirror) raiseTerms(ctx context.Context, floors map[string]int64) error 
 }
 
 // reopen closes copies through an alias that a switch removes, so that a late request never closes an index that serves.
-func (m *Mirror) reopen(ctx context.Context, names []string) error {
+// While they are closed it puts the settings, if there are any.
+func (m *Mirror) reopen(ctx context.Context, names []string, settings dsl.Object) error {
 	for _, name := range names {
 		if m.copies[name].blocks.refusesWrites() {
 			if err := m.liftBlocks(ctx, name); err != nil {
@@ -69,6 +70,9 @@ func (m *Mirror) reopen(ctx context.Context, names []string) error {
 	err := m.confirm(ctx)
 	if err == nil {
 		err = send(ctx, m.to, http.MethodPost, nil, gate, "_close")
+	}
+	if err == nil && settings != nil {
+		err = send(ctx, m.to, http.MethodPut, settings, gate, "_settings")
 	}
 	for _, list := range indexname.Lists(names) {
 		err = errors.Join(err, send(ctx, m.to, http.MethodPost, nil, list, "_open"), change(ctx, m.to, http.MethodDelete, nil, list, "_alias", gate))

@@ -2,11 +2,13 @@ package mirror
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
+	"pplproxy/catalog"
+	"pplproxy/changefeed"
 	"pplproxy/cluster"
 	"pplproxy/internal/dsl"
 )
@@ -23,38 +25,47 @@ type unit struct {
 	rolledAt time.Time
 }
 
-// look is how far each feed had to be read in one round.
+// look is how far each part had to be copied in one round.
 type look struct {
-	at     time.Time
-	limits map[*feed]int64
+	at    time.Time
+	heads map[*part][]int64
 }
 
 // noteProgress moves asOf up to the last round whose writes are all copied, so that a copy
 // which works off a backlog shows how far behind it is, and not for how long it has been.
-func (u *unit) noteProgress(began time.Time, isWhole bool) {
-	if isWhole {
-		u.asOf, u.looks = began, nil
-		return
-	}
-	now := look{began, map[*feed]int64{}}
-	for _, p := range u.parts {
-		for _, f := range p.feeds {
-			if u.asOf.IsZero() || f.hasGaps || p.needsSweep || !u.rolledAt.IsZero() { // deletes, or whole indices, are still to come
-				return
-			}
-			now.limits[f] = p.limit(f)
+func (u *unit) noteProgress(began time.Time, tasks []task) {
+	const mostLooks = 256
+	now := look{began, map[*part][]int64{}}
+	for _, t := range tasks {
+		if !t.isReady() {
+			return
 		}
+		now.heads[u.parts[t.name]] = t.state.Heads
 	}
+	if len(u.looks) == mostLooks {
+		u.looks = slices.Delete(u.looks, mostLooks/2, mostLooks/2+1)
+	}
+	u.looks = append(u.looks, now)
 	isCopied := func(l look) bool {
-		for f := range now.limits {
-			if limit, known := l.limits[f]; !known || f.done < limit {
+		for p := range now.heads {
+			if heads, known := l.heads[p]; !known || !p.wasWholeAt(heads) {
 				return false
 			}
 		}
-		return len(now.limits) > 0
+		return true
 	}
-	for u.looks = append(u.looks, now); len(u.looks) > 1 && isCopied(u.looks[0]); u.looks = u.looks[1:] {
-		u.asOf = u.looks[0].at
+	for i, l := range slices.Backward(u.looks) {
+		if isCopied(l) {
+			u.asOf = l.at
+			u.looks = u.looks[i+1:]
+			return
+		}
+	}
+}
+
+func (u *unit) close() {
+	for _, p := range u.parts {
+		p.Close()
 	}
 }
 
@@ -97,39 +108,43 @@ func (u *unit) prepare(r *runner, tasks []task) (isBehind bool) {
 			p = newPart(r, t.pair, t.shards, u.inherited.Indices[t.name])
 			u.inherited = u.inherited.touched(t.name) // for a part that replaces this one
 		}
-		p.pair, p.isNewest, parts[t.name] = t.pair, i+1 == len(tasks) || tasks[i+1].copied == nil, p
+		p.pair = t.pair
+		p.isNewest = i+1 == len(tasks) || tasks[i+1].copied == nil
+		parts[t.name] = p
 		p.account()
 		isBehind = isBehind || p.isBehind()
+	}
+	for name, p := range u.parts {
+		if parts[name] != p {
+			p.Close()
+		}
 	}
 	u.parts = parts
 	return isBehind
 }
 
-// catchUp reports whether the unit is whole as of the round's start.
-func (u *unit) catchUp(ctx context.Context, r *runner, this *round, tasks []task) (bool, error) {
-	for _, t := range tasks {
-		if t.copied == nil {
-			return false, u.rollOver(ctx, r, this, t)
-		} else if !t.isReady() {
-			return false, nil // a shard is starting, on one side or the other
-		}
-		if p := u.parts[t.name]; p.isBehind() {
-			if t.copied.blocks.refusesWrites() { // the next round takes its final pipeline off
-				return false, r.liftBlocks(ctx, t.name)
-			}
-			err := this.refresh(ctx, r.from, t.name)
-			if err == nil {
-				err = p.catchUp(ctx, this.deadline)
-			}
-			if errors.Is(err, errTimeIsUp) {
-				return false, nil
-			} else if err != nil {
-				return false, fmt.Errorf("%s: %w", t.name, err)
+// catchUp copies the indices in their order.
+func (u *unit) catchUp(ctx context.Context, r *runner, lease changefeed.Lease, this *round, tasks []task) error {
+	for i, t := range tasks {
+		p := u.parts[t.name]
+		switch {
+		case t.copied == nil && i > 0 && !u.parts[tasks[i-1].name].hasAllDocuments():
+			return nil
+		case t.copied == nil:
+			return u.rollOver(ctx, r, this, t)
+		case !t.isReady():
+			return nil // a shard is starting, on one side or the other
+		case !p.isBehind():
+		case t.copied.blocks.refusesWrites(): // the next round takes its final pipeline off
+			return r.liftBlocks(ctx, t.name)
+		default:
+			if err := p.catchUp(ctx, lease, this); err != nil {
+				return fmt.Errorf("%s: %w", t.name, err)
 			}
 		}
 	}
 	u.rolledAt = time.Time{}
-	return true, nil
+	return nil
 }
 
 // rollOver brings the copy of a data stream to a backing index, once the earlier ones are whole.
@@ -148,19 +163,22 @@ func (u *unit) rollOver(ctx context.Context, r *runner, this *round, t task) err
 		} else if newest > t.name {
 			return conflict("the copy of the data stream [%s] has rolled over past [%s]; delete it on %s", t.original.stream, t.name, r.record.Copying())
 		}
-		if err := r.admit(ctx, 0); err != nil {
-			return err
-		}
-		if err := send(ctx, r.to, http.MethodPost, dsl.Object{}, t.original.stream, "_rollover"); err != nil {
+		err = r.withTemplateOf(ctx, t.original, func() error {
+			if err := r.confirm(ctx); err != nil {
+				return err
+			}
+			return send(ctx, r.to, http.MethodPost, dsl.Object{}, t.original.stream, "_rollover")
+		})
+		if err != nil {
 			return err
 		}
 		if u.parts[newest] != nil {
 			continue
 		}
 		// The serving side has dropped this generation.
-		if keys, _, err := sample(ctx, r.to, newest, 1); err != nil {
+		if states, err := catalog.States(ctx, r.to, newest); err != nil {
 			return err
-		} else if len(keys) == 0 {
+		} else if heads := states[newest].Heads; len(heads) > 0 && slices.Max(heads) < 0 {
 			if err := send(ctx, r.to, http.MethodDelete, nil, newest); err != nil {
 				return err
 			}
@@ -169,10 +187,10 @@ func (u *unit) rollOver(ctx context.Context, r *runner, this *round, t task) err
 	return nil
 }
 
-func (u *unit) report(owner string) report {
+func (u *unit) report() report {
 	indices := map[string]progress{}
 	for name, p := range u.parts {
-		indices[name] = p.progress()
+		indices[name] = p.report()
 	}
-	return report{Owner: owner, Indices: indices, AsOf: u.asOf}
+	return report{Indices: indices, AsOf: u.asOf}
 }

@@ -1,29 +1,29 @@
 package mirror
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"time"
 
+	"pplproxy/changefeed"
 	"pplproxy/cluster"
 	"pplproxy/migrate/move/route"
 )
 
 const (
-	// formatVersion covers the work documents and what is set aside.
-	formatVersion = 1
-
-	beatEvery = time.Second
-	// lease is how long a proxy may be silent before the others take its units. It stops writing at half of that.
-	lease = 6 * time.Second
+	// workVersion 2 has the leases of changefeed in place of workers and owners.
+	workVersion  = 2
+	asideVersion = 1
 )
 
 // work is what the proxies of one move tell each other.
 type work struct {
+	changefeed.Leases
 	// Turn is that of the record for which Units hold.
-	Turn    int               `json:"turn"`
-	Workers map[string]worker `json:"workers"`
-	Units   map[string]report `json:"units"`
+	Turn     int                `json:"turn"`
+	Problems map[string]problem `json:"problems,omitempty"` // by proxy
+	Units    map[string]report  `json:"units"`
 	// Copies holds each index's uuid on From and on To. Only such an index is ever deleted.
 	Copies map[string][2]string `json:"copies"`
 	// Floors holds, by uuid, a primary term below which a copy was never written.
@@ -33,20 +33,22 @@ type work struct {
 	Aside           int64 `json:"aside"`
 }
 
-// worker is one proxy.
-type worker struct {
-	Beat int64 `json:"beat"`
-	// Problem is why its last round failed. Failed means that trying again will not help.
-	Problem string `json:"problem,omitempty"`
-	Failed  bool   `json:"failed,omitempty"`
+// problem is why a proxy's last round failed.
+type problem struct {
+	Text string `json:"text"`
+	// Failed means that trying again will not help.
+	Failed bool `json:"failed,omitempty"`
 }
 
 // report is how far a unit has come.
 type report struct {
-	Owner   string              `json:"owner,omitempty"`
 	Indices map[string]progress `json:"indices,omitempty"`
 	// AsOf is the last time at which the copy was known to be whole.
 	AsOf time.Time `json:"as_of,omitzero"`
+}
+
+func (r report) isUntouched() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(r.Indices)), func(p progress) bool { return p.Untouched })
 }
 
 // touched returns a report in which the copies of some indices no longer count as untouched.
@@ -76,11 +78,13 @@ type progress struct {
 }
 
 func workOf(store *route.Store, r route.Record) cluster.Document[work] {
-	return cluster.Document[work]{Cluster: store.Cluster(r.To), Index: route.StateIndex, ID: "work-" + r.ID, Version: formatVersion, New: newWork}
+	return cluster.Document[work]{
+		Cluster: store.Cluster(r.To), Index: route.StateIndex, ID: "work-" + r.ID, Version: workVersion, Oldest: 1, New: newWork,
+	}
 }
 
 func newWork() *work {
-	return &work{Workers: map[string]worker{}, Units: map[string]report{}, Copies: map[string][2]string{}, Floors: map[string]int64{}}
+	return &work{Problems: map[string]problem{}, Units: map[string]report{}, Copies: map[string][2]string{}, Floors: map[string]int64{}}
 }
 
 // reached returns the report that has a shard of an index, and its progress there.
@@ -92,53 +96,46 @@ func (w *work) reached(p *pair, shard int) (report, progress, bool) {
 }
 
 func (w *work) problem() (text string, failed bool) {
-	for _, id := range slices.Sorted(maps.Keys(w.Workers)) {
-		if one := w.Workers[id]; one.Problem != "" && !failed {
-			text, failed = one.Problem, one.Failed
+	for _, proxy := range slices.Sorted(maps.Keys(w.Problems)) {
+		if one := w.Problems[proxy]; w.Beats[proxy] > 0 && !failed {
+			text, failed = one.Text, one.Failed
 		}
 	}
 	return text, failed
 }
 
-// share gives a proxy its part of the units that have no living owner, and forgets those that are gone.
-func (w *work) share(id string, units []string) (taken []string) {
-	maps.DeleteFunc(w.Units, func(key string, r report) bool {
-		_, exists := slices.BinarySearch(units, key)
-		return !exists && r.Owner == id
+// workInTurn is the work document as the proxies of one turn share it.
+type workInTurn struct {
+	document cluster.Document[work]
+	turn     int
+}
+
+func (d workInTurn) enter(w *work) error {
+	if w.Turn > d.turn {
+		return errNotOwner
+	} else if w.Turn < d.turn {
+		w.turn(d.turn)
+	}
+	return nil
+}
+
+// Read implements changefeed.Document.
+func (d workInTurn) Read(ctx context.Context) (*work, error) {
+	w, err := d.document.Read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return w, d.enter(w)
+}
+
+// Update implements changefeed.Document.
+func (d workInTurn) Update(ctx context.Context, change func(*work) error) (*work, error) {
+	return d.document.Update(ctx, func(w *work) error {
+		if err := d.enter(w); err != nil {
+			return err
+		}
+		return change(w)
 	})
-	owned := 0
-	for _, r := range w.Units {
-		if r.Owner == id {
-			owned++
-		}
-	}
-	for _, key := range units {
-		r := w.Units[key]
-		if _, alive := w.Workers[r.Owner]; !alive && owned*len(w.Workers) < len(units) {
-			r.Owner = id
-			w.Units[key], taken = r, append(taken, key)
-			owned++
-		}
-	}
-	return taken
-}
-
-// silences times other proxies' beats by this one's clock, since clocks differ.
-type silences map[string]silence
-
-type silence struct {
-	beat  int64
-	since time.Time
-}
-
-func (s silences) dropSilent(w *work) {
-	for id, other := range w.Workers {
-		if last, seen := s[id]; !seen || last.beat != other.Beat {
-			s[id] = silence{other.Beat, time.Now()}
-		} else if time.Since(last.since) > lease {
-			delete(w.Workers, id)
-		}
-	}
 }
 
 // turn swaps the sides. At a switch they were alike, so what was done on one is the mark on the other.
@@ -152,5 +149,7 @@ func (w *work) turn(to int) {
 		}
 		w.Units[key] = report{Indices: unit.Indices, AsOf: unit.AsOf}
 	}
+	w.Leases = changefeed.Leases{Granted: w.Granted}
+	clear(w.Problems)
 	w.Turn = to
 }

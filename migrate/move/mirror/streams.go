@@ -1,0 +1,167 @@
+package mirror
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"math"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"pplproxy/cluster"
+	"pplproxy/internal/dsl"
+	"pplproxy/internal/indexname"
+)
+
+// A data stream makes its indices from a template, and today's may not fit an earlier generation. The copy then gets a
+// template of that generation for a moment. It is composed of a gate, an empty component template that a switch
+// deletes, so it cannot be put once the copy serves.
+
+// withTemplateOf has create make a backing index like an original.
+func (m *Mirror) withTemplateOf(ctx context.Context, original *index, create func() error) error {
+	// One that a dead proxy has left would shape this generation too.
+	if err := m.dropTemplatesOf(ctx, original.stream); err != nil {
+		return err
+	}
+	simulated, err := m.to.Do(ctx, cluster.Request{Method: http.MethodPost, Path: cluster.Path("_index_template", "_simulate_index", original.stream)})
+	if err != nil {
+		return err
+	}
+	if original.fits(gjson.Get(simulated, "template")) {
+		return create()
+	}
+	gate := strings.ToLower(m.newGateName())
+	if err := change(ctx, m.to, http.MethodPut, dsl.Object{"template": dsl.Object{}}, "_component_template", gate); err != nil {
+		return err
+	}
+	if err = m.confirmUnlessFirst(ctx); err == nil {
+		err = m.putTemplate(ctx, gate, original)
+	}
+	if err == nil {
+		err = create()
+	}
+	return errors.Join(err, m.dropTemplateGate(ctx, gate))
+}
+
+func (m *Mirror) confirmUnlessFirst(ctx context.Context) error {
+	if m.isFirst {
+		return nil
+	}
+	return m.confirm(ctx)
+}
+
+func (m *Mirror) putTemplate(ctx context.Context, gate string, original *index) error {
+	stream, err := get(ctx, m.from, cluster.Path("_data_stream", original.stream))
+	if err != nil {
+		return err
+	}
+	options := dsl.Object{}
+	if field := stream.Get("data_streams.0.timestamp_field.name").Str; field != "@timestamp" {
+		options["timestamp_field"] = dsl.Object{"name": field}
+	}
+	definition, settings := original.definition()
+	delete(settings, "index.hidden")
+	body := dsl.Object{
+		"index_patterns": []string{original.stream}, "data_stream": options, "priority": int64(math.MaxInt64),
+		"composed_of": []string{gate}, "template": definition,
+	}
+	for {
+		err := change(ctx, m.to, http.MethodPut, body, "_index_template", gate)
+		if !cluster.HasStatus(err, http.StatusBadRequest) || m.record.Turn == 0 || !dropNamed(settings, err) {
+			return err
+		}
+	}
+}
+
+// fits reports whether an index made from a template can be changed into this one.
+func (x *index) fits(template gjson.Result) bool {
+	static := append([]string{"index.sort.*", "index.knn", "index.append_only.*"}, textSettings...)
+	given := map[string]string{}
+	flatten("", template.Get("settings"), given)
+	for _, settings := range []map[string]string{given, x.settings} {
+		for key := range settings {
+			if indexname.MatchesAny(static, key) && given[key] != x.settings[key] {
+				return false
+			}
+		}
+	}
+	return isWithin(template.Get("mappings"), x.mappings, false)
+}
+
+func flatten(prefix string, settings gjson.Result, into map[string]string) {
+	for key, setting := range settings.Map() {
+		if setting.IsObject() {
+			flatten(prefix+key+".", setting, into)
+		} else {
+			into[prefix+key] = setting.Raw
+		}
+	}
+}
+
+// isWithin reports whether a mapping has all of another, and nothing more of its fields than further fields.
+func isWithin(part, whole gjson.Result, isField bool) bool {
+	if !part.IsObject() {
+		return !part.Exists() || part.String() == whole.String()
+	}
+	parts, wholes := part.Map(), whole.Map()
+	for key := range wholes {
+		if isField && key != "properties" && !parts[key].Exists() {
+			return false
+		}
+	}
+	for key, inner := range parts {
+		if key != "properties" {
+			if !isWithin(inner, wholes[key], isField) {
+				return false
+			}
+			continue
+		}
+		fields := wholes[key].Map()
+		for name, field := range inner.Map() {
+			if !fields[name].Exists() || !isWithin(field, fields[name], true) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// dropTemplatesOf removes the move's own templates for one data stream.
+func (m *Mirror) dropTemplatesOf(ctx context.Context, stream string) error {
+	templates, err := get(ctx, m.to, cluster.Path("_index_template", strings.ToLower(m.gatePrefix())+"*"))
+	for _, found := range templates.Get("index_templates").Array() {
+		if found.Get("index_template.index_patterns.0").Str == stream {
+			err = errors.Join(err, m.dropTemplateGate(ctx, found.Get("name").Str))
+		}
+	}
+	return err
+}
+
+func (m *Mirror) dropTemplateGates(ctx context.Context) error {
+	isStream := func(x *index) bool { return x.stream != "" }
+	if !slices.ContainsFunc(slices.Collect(maps.Values(m.originals)), isStream) {
+		return nil
+	}
+	gates, err := get(ctx, m.to, cluster.Path("_component_template", strings.ToLower(m.gatePrefix())+"*"))
+	for _, found := range gates.Get("component_templates").Array() {
+		err = errors.Join(err, m.dropTemplateGate(ctx, found.Get("name").Str))
+	}
+	return err
+}
+
+func (m *Mirror) dropTemplateGate(ctx context.Context, gate string) error {
+	err := change(ctx, m.to, http.MethodDelete, nil, "_index_template", gate)
+	if cluster.HasStatus(err, http.StatusBadRequest) { // some versions keep any template that matches a data stream
+		unused := dsl.Object{"index_patterns": []string{gate}, "composed_of": []string{gate}, "priority": int64(math.MaxInt64)}
+		if err = change(ctx, m.to, http.MethodPut, unused, "_index_template", gate); err == nil {
+			err = change(ctx, m.to, http.MethodDelete, nil, "_index_template", gate)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return change(ctx, m.to, http.MethodDelete, nil, "_component_template", gate)
+}
