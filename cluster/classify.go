@@ -123,14 +123,3 @@ func causesOf(err error) (causes []string) {
 	collect(described)
 	return causes
 }
-
-var versionSign = regexp.MustCompile(`current version \[(\d+)\] is higher`)
-
-// HigherVersion returns the version that a write lost against, from the reason of its conflict.
-func HigherVersion(reason string) (string, bool) {
-	found := versionSign.FindStringSubmatch(reason)
-	if found == nil {
-		return "", false
-	}
-	return found[1], true
-}

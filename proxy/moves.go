@@ -3,6 +3,7 @@ package proxy
 import (
 	"cmp"
 	"net/http"
+	"strings"
 	"time"
 
 	"pplproxy/internal/diag"
@@ -38,7 +39,7 @@ func (s *Server) RouteMoves(router *migrate.Router) {
 			if err != nil || patience <= 0 || patience > move.LongestPatience {
 				return nil, diag.New(diag.Semantic, "timeout must be a time such as 30s, and at most %s", move.LongestPatience)
 			}
-			return router.Moves.Switch(r.Context(), name, back, patience)
+			return router.Moves.Switch(r.Context(), name, back, patience, strings.Split(r.URL.Query().Get("ignore"), ",")...)
 		})
 	}
 	s.manage(http.MethodDelete, one, func(r *http.Request, name string) (any, error) {

@@ -19,6 +19,7 @@ func init() {
 	f := &queryFlags{}
 	var spec route.Spec
 	var timeout time.Duration
+	var ignored string
 	parent := &cobra.Command{
 		Use:   "move",
 		Short: "Move live indices to another cluster, and back",
@@ -66,13 +67,16 @@ func init() {
 		return printMoves(reply.Moves...)
 	})
 	for action, short := range map[string]string{"switch": "Have the new cluster serve the indices", "revert": "Have the old cluster serve them again"} {
-		add(action+" NAME", short, name, func(call moveCall) error {
+		flags := add(action+" NAME", short, name, func(call moveCall) error {
 			var status move.Status
-			if err := call(http.MethodPost, "/"+action+"?timeout="+timeout.String(), nil, &status); err != nil {
+			params := url.Values{"timeout": {timeout.String()}, "ignore": {ignored}}
+			if err := call(http.MethodPost, "/"+action+"?"+params.Encode(), nil, &status); err != nil {
 				return err
 			}
 			return printMoves(status)
-		}).Flags().DurationVar(&timeout, "timeout", move.DefaultPatience, "longest wait for the copy to come close")
+		}).Flags()
+		flags.DurationVar(&timeout, "timeout", move.DefaultPatience, "longest wait for the copy to come close")
+		flags.StringVar(&ignored, "ignore", "", "names or patterns of pipelines, scripts and templates to neither copy nor check")
 	}
 	add("delete NAME", "Stop the copying; the indices stay where they are served", name, func(call moveCall) error {
 		return call(http.MethodDelete, "", nil, &struct{}{})

@@ -46,7 +46,10 @@ func TestMigration(t *testing.T) {
 		"move definitions": c.moveDefinitions, "move refusals": c.moveRefusals, "move onto a copy": c.moveOntoACopy,
 		"move a shrunk index": c.moveAShrunkIndex, "move a stream": c.moveAStream, "move a table": c.moveATable, "move deleted keys": c.moveDeletedKeys,
 		"move from a wiped cluster":     c.moveFromAWipedCluster,
-		"verify past a search pipeline": c.verifyPastASearchPipeline,
+		"verify past a search pipeline": c.verifyPastASearchPipeline, "copy what requests name": c.copyWhatRequestsName,
+		"copy redirecting pipelines": c.copyRedirectingPipelines, "copy bytes": c.copyBytes, "copy special indices": c.copySpecialIndices,
+		"copy a changed stream": c.copyAChangedStream, "copy static settings": c.copyStaticSettings, "copy tombstones": c.copyTombstones,
+		"copy large documents": c.copyLargeDocuments,
 	} {
 		t.Run(name, test)
 	}

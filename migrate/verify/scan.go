@@ -59,7 +59,8 @@ func (x *index) scan(ctx context.Context, into chan<- record, read *atomic.Int64
 		return nil
 	}
 	return x.eachShard(ctx, func(ctx context.Context, shard changefeed.Shard) error {
-		newest, err := shard.Search(ctx, dsl.Object{"size": 1, "_source": false, "track_total_hits": true, "sort": dsl.Object{"_seq_no": "desc"}})
+		order := dsl.Object{"_seq_no": dsl.Object{"order": "desc", "unmapped_type": "long"}}
+		newest, err := shard.Search(ctx, dsl.Object{"size": 1, "_source": false, "track_total_hits": true, "sort": order})
 		left := newest.Get("hits.total.value").Int()
 		if err != nil || left == 0 {
 			return err

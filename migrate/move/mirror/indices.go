@@ -102,6 +102,10 @@ func readIndices(ctx context.Context, c *cluster.Cluster, pattern string) (map[s
 
 func (x *index) isTable() bool { return x.engine() != "" }
 
+func (x *index) isAsync() bool {
+	return strings.EqualFold(x.settings["index.translog.durability"], `"async"`)
+}
+
 func (x *index) isAppendOnly() bool { return x.settings["index.append_only.enabled"] == `"true"` }
 
 // obstacle says why an index cannot be copied, or is "".

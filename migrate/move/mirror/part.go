@@ -159,10 +159,10 @@ func (p *part) catchUp(ctx context.Context, lease changefeed.Lease, this *round)
 		reading.Flag = dsl.Terms(primarykey.Marker, true)
 	}
 	from := &source{Index: changefeed.Index{Cluster: p.runner.from, Name: p.name, Reading: reading}, part: p}
-	if !this.hurries {
+	job := changefeed.Job{Lease: lease, Source: from, Target: p, Progress: p.progress, State: p.state, Deadline: this.deadline}
+	if job.Hurry = this.hurries && p.original.isAsync(); !job.Hurry {
 		from.sharesRefresh = this
 	}
-	job := changefeed.Job{Lease: lease, Source: from, Target: p, Progress: p.progress, State: p.state, Deadline: this.deadline, Hurry: this.hurries}
 	for {
 		more, err := p.runner.follower.CatchUp(ctx, job)
 		p.noteWhole()

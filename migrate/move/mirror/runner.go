@@ -168,8 +168,9 @@ func (r *runner) takeTurn(ctx context.Context) time.Duration {
 	if isPassing || ctx.Err() != nil {
 		err = nil
 	}
+	earlier := r.problem
 	r.note(now, err)
-	if now.MayTurn() || err != nil || time.Since(began) > longRound || time.Since(r.publishedAt) >= publishEvery {
+	if now.MayTurn() || r.problem != earlier || time.Since(began) > longRound || time.Since(r.publishedAt) >= publishEvery {
 		r.publish(ctx)
 	}
 	every := roundEvery

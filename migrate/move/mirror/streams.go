@@ -26,11 +26,11 @@ func (m *Mirror) withTemplateOf(ctx context.Context, original *index, create fun
 	if err := m.dropTemplatesOf(ctx, original.stream); err != nil {
 		return err
 	}
-	simulated, err := m.to.Do(ctx, cluster.Request{Method: http.MethodPost, Path: cluster.Path("_index_template", "_simulate_index", original.stream)})
+	template, err := m.templateOnCopy(ctx, original.stream)
 	if err != nil {
 		return err
 	}
-	if original.fits(gjson.Get(simulated, "template")) {
+	if original.fits(template) {
 		return create()
 	}
 	gate := strings.ToLower(m.newGateName())
@@ -44,6 +44,20 @@ func (m *Mirror) withTemplateOf(ctx context.Context, original *index, create fun
 		err = create()
 	}
 	return errors.Join(err, m.dropTemplateGate(ctx, gate))
+}
+
+// templateOnCopy returns what the copy's cluster would make the next index of a data stream from.
+func (m *Mirror) templateOnCopy(ctx context.Context, stream string) (gjson.Result, error) {
+	existing, err := get(ctx, m.to, cluster.Path("_data_stream", stream))
+	if err != nil {
+		return gjson.Result{}, err
+	}
+	path := cluster.Path("_index_template", "_simulate_index", stream) // which fails once the name is taken
+	if name := existing.Get("data_streams.0.template").Str; name != "" {
+		path = cluster.Path("_index_template", "_simulate", name)
+	}
+	simulated, err := m.to.Do(ctx, cluster.Request{Method: http.MethodPost, Path: path})
+	return gjson.Get(simulated, "template"), err
 }
 
 func (m *Mirror) confirmUnlessFirst(ctx context.Context) error {
