@@ -33,6 +33,9 @@ func (c clusters) verifyPastASearchPipeline(t *testing.T) {
 
 func (s *scene) turn(action string) {
 	s.t.Helper()
+	if action == "revert" {
+		s.awaitMove("switched")
+	}
 	s.must(s.proxy.Endpoint, "POST /_pplproxy/moves/~m/"+action, "")
 }
 
@@ -214,7 +217,6 @@ func (c clusters) copyStaticSettings(t *testing.T) {
 	s.must(c.new, "PUT /~b", `{"settings":{`+newer+`}}`)
 	s.must(proxy, "PUT /~a/_doc/2", `{"text":"running"}`)
 	s.must(proxy, "PUT /~b/_doc/1", `{}`)
-	s.awaitMove("switched")
 	s.turn("revert")
 	s.expect(c.old, "GET /~a/_count?q=text:run", "", "count", "1")
 	s.awaitEqual()
