@@ -117,6 +117,7 @@ func (c clusters) copyBytes(t *testing.T) {
 		"{\n  // a line\n  \"n\": 5\n}", "{\r\n\t\"n\": 6\r\n}",
 	}
 	s.must(c.old, "PUT /~a", `{"settings":{"number_of_shards":1}}`)
+	s.must(c.new, "PUT /~a", `{"settings":{"number_of_shards":2}}`)
 	for id, source := range sources {
 		s.must(c.old, fmt.Sprintf("PUT /~a/_doc/%d?routing=r&version=%d&version_type=external", id, id+10), source)
 	}
@@ -130,8 +131,10 @@ func (c clusters) copyBytes(t *testing.T) {
 			t.Errorf("the copy has %q, want %q", got, source)
 		}
 	}
-	s.expect(c.new, "GET /~a/_doc/4?routing=r&_source=false", "", "[_version,_routing]", `[14,"r"]`)
+	s.expect(c.new, "GET /~a/_doc/4?routing=r&stored_fields=_routing", "", "[_version,_routing]", `[14,"r"]`)
+	s.must(c.old, "DELETE /~a/_doc/4?routing=r", "")
 	s.turn("switch")
+	s.expect(c.new, "GET /~a/_doc/4?routing=r", "", "found", "false")
 }
 
 func (c clusters) copySpecialIndices(t *testing.T) {

@@ -9,7 +9,6 @@ import (
 	"net/url"
 	"reflect"
 	"slices"
-	"strconv"
 
 	"github.com/tidwall/gjson"
 
@@ -62,10 +61,11 @@ func fetch(ctx context.Context, c *cluster.Cluster, index string, keys []key, wi
 	if len(keys) == 0 {
 		return nil, nil
 	}
-	reply, err := c.Do(ctx, cluster.Request{
-		Method: http.MethodPost, Path: cluster.Path(index, "_mget"),
-		Query: url.Values{"_source": {strconv.FormatBool(withSources)}}, Body: dsl.Object{"docs": keys},
-	})
+	request := cluster.Request{Method: http.MethodPost, Path: cluster.Path(index, "_mget"), Body: dsl.Object{"docs": keys}}
+	if !withSources {
+		request.Query = url.Values{"stored_fields": {"_routing"}} // which _source=false would leave out
+	}
+	reply, err := c.Do(ctx, request)
 	if failure := gjson.Get(reply, "docs.#(error).error"); err == nil && failure.Exists() {
 		err = fmt.Errorf("read [%s]: %s", index, failure.Get("reason").Str)
 	}

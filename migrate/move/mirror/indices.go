@@ -177,6 +177,11 @@ func (p *pair) history() string {
 	return slices.Min(sides) + slices.Max(sides)
 }
 
+// lineage changes only when either side is another index.
+func (p *pair) lineage() string {
+	return min(p.state.History, p.stateOfCopy.History) + max(p.state.History, p.stateOfCopy.History)
+}
+
 func (p *pair) isReady() bool {
 	return p.copied != nil && p.state.History != "" && p.stateOfCopy.History != ""
 }

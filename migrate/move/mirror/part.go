@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"time"
@@ -18,8 +19,8 @@ type part struct {
 	*changefeed.Journal
 	runner *runner
 	shards []int
-	// startedIn is the history that the numbers belong to.
-	startedIn string
+	// startedIn is the history that the numbers belong to, and startedAs the lineage.
+	startedIn, startedAs string
 	// isNewest is set for the backing index that the copy of a data stream writes to.
 	isNewest bool
 
@@ -41,8 +42,12 @@ type part struct {
 }
 
 func newPart(r *runner, of *pair, shards []int, from progress) *part {
-	p := &part{pair: of, runner: r, shards: shards, startedIn: of.history(), marks: map[int]int64{}}
-	if from.History != p.startedIn {
+	p := &part{pair: of, runner: r, shards: shards, startedIn: of.history(), startedAs: of.lineage(), marks: map[int]int64{}}
+	// Under another primary term all is compared again, but what was accounted for is still no stranger's.
+	hasNewTerm := from.History != p.startedIn && cmp.Or(from.Lineage, from.History) == of.lineage()
+	if hasNewTerm {
+		from = progress{Marks: from.Marks}
+	} else if from.History != p.startedIn {
 		from = progress{}
 	}
 	numberOf := func(numbers map[int]int64, shard int) int64 {
@@ -58,6 +63,9 @@ func newPart(r *runner, of *pair, shards []int, from progress) *part {
 			p.isUnsure = p.isUnsure || (head != p.marks[shard] && !from.Untouched)
 			p.hasUnlisted = p.hasUnlisted || head >= 0
 		}
+	}
+	if hasNewTerm && p.hasUnlisted {
+		p.compareUntil = of.state.Committed
 	}
 	p.Journal = &changefeed.Journal{Dir: r.worker.TempDir}
 	p.resume(func(shard int) int64 { return numberOf(from.Done, shard) }, p.hasUnlisted && !from.Exact)
@@ -136,7 +144,7 @@ func (p *part) hasAllDocuments() bool {
 func (p *part) isBehind() bool { return !p.progress.HasReached(p.state.Heads) }
 
 func (p *part) report() progress {
-	at := progress{History: p.startedIn, Done: map[int]int64{}, Exact: !p.mustCompare(), Marks: maps.Clone(p.marks)}
+	at := progress{History: p.startedIn, Lineage: p.startedAs, Done: map[int]int64{}, Exact: !p.mustCompare(), Marks: maps.Clone(p.marks)}
 	for _, shard := range p.shards {
 		checkpoint := p.progress.Checkpoint(shard)
 		at.Done[shard] = checkpoint.Number

@@ -105,7 +105,11 @@ func (u *unit) prepare(r *runner, tasks []task) (isBehind bool) {
 			continue
 		}
 		if p == nil || p.startedIn != t.history() {
-			p = newPart(r, t.pair, t.shards, u.inherited.Indices[t.name])
+			last := u.inherited.Indices[t.name]
+			if p != nil {
+				last = p.report()
+			}
+			p = newPart(r, t.pair, t.shards, last)
 			u.inherited = u.inherited.touched(t.name) // for a part that replaces this one
 		}
 		p.pair = t.pair

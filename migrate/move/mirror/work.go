@@ -67,6 +67,8 @@ func (r report) touched(indices ...string) report {
 type progress struct {
 	// History is that of both sides. With another, the numbers mean nothing.
 	History string `json:"history"`
+	// Lineage is History without the primary terms, which is what format version 1 had in History.
+	Lineage string `json:"lineage,omitempty"`
 	// Done is, by shard of the serving side, the number up to which documents are copied.
 	Done map[int]int64 `json:"done"`
 	// Exact is set if the deletes up to Done are copied too.
@@ -145,7 +147,7 @@ func (w *work) turn(to int) {
 	}
 	for key, unit := range w.Units {
 		for name, p := range unit.Indices {
-			unit.Indices[name] = progress{History: p.History, Done: p.Marks, Marks: p.Done, Exact: true, Untouched: true}
+			unit.Indices[name] = progress{History: p.History, Lineage: p.Lineage, Done: p.Marks, Marks: p.Done, Exact: true, Untouched: true}
 		}
 		w.Units[key] = report{Indices: unit.Indices, AsOf: unit.AsOf}
 	}
