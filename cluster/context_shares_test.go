@@ -47,7 +47,8 @@ func TestHandlesThatOpenTogetherStayInTheShare(t *testing.T) {
 		defer cancel()
 		for range cap(opened) {
 			go func() {
-				if release, err := s.open(WithContextShare(ctx, "ann", true), "logs", func() (int, error) { <-reply; return 100, nil }); err == nil {
+				send := func() (int, error) { <-reply; return 100, nil }
+				if release, err := s.open(WithContextShare(ctx, "ann", true), "logs", send); err == nil {
 					opened <- release
 				}
 			}()

@@ -26,7 +26,8 @@ type handles struct {
 }
 
 func newHandles() *handles {
-	return &handles{contextShares: newContextShares(), closable: expirable.NewLRU[[sha256.Size]byte, bool](rememberedRights, nil, rightsLifetime)}
+	closable := expirable.NewLRU[[sha256.Size]byte, bool](rememberedRights, nil, rightsLifetime)
+	return &handles{contextShares: newContextShares(), closable: closable}
 }
 
 func rightOf(ctx context.Context, closing Request) [sha256.Size]byte {

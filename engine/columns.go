@@ -30,7 +30,8 @@ func (r *Result) reserveColumns(count int, memory *coordinator.Reservation) erro
 	cellSize := value.Null.Size() + 2*int64(len("null,"))
 	err := memory.Need(int64(count) * int64(len(r.Rows)) * cellSize)
 	if fault, ok := errors.AsType[*diag.Error](err); ok && fault.Code == diag.LimitExceeded {
-		return diag.New(fault.Code, "the data has %d different names, and with a column for each in %d rows, %s", count, len(r.Rows), fault.Message).
+		return diag.New(fault.Code, "the data has %d different names, and with a column for each in %d rows, %s",
+			count, len(r.Rows), fault.Message).
 			Hint("name the columns that you need with fields, keep fewer rows, or raise limits.memory")
 	}
 	return err

@@ -59,3 +59,15 @@ func TestCommentsInDocuments(t *testing.T) {
 		}
 	}
 }
+
+func TestColouredLinesOnBothSides(t *testing.T) {
+	f := newFixture(t)
+	f.node.Load(t, f.prefix+"console", 1, "", []string{
+		`{"line": "job 1 \u001b[32mstarted\u001b[0m"}`, `{"line": "job 2 #033[32mstarted#033[0m"}`, `{"line": "job 3 started"}`,
+	})
+	proxy := f.proxy(t, f.node.URL, "").Uncached()
+	query := "source=" + f.prefix + "console | patterns line method=auto mode=aggregation | fields patterns_field, pattern_count"
+	for _, strategy := range []string{"pattern_script", "pattern_scan"} {
+		equal(t, strategy, proxy.PPL(t, query, "strategy="+strategy).Get("datarows|@ugly").Raw, `[["job <*> started",3]]`)
+	}
+}

@@ -9,7 +9,8 @@ const byteOrderMark = "\uFEFF"
 
 // A line comment after a document need not end in a line break, and then the reply goes on in the same line.
 var trailingCommentEnd = regexp.MustCompile(
-	`[\r\n]|,"(?:sort|fields|highlight|matched_queries|inner_hits|_explanation)":[\[{]|\},\{"_(?:index|id|shard)":|\}\](?:\}|,"status")|\}$`)
+	`[\r\n]|,"(?:sort|fields|highlight|matched_queries|inner_hits|_explanation)":[\[{]|` +
+		`\},\{"_(?:index|id|shard)":|\}\](?:\}|,"status")|\}$`)
 
 // WithoutComments returns a cluster's reply, or one document, as plain JSON. A cluster accepts comments and a
 // byte-order mark in a document, and repeats them in _source. All else stays byte for byte.

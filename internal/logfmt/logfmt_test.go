@@ -17,16 +17,20 @@ func flat(line string, separators Separators) (all []string) {
 
 func TestPairs(t *testing.T) {
 	for line, want := range map[string][]string{
-		"app.io/tier=web tier=db k8s:ns=a tags[0]=x count#hits=2": {"app.io/tier", "web", "tier", "db", "k8s:ns", "a", "tags[0]", "x", "count#hits", "2"},
-		"ชื่อ=น้ำ 完成，用户=王\u3000次数=2":                              {"ชื่อ", "น้ำ", "用户", "王", "次数", "2"},
-		"a=1\x1fb=2\x00c=Jean\u00a0Luc":                           {"a", "1", "b", "2", "c", "Jean\u00a0Luc"},
-		"\x1b[36mlevel\x1b[0m=\x1b[1minfo\x1b[0m":                 {"level", "info"},
-		`"my key"=1 empty= b64=YQ== url=/a?b=c&d=e face=:)`:       {"my key", "1", "empty", "", "b64", "YQ==", "url", "/a?b=c&d=e", "face", ":)"},
-		"got User(id=3, f=g(x)), [n=1;m=2] if a <= b":             {"id", "3", "f", "g(x)", "n", "1", "m", "2"},
-		`a="x\/y \ud83d\ude00" b="\x41\n" c="C:\Users"`:           {"a", "x/y 😀", "b", "A\n", "c", `C:\Users`},
-		`a='it's so' b='tis c=1`:                                  {"a", "it's so", "b", "'tis", "c", "1"},
-		`dir="C:\tmp\" n=1`:                                       {"dir", `C:\tmp\`, "n", "1"},
-		`n=1 msg="cut at user=bo`:                                 {"n", "1", "msg", "cut at user=bo"},
+		"app.io/tier=web tier=db k8s:ns=a tags[0]=x count#hits=2": {
+			"app.io/tier", "web", "tier", "db", "k8s:ns", "a", "tags[0]", "x", "count#hits", "2",
+		},
+		"ชื่อ=น้ำ 完成，用户=王\u3000次数=2":              {"ชื่อ", "น้ำ", "用户", "王", "次数", "2"},
+		"a=1\x1fb=2\x00c=Jean\u00a0Luc":           {"a", "1", "b", "2", "c", "Jean\u00a0Luc"},
+		"\x1b[36mlevel\x1b[0m=\x1b[1minfo\x1b[0m": {"level", "info"},
+		`"my key"=1 empty= b64=YQ== url=/a?b=c&d=e face=:)`: {
+			"my key", "1", "empty", "", "b64", "YQ==", "url", "/a?b=c&d=e", "face", ":)",
+		},
+		"got User(id=3, f=g(x)), [n=1;m=2] if a <= b":   {"id", "3", "f", "g(x)", "n", "1", "m", "2"},
+		`a="x\/y \ud83d\ude00" b="\x41\n" c="C:\Users"`: {"a", "x/y 😀", "b", "A\n", "c", `C:\Users`},
+		`a='it's so' b='tis c=1`:                        {"a", "it's so", "b", "'tis", "c", "1"},
+		`dir="C:\tmp\" n=1`:                             {"dir", `C:\tmp\`, "n", "1"},
+		`n=1 msg="cut at user=bo`:                       {"n", "1", "msg", "cut at user=bo"},
 	} {
 		if got := flat(line, Separators{}); !slices.Equal(got, want) {
 			t.Errorf("%q gives %q, want %q", line, got, want)

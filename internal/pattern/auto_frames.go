@@ -41,7 +41,8 @@ var (
 	typeAtEnd    = regexp.MustCompile(`\((\p{Lu}[\w:]*)\)$`)
 	numbering    = regexp.MustCompile(`(:\d+)+$|\$\$Lambda.*|\$\d+|::h[0-9a-f]{16}$|<0x\w+>`)
 	generated    = regexp.MustCompile(`(Accessor|\$Proxy|CGLIB\$\$|\$\$)[0-9a-f]+`)
-	runtimeFrame = regexp.MustCompile(`^(?:runtime[./]|debug\.(?:Print)?Stack$|(?:<|<\w+ as )?(?:std|core|alloc)::|_*rust_|__rustc|__GI_|(?:abort|raise)$)`)
+	runtimeFrame = regexp.MustCompile(`^(?:runtime[./]|debug\.(?:Print)?Stack$|(?:<|<\w+ as )?(?:std|core|alloc)::|` +
+		`_*rust_|__rustc|__GI_|(?:abort|raise)$)`)
 )
 
 func frameAt(line, next traceLine) (frame, bool) {

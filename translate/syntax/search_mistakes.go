@@ -59,7 +59,8 @@ func (p *parser) refuseMistakenWord() {
 	case p.at("```"):
 		refuse("three backticks start no comment or block here", "write a comment as /* text */")
 	case p.at("`"):
-		refuse("a name in backticks is no search term, and there are no macros", "write out the macro's text, or compare the field: `name`=value")
+		refuse("a name in backticks is no search term, and there are no macros",
+			"write out the macro's text, or compare the field: `name`=value")
 	case word == "" || p.at(`\"`):
 	case word[0] == '#' || strings.HasPrefix(word, "--"):
 		refuse(word+" starts no comment here", "write a comment as /* text */, or after // to the end of the line")
