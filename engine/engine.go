@@ -56,7 +56,7 @@ type Middleware func(ctx context.Context, q *Query, next Answerer) (*Result, err
 
 // New returns an engine that reads from the upstream with default settings.
 func New(known *catalog.Catalog, pool *coordinator.Pool) *Engine {
-	e := &Engine{Clusters: known.Clusters, Catalog: known, Reads: &read.Clusters{Catalog: known}, Pool: pool}
+	e := &Engine{Clusters: known.Clusters, Catalog: known, Reads: read.NewClusters(known), Pool: pool}
 	e.Settings = func(context.Context) (settings.Settings, error) { return settings.Defaults(), nil }
 	e.Tables = func(ctx context.Context, patterns []string) ([]*schema.Table, error) {
 		table, err := known.Table(ctx, "", strings.Join(patterns, ","))

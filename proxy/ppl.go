@@ -118,7 +118,10 @@ func (x *exchange) run() (err error) {
 	defer timer.Stop()
 	x.timeout, x.progress = timeout, func() { timer.Reset(timeout) }
 	if err := x.answer(ctx); err != nil {
-		return cmp.Or(context.Cause(ctx), err)
+		if cause := context.Cause(ctx); cause != nil && !errors.Is(err, cause) {
+			return cause
+		}
+		return err
 	}
 	return nil
 }

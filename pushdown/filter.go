@@ -63,6 +63,22 @@ func (p *Planner) match(s *Search, condition plan.Expr) (match, bool) {
 	return all, len(queries) > 0
 }
 
+// settled returns a query for at least the documents that pass, whatever the guards find.
+func (m match) settled() (dsl.Object, bool) {
+	queries := []dsl.Object{m.query}
+	for _, g := range m.guards {
+		switch {
+		case g.Gap != nil && g.Gap.Longest == 0:
+			queries = append(queries, g.Gap.Candidates())
+		case g.Gap == nil && g.Query != nil:
+			queries = append(queries, g.Query)
+		default:
+			return nil, false
+		}
+	}
+	return dsl.Any(queries...), true
+}
+
 // fit says how much of a condition the searches under a node have taken.
 type fit int
 
@@ -151,8 +167,8 @@ func (p *Planner) addFilter(s *Search, condition plan.Expr) (plan.Node, fit) {
 		next.Logical, how = s.Logical, prefiltered
 	}
 	next.Filters, next.Guards = append(next.Filters, m.query), append(next.Guards, m.guards...)
-	if len(m.guards) == 0 {
-		next.Settled = append(slices.Clip(next.Settled), m.query)
+	if settled, ok := m.settled(); ok {
+		next.Settled = append(slices.Clip(next.Settled), settled)
 	}
 	return next, how
 }
@@ -162,6 +178,8 @@ func (p *Planner) addFilter(s *Search, condition plan.Expr) (plan.Node, fit) {
 type Guard struct {
 	Feature Feature
 	Query   dsl.Object
+	// Confirm, if set, is a costlier query that must match too. It is sent only if Query does.
+	Confirm dsl.Object
 	// Maskable, in place of a query, is a keyword that must not be masked for the caller.
 	Maskable string
 	// Gap is what the index must not have left out. Query is then set only if it is cheap.

@@ -2,13 +2,15 @@ package pushdown
 
 import (
 	"cmp"
+	"slices"
+
 	"pplproxy/internal/dsl"
 	"pplproxy/internal/schema"
 )
 
 var (
-	// WholeArrays is the trust that a document whose keyword has some value has them all.
-	WholeArrays = NewFeature("wholeArrays", Rule)
+	// wholeArrays is the trust that a document whose keyword has some value has them all.
+	wholeArrays = NewFeature("wholeArrays", Rule)
 	// lateFields is the use of a field that documents may be older than.
 	lateFields = NewFeature("lateFields", Rule)
 )
@@ -20,9 +22,14 @@ type Gap struct {
 	// Longest is the ignore_above, or 0. Late is set if documents may be older than the mapping.
 	Longest int
 	Late    bool
-	// Lacking matches the documents with no indexed value. If Exact, only those with one in _source.
-	Lacking dsl.Object
-	Exact   bool
+	// Present and Lacking match the documents with some indexed value and with none. If Exact,
+	// Lacking matches only those with a value in _source.
+	Present, Lacking dsl.Object
+	Exact            bool
+	// Counted is set if a script can count a document's indexed values.
+	Counted bool
+	// Unprovable is set for a sub-field that a look at all fields does not check for older documents.
+	Unprovable bool
 	// Within matches the indices that are meant, and Scripts is set if _source may be looked at.
 	Within  dsl.Object
 	Scripts bool
@@ -30,65 +37,122 @@ type Gap struct {
 
 // lateGuards returns the guards under which a field was mapped before its documents were written.
 func (x indexed) lateGuards() ([]Guard, bool) {
-	if !x.Late || x.Origin != schema.InSource || x.field.NestedIn != "" || !x.planner.Allows(Script) {
-		return nil, x.planner.Allows(lateFields.Of(x.field.Path))
-	}
-	path := cmp.Or(x.Keyword, x.field.Path)
-	return x.gapGuards(lateFields.Of(x.field.Path), &Gap{Indexed: path, Lacking: dsl.Not(dsl.Exists(path))})
-}
-
-func (x indexed) gapGuards(feature Feature, gap *Gap) ([]Guard, bool) {
-	gap.Source, gap.Late, gap.Within, gap.Scripts = cmp.Or(x.Source, x.field.Path), x.Late, dsl.MatchAll(), x.planner.Allows(Script)
-	if len(x.field.Mappings) > 1 {
-		gap.Within = dsl.InIndices(x.field.IndicesOf(x.position))
-	}
-	switch {
-	case x.planner.SourceBudget < 0:
+	if !x.Late || x.Origin != schema.InSource {
 		return nil, true
-	case !x.planner.Allows(feature) || (!gap.Exact && (x.field.NestedIn != "" || !gap.Scripts)):
-		return nil, false
-	case x.field.NestedIn != "":
-		return []Guard{{Feature: feature, Query: dsl.All(gap.Within, dsl.Nested(x.field.NestedIn, gap.Lacking))}}, true
-	case gap.Exact:
-		return []Guard{{Feature: feature, Gap: gap, Query: gap.Missing()}}, true
 	}
-	return []Guard{{Feature: feature, Gap: gap}}, true
+	return x.gapGuards(lateFields.Of(x.field.Path), &Gap{Indexed: x.field.Path, Lacking: dsl.Not(x.has(x.field.Path))})
 }
 
-// Missing matches the documents whose value the index lacks altogether.
+// has matches the documents with an indexed value at a path.
+func (x indexed) has(path string) dsl.Object { return dsl.Nested(x.field.NestedIn, dsl.Exists(path)) }
+
+// inOwnIndices matches the indices that map the field as x does.
+func (x indexed) inOwnIndices() dsl.Object {
+	if len(x.field.Mappings) > 1 {
+		return dsl.InIndices(x.field.IndicesOf(x.position))
+	}
+	return dsl.MatchAll()
+}
+
+// gapGuards completes a gap of which Indexed, Longest, Lacking and Exact are given.
+func (x indexed) gapGuards(feature Feature, gap *Gap) ([]Guard, bool) {
+	if x.planner.SourceBudget < 0 {
+		return nil, true
+	}
+	if !x.planner.Allows(feature) {
+		return nil, false
+	}
+	gap.Source = cmp.Or(x.Source, x.field.Path)
+	gap.Late = x.Late
+	gap.Present = x.has(gap.Indexed)
+	gap.Counted = x.field.NestedIn == "" && !x.Normalized && (x.DocValues || x.IsText())
+	gap.Within = x.inOwnIndices()
+	gap.Scripts = x.planner.Allows(Script)
+	if parent := x.table.Field(gap.Source); parent != nil && x.field.SubField {
+		gap.Unprovable = slices.ContainsFunc(parent.Mappings, func(m schema.Mapping) bool { return !m.IsText() })
+	}
+	guard := Guard{Feature: feature, Gap: gap}
+	if gap.Exact && !gap.OnlyPartial() {
+		guard.Query = gap.Missing()
+	}
+	if gap.Exact && gap.Longest == 0 {
+		guard.Gap = nil
+	}
+	return []Guard{guard}, true
+}
+
+// OnlyPartial reports whether documents with no indexed value are left to something else.
+func (g *Gap) OnlyPartial() bool { return g.Lacking["match_none"] != nil }
+
+// WithoutMissing returns the gap for a search that finds the documents with no indexed value by itself.
+func (g *Gap) WithoutMissing() *Gap {
+	partial := *g
+	partial.Lacking = dsl.MatchNone()
+	return &partial
+}
+
+// Candidates matches, without reading _source, at least the documents that have the gap.
+func (g *Gap) Candidates() dsl.Object {
+	switch {
+	case g.Longest == 0:
+		return dsl.All(g.Within, g.Lacking)
+	case g.Exact:
+		return dsl.All(g.Within, dsl.Any(g.Present, g.Lacking))
+	}
+	return g.Within
+}
+
+// Missing matches the documents whose value the index lacks altogether. Without scripts, it matches all that may.
 func (g *Gap) Missing() dsl.Object {
-	if g.Exact {
+	switch {
+	case g.OnlyPartial():
+		return dsl.MatchNone()
+	case g.Exact || !g.Scripts:
 		return dsl.All(g.Within, g.Lacking)
 	}
-	return g.holding(g.Lacking, 0)
+	return holding(dsl.All(g.Within, g.Lacking), dsl.Object{"path": g.Source})
 }
 
 // Partial matches the documents of which the index has some items, and has left out a long one.
+// Without scripts, it matches all that may.
 func (g *Gap) Partial() dsl.Object {
-	if g.Longest == 0 || !g.Scripts {
+	candidates := dsl.All(g.Within, g.Present)
+	switch {
+	case g.Longest == 0:
 		return dsl.MatchNone()
+	case !g.Scripts:
+		return candidates
+	case g.Counted: // which also finds what an earlier, lower limit left out
+		return holding(candidates, dsl.Object{"path": g.Source, "beyond": g.Indexed})
 	}
-	return g.holding(dsl.Exists(g.Indexed), g.Longest+1)
+	return holding(candidates, dsl.Object{"path": g.Source, "longerThan": g.Longest})
 }
 
-// holding looks in the _source of candidates for a value of at least some length.
-func (g *Gap) holding(candidates dsl.Object, length int) dsl.Object {
+// holding looks in the _source of candidates for the values that the params of hasValueScript describe.
+func holding(candidates, params dsl.Object) dsl.Object {
 	return dsl.Object{"function_score": dsl.Object{
-		"query": dsl.All(g.Within, candidates), "boost_mode": "replace", "min_score": 1,
-		"script_score": dsl.Object{"script": dsl.Object{"source": hasValueScript, "params": dsl.Object{"path": g.Source, "length": length}}},
+		"query": candidates, "boost_mode": "replace", "min_score": 1,
+		"script_score": dsl.Object{"script": dsl.Object{"source": hasValueScript, "params": params}},
 	}}
 }
 
-// hasValueScript scores 1 if _source has such a value at params.path, however it is written.
-const hasValueScript = `boolean has(def v, String path, int length) {
-  if (v instanceof List) { for (def item : v) { if (has(item, path, length)) return true; } return false; }
-  if (path.isEmpty()) return v != null && v.toString().length() >= length;
-  if (!(v instanceof Map)) return false;
-  for (def member : v.entrySet()) {
-    String key = member.getKey();
-    if (path == key && has(member.getValue(), '', length)) return true;
-    if (path.startsWith(key + '.') && has(member.getValue(), path.substring(key.length() + 1), length)) return true;
+// hasValueScript scores 1 if _source has a value at params.path, however it is written. If given,
+// it must be longerThan a length or among some texts, or there must be more than a field that it is beyond has.
+const hasValueScript = `void collect(def v, String path, Set found) {
+  if (v instanceof List) { for (def item : v) collect(item, path, found); }
+  else if (path.isEmpty()) { if (v != null) found.add(v.toString()); }
+  else if (v instanceof Map) {
+    for (def member : v.entrySet()) {
+      String key = member.getKey();
+      if (path == key) { collect(member.getValue(), '', found); }
+      else if (path.startsWith(key + '.')) { collect(member.getValue(), path.substring(key.length() + 1), found); }
+    }
   }
-  return false;
 }
-return has(params._source, params.path, params.length) ? 1 : 0;`
+Set found = new HashSet();
+collect(params._source, params.path, found);
+if (params.beyond != null) return found.size() > 1 && found.size() > doc[params.beyond].size() ? 1 : 0;
+for (String text : found) {
+  if ((params.longerThan == null || text.length() > params.longerThan) && (params.among == null || params.among.contains(text))) return 1;
+}
+return 0;`

@@ -1,7 +1,6 @@
 package pushdown
 
 import (
-	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -122,14 +121,18 @@ func (p *Planner) lookUp(s *Search, f *schema.Field, find func(indexed) lookup) 
 
 // unlessLate allows for documents that were written before the field was mapped.
 func (x indexed) unlessLate(found lookup) lookup {
-	if !x.Late || found.possibly["match_all"] != nil || (len(found.guards) > 0 && found.exact) {
+	covered := slices.ContainsFunc(found.guards, func(g Guard) bool { return g.Gap != nil && !g.Gap.OnlyPartial() })
+	if !x.Late || found.possibly["match_all"] != nil || covered {
 		return found
 	}
 	if guards, ok := x.lateGuards(); ok {
 		found.guards = append(found.guards, guards...)
 		return found
 	}
-	return lookup{surely: found.surely, possibly: dsl.Any(found.possibly, dsl.Not(dsl.Exists(cmp.Or(x.Keyword, x.field.Path)))), guards: found.guards}
+	if x.field.NestedIn != "" { // the nested objects themselves may be missing
+		return lookup{surely: found.surely, possibly: dsl.MatchAll()}
+	}
+	return lookup{surely: found.surely, possibly: dsl.Any(found.possibly, dsl.Not(dsl.Exists(x.field.Path))), guards: found.guards}
 }
 
 // byConstant looks a constant_keyword up as a keyword that every document has.

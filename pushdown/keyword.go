@@ -1,6 +1,7 @@
 package pushdown
 
 import (
+	"cmp"
 	"slices"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -40,7 +41,35 @@ func (x indexed) oneOfTexts(constants []value.Value) lookup {
 	case mayBeIgnored:
 		return x.overKeyword(dsl.Terms(x.Keyword, terms...))
 	}
-	return exactly(dsl.Terms(x.Keyword, terms...))
+	return x.unlessOlderThanKeyword(dsl.Terms(x.Keyword, terms...), constants)
+}
+
+// lateKeywords is the use of a keyword sub-field that documents may be older than.
+var lateKeywords = NewFeature("lateKeywords", Rule)
+
+// unlessOlderThanKeyword makes a lookup of a query for some short texts. A document that was written
+// before the sub-field was added, or its ignore_above raised, has their words and not the keyword.
+func (x indexed) unlessOlderThanKeyword(query dsl.Object, texts []value.Value) lookup {
+	text := x.textOfKeyword()
+	if text == "" || x.Origin != schema.InSource || x.planner.SourceBudget < 0 || query["match_none"] != nil {
+		return exactly(query)
+	}
+	older := dsl.All(dsl.Exists(text), dsl.Not(dsl.Exists(x.Keyword)))
+	if x.IsText() {
+		older = dsl.All(older, x.withWordsOf(texts).possibly)
+	}
+	guard := Guard{Feature: lateKeywords.Of(x.Keyword), Query: dsl.All(x.inOwnIndices(), dsl.Nested(x.field.NestedIn, older))}
+	if !x.planner.Allows(guard.Feature) {
+		return lookup{surely: query, possibly: dsl.Any(query, older)}
+	}
+	if x.planner.Allows(Script) {
+		among := make([]string, len(texts))
+		for i, v := range texts {
+			among[i] = v.Text()
+		}
+		guard.Confirm = holding(guard.Query, dsl.Object{"path": cmp.Or(x.Source, text), "among": among})
+	}
+	return lookup{surely: query, possibly: query, exact: true, guards: []Guard{guard}}
 }
 
 // withWordsOf narrows a text field's documents: equal text has the same words.
@@ -71,12 +100,14 @@ func (x indexed) overKeyword(query dsl.Object) lookup {
 	if query["exists"] != nil {
 		return lookup{surely: query, possibly: dsl.MatchAll()}
 	}
-	if !x.planner.Allows(WholeArrays.Of(x.Keyword)) {
+	// What is left is that no long item stands beside a short one.
+	if x.IgnoreAbove > 0 {
+		guards, ok = x.gapGuards(wholeArrays.Of(x.Keyword), &Gap{Indexed: x.Keyword, Longest: x.IgnoreAbove, Lacking: dsl.MatchNone(), Exact: true})
+	}
+	if (x.IgnoreAbove > 0 && !ok) || x.field.NestedIn != "" {
 		return lookup{surely: query, possibly: dsl.MatchAll()}
 	}
-	// What is left is that no long item stands beside a short one.
 	lacking, _ := x.lackingKeyword()
-	guards, _ = x.gapGuards(WholeArrays.Of(x.Keyword), &Gap{Indexed: x.Keyword, Longest: x.IgnoreAbove, Lacking: dsl.MatchNone(), Exact: true})
 	return lookup{surely: query, possibly: dsl.Any(query, lacking), guards: guards}
 }
 
@@ -85,26 +116,31 @@ var wholeKeywords = NewFeature("wholeKeywords", Rule)
 
 // keywordGuards returns the guards under which x.Keyword holds every value.
 func (x indexed) keywordGuards() ([]Guard, bool) {
-	if x.IgnoreAbove == 0 || (x.Origin == schema.InDocValues && !x.Normalized) {
+	lacking, exact := x.lackingKeyword()
+	if (x.IgnoreAbove == 0 && !exact && !x.IsText()) || (x.Origin == schema.InDocValues && !x.Normalized) {
 		return x.lateGuards()
 	}
-	lacking, exact := x.lackingKeyword()
 	return x.gapGuards(wholeKeywords.Of(x.Keyword), &Gap{Indexed: x.Keyword, Longest: x.IgnoreAbove, Lacking: lacking, Exact: exact})
 }
 
-// lackingKeyword matches the documents whose value ignore_above left out. Without
-// a text field to compare with it is not exact: it matches those with no value too.
+// lackingKeyword matches the documents whose value the keyword lacks. Without a text
+// field to compare with it is not exact: it matches those with no value too.
 func (x indexed) lackingKeyword() (query dsl.Object, exact bool) {
-	lacking, text := dsl.Not(dsl.Exists(x.Keyword)), x.field.Path
-	if x.Late {
-		return lacking, false
+	text := x.textOfKeyword()
+	if x.Late || text == "" {
+		return dsl.Not(x.has(x.Keyword)), false
 	}
-	if !x.IsText() {
-		parent := x.table.Field(x.Source)
-		if parent == nil || len(parent.Mappings) > 1 || !parent.Mappings[0].IsText() || !parent.Mappings[0].Indexed {
-			return lacking, false
-		}
-		text = parent.Path
+	return dsl.Nested(x.field.NestedIn, dsl.All(dsl.Exists(text), dsl.Not(dsl.Exists(x.Keyword)))), true
+}
+
+// textOfKeyword returns the indexed text field of which x.Keyword is a sub-field, or "".
+func (x indexed) textOfKeyword() string {
+	if x.IsText() {
+		return x.field.Path
 	}
-	return dsl.All(dsl.Exists(text), lacking), true
+	parent := x.table.Field(x.Source)
+	if parent == nil || len(parent.Mappings) > 1 || !parent.Mappings[0].IsText() || !parent.Mappings[0].Indexed {
+		return ""
+	}
+	return parent.Path
 }

@@ -33,7 +33,7 @@ type Search struct {
 
 	Filters []dsl.Object
 	Guards  []Guard
-	// Settled are those of filters that are right whatever the guards find.
+	// Settled match at least the documents that pass the filters, whatever the guards find.
 	Settled []dsl.Object
 	// Order comes before the table's own row order. Its keys are inlined.
 	Order []plan.SortKey

@@ -13,6 +13,7 @@ import (
 	"pplproxy/internal/regex"
 	"pplproxy/proxy"
 	"pplproxy/pushdown/read"
+	"pplproxy/pushdown/read/gaps"
 	"pplproxy/translate/syntax"
 )
 
@@ -37,6 +38,9 @@ func wireLimits(_ context.Context, a *app) error {
 		return fmt.Errorf("limits.source_check must be one of %s, not %q", strings.Join(engine.SourceChecks, ", "), c.SourceCheck)
 	}
 	a.engine.SourceCheck, a.engine.SourceBudget = c.SourceCheck, int64(c.SourceBudget)
+	proofs := &gaps.Store{Index: c.ProofIndex, Secret: c.ProofSecret}
+	a.engine.Reads.Gaps.Store = proofs
+	a.atExit = append(a.atExit, proofs.Wait)
 	a.engine.Compilations = c.Compilations
 	if c.SpillSize == 0 {
 		a.engine.Pool.SpillSize = freeDisk(cmp.Or(c.SpillDir, os.TempDir())) / 2

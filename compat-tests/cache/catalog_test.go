@@ -88,7 +88,7 @@ func TestALongListOfSources(t *testing.T) {
 }
 
 func TestWhatTheIndexLacksIsFoundWheneverItIsWritten(t *testing.T) {
-	f := setUp(t, "admin", "limits.source_budget: 50")
+	f := setUp(t, "admin", "limits.source_budget: 50\nlimits.source_check: budget")
 	f.direct(http.MethodPut, "/~a", `{"settings": {"number_of_shards": 2}, "mappings": {"dynamic": false, "properties": {"tag": {"type": "keyword", "ignore_above": 5}}}}`)
 	write := func(document string) { f.direct(http.MethodPost, "/~a/_doc?refresh=true", document) }
 	write(`{"tag": "ok", "late": 1}`)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"hash/maphash"
+	"iter"
 	"slices"
 	"strings"
 	"unique"
@@ -112,6 +113,23 @@ func (l *Layout) property(path string) (property, bool) {
 		return property{}, false
 	}
 	return l.properties[l.byPath[at]].Value(), true
+}
+
+// Maps reports whether the layout has a field at a path.
+func (l *Layout) Maps(path string) bool {
+	_, mapped := l.property(path)
+	return mapped
+}
+
+// Paths yields the path of each field that is no object.
+func (l *Layout) Paths() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for _, handle := range l.properties {
+			if p := handle.Value(); p.definition != 0 && !yield(p.path) {
+				return
+			}
+		}
+	}
 }
 
 // mayHold reports whether a path that the layout does not map may be in _source.

@@ -264,5 +264,14 @@ func (r *dedupReader) guardsOf(strategy pushdown.Feature) []pushdown.Guard {
 	case collapseStrategy:
 		return r.keyGuards()
 	}
-	return slices.DeleteFunc(r.keyGuards(), func(g pushdown.Guard) bool { return g.Query != nil })
+	var needed []pushdown.Guard
+	for _, g := range r.keyGuards() {
+		switch {
+		case g.Query == nil:
+			needed = append(needed, g)
+		case g.Gap != nil:
+			needed = append(needed, pushdown.Guard{Feature: g.Feature, Gap: g.Gap.WithoutMissing()})
+		}
+	}
+	return needed
 }

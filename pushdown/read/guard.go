@@ -15,6 +15,7 @@ import (
 	"pplproxy/internal/dsl"
 	"pplproxy/plan"
 	"pplproxy/pushdown"
+	"pplproxy/pushdown/read/gaps"
 )
 
 // allGuards returns the search's guards and extra ones, each once.
@@ -28,10 +29,10 @@ func (s source) allGuards(extra []pushdown.Guard) []pushdown.Guard {
 	return distinct
 }
 
-// guardRequest looks for one offending document among those that the search could read.
+// guardRequest looks for one offending document among those that the search could read. For a gap, it shows the candidates.
 func (s source) guardRequest(g pushdown.Guard) dsl.Object {
 	if g.Gap != nil {
-		g.Query = g.Gap.Missing()
+		g.Query = g.Gap.Candidates()
 	}
 	return dsl.Object{"size": 0, "terminate_after": 1, "query": dsl.All(append(slices.Clip(s.Settled), g.Query)...)}
 }
@@ -54,15 +55,13 @@ func (s source) guardRequests(extra []pushdown.Guard) []any {
 // global aggregation, which visits every document and prevents an early stop.
 func (s source) guarded(ctx context.Context, extra []pushdown.Guard, open func(context.Context) (plan.Rows, error)) (plan.Rows, error) {
 	attempt, cancel := context.WithCancel(ctx)
-	guards := s.allGuards(extra)
-	tripped, failures := make([]pushdown.Feature, len(guards)), make([]error, len(guards))
+	groups := inOneCheck(s.allGuards(extra))
+	tripped, failures := make([][]pushdown.Feature, len(groups)), make([]error, len(groups))
 	var checks sync.WaitGroup
-	for i, g := range guards {
+	for i, guards := range groups {
 		checks.Go(func() {
 			defer diag.Recover(&failures[i])
-			var trips bool
-			if trips, failures[i] = s.trips(ctx, g); trips {
-				tripped[i] = g.Feature
+			if tripped[i], failures[i] = s.tripped(ctx, guards); len(tripped[i]) > 0 {
 				cancel()
 			}
 		})
@@ -70,8 +69,8 @@ func (s source) guarded(ctx context.Context, extra []pushdown.Guard, open func(c
 	rows, err := open(attempt)
 	checks.Wait()
 	failure := errors.Join(failures...)
-	if tripped = slices.DeleteFunc(tripped, func(f pushdown.Feature) bool { return f == "" }); len(tripped) > 0 {
-		failure = unusable("a guard found documents for which the request would be wrong", tripped...)
+	if features := slices.Concat(tripped...); len(features) > 0 {
+		failure = unusable("a guard found documents for which the request would be wrong", features...)
 	}
 	if err == nil && failure == nil {
 		return plan.OnClose(rows, cancel), nil
@@ -83,19 +82,44 @@ func (s source) guarded(ctx context.Context, extra []pushdown.Guard, open func(c
 	return nil, cmp.Or(failure, err)
 }
 
-// trips also holds for a guard that the cluster will not run, such as a script.
-func (s source) trips(ctx context.Context, g pushdown.Guard) (tripped bool, err error) {
-	if g.Maskable != "" {
-		tripped, err = s.isMasked(ctx, g.Maskable)
-	} else if g.Gap != nil {
-		tripped, err = s.hasGap(ctx, g.Gap)
-	} else {
-		tripped, err = s.finds(ctx, s.guardRequest(g))
+// inOneCheck groups guards: all gaps are looked for together, and each other guard alone.
+func inOneCheck(guards []pushdown.Guard) [][]pushdown.Guard {
+	withGap, others := plan.Partition(guards, func(g pushdown.Guard) bool { return g.Gap != nil })
+	groups := slices.Collect(slices.Chunk(others, 1))
+	if len(withGap) > 0 {
+		groups = append(groups, withGap)
+	}
+	return groups
+}
+
+// tripped also lists the guards that the cluster will not run, such as a script.
+func (s source) tripped(ctx context.Context, guards []pushdown.Guard) (features []pushdown.Feature, err error) {
+	var all bool
+	var found []*pushdown.Gap
+	switch g := guards[0]; {
+	case g.Gap != nil:
+		search := gaps.Search{Table: s.Table, Filters: s.Settled, Budget: s.budget}
+		for _, g := range guards {
+			search.Gaps = append(search.Gaps, g.Gap)
+		}
+		found, err = s.gaps.Find(ctx, search)
+	case g.Maskable != "":
+		all, err = s.isMasked(ctx, g.Maskable)
+	default:
+		if all, err = s.finds(ctx, s.guardRequest(g)); all && g.Confirm != nil {
+			all, err = s.finds(ctx, s.guardRequest(pushdown.Guard{Query: g.Confirm}))
+		}
 	}
 	if _, refused := errors.AsType[*cluster.Error](err); refused {
-		return true, nil
+		all = true
+		err = nil
 	}
-	return tripped, err
+	for _, g := range guards {
+		if all || slices.Contains(found, g.Gap) {
+			features = append(features, g.Feature)
+		}
+	}
+	return features, err
 }
 
 func (s source) finds(ctx context.Context, body dsl.Object) (bool, error) {

@@ -16,13 +16,20 @@ import (
 	"pplproxy/cluster"
 	"pplproxy/plan"
 	"pplproxy/pushdown"
+	"pplproxy/pushdown/read/gaps"
 )
 
 // Clusters are where the plans of one proxy read from.
 type Clusters struct {
 	Catalog *catalog.Catalog
+	Gaps    *gaps.Finder
 	// Facts, if set, stand in for what the clusters would tell.
 	Facts pushdown.Facts
+}
+
+// NewClusters returns the clusters of a catalog.
+func NewClusters(known *catalog.Catalog) *Clusters {
+	return &Clusters{Catalog: known, Gaps: &gaps.Finder{Catalog: known}}
 }
 
 // Plan plans root, with a reader for each of its fetches.
@@ -44,6 +51,7 @@ func (c *Clusters) Plan(ctx context.Context, root plan.Node, options pushdown.Op
 type planner struct {
 	*pushdown.Planner
 	catalog *catalog.Catalog
+	gaps    *gaps.Finder
 }
 
 // reader returns the reader of a physical node. A new kind of node goes here.

@@ -13,6 +13,7 @@ import (
 	"pplproxy/internal/schema"
 	"pplproxy/plan"
 	"pplproxy/pushdown"
+	"pplproxy/pushdown/read/gaps"
 )
 
 // source is a search with the cluster that answers it. It is no plan node; its search is.
@@ -20,12 +21,13 @@ type source struct {
 	*pushdown.Search
 	cluster *cluster.Cluster
 	catalog *catalog.Catalog
+	gaps    *gaps.Finder
 	// budget is pushdown.Options.SourceBudget.
 	budget int64
 }
 
 func (p *planner) source(s *pushdown.Search) source {
-	return source{Search: s, cluster: p.catalog.Clusters[s.Table.Cluster], catalog: p.catalog, budget: p.SourceBudget}
+	return source{Search: s, cluster: p.catalog.Clusters[s.Table.Cluster], catalog: p.catalog, gaps: p.gaps, budget: p.SourceBudget}
 }
 
 // statsKey identifies something that the caller asked of the search's indices.

@@ -20,8 +20,10 @@ type Limits struct {
 	Queue        int           `yaml:"queue" default:"128" zero:"allowed" help:"most queries that wait for their turn"`
 	QueueTime    time.Duration `yaml:"queue_time" default:"5s" help:"longest that one waits"`
 	Compilations int           `yaml:"compilations" default:"25" zero:"allowed" help:"most new scripts that a cluster gets in five minutes; beyond it queries scan; 0 for any number"`
-	SourceCheck  string        `yaml:"source_check" default:"budget" help:"whether to look for values that _source has and the index lacks: budget, full or off"`
-	SourceBudget int           `yaml:"source_budget" default:"500000" help:"most unchecked documents that one such check looks at"`
+	SourceCheck  string        `yaml:"source_check" default:"full" help:"whether to look for values that _source has and the index lacks: full, budget or off"`
+	SourceBudget int           `yaml:"source_budget" default:"500000" help:"most unchecked documents that one check looks at under budget"`
+	ProofIndex   string        `yaml:"proof_index" default:".pplproxy-proofs" help:"index that keeps what those checks found; empty to keep it in memory only"`
+	ProofSecret  string        `yaml:"proof_secret" help:"long random text that encrypts and signs it; a cluster with security stores nothing without one"`
 	Memory       Bytes         `yaml:"memory" default:"1GiB" help:"memory for all running queries together"`
 	SpillAfter   Bytes         `yaml:"spill_after" zero:"allowed" help:"memory that one operator holds before it spills; 0 for a quarter of memory"`
 	SpillDir     string        `yaml:"spill_dir" help:"folder for spill files; empty for the system's temporary folder"`
