@@ -14,9 +14,8 @@ import (
 	"pplproxy/internal/rest"
 )
 
-// These stand for the unknown ignore_above of a remote keyword. A comparison with
-// longer text carries a guard, which is cheap only for a sub-field.
-const subFieldLimit, keywordLimit = 1, 64
+// unknownLimit stands for the ignore_above of a remote keyword, so that no value is taken to be in its index.
+const unknownLimit = 1
 
 // IsRemote reports whether cross-cluster search is among indices. Date math has colons too.
 func IsRemote(indices string) bool {
@@ -80,7 +79,7 @@ func (c *Cluster) remoteMappings(ctx context.Context, indices string) (string, e
 	slices.Sort(paths) // parents first
 	mappings := map[string]dsl.Object{}
 	for _, index := range all {
-		mappings[index.Str] = dsl.Object{"mappings": dsl.Object{}}
+		mappings[index.Str] = dsl.Object{"mappings": dsl.Object{"dynamic": "unknown"}}
 	}
 	for _, path := range paths {
 		for kind, capabilities := range fields[path].ForEach {
@@ -103,9 +102,9 @@ func (c *Cluster) remoteMappings(ctx context.Context, indices string) (string, e
 }
 
 func addDefinition(root dsl.Object, path, kind string, capabilities gjson.Result) {
-	definition, section := root, ""
+	definition := root
 	for name := range strings.SplitSeq(path, ".") {
-		section = "fields"
+		section := "fields"
 		if parent := definition["type"]; parent == nil || parent == "object" || parent == "nested" {
 			section = "properties"
 		}
@@ -113,12 +112,10 @@ func addDefinition(root dsl.Object, path, kind string, capabilities gjson.Result
 	}
 	definition["type"], definition["inferred"] = kind, true
 	definition["index"], definition["doc_values"] = capabilities.Get("searchable").Bool(), capabilities.Get("aggregatable").Bool()
-	switch {
-	case kind == "keyword" && section == "fields":
-		definition["ignore_above"] = subFieldLimit
-	case kind == "keyword":
-		definition["ignore_above"] = keywordLimit
-	case kind == "date" || kind == "date_nanos":
+	switch kind {
+	case "keyword":
+		definition["ignore_above"] = unknownLimit
+	case "date", "date_nanos":
 		definition["format"] = "strict_date_optional_time||yyyy-MM-dd HH:mm:ss[.SSSSSSSSS]||yyyy/MM/dd[ HH:mm:ss]||epoch_millis"
 	}
 }

@@ -91,7 +91,7 @@ const snapshotRights = "indices:data/read/point_in_time/create and indices:data/
 
 func (s *survey) paging(ctx context.Context) string {
 	if err := s.snapshot(ctx); err != nil && !s.cluster.MayScroll(ctx) {
-		return problem(err, "long results are read from the live index, with a warning; grant "+snapshotRights+", or DELETE in an IAM policy")
+		return problem(err, "a long result fails if documents are updated or deleted while it is read; grant "+snapshotRights+", or DELETE in an IAM policy")
 	}
 	return ""
 }

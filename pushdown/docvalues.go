@@ -49,24 +49,21 @@ func (p *Planner) DocValues(s *Search, e plan.Expr) (docValues, bool) {
 		}
 		all.Path, all.Mapping, all.Everywhere = path, m, f.Everywhere
 	}
-	if f.Type != value.String {
-		return all, true
-	}
-	guards, ok := p.maskGuards(s, all.Path)
+	guards, ok := p.maskGuards(s, f)
 	all.guards = append(all.guards, guards...)
 	return all, ok
 }
 
-// unmasked is the use of a keyword's doc values by a caller for whom it may be masked.
+// unmasked is the use of a field's index by a caller for whom it may be masked.
 var unmasked = NewFeature("masked", Rule)
 
-// maskGuards returns the guard of a keyword's doc values, or false if it has tripped.
-// Field masking replaces the values and keeps the order of the hidden ones, so that
-// sorting, paging and looking a key up again all go wrong without an error.
-func (p *Planner) maskGuards(s *Search, path string) ([]Guard, bool) {
-	feature := unmasked.Of(path)
-	if !p.Facts.KnowsUser(p.ctx, s.Table) {
+// maskGuards returns the guard of a field that _source holds as text, or false if it has tripped.
+// Field masking replaces those values and leaves the index in the order of the hidden ones, or
+// empty, so that filtering, sorting and paging all go wrong without an error.
+func (p *Planner) maskGuards(s *Search, f *schema.Field) ([]Guard, bool) {
+	if f.Meta || f.Type.IsNumeric() || f.Type == value.Boolean || !p.Facts.KnowsUser(p.ctx, s.Table) {
 		return nil, true
 	}
-	return []Guard{{Feature: feature, Maskable: path}}, p.Allows(feature)
+	feature := unmasked.Of(f.Path)
+	return []Guard{{Feature: feature, Maskable: f.Path}}, p.Allows(feature)
 }

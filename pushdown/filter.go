@@ -68,8 +68,9 @@ func (m match) settled() (dsl.Object, bool) {
 	queries := []dsl.Object{m.query}
 	for _, g := range m.guards {
 		switch {
-		case g.Gap != nil && g.Gap.Longest == 0:
-			queries = append(queries, g.Gap.Candidates())
+		case g.Maskable != "": // it looks at no particular documents
+		case g.Gap != nil && g.Gap.Longest == 0 && (!g.Gap.Verbatim || m.query["bool"] == nil):
+			queries = append(queries, dsl.All(g.Gap.Within, g.Gap.Lacking))
 		case g.Gap == nil && g.Query != nil:
 			queries = append(queries, g.Query)
 		default:
@@ -180,7 +181,7 @@ type Guard struct {
 	Query   dsl.Object
 	// Confirm, if set, is a costlier query that must match too. It is sent only if Query does.
 	Confirm dsl.Object
-	// Maskable, in place of a query, is a keyword that must not be masked for the caller.
+	// Maskable, in place of a query, is a field that must not be masked for the caller.
 	Maskable string
 	// Gap is what the index must not have left out. Query is then set only if it is cheap.
 	Gap *Gap

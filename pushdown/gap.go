@@ -26,6 +26,8 @@ type Gap struct {
 	// Lacking matches only those with a value in _source.
 	Present, Lacking dsl.Object
 	Exact            bool
+	// Verbatim asks that the index have no other values either. It is set where the mapping is unknown.
+	Verbatim bool
 	// Counted is set if a script can count a document's indexed values.
 	Counted bool
 	// Unprovable is set for a sub-field that a look at all fields does not check for older documents.
@@ -66,6 +68,7 @@ func (x indexed) gapGuards(feature Feature, gap *Gap) ([]Guard, bool) {
 	gap.Late = x.Late
 	gap.Present = x.has(gap.Indexed)
 	gap.Counted = x.field.NestedIn == "" && !x.Normalized && (x.DocValues || x.IsText())
+	gap.Verbatim = x.Inferred && (!x.IsText() || gap.Indexed == x.Keyword)
 	gap.Within = x.inOwnIndices()
 	gap.Scripts = x.planner.Allows(Script)
 	if parent := x.table.Field(gap.Source); parent != nil && x.field.SubField {
@@ -94,6 +97,7 @@ func (g *Gap) WithoutMissing() *Gap {
 // Candidates matches, without reading _source, at least the documents that have the gap.
 func (g *Gap) Candidates() dsl.Object {
 	switch {
+	case g.Verbatim:
 	case g.Longest == 0:
 		return dsl.All(g.Within, g.Lacking)
 	case g.Exact:
@@ -113,15 +117,17 @@ func (g *Gap) Missing() dsl.Object {
 	return holding(dsl.All(g.Within, g.Lacking), dsl.Object{"path": g.Source})
 }
 
-// Partial matches the documents of which the index has some items, and has left out a long one.
-// Without scripts, it matches all that may.
+// Partial matches the documents of which the index has some items, and has left out a long one or,
+// if Verbatim, holds another. Without scripts, it matches all that may.
 func (g *Gap) Partial() dsl.Object {
 	candidates := dsl.All(g.Within, g.Present)
 	switch {
-	case g.Longest == 0:
+	case g.Longest == 0 && !g.Verbatim:
 		return dsl.MatchNone()
 	case !g.Scripts:
 		return candidates
+	case g.Verbatim:
+		return holding(candidates, dsl.Object{"path": g.Source, "unlike": g.Indexed, "texts": g.Longest > 0})
 	case g.Counted: // which also finds what an earlier, lower limit left out
 		return holding(candidates, dsl.Object{"path": g.Source, "beyond": g.Indexed})
 	}
@@ -138,19 +144,25 @@ func holding(candidates, params dsl.Object) dsl.Object {
 
 // hasValueScript scores 1 if _source has a value at params.path, however it is written. If given,
 // it must be longerThan a length or among some texts, or there must be more than a field that it is beyond has.
-const hasValueScript = `void collect(def v, String path, Set found) {
-  if (v instanceof List) { for (def item : v) collect(item, path, found); }
-  else if (path.isEmpty()) { if (v != null) found.add(v.toString()); }
+// With unlike, it scores 1 if that field has values that _source lacks, or other texts.
+const hasValueScript = `void collect(def v, String path, Set found, boolean[] nulls) {
+  if (v instanceof List) { for (def item : v) collect(item, path, found, nulls); }
+  else if (path.isEmpty()) { if (v == null) { nulls[0] = true; } else { found.add(v.toString()); } }
   else if (v instanceof Map) {
     for (def member : v.entrySet()) {
       String key = member.getKey();
-      if (path == key) { collect(member.getValue(), '', found); }
-      else if (path.startsWith(key + '.')) { collect(member.getValue(), path.substring(key.length() + 1), found); }
+      if (path == key) { collect(member.getValue(), '', found, nulls); }
+      else if (path.startsWith(key + '.')) { collect(member.getValue(), path.substring(key.length() + 1), found, nulls); }
     }
   }
 }
 Set found = new HashSet();
-collect(params._source, params.path, found);
+boolean[] nulls = new boolean[1];
+collect(params._source, params.path, found, nulls);
+if (params.unlike != null) {
+  def held = doc[params.unlike];
+  return (params.texts ? found.size() != held.size() || !found.containsAll(held) : found.size() == 0 || nulls[0]) ? 1 : 0;
+}
 if (params.beyond != null) return found.size() > 1 && found.size() > doc[params.beyond].size() ? 1 : 0;
 for (String text : found) {
   if ((params.longerThan == null || text.length() > params.longerThan) && (params.among == null || params.among.contains(text))) return 1;

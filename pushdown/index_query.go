@@ -99,7 +99,11 @@ func constantsOf(args []plan.Expr) (constants []value.Value, sawNull, ok bool) {
 
 // lookUp asks each group of indices in the way that its mapping allows.
 func (p *Planner) lookUp(s *Search, f *schema.Field, find func(indexed) lookup) lookup {
-	all := lookup{exact: true}
+	masks, ok := p.maskGuards(s, f)
+	if !ok {
+		return unknown()
+	}
+	all := lookup{exact: true, guards: masks}
 	var surely, possibly []dsl.Object
 	for i, m := range f.Mappings {
 		x, found := indexed{Mapping: m, planner: p, table: s.Table, field: f, position: i}, unknown()
@@ -107,6 +111,9 @@ func (p *Planner) lookUp(s *Search, f *schema.Field, find func(indexed) lookup) 
 			found = x.byConstant(find)
 		} else if x.obstacle() == "" && (f.NestedIn == "" || p.Allows(ExpensiveQueries)) {
 			found = x.unlessLate(find(x))
+			if m.Inferred && !found.exact { // nothing is known of what else its index may hold
+				found = unknown()
+			}
 			found.surely = dsl.Nested(f.NestedIn, found.surely)
 			if found.possibly["match_all"] == nil {
 				found.possibly = dsl.Nested(f.NestedIn, found.possibly)
@@ -168,6 +175,8 @@ func (x indexed) obstacle() string {
 		return ""
 	case x.Type == schema.Unmapped:
 		return "is not mapped in every index that may hold it"
+	case x.Inferred && (x.field.NestedIn != "" || (!x.DocValues && !x.IsText())):
+		return "is on a remote cluster, where its index cannot be compared with _source"
 	case x.Rewritten:
 		return "is indexed with other values than _source has"
 	case !x.Indexed && (!x.DocValues || !own.IsNumeric()):

@@ -38,7 +38,9 @@ func (p *Planner) jsonPrefilter(s *Search, condition plan.Expr) (match, bool) {
 		}
 		queries = append(queries, query)
 	}
-	return match{query: dsl.Any(queries...)}, s.Table.Everywhere(hasStandardAnalysis)
+	words := lookup{surely: dsl.MatchNone(), possibly: dsl.Any(queries...)}
+	found := p.lookUp(s, f, func(indexed) lookup { return words })
+	return match{query: found.possibly, guards: found.guards}, found.possibly["match_all"] == nil && s.Table.Everywhere(hasStandardAnalysis)
 }
 
 // textEquality returns the extraction that a condition holds equal to one of some texts.

@@ -20,7 +20,7 @@ func isSendable(text string) bool {
 
 func (x indexed) oneOfTexts(constants []value.Value) lookup {
 	var terms []any
-	mayBeIgnored := false
+	mayBeIgnored := x.Inferred
 	for _, v := range constants {
 		if v.Kind() != value.String || !utf8.ValidString(v.Text()) {
 			return unknown()

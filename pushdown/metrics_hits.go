@@ -27,7 +27,7 @@ type pick struct {
 
 // topHits returns what reads the first argument in a bucket's first rows where
 // present is not null, or nil. One hit more shows whether the last is tied.
-func (c *metricCall) topHits(present plan.Expr, size int, sort []any) func(Bucket) []value.Value {
+func (c *metricCall) topHits(present plan.Expr, size int, sort []any) func(Bucket) (_ []value.Value, exact bool) {
 	field, stored := c.search.path(c.args[0])
 	if !stored || size < 1 || size > MostTopHits || c.planner.Without[SequenceNumbers] {
 		return nil
@@ -40,13 +40,17 @@ func (c *metricCall) topHits(present plan.Expr, size int, sort []any) func(Bucke
 	maps.Copy(options, decoder.Request())
 	path := c.add("top_hits", options) + ".hits.hits"
 	c.Heavy, c.Picks = true, append(c.Picks, pick{Measure: len(c.Read), Path: path})
-	return func(b Bucket) (values []value.Value) {
+	return func(b Bucket) (values []value.Value, exact bool) {
 		for _, hit := range b.Get(path).ForEach {
-			if values = append(values, decoder.Hit(hit)[0]); len(values) == size {
+			row, exact := decoder.ExactHit(hit)
+			if !exact {
+				return nil, false
+			}
+			if values = append(values, row[0]); len(values) == size {
 				break
 			}
 		}
-		return values
+		return values, true
 	}
 }
 
@@ -63,8 +67,8 @@ func (c *metricCall) overFirstRows(size int, sort []any) metric {
 		return nil
 	}
 	return c.fold(func(b Bucket) ([]value.Value, bool) {
-		values := read(b)
-		return values, !slices.ContainsFunc(values, value.Value.IsNull)
+		values, exact := read(b)
+		return values, exact && !slices.ContainsFunc(values, value.Value.IsNull)
 	})
 }
 
@@ -95,5 +99,8 @@ func timedMetric(c *metricCall) metric {
 	if !ok || read == nil {
 		return nil
 	}
-	return func(b Bucket) (value.Value, bool) { return append(read(b), value.Null)[0], true }
+	return func(b Bucket) (value.Value, bool) {
+		values, exact := read(b)
+		return append(values, value.Null)[0], exact
+	}
 }

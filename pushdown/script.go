@@ -1,6 +1,8 @@
 package pushdown
 
 import (
+	"slices"
+
 	"pplproxy/internal/dsl"
 	"pplproxy/internal/value"
 	"pplproxy/painless"
@@ -68,6 +70,7 @@ func scriptFilter(p *Planner, s *Search, condition plan.Expr) (match, bool) {
 	query := sc.builder.Filter(sc.term)
 	if narrows {
 		query = dsl.All(prefilter.query, query)
+		sc.guards = slices.Concat(prefilter.guards, sc.guards)
 	}
 	return match{query: query, exact: true, guards: sc.guards}, true
 }

@@ -90,7 +90,7 @@ func byIndex(order string) dsl.Object {
 }
 
 func (p *Planner) sortClause(s *Search, key plan.SortKey) (dsl.Object, []Guard, bool) {
-	column, ok := p.DocValues(s, key.Value)
+	column, ok := p.sortedDocValues(s, key.Value)
 	if !ok {
 		sc, ok := p.script(s, key.Value)
 		if !ok {
@@ -122,9 +122,33 @@ func (p *Planner) sortClause(s *Search, key plan.SortKey) (dsl.Object, []Guard, 
 	return dsl.Object{column.Path: options}, column.guards, true
 }
 
+// indexOrder is the trust that the cluster sorts a field's values as PPL does.
+var indexOrder = NewFeature("indexOrder", Rule)
+
+// missorted has, by type, the one value that it does not. The cluster gives a missing value
+// the lowest of its type, where PPL has null below that. And it has -0.0 below 0.0.
+var missorted = map[string]any{
+	"integer": math.MinInt32, "long": math.MinInt64, "date_nanos": 0, "float": negativeZero, "double": negativeZero,
+}
+
+// sortedDocValues is DocValues for a sort key.
+func (p *Planner) sortedDocValues(s *Search, e plan.Expr) (docValues, bool) {
+	column, ok := p.DocValues(s, e)
+	odd := missorted[column.Mapping.Type]
+	if !ok || odd == nil {
+		return column, ok
+	}
+	guard := Guard{Feature: indexOrder.Of(column.Path), Query: dsl.Terms(column.Path, odd)}
+	if column.Mapping.IsDate() {
+		guard.Query = dsl.Range(column.Path, dsl.Object{"lte": "1970-01-01T00:00:00.000000000Z", "format": "strict_date_optional_time_nanos"})
+	}
+	column.guards = append(column.guards, guard)
+	return column, p.Allows(guard.Feature)
+}
+
 func (s *Search) sortsByScript(p *Planner) bool {
 	return slices.ContainsFunc(s.Order, func(key plan.SortKey) bool {
-		_, ok := p.DocValues(s, key.Value)
+		_, ok := p.sortedDocValues(s, key.Value)
 		return !ok
 	})
 }

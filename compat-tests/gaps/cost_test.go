@@ -102,13 +102,11 @@ func TestALookThatRunsOutOfTimeKeepsItsProgress(t *testing.T) {
 		t.Errorf("beyond the budget: %s", reply.Body)
 	}
 	var looks atomic.Int32
-	f.mu.Lock()
-	f.beforeLook = func(r *http.Request) {
+	f.before(`"findings"`, func(r *http.Request) {
 		if looks.Add(1) == 2 {
 			<-r.Context().Done()
 		}
-	}
-	f.mu.Unlock()
+	})
 	reply := f.proxy.PPL(t, f.named(query))
 	for _, part := range []string{"[tag]", "run it again", "source_check=budget", "source_check=off"} {
 		if !strings.Contains(reply.Get("error.details").Str, part) {

@@ -34,14 +34,17 @@ type fixture struct {
 
 	mu    sync.Mutex
 	spent cost
-	// beforeLook, if set, is called before each look for a proof.
-	beforeLook func(*http.Request)
+	// hook, if set, is called before each request that holds the text hooked.
+	hook   func(*http.Request)
+	hooked string
 }
 
-// rights are the routes of the stock roles ppl_full_access and readall.
+// rights are the routes of the stock roles ppl_full_access and readall, and of two callers who have no point in time.
 var rights = map[string]*regexp.Regexp{
-	"plugin":  regexp.MustCompile(`/_(search(/.*)?|mapping|settings)$|^/_plugins`),
-	"readall": regexp.MustCompile(`/_(search(/.*)?|mapping/field/.*|field_caps|resolve/.*)$|^/_plugins`),
+	"plugin":   regexp.MustCompile(`/_(search(/.*)?|mapping|settings)$|^/_plugins`),
+	"scroller": regexp.MustCompile(`/_(search(/scroll.*)?|mapping|settings)$|^/_plugins`),
+	"searcher": regexp.MustCompile(`/_(search|mapping|settings)$|^/_plugins`),
+	"readall":  regexp.MustCompile(`/_(search(/.*)?|mapping/field/.*|field_caps|resolve/.*)$|^/_plugins`),
 }
 
 func (f *fixture) relay(node *httputil.ReverseProxy) http.Handler {
@@ -70,10 +73,10 @@ func (f *fixture) relay(node *httputil.ReverseProxy) http.Handler {
 		if bytes.Contains(body, []byte("params._source")) {
 			f.spent.scripts++
 		}
-		beforeLook := f.beforeLook
+		hook, hooked := f.hook, f.hooked
 		f.mu.Unlock()
-		if beforeLook != nil && bytes.Contains(body, []byte(`"findings"`)) {
-			beforeLook(r)
+		if hook != nil && bytes.Contains(body, []byte(hooked)) {
+			hook(r)
 		}
 		r.Header.Del("Authorization")
 		r.Header.Del("Accept-Encoding")
@@ -142,6 +145,13 @@ func (f *fixture) expect(query, rows string, params ...string) (spent cost) {
 		f.Errorf("%s %v\n got: %.600s\nwant: %s", query, params, reply.Body, rows)
 	}
 	return f.takeCost()
+}
+
+func (f *fixture) before(text string, hook func(*http.Request)) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.hook = hook
+	f.hooked = text
 }
 
 func (f *fixture) takeCost() cost {

@@ -45,6 +45,30 @@ func TestUnusualClusters(t *testing.T) {
 		all.expect(t, "source=far:odd | where at > '2023-01-01 00:00:00' and length(says) = 3 | fields n", "[[1]]")
 		all.expect(t, "source=far:odd | stats count() by k", `[[1,"b"],[1,"`+long+`"]]`)
 	})
+	t.Run("what a remote index holds is not taken for _source", func(t *testing.T) {
+		node.Load(t, "rewritten", 1, `{"dynamic": false, "properties": {"id": {"type": "long"}, "k": {"type": "keyword", "ignore_above": 3},
+			"low": {"type": "keyword", "normalizer": "lowercase"}, "word": {"type": "keyword", "null_value": "none"},
+			"n": {"type": "long", "null_value": 7}, "o": {"properties": {"at": {"type": "date", "format": "epoch_second"}}},
+			"in": {"type": "nested", "properties": {"day": {"type": "date", "format": "dd.MM.yyyy"}}}}}`, []string{
+			`{"id": 1, "k": "long", "low": "A", "word": null, "n": null, "o": {"at": 1700000000}, "in": [{"day": "02.03.2024"}], "late": 1}`,
+			`{"id": 2, "k": ["ok", "long"], "low": "a", "word": "w", "n": 1}`,
+		})
+		node.Must(t, http.MethodPut, "/rewritten/_mapping", `{"properties": {"late": {"type": "long"}}}`)
+		for query, rows := range map[string]string{
+			"where k = 'long' | stats count()":     "[[2]]",
+			"stats count() by k":                   `[[2,"long"],[1,"ok"]]`,
+			"stats count() by low":                 `[[1,"A"],[1,"a"]]`,
+			"where low != 'a' | fields id":         "[[1]]",
+			"fields word, n":                       `[[null,null],["w",1]]`,
+			"stats sum(n), count(word), sum(late)": "[[1,1,1]]",
+			"where isnull(n) | fields id":          "[[1]]",
+			"where n > 0 | stats count()":          "[[1]]",
+			"head 1 | fields o, `in.day`":          `[[{"at":"2023-11-14 22:13:20"},"2024-03-02 00:00:00"]]`,
+			"head 1 | fields `in`":                 `[[[{"day":"02.03.2024"}]]]`,
+		} {
+			all.expect(t, "source=far:rewritten | "+query, rows)
+		}
+	})
 	t.Run("low limits", func(t *testing.T) {
 		set(t, map[string]any{"search.max_buckets": 3, "indices.query.bool.max_clause_count": 3})
 		set(t, map[string]any{"search.default_keep_alive": "1m", "point_in_time.max_keep_alive": "1m"})

@@ -15,6 +15,11 @@ func (f *Field) IsInferred() bool {
 	return slices.ContainsFunc(f.Mappings, func(m Mapping) bool { return m.Inferred })
 }
 
+// hasInferredTime reports whether the field, or one inside it, is a time whose format is unknown.
+func (f *Field) hasInferredTime() bool {
+	return (f.Type.IsTemporal() && f.IsInferred()) || slices.ContainsFunc(f.Children, (*Field).hasInferredTime)
+}
+
 // Has reports whether some index keeps the values of the field, or of one inside it, at origin.
 func (f *Field) Has(origin Origin) bool {
 	return slices.ContainsFunc(f.Mappings, func(m Mapping) bool { return m.Origin == origin }) ||
@@ -63,8 +68,10 @@ type cell = func(*hit) value.Value
 // beyondSource completes stored, which reads a field from _source, with what only the index has.
 func (d *Decoder) beyondSource(f *Field, stored cell) cell {
 	switch {
-	case f.isScalar() && f.Type != value.Binary && !f.SubField && f.NestedIn == "" && f.IsInferred():
+	case f.isScalar() && f.Type != value.Binary && !f.SubField && (f.NestedIn == "" || f.Type.IsTemporal()) && f.IsInferred():
 		return d.inferredCell(f, stored)
+	case f.Type == value.Struct && f.NestedIn == "" && f.hasInferredTime():
+		return d.objectCell(f, stored)
 	case f.IsAllInSource() || f.NestedIn != "":
 		return stored
 	case len(f.Children) > 0:
@@ -94,7 +101,7 @@ func (d *Decoder) beyondSource(f *Field, stored cell) cell {
 // objectCell adds to an object the members that _source lacks.
 func (d *Decoder) objectCell(f *Field, stored cell) cell {
 	for _, child := range f.Children {
-		if child.IsAllInSource() {
+		if child.IsAllInSource() && !child.hasInferredTime() {
 			continue
 		}
 		name, object := strings.TrimPrefix(child.Path, f.Path+"."), stored
@@ -150,6 +157,8 @@ func (d *Decoder) inferredCell(f *Field, stored cell) cell {
 		}
 		switch v := fetched(h); {
 		case v.IsNull():
+			return value.CoerceEach(own, f.Type)
+		case own.IsNull() && h.spellsNull(f.Path): // for which the cluster gives the null_value
 			return own
 		case own.Kind() == value.Array:
 			return own.WithItems(slices.Collect(v.Elements()))
@@ -157,4 +166,15 @@ func (d *Decoder) inferredCell(f *Field, stored cell) cell {
 			return v
 		}
 	}
+}
+
+// spellsNull reports whether _source has a path, with only nulls at it.
+func (h *hit) spellsNull(path string) bool {
+	var nested []string
+	for name := range strings.SplitSeq(path, ".") {
+		nested = append(nested, gjson.Escape(name))
+	}
+	return slices.ContainsFunc(gjson.GetMany(h.source, gjson.Escape(path), strings.Join(nested, ".")), func(found gjson.Result) bool {
+		return found.Exists() && !slices.ContainsFunc(found.Array(), func(item gjson.Result) bool { return item.Type != gjson.Null })
+	})
 }

@@ -10,9 +10,15 @@ import (
 
 // Hit decodes one element of hits.hits.
 func (d *Decoder) Hit(element gjson.Result) value.Row {
+	row, _ := d.ExactHit(element)
+	return row
+}
+
+// ExactHit is Hit for the reply to Request. It is false where only the whole _source has the true values: see Page.
+func (d *Decoder) ExactHit(element gjson.Result) (value.Row, bool) {
 	h, row := d.newHit(element.Raw), make(value.Row, len(d.cells))
 	d.decode(h, row)
-	return row
+	return row, !h.needsFullSource || d.needsAllSource()
 }
 
 func (d *Decoder) newHit(text string) *hit {

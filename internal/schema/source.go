@@ -159,6 +159,9 @@ func (d *document) member(parent *Field, key string) value.Member {
 	if dotted {
 		return value.Member{Name: name, Value: value.OfStruct([]value.Member{d.member(f, rest)})}
 	}
+	if f != nil && f.Type.IsTemporal() && f.IsInferred() {
+		f = nil // as it was written, since its format is unknown
+	}
 	return value.Member{Name: name, Value: d.read(f)}
 }
 

@@ -30,6 +30,8 @@ type bucketReader struct {
 	planner *planner
 	search  source
 	*pushdown.Aggregation
+	// hasWeights is set for each run.
+	hasWeights func() (bool, error)
 }
 
 // group is one bucket at the last level of keys.
@@ -107,7 +109,11 @@ func (r *bucketReader) Explain(ctx context.Context) (reading plan.Reading, err e
 
 // Open implements plan.Reader.
 func (r *bucketReader) Open(ctx context.Context, run plan.Runner) (plan.Rows, error) {
-	return r.search.guarded(ctx, r.Guards, func(ctx context.Context) (plan.Rows, error) { return r.read(ctx, run) })
+	return r.search.guarded(ctx, r.Guards, func(ctx context.Context) (plan.Rows, error) {
+		running := *r
+		running.hasWeights = r.askWeights(ctx)
+		return running.read(ctx, run)
+	})
 }
 
 // read starts from what is remembered. Where that calls for much work, it measures

@@ -56,7 +56,12 @@ func (r *dedupReader) collapse(ctx context.Context, snapshot *cluster.Snapshot) 
 		}
 		before, keyPath := len(keys), "fields."+gjson.Escape(r.Keys[0].Path)+".0"
 		for _, hit := range reply.Get("hits.hits").ForEach {
-			winners.Rows, keys = append(winners.Rows, decoder.Hit(hit)), append(keys, json.RawMessage(hit.Get(keyPath).Raw))
+			row, exact := decoder.ExactHit(hit)
+			if !exact {
+				return nil, unusable(respelled, collapseStrategy)
+			}
+			winners.Rows = append(winners.Rows, row)
+			keys = append(keys, json.RawMessage(hit.Get(keyPath).Raw))
 		}
 		if len(keys)-before < r.collapseSize() || (r.Wanted > 0 && len(keys) >= r.Wanted) {
 			return &plan.Extend{Input: winners, Computed: r.search.Computed}, nil

@@ -143,9 +143,14 @@ func (t *sourceTrial) record(rows, rowBytes int, took time.Duration) int {
 
 // scrolled reads the whole search with a scroll.
 func (h *hitScan) scrolled(rowBytes int) (pageSource, func(context.Context)) {
+	_, filtered := h.body["_source"].([]string)
+	whole := filtered && h.needsFullSource.Load()
 	newScroll := func() *cluster.Scroll {
 		body := h.bodyWith(dsl.Object{"size": max(min(h.window, pageBytes()/rowBytes), 1)})
 		delete(body, "track_total_hits")
+		if whole {
+			body["_source"] = true
+		}
 		return h.cluster.NewScroll(h.request(nil, body))
 	}
 	scroll := newScroll()
@@ -158,6 +163,10 @@ func (h *hitScan) scrolled(rowBytes int) (pageSource, func(context.Context)) {
 		if err != nil {
 			return schema.Page{}, err
 		}
-		return h.decoder.Page(reply)
+		page, err := h.decoder.Page(reply)
+		if page.NeedsFullSource && filtered && !whole { // a scroll cannot turn back
+			return schema.Page{}, unusable(respelled, filteredSource)
+		}
+		return page, err
 	}, func(ctx context.Context) { scroll.Close(ctx) }
 }

@@ -18,6 +18,11 @@ const (
 	probeSize = 1000
 )
 
+// filteredSource is the request for only some fields of each hit.
+var filteredSource = pushdown.NewFeature("filteredSource", pushdown.Rule)
+
+const respelled = "the cluster spells a number in a string field anew when it filters _source"
+
 // hitReader reads the documents of a search: with one request if they fit a page,
 // and otherwise page by page from a snapshot.
 type hitReader struct {
@@ -61,6 +66,7 @@ func (r *hitReader) newScan() *hitScan { return r.scanWith(r.search.newDecoder()
 func (r *hitReader) scanWith(decoder *schema.Decoder) *hitScan {
 	s := r.search
 	h := &hitScan{source: s, snapshot: r.snapshot, many: r.many, decoder: decoder, window: r.planner.PageSize, wanted: -1, unsliced: r.planner.Without[slicedScan]}
+	h.needsFullSource.Store(r.planner.Without[filteredSource])
 	if s.Limited() {
 		h.wanted = s.Offset + s.Limit
 	}

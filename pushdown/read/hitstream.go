@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"pplproxy/cluster"
-	"pplproxy/internal/diag"
 	"pplproxy/internal/dsl"
 	"pplproxy/plan"
 	"pplproxy/pushdown"
@@ -30,7 +29,7 @@ func (h *hitScan) stream(ctx context.Context, rowBytes int) (plan.Rows, error) {
 	if _, refused := errors.AsType[*cluster.Error](err); refused && !cluster.Classify(err).Has(cluster.LostIndex) {
 		// Where contexts are short, a scroll would take those of the others too.
 		if cluster.Classify(err).Has(cluster.TooManyContexts) || !h.cluster.MayScroll(ctx) {
-			return h.streamLive(ctx, rowBytes), nil
+			return h.streamLive(ctx, rowBytes)
 		}
 		return h.streamScroll(ctx, rowBytes), nil
 	}
@@ -43,17 +42,6 @@ func (h *hitScan) stream(ctx context.Context, rowBytes int) (plan.Rows, error) {
 func (h *hitScan) streamScroll(ctx context.Context, rowBytes int) plan.Rows {
 	source, release := h.scrolled(rowBytes)
 	return prefetch(ctx, []pageSource{source}, false, release)
-}
-
-// streamLive pages through the indices as they change, for a caller who may only search.
-func (h *hitScan) streamLive(ctx context.Context, rowBytes int) plan.Rows {
-	diag.Warn(ctx, "[%s] was read in pages without a point in time, which the cluster does not allow this user now: "+
-		"a document that was written meanwhile may be missed or counted twice", h.Table.Pattern)
-	order := slices.Clone(h.body["sort"].([]any))
-	if order[0] == "_doc" && h.Table.HasSeqNos() {
-		order[0] = pushdown.BySeqNo("asc") // which merges and replicas leave alone
-	}
-	return prefetch(ctx, []pageSource{h.newPager(nil, dsl.Object{"sort": order}, rowBytes)}, false, func(context.Context) {})
 }
 
 func (h *hitScan) streamIn(ctx context.Context, snapshot *cluster.Snapshot, rowBytes int, release func(context.Context)) plan.Rows {

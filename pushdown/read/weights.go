@@ -2,6 +2,7 @@ package read
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"pplproxy/catalog"
@@ -10,8 +11,23 @@ import (
 // A bucket counts a document that has a _doc_count, as those of rollups do, that many
 // times. PPL counts rows.
 
-// unweighted holds the indices that lately had no such document.
-var unweighted = catalog.NewFact[bool](time.Minute)
+// neededWeights has the sources whose replies lately could not rule such documents out. It only says when to ask.
+var neededWeights = catalog.NewFact[bool](10 * time.Minute)
+
+func (r *bucketReader) weightsKey(ctx context.Context) catalog.Key {
+	return catalog.CallerKey(ctx, r.search.Table.Cluster, r.search.Table.Written, r.keyPaths())
+}
+
+// askWeights returns what tells whether some document has a _doc_count. Where the reply
+// is unlikely to rule that out, it asks now, beside the search.
+func (r *bucketReader) askWeights(ctx context.Context) func() (bool, error) {
+	ask := func() (bool, error) { return r.search.cluster.HasDocCounts(ctx, r.search.Table.Pattern) }
+	lately, _ := neededWeights.Recall(r.search.catalog, r.weightsKey(ctx))
+	if lately || r.Wanted > 0 || (len(r.Keys) == 0 && r.Metrics.HasFilters()) {
+		return catalog.Beside(ask)
+	}
+	return sync.OnceValues(ask)
+}
 
 // checkCounts fails if the groups may count a document several times. docs is the
 // number of matches, which has no weights.
@@ -27,18 +43,19 @@ func (r *bucketReader) checkCounts(ctx context.Context, groups []group, docs int
 	if proven {
 		return nil
 	}
-	s := r.search
-	indices := s.statsKey(ctx, s.Table.Indices)
-	// More than all documents are either weights or arrays.
-	if _, lately := unweighted.Recall(s.catalog, indices); lately && counted <= docs {
-		return nil
+	if r.Wanted == 0 && len(r.Keys) > 0 {
+		neededWeights.Remember(r.search.catalog, r.weightsKey(ctx), true)
 	}
-	weighted, err := s.cluster.HasDocCounts(ctx, s.Table.Pattern)
+	weighted, err := r.hasWeights()
 	if weighted {
 		return inexact("some documents have a _doc_count")
 	}
-	if err == nil {
-		unweighted.Remember(s.catalog, indices, true)
-	}
 	return err
+}
+
+func (r *bucketReader) keyPaths() (paths []string) {
+	for _, key := range r.Keys {
+		paths = append(paths, key.Path)
+	}
+	return paths
 }

@@ -20,7 +20,7 @@ import (
 
 // onlyLate reports whether no field of the search leaves long values out.
 func (c *check) onlyLate() bool {
-	return !slices.ContainsFunc(c.Gaps, func(gap *pushdown.Gap) bool { return gap.Longest > 0 })
+	return !slices.ContainsFunc(c.Gaps, func(gap *pushdown.Gap) bool { return gap.Longest > 0 || gap.Verbatim })
 }
 
 // sparse has the fields that some documents lately lacked, so that asking again would be a wasted request.
