@@ -11,22 +11,25 @@ import (
 	"pplproxy/cluster"
 	"pplproxy/internal/dsl"
 	"pplproxy/internal/schema"
+	"pplproxy/pushdown/read/gaps"
 	"slices"
 	"strings"
 )
 
-// Finding says whether a feature works for a caller. Problem is empty if so.
-type Finding struct{ Feature, Problem string }
+// Finding says whether a feature works for a caller. Problem is empty if so, and Note may say more.
+type Finding struct{ Feature, Problem, Note string }
 
 // survey tries what each feature needs, on one index.
 type survey struct {
 	catalog *catalog.Catalog
 	cluster *cluster.Cluster
 	table   *schema.Table
+	// whole has all the indices.
+	whole *schema.Table
 }
 
 // Survey tries each feature as the caller, and changes nothing. Queries come first.
-func Survey(ctx context.Context, known *catalog.Catalog, pattern string) (findings []Finding) {
+func Survey(ctx context.Context, known *catalog.Catalog, pattern string, proofs *gaps.Store) (findings []Finding) {
 	s := &survey{catalog: known, cluster: known.Clusters.Upstream()}
 	for i, feature := range []struct {
 		name string
@@ -35,11 +38,14 @@ func Survey(ctx context.Context, known *catalog.Catalog, pattern string) (findin
 		{"queries", func(ctx context.Context) string { return s.queries(ctx, pattern) }}, {"scripts", s.scripts}, {"steady paging", s.paging},
 		{"cache", s.cache}, {"reuse", s.reuse}, {"secondary indices", s.changes}, {"moves", s.moves},
 	} {
-		finding := Finding{feature.name, "needs queries to work"}
+		finding := Finding{Feature: feature.name, Problem: "needs queries to work"}
 		if i == 0 || findings[0].Problem == "" {
 			finding.Problem = feature.try(ctx)
 		}
 		findings = append(findings, finding)
+	}
+	if findings[0].Problem == "" {
+		findings = append(findings, firstLook(ctx, known, s.whole), storedProofs(ctx, known, proofs))
 	}
 	return findings
 }
@@ -58,6 +64,7 @@ func (s *survey) queries(ctx context.Context, pattern string) string {
 	if err == nil {
 		// A name with a dot first is the cluster's own, unless it backs a data stream.
 		at := max(slices.IndexFunc(table.Indices, func(name string) bool { return name[0] != '.' || strings.HasPrefix(name, ".ds-") }), 0)
+		s.whole = table
 		s.table = table.Only(table.Indices[at])
 		_, err = s.cluster.Search(ctx, cluster.Search{Indices: s.table.Pattern, Body: dsl.Object{"size": 1, "_source": false, "terminate_after": 1}})
 	}

@@ -6,6 +6,7 @@ import (
 	"pplproxy/cluster"
 	"pplproxy/cmd/pplproxy/config"
 	"pplproxy/engine"
+	"pplproxy/pushdown/read/gaps"
 
 	"github.com/spf13/cobra"
 )
@@ -48,11 +49,14 @@ func runCheck(command *cobra.Command, user, pattern string) error {
 	}
 	ctx, stop := interruptible(command)
 	defer stop()
-	findings := engine.Survey(cluster.WithCaller(ctx, cluster.Caller{Header: header}), known, pattern)
+	proofs := &gaps.Store{Index: c.Limits.ProofIndex, Secret: c.Limits.ProofSecret}
+	findings := engine.Survey(cluster.WithCaller(ctx, cluster.Caller{Header: header}), known, pattern, proofs)
 	for _, finding := range findings {
 		verdict := "ok"
 		if finding.Problem != "" {
 			verdict = "no: " + finding.Problem
+		} else if finding.Note != "" {
+			verdict += ": " + finding.Note
 		}
 		fmt.Printf("%-18s %s\n", finding.Feature, verdict)
 	}

@@ -3,6 +3,8 @@ package gaps
 import (
 	"fmt"
 	"net/http"
+	"os/exec"
+	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -118,4 +120,17 @@ func TestALookThatRunsOutOfTimeKeepsItsProgress(t *testing.T) {
 		t.Errorf("%d documents were looked at before the time ran out", done)
 	}
 	f.expectLooks(21_000-done, query, `[[21000,"ok"]]`)
+}
+
+func TestCheckSaysWhatAFirstLookCosts(t *testing.T) {
+	f := setUp(t, "admin")
+	f.create("~a", 1, tagged)
+	f.write("~a", 30, `{"tag": "ok"}`)
+	f.create("~b", 1, `{"properties": {"k": {"type": "keyword"}}}`)
+	for index, want := range map[string]string{"~a": `of 2 fields.* about \d+s .* all 30\n`, "~b": "no field needs one"} {
+		report, err := exec.Command(harness.Binary(t), "check", "--upstream", f.upstream, "--index", f.named(index)).CombinedOutput()
+		if err != nil || !regexp.MustCompile(`first look +ok: .*`+want).Match(report) {
+			t.Errorf("%s: %v: %s", index, err, report)
+		}
+	}
 }

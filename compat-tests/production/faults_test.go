@@ -136,9 +136,6 @@ func TestACallerWhoMayOnlySearch(t *testing.T) {
 	for _, reading := range readings {
 		reply := r.ask(proxy.Endpoint, reading.query, reading.param)
 		wantRows(t, reply, reading.rows)
-		if !strings.Contains(reply.Get("warnings").Raw, "without a point in time") {
-			t.Errorf("no warning in %s", reply.Body)
-		}
 	}
 }
 

@@ -94,6 +94,8 @@ func TestSecurityPlugin(t *testing.T) {
 	t.Run("document rules", s.documentRules)
 	t.Run("field rules", s.fieldRules)
 	t.Run("masking", s.masking)
+	t.Run("filters on masked fields", s.maskedFilters)
+	t.Run("proofs of partial views", s.partialViews)
 	t.Run("the plugin's rights", s.pluginsRights)
 	t.Run("settings and tasks", s.settingsAndTasks)
 	t.Run("identity headers", s.identityHeaders)

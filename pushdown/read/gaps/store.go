@@ -100,9 +100,7 @@ func (st *Store) load(ctx context.Context, known *catalog.Catalog, clusterName s
 	}
 	var reply string
 	_, err := known.Optional(ctx, func() (err error) {
-		reply, err = known.Clusters[clusterName].Do(ctx, cluster.Request{
-			Method: http.MethodPost, Path: cluster.Path(st.Index, "_mget"), Body: dsl.Object{"ids": ids},
-		})
+		reply, err = st.fetch(ctx, known.Clusters[clusterName], ids)
 		return err
 	}, "read proofs", clusterName)
 	if err != nil {
@@ -151,4 +149,14 @@ func (st *Store) write(ctx context.Context, c *cluster.Cluster, grown map[catalo
 		return errors.New(gjson.Get(reply, "items.#.index.error.reason|0").Str)
 	}
 	return err
+}
+
+// Try fails if the service identity may not read the store. It changes nothing.
+func (st *Store) Try(ctx context.Context, c *cluster.Cluster) error {
+	_, err := st.fetch(cluster.WithCaller(ctx, cluster.Service()), c, []string{st.idOf("")})
+	return err
+}
+
+func (st *Store) fetch(ctx context.Context, c *cluster.Cluster, ids []string) (string, error) {
+	return c.Do(ctx, cluster.Request{Method: http.MethodPost, Path: cluster.Path(st.Index, "_mget"), Body: dsl.Object{"ids": ids}})
 }
