@@ -45,7 +45,7 @@ func Survey(ctx context.Context, known *catalog.Catalog, pattern string, proofs 
 		findings = append(findings, finding)
 	}
 	if findings[0].Problem == "" {
-		findings = append(findings, firstLook(ctx, known, s.whole), storedProofs(ctx, known, proofs))
+		findings = append(findings, firstLook(ctx, known, s.whole, proofs))
 	}
 	return findings
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // firstLook says what it would cost to check, once, that the index holds every value of a source.
-func firstLook(ctx context.Context, known *catalog.Catalog, table *schema.Table) Finding {
+func firstLook(ctx context.Context, known *catalog.Catalog, table *schema.Table, store *gaps.Store) Finding {
 	finding := Finding{Feature: "first look"}
 	cost, err := gaps.Estimate(ctx, known.Clusters.Upstream(), table)
 	switch {
@@ -23,15 +23,17 @@ func firstLook(ctx context.Context, known *catalog.Catalog, table *schema.Table)
 	default:
 		finding.Note = fmt.Sprintf("the index may lack values of %d fields; a query on one first checks the documents in its time range: "+
 			"about %s of a node's time for all %d", cost.Fields, max(cost.NodeTime.Round(time.Second), time.Second), cost.Documents)
+		finding.Note += remedyForRestarts(ctx, known, store)
 	}
 	return finding
 }
 
-// storedProofs says whether that check outlasts a restart.
-func storedProofs(ctx context.Context, known *catalog.Catalog, store *gaps.Store) Finding {
+// remedyForRestarts is empty if that check outlasts a restart.
+func remedyForRestarts(ctx context.Context, known *catalog.Catalog, store *gaps.Store) string {
+	const again = "; each start of a proxy checks again, unless you "
 	if !store.IsUsable(ctx, known, "") {
-		return Finding{Feature: "stored proofs", Problem: "each start of a proxy looks again; set limits.proof_index and limits.proof_secret"}
+		return again + "set limits.proof_index and limits.proof_secret"
 	}
-	return Finding{Feature: "stored proofs", Problem: problem(store.Try(ctx, known.Clusters.Upstream()),
-		"each start of a proxy looks again; grant the service identity cluster_composite_ops, and indices_all on "+store.Index)}
+	return problem(store.Try(ctx, known.Clusters.Upstream()),
+		again+"grant the service identity cluster_composite_ops, and indices_all on "+store.Index)
 }

@@ -69,6 +69,7 @@ func (f *fixture) relay(node *httputil.ReverseProxy) http.Handler {
 		f.mu.Lock()
 		if strings.HasSuffix(r.URL.Path, "/_search") {
 			f.spent.searches++
+			f.Logf("%s %.200s", r.URL.Path, body)
 		}
 		if bytes.Contains(body, []byte("params._source")) {
 			f.spent.scripts++

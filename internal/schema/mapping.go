@@ -41,7 +41,9 @@ func parseDraft(body, settings gjson.Result) *draft {
 	}
 	l.lenient, l.coerces = settings.Get("mapping.ignore_malformed").Bool(), settings.Get("mapping.coerce").String() != "false"
 	var copiedTo []string
-	l.addObject("", "", body, dynamism{}, &copiedTo)
+	// Under this setting, Elasticsearch leaves the fields beyond its limit unmapped.
+	root := dynamism{everOpen: settings.Get("mapping.total_fields.ignore_dynamic_beyond_limit").Exists()}
+	l.addObject("", "", body, root, &copiedTo)
 	stored := storedIn(body.Get("_source"))
 	for _, path := range l.paths {
 		p := l.mappings[path]

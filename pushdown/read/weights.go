@@ -23,7 +23,7 @@ func (r *bucketReader) weightsKey(ctx context.Context) catalog.Key {
 func (r *bucketReader) askWeights(ctx context.Context) func() (bool, error) {
 	ask := func() (bool, error) { return r.search.cluster.HasDocCounts(ctx, r.search.Table.Pattern) }
 	lately, _ := neededWeights.Recall(r.search.catalog, r.weightsKey(ctx))
-	if lately || r.Wanted > 0 || (len(r.Keys) == 0 && r.Metrics.HasFilters()) {
+	if lately || (r.Wanted > 0 && r.Wanted < r.pageSize()) || (len(r.Keys) == 0 && r.Metrics.HasFilters()) {
 		return catalog.Beside(ask)
 	}
 	return sync.OnceValues(ask)
@@ -43,7 +43,7 @@ func (r *bucketReader) checkCounts(ctx context.Context, groups []group, docs int
 	if proven {
 		return nil
 	}
-	if r.Wanted == 0 && len(r.Keys) > 0 {
+	if len(r.Keys) > 0 && counted != docs {
 		neededWeights.Remember(r.search.catalog, r.weightsKey(ctx), true)
 	}
 	weighted, err := r.hasWeights()
