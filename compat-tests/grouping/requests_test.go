@@ -32,7 +32,7 @@ func kindOf(r *http.Request, body string) string {
 		return ""
 	case strings.HasSuffix(r.URL.Path, "/point_in_time"):
 		return r.Method + " snapshot"
-	case !strings.HasSuffix(r.URL.Path, "/_search"), strings.Contains(body, `"_doc_count"`): // looked for once a minute
+	case !strings.HasSuffix(r.URL.Path, "/_search"), strings.Contains(body, `"_doc_count"`):
 		return ""
 	case gjson.Get(body, "terminate_after").Exists(): // the check for masking, beside the search
 		return ""

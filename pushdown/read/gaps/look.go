@@ -13,12 +13,8 @@ func (p *prover) lookAt(ctx context.Context, shards []*shard) error {
 		p.askRules(ctx)
 	}
 	for len(shards) > 0 {
-		var left int64
-		for _, s := range shards {
-			left += s.pending.size()
-		}
-		p.left = left
-		if err := p.inTurn(ctx, left >= longLook, func() error { return p.step(ctx, shards) }); err != nil {
+		p.left = pendingIn(shards)
+		if err := p.inTurn(ctx, p.left >= longLook, func() error { return p.step(ctx, shards) }); err != nil {
 			return err
 		}
 		shards = slices.DeleteFunc(shards, func(s *shard) bool { return len(s.pending) == 0 })

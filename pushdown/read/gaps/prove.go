@@ -138,7 +138,7 @@ func (p *prover) run(ctx context.Context) error {
 		return err
 	}
 	worthwhile := p.plan()
-	if len(worthwhile) > 0 {
+	if pendingIn(worthwhile) >= longLook {
 		if found, err := p.having(ctx, exactlyMissing); err != nil {
 			return err
 		} else if len(found) > 0 {
@@ -323,3 +323,10 @@ func (p *prover) save(ctx context.Context, least int64) {
 
 // isGrowing guesses whether a shard has new documents.
 func (s *shard) isGrowing() bool { return time.Since(s.proof.grew) < 5*time.Minute }
+
+func pendingIn(shards []*shard) (numbers int64) {
+	for _, s := range shards {
+		numbers += s.pending.size()
+	}
+	return numbers
+}
