@@ -35,6 +35,7 @@ func (s *secured) partialViews(t *testing.T) {
 		role(rule + ",")
 		for range 2 {
 			expect(t, as, "source="+index+" | stats count() by other | head 1", `[[2,"a"]]`)
+			as.PPL(t, "source="+index+" | stats count() by tag")
 		}
 		role("")
 		const tags = " | where isnotnull(id) | stats count() by tag"

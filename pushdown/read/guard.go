@@ -99,6 +99,7 @@ func (s source) tripped(ctx context.Context, guards []pushdown.Guard) (features 
 	switch g := guards[0]; {
 	case g.Gap != nil:
 		search := gaps.Search{Table: s.Table, Filters: s.Settled, Budget: s.budget}
+		search.IsMasked = s.isMasked
 		for _, g := range guards {
 			search.Gaps = append(search.Gaps, g.Gap)
 		}

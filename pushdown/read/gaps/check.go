@@ -39,6 +39,8 @@ type Search struct {
 	// Filters match at least the documents that matter, whatever the index lacks.
 	Filters []dsl.Object
 	Gaps    []*pushdown.Gap
+	// IsMasked reports whether the caller sees other values of a field than it has.
+	IsMasked func(ctx context.Context, path string) (bool, error)
 	// Budget, if positive, is the most documents to look at. If more are unchecked, the index is trusted, with a warning.
 	Budget int64
 }

@@ -47,7 +47,8 @@ type prover struct {
 	*check
 	shards []*shard
 	// private is set for a caller who may see only a part of an index. Such proofs are the
-	// caller's own, and never settle: only their tally shows that the part is the same.
+	// caller's own, and never settle: only their tally shows that the part is the same. They
+	// speak only for the search's fields, since others may be masked.
 	private  bool
 	suffixes []string
 	// rules waits to learn what may be hidden from the caller.
@@ -102,7 +103,7 @@ func (c *check) newProver(ctx context.Context, known identity, private bool) *pr
 	slices.Sort(p.suffixes)
 	scope := strings.Join(p.suffixes, ",")
 	if private {
-		scope += string(catalog.CallerKey(ctx, c.Table.Written))
+		scope += string(catalog.CallerKey(ctx, c.Table.Written, c.fields(), c.maskable()))
 	}
 	for number := range known.shards {
 		for _, name := range c.Table.Indices {
@@ -292,7 +293,7 @@ func (p *prover) askRules(ctx context.Context) {
 			return rules{}, nil
 		}
 		if p.private {
-			return rules{onDocuments: true, onFields: true}, nil
+			return rules{onDocuments: true, onFields: true}, p.checkUnmasked(ctx)
 		}
 		access, err := p.Catalog.Access(ctx, p.Table)
 		return rules{onDocuments: access.Masking, onFields: true}, err
