@@ -59,7 +59,7 @@ func (r resolver) shareOf(at place, pattern string, matches []match, later []str
 				}
 			}
 		}
-		if served == 0 && r.listsNames && !m.isAlias {
+		if served == 0 && (r.listsAliases || (r.listsStreams && !m.isAlias)) {
 			foreign = append(foreign, m.name)
 		}
 		if served > 0 && !isExcluded(m.name, later) && (!m.isClosed || r.expandWildcards != "") {

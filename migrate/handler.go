@@ -28,7 +28,8 @@ type exchange struct {
 func (r *Router) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	x := &exchange{Target: rest.TargetOf(request), w: w, r: request.WithContext(request.Context())}
 	x.resolver = resolver{Router: r, placeOf: primaryPlace, hidesNames: true, expandWildcards: request.URL.Query().Get("expand_wildcards")}
-	x.listsNames = strings.HasPrefix(x.API, "_data_stream") || x.API == "_resolve/index"
+	x.listsAliases = x.API == "_resolve/index"
+	x.listsStreams = x.listsAliases || strings.HasPrefix(x.API, "_data_stream")
 	x.routeBy(r.Moves.Current())
 	if err := x.serve(); err != nil {
 		refusal := x.errorReply(err)

@@ -52,8 +52,8 @@ func (r *Router) Home() string {
 // serving names the home cluster, and then each other to which a route leads.
 func (r *Router) serving(inForce routes) []string {
 	names := []string{r.Home()}
-	for i, each := range inForce {
-		if inForce.of(each.Index) != inForce[i] { // a later move has taken its place
+	for _, each := range inForce {
+		if each.isOfAlias || inForce.of(each.Index) != each { // a later move may have taken its place
 			continue
 		}
 		for _, name := range append([]string{each.Cluster}, each.Both...) {

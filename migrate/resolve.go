@@ -44,8 +44,8 @@ type resolver struct {
 	expandWildcards string
 	// hidesNames is set where the caller never sees the resolved terms, so that the proxy may list indices for one who may not.
 	hidesNames bool
-	// listsNames is set for an API that answers with data streams or aliases, and not with their indices.
-	listsNames bool
+	// listsStreams and listsAliases are set for an API that answers with those, and not with their indices.
+	listsStreams, listsAliases bool
 }
 
 // resolve returns at least one share. It asks the clusters, as the caller, only

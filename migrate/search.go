@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+	"golang.org/x/sync/errgroup"
 
 	"pplproxy/cluster"
 	"pplproxy/internal/diag"
@@ -43,6 +44,11 @@ func (x *exchange) entryAcross(shares []*share, header gjson.Result, search []by
 }
 
 func (x *exchange) scatter(shares []*share, params url.Values, body []byte) (string, error) {
+	if params.Get("search_pipeline") != "_none" {
+		if err := x.checkNoSearchPipeline(shares); err != nil {
+			return "", err
+		}
+	}
 	return scatter.Search(params, body, func(api string, params url.Values, body string) (answers []gjson.Result, err error) {
 		replies := x.askEach(shares, func(s *share) rest.Sub {
 			return rest.Sub{Method: http.MethodPost, Path: cluster.Path(s.expression(), api), Query: params, Body: strings.NewReader(body)}
@@ -55,4 +61,26 @@ func (x *exchange) scatter(shares []*share, params url.Values, body []byte) (str
 		}
 		return answers, nil
 	})
+}
+
+// checkNoSearchPipeline refuses a search whose parts a default pipeline would each rewrite alone.
+func (x *exchange) checkNoSearchPipeline(shares []*share) error {
+	const setting = "index.search.default_pipeline"
+	var checks errgroup.Group
+	for _, s := range shares {
+		checks.Go(func() error {
+			settings, err := x.definition(s.cluster, s.expression(), "_settings", setting)
+			if cluster.IsDenied(err) { // the proxy has no identity there, so these are routes of the file
+				return nil
+			}
+			for _, index := range gjson.Parse(settings).ForEach {
+				if namesPipeline(index.Get("settings." + setting).Str) {
+					return diag.New(diag.Unsupported, "this search spans clusters, and the default search pipeline of an index cannot be merged exactly").
+						Hint("name the indices of one cluster, or send search_pipeline=_none")
+				}
+			}
+			return err
+		})
+	}
+	return checks.Wait()
 }

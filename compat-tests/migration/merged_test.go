@@ -135,6 +135,11 @@ func (c clusters) mergedSearches(t *testing.T) {
 	s.refused("POST /~*/_search", `{"aggs":{"a":{"terms":{"field":"other"}}}}`, "[other] (")
 	s.refused("POST /~*/_search", `{"ext":{}}`, "ext cannot be merged")
 	s.refused("POST /~*/_search?search_type=dfs_query_then_fetch", "", "dfs_query_then_fetch")
+	s.forget("/_search/pipeline/~few")
+	s.must(s.proxy.Endpoint, "PUT /_search/pipeline/~few", `{"response_processors":[{"truncate_hits":{"target_size":1}}]}`)
+	s.must(s.proxy.Endpoint, "PUT /~b/_settings", `{"index.search.default_pipeline":"~few"}`)
+	s.refused("POST /~*/_search", "", "default search pipeline")
+	s.expect(s.proxy.Endpoint, "POST /~*/_search?search_pipeline=_none", "", "hits.hits.#", "10")
 }
 
 // manyTerms has one cluster at the limit, and then over it.

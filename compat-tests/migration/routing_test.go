@@ -162,6 +162,8 @@ func (c clusters) indirectNames(t *testing.T) {
 	s.rows("source=~s* | fields n", "[[1]]")
 	s.expect(at, "GET /_data_stream/~*", "", "data_streams.#.name", `["~stream"]`)
 
+	s.expect(at, "GET /_resolve/index/~*", "", "[indices.#.name,aliases.#.name,data_streams.#.name]", `[["~x1"],["~view"],["~stream"]]`)
+
 	s.load(c.old, "~x2", `{"n":2}`)
 	s.must(at, "PUT /~x2/_alias/~view", "")
 	s.refused("GET /~view/_count", "", "stands for indices of the clusters")
@@ -192,8 +194,7 @@ func (c clusters) reroutingPipelines(t *testing.T) {
 	s.expect(c.new, "GET /~*/_search", "", "hits.hits.#.[_index,_id]", `[["~b","1"]]`)
 	s.refused("POST /_reindex", `{"source":{"index":"~a"},"dest":{"index":"~c","pipeline":"~outer"}}`, "may set _index")
 
-	for setting, index := range map[string][2]string{"into": {"~a", "~b"}, "out of": {"~b", "~a"}} {
-		t.Log("a default pipeline that leads", setting, "the moved index")
+	for _, index := range [][2]string{{"~a", "~b"}, {"~b", "~a"}} {
 		s.must(at, "PUT /"+index[0]+"/_settings", `{"default_pipeline":"~to"}`)
 		document := `{"to":"` + index[1] + `"}`
 		s.refused("PUT /"+index[0]+"/_doc/4", document, "not stored where it can be read")

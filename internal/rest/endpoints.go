@@ -64,7 +64,8 @@ var endpoints = slices.Concat(
 	listed(OfCluster, changes, `_cluster/health _cluster/state/** _cluster/stats/** _cluster/settings _cluster/pending_tasks _nodes/**
 		_tasks _cat _cat/health _cat/nodes _cat/nodeattrs _cat/master _cat/cluster_manager _cat/allocation/** _cat/plugins _cat/tasks
 		_cat/pending_tasks _cat/thread_pool/** _cat/templates/** _cat/repositories _cat/snapshots/** _cat/fielddata/** _remote/info
-		_ingest/processor/** _script_context _script_language _plugins/_security/** _security/** _plugins/_query/settings`),
+		_ingest/processor/** _script_context _script_language _plugins/_security/** _security/** _plugins/_query/settings
+		_plugins/_ism/policies`),
 )
 
 type endpoint struct {

@@ -72,7 +72,8 @@ func parse(params url.Values, body []byte) (s *search, err error) {
 		options = append(options, m.name)
 	}
 	for _, name := range options {
-		if !slices.Contains(mergeableOptions, name) {
+		isOff := name == "search_pipeline" && s.option(name) == "_none"
+		if !slices.Contains(mergeableOptions, name) && !isOff {
 			return nil, refuse(name)
 		}
 	}
