@@ -18,12 +18,16 @@ import (
 type Tail struct {
 	*bufio.Reader
 	t testing.TB
+	// patience ends the tail when it fires.
+	patience *time.Timer
 }
 
-// Follow starts a tail that lasts until the test ends, or for four minutes.
+const tailPatience = 2 * time.Minute
+
+// Follow starts a tail that lasts until the test ends.
 func (e Endpoint) Follow(t testing.TB, query string, params ...string) Tail {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), 4*time.Minute)
+	ctx, cancel := context.WithCancel(t.Context())
 	t.Cleanup(cancel)
 	body, _ := json.Marshal(map[string]string{"query": query})
 	address := e.URL + "/_plugins/_ppl?" + strings.Join(append(params, "follow=true"), "&")
@@ -44,7 +48,7 @@ func (e Endpoint) Follow(t testing.TB, query string, params ...string) Tail {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = response.Body.Close() })
-	tail := Tail{bufio.NewReader(response.Body), t}
+	tail := Tail{bufio.NewReader(response.Body), t, time.AfterFunc(tailPatience, cancel)}
 	if response.StatusCode != http.StatusOK {
 		all, _ := tail.ReadString(0)
 		t.Fatalf("follow %s: %s", query, all)
@@ -55,6 +59,8 @@ func (e Endpoint) Follow(t testing.TB, query string, params ...string) Tail {
 // Row returns the next line of NDJSON.
 func (t Tail) Row() gjson.Result {
 	t.t.Helper()
+	t.patience.Reset(tailPatience)
+	defer t.patience.Stop()
 	line, err := t.ReadString('\n')
 	if err != nil || !gjson.Valid(line) {
 		t.t.Fatalf("the tail gave %q: %v", line, err)

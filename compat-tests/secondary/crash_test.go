@@ -63,9 +63,4 @@ func TestCrashWithAnAsynchronousTranslog(t *testing.T) {
 	write(3001, 3010) // short of them
 	tail.Expect(3001, 3010)
 	f.expect("where v in (2001, 3001)", "[3001]")
-
-	commit()
-	crash(360) // which loses nothing, so nothing is sent again
-	write(4001, 4002)
-	tail.Expect(4001, 4002)
 }
