@@ -13,12 +13,11 @@ import (
 	"pplproxy/internal/schema"
 )
 
-const (
-	// batchSize is the most documents in a Batch.
-	batchSize = 1000
-	// mostIndices keeps a search under the cluster's limit on clauses.
-	mostIndices = 200
-)
+// batchSize is the most documents in a Batch.
+const batchSize = 1000
+
+// mostIndices keeps a search under the cluster's limit on clauses.
+var mostIndices = 200
 
 // Cursor knows which documents of a source have been seen. It looks at all shards, and then gives
 // each that has news one batch before it looks again, so no shard waits for a busy one.
