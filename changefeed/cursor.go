@@ -108,7 +108,9 @@ func (r reading) ends(ctx context.Context, g catalog.ShardGroup) (map[string]end
 	for _, index := range g.Indices {
 		marks[catalog.Shard{Index: index, Number: g.Number}] = r.at(index, g.Number).mark
 	}
-	reply, err := r.search(ctx, g.Number, dsl.Object{"size": 0, "query": r.orGaps(g, marks.From(g)), "aggs": catalog.ByIndex(r.table, catalog.Ends())})
+	reply, err := r.search(ctx, g.Number, dsl.Object{
+		"size": 0, "query": r.orGaps(g, marks.From(g)), "aggs": catalog.ByIndex(r.table, catalog.Ends()),
+	})
 	found := map[string]ends{}
 	for shard, bucket := range catalog.Buckets([]catalog.GroupReply{{Result: reply, Number: g.Number}}) {
 		first, last := catalog.EndsOf(r.table, shard, bucket)

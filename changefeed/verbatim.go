@@ -15,9 +15,10 @@ const verbatimMember = "_verbatim"
 func SourceOf(hit gjson.Result) string {
 	var source string
 	for name, member := range hit.ForEach {
-		if name.Str == verbatimMember {
+		switch name.Str {
+		case verbatimMember:
 			return member.Str
-		} else if name.Str == "_source" {
+		case "_source":
 			source = member.Raw
 		}
 	}

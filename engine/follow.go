@@ -51,8 +51,9 @@ func (q *Query) Follow(ctx context.Context) (*Tail, error) {
 }
 
 var stepNames = map[reflect.Type]string{
-	reflect.TypeFor[*plan.Aggregate](): "stats, top or chart", reflect.TypeFor[*plan.Limit](): "head", reflect.TypeFor[*plan.Values](): "a query without a source",
-	reflect.TypeFor[*plan.Union](): "a union of sources", reflect.TypeFor[*plan.Patterns](): "patterns",
+	reflect.TypeFor[*plan.Aggregate](): "stats, top or chart", reflect.TypeFor[*plan.Limit](): "head",
+	reflect.TypeFor[*plan.Values](): "a query without a source",
+	reflect.TypeFor[*plan.Union]():  "a union of sources", reflect.TypeFor[*plan.Patterns](): "patterns",
 }
 
 // followed returns the scan of a plan that can be followed.
@@ -156,7 +157,8 @@ func (t *Tail) readBatch(ctx context.Context, q *Query, root plan.Node, bounds [
 // MayPass reports whether a tail should outlast an error, as of a node that restarts.
 func MayPass(err error) bool {
 	if refusal, ok := errors.AsType[*cluster.Error](err); ok {
-		return refusal.Status >= http.StatusInternalServerError || refusal.Status == http.StatusTooManyRequests || cluster.Classify(err).Has(cluster.LostIndex)
+		return refusal.Status >= http.StatusInternalServerError || refusal.Status == http.StatusTooManyRequests ||
+			cluster.Classify(err).Has(cluster.LostIndex)
 	}
 	return errors.Is(err, cluster.ErrUnreachable) || errors.Is(err, changefeed.ErrNoShard) || errors.Is(err, errOutdated) ||
 		diag.HasCode(err, diag.IndexNotFound) || diag.HasCode(err, diag.Overloaded)

@@ -52,7 +52,8 @@ func (w *waitingRows) keep(rows []value.Row) {
 // takeDue returns the rows that are within the bounds now, or nil.
 func (w *waitingRows) takeDue(ctx context.Context, bounds []upperBound) (*Result, error) {
 	if len(bounds) != len(w.subjects) {
-		return nil, diag.New(diag.NotFollowable, "a change of mapping has changed what the query's bounds on the clock mean").Hint("follow it again")
+		return nil, diag.New(diag.NotFollowable, "a change of mapping has changed what the query's bounds on the clock mean").
+			Hint("follow it again")
 	}
 	columns := w.query.Plan.Root.Columns()
 	tests := make([]function.Eval, len(bounds))

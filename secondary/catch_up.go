@@ -137,7 +137,9 @@ func (known *following) advance(src *source) (changed bool) {
 }
 
 func (s *source) clone() *source {
-	copied := &source{History: s.History, Records: s.Records.clone(), Entries: maps.Clone(s.Entries), MayHaveDeletes: slices.Clone(s.MayHaveDeletes)}
+	copied := &source{
+		History: s.History, Records: s.Records.clone(), Entries: maps.Clone(s.Entries), MayHaveDeletes: slices.Clone(s.MayHaveDeletes),
+	}
 	for store, f := range s.Entries {
 		copied.Entries[store] = f.clone()
 	}

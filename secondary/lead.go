@@ -206,7 +206,8 @@ func (m *Manager) addFeed(c *registry, store, index string, state catalog.IndexS
 // it exists, and c was read after the findings.
 func (m *Manager) deleteUnusedStores(ctx context.Context, c *registry, s *findings) error {
 	for store := range s.sizes {
-		isOurs := store == m.plainRecordStore() || strings.HasPrefix(store, m.plainRecordStore()+"-") || strings.HasPrefix(store, m.entryStorePrefix())
+		isOurs := store == m.plainRecordStore() || strings.HasPrefix(store, m.plainRecordStore()+"-") ||
+			strings.HasPrefix(store, m.entryStorePrefix())
 		if isOurs && !m.needs(c, store) {
 			if err := m.delete(ctx, cluster.Path(store), nil); err != nil {
 				return err

@@ -26,7 +26,8 @@ var validName = regexp.MustCompile(`^[a-z0-9][a-z0-9_.-]{0,63}$`)
 func (s Spec) check() error {
 	switch {
 	case s.Source == "" || s.Path == "":
-		return diag.New(diag.Semantic, "a secondary index needs a source and a path").Hint(`send {"source": "logs-*", "input": "body", "path": "user.id"}`)
+		return diag.New(diag.Semantic, "a secondary index needs a source and a path").
+			Hint(`send {"source": "logs-*", "input": "body", "path": "user.id"}`)
 	case strings.ContainsAny(s.Source, ":<"):
 		return diag.New(diag.Unsupported, "the source must be on the upstream and without date math, which %q is not", s.Source)
 	case slices.Contains(strings.Split(s.field(), "."), "") || strings.Contains(s.field(), "*"):

@@ -87,7 +87,8 @@ func (m *Manager) mustSeal(ctx context.Context) (bool, error) {
 }
 
 var errNoSecret = diag.New(diag.Unsupported,
-	"the cluster has access rules, so entries must be sealed, and that needs indexes.secret_file or a service password of %d characters", ShortestSecret).
+	"the cluster has access rules, so entries must be sealed, and that needs indexes.secret_file or a service password of %d characters",
+	ShortestSecret).
 	Hint("give every proxy the same file with a long random text")
 
 // checkSecret refuses to store what could not be protected.

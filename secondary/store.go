@@ -179,8 +179,9 @@ func (l *leader) purge(ctx context.Context, f *feed) (bool, error) {
 		return false, err
 	}
 	reply, err := l.cluster.Do(ctx, cluster.Request{
-		Method: http.MethodPost, Path: cluster.Path(f.Store, "_delete_by_query"), Query: url.Values{"conflicts": {"proceed"}, "refresh": {"true"}},
-		Body: dsl.Object{"query": dsl.Terms("feed", f.ID), "max_docs": atOnce},
+		Method: http.MethodPost, Path: cluster.Path(f.Store, "_delete_by_query"),
+		Query: url.Values{"conflicts": {"proceed"}, "refresh": {"true"}},
+		Body:  dsl.Object{"query": dsl.Terms("feed", f.ID), "max_docs": atOnce},
 	})
 	if err != nil {
 		return false, err

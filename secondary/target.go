@@ -100,7 +100,8 @@ func (t *target) recorded(ctx context.Context, blanks []blank) (returned []blank
 		ids[i] = t.keys.placeOf(t.records, b.record).id
 	}
 	reply, err := t.cluster.Do(ctx, cluster.Request{
-		Method: http.MethodPost, Path: cluster.Path(t.records.Store, "_mget"), Query: url.Values{"_source": {"false"}}, Body: dsl.Object{"ids": ids},
+		Method: http.MethodPost, Path: cluster.Path(t.records.Store, "_mget"), Query: url.Values{"_source": {"false"}},
+		Body: dsl.Object{"ids": ids},
 	})
 	for i, old := range gjson.Get(reply, "docs").Array() {
 		if old.Get("found").Type != gjson.False {

@@ -1,7 +1,6 @@
 package endpoint
 
 import (
-	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -29,7 +28,7 @@ func TestFollowWithBoundsOnTheClock(t *testing.T) {
 	zoned := proxy.Follow(t, "source="+index+" earliest=-2s latest=now", "time_zone=Asia/Tokyo")
 	started := time.Now()
 	write := func(n int, at time.Time) {
-		node.Must(t, http.MethodPost, "/"+index+"/_doc?refresh=true", fmt.Sprintf(`{"n": %d, "@timestamp": %q}`, n, at.UTC().Format(time.RFC3339Nano)))
+		node.Must(t, http.MethodPost, "/"+index+"/_doc?refresh=true", map[string]any{"n": n, "@timestamp": at.UTC()})
 	}
 	write(98, started.Add(24*time.Hour))
 	write(99, started.Add(-time.Hour))

@@ -28,7 +28,8 @@ func withVersion1(t *testing.T) *fixture {
 	if err != nil {
 		t.Fatal(err)
 	}
-	stored := gjson.Parse(strings.NewReplacer("STORES", f.stores, "SOURCE", f.index, "HISTORY", hex.EncodeToString(history[:16])).Replace(string(text)))
+	names := strings.NewReplacer("STORES", f.stores, "SOURCE", f.index, "HISTORY", hex.EncodeToString(history[:16]))
+	stored := gjson.Parse(names.Replace(string(text)))
 	for name, index := range stored.Get("indices").ForEach {
 		f.node.Must(f, http.MethodPut, "/"+name.Str, index.Raw)
 	}
@@ -56,7 +57,8 @@ func (f *fixture) showsValuesOrIDs() bool {
 func (f *fixture) goesOn() {
 	f.catchUp("v")
 	f.expect("where v = 'secret3'", "[3]")
-	f.write(`{"index": {"_id": "key2"}}`, `{"id": 2, "v": 7654321}`, `{"delete": {"_id": "key3"}}`, `{"index": {}}`, `{"id": 5, "v": "secret1"}`)
+	f.write(`{"index": {"_id": "key2"}}`, `{"id": 2, "v": 7654321}`, `{"delete": {"_id": "key3"}}`,
+		`{"index": {}}`, `{"id": 5, "v": "secret1"}`)
 	f.catchUp("v")
 	f.expect("where v in ('secret1', 'secret2', 'secret3', '7654321.0')", "[1,2,5]")
 	f.expect("where v = 7654321", "[2]")
@@ -131,6 +133,7 @@ func TestASearchPipelineTurnsTheIndexOff(t *testing.T) {
 	defer f.node.Must(f, http.MethodDelete, "/_search/pipeline/"+f.index, nil)
 	f.node.Must(f, http.MethodPut, "/"+f.index+"/_settings", `{"index.search.default_pipeline": "`+f.index+`"}`)
 	// Without its entry, the row shows whether the query relied on the index.
-	f.node.Must(f, http.MethodPost, "/"+f.stores+"-entries-*/_delete_by_query?refresh&expand_wildcards=all", `{"query": {"term": {"number": 7}}}`)
+	f.node.Must(f, http.MethodPost, "/"+f.stores+"-entries-*/_delete_by_query?refresh&expand_wildcards=all",
+		`{"query": {"term": {"number": 7}}}`)
 	f.expect("where v = 7", "[1]")
 }

@@ -12,7 +12,8 @@ import (
 func (s *secured) secondaryIndices(t *testing.T) {
 	const route = "/_pplproxy/indexes/pins"
 	s.user(t, "keeper", fullRights)
-	s.Configure(t, http.MethodPut, "roles/keeper", `{"cluster_permissions": ["cluster:monitor/state", "cluster_composite_ops"], "index_permissions": [
+	s.Configure(t, http.MethodPut, "roles/keeper", `{"cluster_permissions": ["cluster:monitor/state", "cluster_composite_ops"],
+		"index_permissions": [
 		{"index_patterns": ["people"], "allowed_actions": ["read", "indices_monitor", "indices:admin/mappings/get", "indices:admin/refresh*"]},
 		{"index_patterns": [".pplproxy-*"], "allowed_actions": ["indices_all"]}]}`)
 	proxy := s.startProxy(t, "connection.username: keeper\nconnection.password: "+password+"\nindexes.interval: 100ms")
@@ -42,7 +43,8 @@ func (s *secured) secondaryIndices(t *testing.T) {
 	s.Configure(t, http.MethodPut, "roles/everywhere",
 		`{"index_permissions": [{"index_patterns": ["*"], "allowed_actions": ["read"], `+noSalary+`}]}`)
 	read := s.Node.As("everywhere", password).Must(t, http.MethodGet, "/.pplproxy-secondary-*/_search?size=1000&expand_wildcards=all", nil)
-	if read.Get("hits.hits.#").Int() < 2*people || strings.Contains(read.Body, `pin7"`) || strings.Contains(read.Body, hex.EncodeToString([]byte("pin7"))) {
+	if read.Get("hits.hits.#").Int() < 2*people || strings.Contains(read.Body, `pin7"`) ||
+		strings.Contains(read.Body, hex.EncodeToString([]byte("pin7"))) {
 		t.Errorf("a role on * reads %.2000s", read.Body)
 	}
 }
