@@ -3,12 +3,14 @@ package cache
 import (
 	"context"
 	"sync"
+
+	"pplproxy/catalog"
 )
 
-// Flights runs equal work once at a time. The zero value is ready to use.
-type Flights[T any] struct {
+// flights runs equal work once at a time. The zero value is ready to use.
+type flights[T any] struct {
 	mu      sync.Mutex
-	running map[Key]*flight[T]
+	running map[catalog.Key]*flight[T]
 }
 
 type flight[T any] struct {
@@ -18,9 +20,9 @@ type flight[T any] struct {
 	finished bool // false if its caller left or it panicked
 }
 
-// Do runs work, or waits for a run that has the same key. Work runs for its own
+// do runs work, or waits for a run that has the same key. Work runs for its own
 // caller, so if that one leaves, a waiting one takes over.
-func (f *Flights[T]) Do(ctx context.Context, key Key, work func() (T, error)) (result T, shared bool, err error) {
+func (f *flights[T]) do(ctx context.Context, key catalog.Key, work func() (T, error)) (result T, shared bool, err error) {
 	for {
 		current, leads := f.join(key)
 		if leads {
@@ -40,20 +42,20 @@ func (f *Flights[T]) Do(ctx context.Context, key Key, work func() (T, error)) (r
 	}
 }
 
-func (f *Flights[T]) join(key Key) (current *flight[T], leads bool) {
+func (f *flights[T]) join(key catalog.Key) (current *flight[T], leads bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if current = f.running[key]; current != nil {
 		return current, false
 	}
 	if f.running == nil {
-		f.running = map[Key]*flight[T]{}
+		f.running = map[catalog.Key]*flight[T]{}
 	}
 	f.running[key] = &flight[T]{done: make(chan struct{})}
 	return f.running[key], true
 }
 
-func (f *Flights[T]) land(key Key, current *flight[T]) {
+func (f *flights[T]) land(key catalog.Key, current *flight[T]) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	delete(f.running, key)

@@ -2,30 +2,152 @@ package cache
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"math"
+	"slices"
+	"strconv"
+	"time"
+
 	"pplproxy/catalog"
-	"pplproxy/cluster"
 	"pplproxy/internal/function"
+	"pplproxy/internal/schema"
 	"pplproxy/internal/value"
 	"pplproxy/partial"
 	"pplproxy/plan"
-	"slices"
-	"strconv"
-	"strings"
-	"time"
 )
 
-// refresh brings the stored slices of a step up to date.
+const (
+	// A block is so many slices, condensed.
+	blockSlices = 24
+	// mostRanges bounds the time ranges in one read.
+	mostRanges = 32
+	// mostSnapshotShards leaves most of a node's 300 contexts to others.
+	mostSnapshotShards = 120
+)
+
+// piece is the rows of a slice or a block, and what they were computed from.
+type piece struct {
+	token catalog.Key
+	rows  []value.Row
+	bytes int64
+}
+
+// sliced is what is stored of a step. It is immutable.
+type sliced struct {
+	width time.Duration
+	// from is where the counted slices start, or zero if they have no start.
+	from           time.Time
+	slices, blocks map[int64]piece
+}
+
+// refresh answers a step from its stored slices, and brings those up to date.
 type refresh struct {
-	*Slicer
-	*Slicing
+	*slicing
+	*step
 	sliced
-	snapshot *cluster.Snapshot // nil if there is none
-	tokens   func() (map[int64]Key, error)
+	budget budget
+	// whole is how long the step takes without slices, if that is known.
+	whole time.Duration
+
+	// table views a snapshot, or else is counted on each of some copies.
+	table  *schema.Table
+	copies []string
+	access map[string]catalog.Key
+	// plainBefore, unless zero, ends the part of the window that is read without slices.
+	plainBefore time.Time
 	// inside lists the slices that lie wholly in the window and have documents, in order.
 	inside []int64
+
+	reused, total int
+	// isGrowing is set if there are more slices to make, or were at the start, and buildCost if that was measured.
+	isGrowing, isTooLarge bool
+	buildCost             float64
+}
+
+// answer returns a plan that means what the step does, and reads nothing. It sees the source at one moment.
+func (r *refresh) answer(ctx context.Context) (plan.Node, error) {
+	q, t := r.query, r.Scan.Table
+	access := catalog.Beside(func() (map[string]catalog.Key, error) {
+		if _, err := catalog.Check(ctx, accessTo(q, []source{{t, r.Scan.Fields}})); err != nil {
+			return nil, err
+		}
+		return catalog.Rules{Catalog: q.Catalog, Table: t}.ByIndex(ctx)
+	})
+	closeView, err := r.view(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer closeView()
+	if err = r.load(ctx); err != nil {
+		return nil, err
+	}
+	if r.access, err = access(); err != nil {
+		return nil, err
+	}
+	rows, err := r.rows(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if !r.budget.isClosed && q.Verified() == nil {
+		kept, bytes := r.sliced, r.trim()
+		r.isTooLarge = !r.store.fits(bytes, slicesShare) || !r.store.put(r.key, catalog.Evidence{}, time.Now(), &kept, bytes)
+	}
+	return r.Finish(&plan.Values{Output: r.Columns, Rows: rows}), nil
+}
+
+// view chooses a snapshot, or else the copies to count.
+func (r *refresh) view(ctx context.Context) (closeView func(), err error) {
+	t := r.Scan.Table
+	err = errNotSliced
+	if t.Shards() <= mostSnapshotShards && t.Extent != schema.Filtered {
+		snapshot, refusal := r.query.Catalog.Clusters[t.Cluster].OpenSnapshot(ctx, t)
+		if err = refusal; err == nil {
+			r.table = snapshot.Pin(t)
+			r.copies = []string{""}
+			return func() { snapshot.Close(ctx) }, nil
+		}
+	}
+	copies, areAll := catalog.CopiesOf(t)
+	if !areAll || t.View.Snapshot != "" {
+		return nil, err
+	}
+	r.table = t
+	r.copies = copies
+	return func() {}, nil
+}
+
+// load takes over the stored slices, and chooses the part of the window to count.
+func (r *refresh) load(ctx context.Context) error {
+	stored := &sliced{}
+	if e := r.store.find(r.key); e != nil {
+		stored = e.content.(*sliced)
+	}
+	r.sliced = sliced{stored.width, r.window.From.Truncate(stored.width), maps.Clone(stored.slices), maps.Clone(stored.blocks)}
+	isCounted := stored.width > 0 && !stored.from.After(r.from)
+	if isCounted && (r.window.From.IsZero() || r.window.To.IsZero()) {
+		return nil
+	}
+	from, to, err := r.extent(ctx)
+	if err != nil {
+		return err
+	}
+	if width := r.widthFor(to.Sub(from), stored.width); width == 0 {
+		return errNotSliced
+	} else if width != stored.width {
+		r.sliced = sliced{width, r.window.From.Truncate(width), map[int64]piece{}, map[int64]piece{}}
+		r.isGrowing = true
+		stored = &sliced{from: to}
+	} else if isCounted {
+		return nil
+	}
+	// Counting is cheap beside work on each row. Beside an aggregation of the index it is not, and is spread over some runs.
+	length := float64(to.Sub(from))
+	if share := r.budget.grown(max(float64(to.Sub(stored.from)), 0) / length); share < 1 && !r.WorksOnRows {
+		r.from = to.Add(-time.Duration(share * length)).Truncate(r.width)
+		r.plainBefore = r.from
+	}
+	r.isGrowing = true
+	return nil
 }
 
 func (r *refresh) start(slice int64) time.Time {
@@ -42,41 +164,73 @@ func (r *refresh) overlap(slice int64) (some, all bool) {
 	return some, all
 }
 
+// choose returns the slices to read, in order. It goes back from the newest for as long as the budget lasts.
+func (r *refresh) choose(contents map[int64]content) (wanted []int64, built, total int64) {
+	inWindow := slices.DeleteFunc(slices.Sorted(maps.Keys(contents)), func(slice int64) bool {
+		some, _ := r.overlap(slice)
+		return !some
+	})
+	for _, slice := range inWindow {
+		total += contents[slice].documents
+	}
+	r.total = len(inWindow)
+	isBudgeted := r.plainBefore.IsZero() // else the counted part is small enough already
+	var reused int64
+	for _, slice := range slices.Backward(inWindow) {
+		now := contents[slice]
+		_, all := r.overlap(slice)
+		if all && now.token != "" && r.slices[slice].token == now.token {
+			r.inside = append(r.inside, slice)
+			reused += now.documents
+			continue
+		}
+		if isBudgeted && built > 0 && !r.budget.allows(built+now.documents, reused, total) {
+			r.plainBefore = r.start(slice + 1)
+			r.isGrowing = true
+			break
+		}
+		wanted = append(wanted, slice)
+		built += now.documents
+	}
+	r.reused = len(r.inside)
+	slices.Reverse(wanted)
+	return wanted, built, total
+}
+
 // rows returns what Finish takes. It reads the slices that have changed and the window's ragged ends.
-// Without a snapshot, a second look at the tokens must show that nothing moved meanwhile.
+// Without a snapshot, a second count must show that nothing moved meanwhile.
 func (r *refresh) rows(ctx context.Context) ([]value.Row, error) {
-	before, err := r.tokens()
+	before, err := r.contents(ctx)
 	if err != nil {
 		return nil, err
 	}
-	var wanted []int64
+	wanted, built, total := r.choose(before)
 	fresh := map[int64]*piece{}
-	for _, slice := range slices.Sorted(maps.Keys(before)) {
-		some, all := r.overlap(slice)
-		if !some {
-			continue
-		}
-		r.Total++
-		if token := before[slice]; all && token != "" && r.slices[slice].token == token {
-			r.Reused, r.inside = r.Reused+1, append(r.inside, slice)
-		} else {
-			wanted, fresh[slice] = append(wanted, slice), &piece{token: token}
-		}
+	for _, slice := range wanted {
+		fresh[slice] = &piece{token: before[slice].token}
 	}
+	started := time.Now()
+	if err = r.read(ctx, wanted, fresh); err != nil {
+		return nil, err
+	}
+	if r.isGrowing && r.WorksOnRows && built > 0 && r.whole > 0 {
+		r.buildCost = float64(time.Since(started)) / float64(r.whole) * float64(total) / float64(built)
+	}
+	rows, err := r.readPlain(ctx)
 	after := before
-	if err = r.read(ctx, wanted, fresh); err == nil && r.snapshot == nil {
-		after, err = r.tokens()
+	if err == nil && r.table.View.Snapshot == "" {
+		after, err = r.contents(ctx)
 	}
 	if err != nil {
 		return nil, err
 	}
 	if slices.ContainsFunc(r.inside, func(slice int64) bool { return after[slice] != before[slice] }) {
-		return nil, ErrMoved
+		return nil, errMoved
 	}
-	var rows []value.Row
 	for _, slice := range wanted {
-		if _, all := r.overlap(slice); all && before[slice] != "" && after[slice] == before[slice] {
-			r.slices[slice], r.inside = *fresh[slice], append(r.inside, slice)
+		if _, all := r.overlap(slice); all && before[slice].token != "" && after[slice] == before[slice] {
+			r.slices[slice] = *fresh[slice]
+			r.inside = append(r.inside, slice)
 		} else {
 			rows = append(rows, fresh[slice].rows...)
 		}
@@ -91,21 +245,13 @@ func (r *refresh) rows(ctx context.Context) ([]value.Row, error) {
 		if err != nil {
 			return nil, err
 		}
-		rows, rest = append(rows, condensed...), rest[n:]
+		rows = append(rows, condensed...)
+		rest = rest[n:]
 	}
 	return rows, nil
 }
 
 func blockOf(slice int64) int64 { return int64(math.Floor(float64(slice) / blockSlices)) }
-
-func tokenOf(shards map[catalog.Shard]catalog.Tally, access map[string]Key) Key {
-	var evidence []string
-	for shard, tally := range shards {
-		evidence = append(evidence, fmt.Sprint(shard, tally, access[shard.Index]))
-	}
-	slices.Sort(evidence)
-	return Key(strings.Join(evidence, "\n"))
-}
 
 // read computes the wanted slices in one pass.
 func (r *refresh) read(ctx context.Context, wanted []int64, into map[int64]*piece) error {
@@ -133,31 +279,47 @@ func (r *refresh) read(ctx context.Context, wanted []int64, into map[int64]*piec
 		}
 		inAny = within
 	}
-	rows, err := r.partsOf(ctx, partial.MapScan(r.Input, func(scan *plan.Scan) plan.Node { return plan.Filtered(scan, inAny) }))
+	rows, err := r.partsOf(ctx, inAny, r.bySlice)
 	for _, row := range rows {
 		start := row[0]
 		for start = range row[0].Elements() { // a time may be written as an array of one
 			break
 		}
 		if p := into[start.Time().UnixMilli()/r.width.Milliseconds()]; p != nil {
-			p.rows, p.bytes = append(p.rows, row[1:]), p.bytes+row.Size()
+			p.rows = append(p.rows, row[1:])
+			p.bytes += row.Size()
 		}
 	}
 	return err
 }
 
-// partsOf returns the rows of bySlice, from each shard number apart if the step needs that.
-func (r *refresh) partsOf(ctx context.Context, input plan.Node) (rows []value.Row, err error) {
-	t := r.Scan.Table
-	if r.Shard == nil || t.MostShards() == 1 {
-		return r.Run(ctx, r.bySlice(r.OnShard(input, 0)))
+// readPlain computes the part of the window that has no slices yet, as one piece.
+func (r *refresh) readPlain(ctx context.Context) ([]value.Row, error) {
+	if r.plainBefore.IsZero() {
+		return nil, nil
 	}
-	for number := range t.MostShards() {
-		own := cluster.WithCopies(ctx, "_shards:"+strconv.Itoa(number))
-		if r.snapshot != nil {
-			own = r.snapshot.Slice(number, t.MostShards()).Pin(ctx, t.Pattern)
+	earlier := plan.Bound{Column: r.time, Limit: value.OfTimestamp(r.plainBefore), Upper: true}.Condition()
+	if r.window.From.IsZero() && r.window.To.IsZero() { // which takes the documents without a time too
+		earlier = plan.Predicate("or", earlier, plan.Predicate("isnull", r.time))
+	}
+	return r.partsOf(ctx, earlier, func(input plan.Node) plan.Node { return r.Part(input, nil) })
+}
+
+// partsOf does some work on the documents that meet a condition, for each shard number apart if the step needs that.
+func (r *refresh) partsOf(ctx context.Context, condition plan.Expr, work func(plan.Node) plan.Node) (rows []value.Row, err error) {
+	numbers := 1
+	if r.Shard != nil {
+		numbers = r.table.MostShards()
+	}
+	for number := range numbers {
+		t := r.table
+		if numbers > 1 {
+			t = t.OnShard(number, numbers)
 		}
-		more, err := r.Run(own, r.bySlice(r.OnShard(input, number)))
+		input := partial.MapScan(r.Input, func(scan *plan.Scan) plan.Node {
+			return plan.Filtered(&plan.Scan{Table: t, Fields: scan.Fields}, condition)
+		})
+		more, err := r.rowsOf(ctx, work(r.OnShard(input, number)))
 		if err != nil {
 			return nil, err
 		}
@@ -182,11 +344,11 @@ func (r *refresh) bySlice(input plan.Node) plan.Node {
 
 // block returns the rows of some slices of one block. At a window's end it changes too often to be worth keeping.
 func (r *refresh) block(ctx context.Context, some []int64, atEnd bool) (rows []value.Row, err error) {
-	var tokens []Key
+	var tokens []catalog.Key
 	for _, slice := range some {
-		tokens = append(tokens, Key(strconv.FormatInt(slice, 10)), r.slices[slice].token)
+		tokens = append(tokens, catalog.Key(strconv.FormatInt(slice, 10)), r.slices[slice].token)
 	}
-	token := KeyOf(tokens...)
+	token := catalog.KeyOf(tokens...)
 	if kept := r.blocks[blockOf(some[0])]; kept.token == token {
 		return kept.rows, nil
 	}
@@ -196,15 +358,15 @@ func (r *refresh) block(ctx context.Context, some []int64, atEnd bool) (rows []v
 	if atEnd || len(rows) == 0 {
 		return rows, nil
 	}
-	if rows, err = r.Run(ctx, r.Condense(&plan.Values{Output: r.Columns, Rows: rows})); err == nil {
-		r.blocks[blockOf(some[0])] = piece{token, rows, SizeOf(rows)}
+	if rows, err = r.rowsOf(ctx, r.Condense(&plan.Values{Output: r.Columns, Rows: rows})); err == nil {
+		r.blocks[blockOf(some[0])] = piece{token, rows, sizeOfRows(rows)}
 	}
 	return rows, err
 }
 
 // trim returns the size of the slices. If they are too many, it first drops those outside the window.
-func (r *refresh) trim(store *Store) int64 {
-	if size := r.bytes(); store.Fits(size) && len(r.slices) <= mostSlices {
+func (r *refresh) trim() int64 {
+	if size := r.bytes(); r.store.fits(size, resultShare) && len(r.slices) <= mostSlices {
 		return size
 	}
 	maps.DeleteFunc(r.slices, func(slice int64, _ piece) bool {
@@ -224,12 +386,4 @@ func (s *sliced) bytes() (size int64) {
 		}
 	}
 	return size
-}
-
-// SizeOf is about what rows take in memory.
-func SizeOf(rows []value.Row) (bytes int64) {
-	for _, row := range rows {
-		bytes += row.Size()
-	}
-	return bytes
 }

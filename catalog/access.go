@@ -41,14 +41,68 @@ func (a Access) SeesAll(index schema.Index) bool {
 
 // Access asks the cluster, once for each query. It also wakes a shard that is idle.
 func (c *Catalog) Access(ctx context.Context, t *schema.Table) (Access, error) {
-	return once(ctx, c, [3]any{"access", t.String(), len(t.Indices)}, func(ctx context.Context) (Access, error) {
+	return once(ctx, c, [2]string{"access", t.Identity()}, func(ctx context.Context) (Access, error) {
 		return c.askAccess(ctx, t)
 	})
 }
 
+// Rules is the dependency on what the caller may see of a table.
+type Rules struct {
+	Catalog *Catalog
+	Table   *schema.Table
+}
+
+// Check implements Dependency. A caller who has lost the right to search is refused here.
+func (r Rules) Check(ctx context.Context) (Evidence, error) {
+	byIndex, err := r.ByIndex(ctx)
+	var all []Key
+	for _, name := range r.Table.Indices {
+		all = append(all, byIndex[name])
+	}
+	return Evidence{Access: KeyOf(all...)}, err
+}
+
+// ByIndex returns the evidence for each index. No sign tells of a change to a mask or a document-level rule.
+func (r Rules) ByIndex(ctx context.Context) (map[string]Key, error) {
+	access, err := r.Catalog.Access(ctx, r.Table)
+	switch {
+	case err != nil:
+		return nil, err
+	case access.DocumentRules:
+		return nil, Unprovable("document-rules")
+	case access.Masking:
+		return nil, Unprovable("masking")
+	}
+	evidence := map[string]Key{}
+	for _, name := range r.Table.Indices {
+		index := r.Table.Index(name)
+		seen := []string{name, index.Layout.Digest, index.Identity}
+		for number := range index.Shards {
+			seen = append(seen, access.Queries[Shard{name, number}])
+		}
+		evidence[name] = KeyOf(seen...)
+	}
+	return evidence, nil
+}
+
+// NoSecurity is the dependency of an answer that reads unmapped fields, since no mapping shows their rules.
+type NoSecurity struct {
+	Catalog *Catalog
+	Cluster string
+}
+
+// Check implements Dependency.
+func (n NoSecurity) Check(ctx context.Context) (Evidence, error) {
+	if n.Catalog.IsUnsecured(ctx, n.Cluster) {
+		return Evidence{}, nil
+	}
+	return Evidence{}, Unprovable("unmapped-fields-under-security")
+}
+
 func (c *Catalog) askAccess(ctx context.Context, t *schema.Table) (Access, error) {
 	in := c.Clusters[t.Cluster]
-	search := profiledSearch(t.Pattern)
+	search := profiledSearch()
+	search.Of = t.Live()
 	if !in.IsElasticsearch() { // which masks nothing
 		search.Body["aggs"] = maskingSigns
 	}
@@ -87,10 +141,9 @@ func showsMasking(reply string) bool {
 var byOrdinals = []string{"GlobalOrdinalsStringTermsAggregator", "GlobalOrdinalsStringTermsAggregator.LowCardinality"}
 
 // profiledSearch looks at one document of each shard.
-func profiledSearch(indices string) cluster.Search {
+func profiledSearch() cluster.Search {
 	const shard = ",profile.shards."
 	return cluster.Search{
-		Indices: indices,
 		Query: url.Values{
 			"filter_path": {"timed_out,_shards.failed" + shard + "id" + shard + "searches.query.description" +
 				shard + "aggregations.type" + shard + "aggregations.description"},
@@ -130,7 +183,7 @@ func (c *Catalog) IsUnsecured(ctx context.Context, clusterName string) bool {
 	if isSecured, _ := secured.Recall(c, ClusterKey(clusterName)); isSecured {
 		return false
 	}
-	hasNone, _ := once(ctx, c, [3]any{"unsecured", clusterName}, func(ctx context.Context) (bool, error) {
+	hasNone, _ := once(ctx, c, [2]string{"unsecured", clusterName}, func(ctx context.Context) (bool, error) {
 		_, err := in.Do(ctx, cluster.Request{Method: http.MethodGet, Path: cluster.Path("_plugins", "_security", "authinfo")})
 		if err == nil {
 			secured.Remember(c, ClusterKey(clusterName), true)

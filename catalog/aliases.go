@@ -3,69 +3,56 @@ package catalog
 import (
 	"context"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/tidwall/gjson"
 
 	"pplproxy/internal/dsl"
-	"pplproxy/internal/value"
+	"pplproxy/internal/indexname"
 )
 
-var backingIndex = regexp.MustCompile(`^\.ds-(.*?)(-\d{4}\.\d\d\.\d\d)?-\d+$`)
-
-// namesDirectly reports whether the pattern reaches the indices without an alias, which could filter them.
-func (n *Narrowing) namesDirectly(names []string) bool {
-	terms := strings.Split(n.whole.Written, ",")
-	return !slices.ContainsFunc(terms, func(term string) bool { return strings.HasPrefix(term, "-") }) &&
-		!slices.ContainsFunc(names, func(name string) bool {
-			name = backingIndex.ReplaceAllString(name, "$1")
-			return !slices.ContainsFunc(terms, func(term string) bool { return value.MatchesPattern(term, name) })
-		})
+// mayName reports whether a search of some indices by name reads what one through their source does.
+// An alias may filter or route it.
+func (c *Catalog) mayName(ctx context.Context, s Source, names []string) bool {
+	terms := strings.Split(s.Pattern, ",")
+	excludes := slices.ContainsFunc(terms, func(term string) bool { return strings.HasPrefix(term, "-") })
+	throughAlias := slices.ContainsFunc(names, func(name string) bool { return !indexname.MatchesAny(terms, indexname.StreamOf(name)) })
+	return indexname.Fits(strings.Join(names, ",")) && ((!excludes && !throughAlias) || c.hasPlainAliases(ctx, s, terms, names))
 }
 
-var plainAliases = NewFact[bool](time.Hour)
-
 // hasPlainAliases reports whether the indices have aliases, and none that filters or routes searches.
-func (n *Narrowing) hasPlainAliases(ctx context.Context, c *Catalog, names []string, guess bool) bool {
-	key := CallerKey(ctx, n.whole.Cluster, n.whole.Written, names)
-	plain, remembered := plainAliases.Recall(c, key)
-	if remembered && guess {
-		return plain
-	}
+func (c *Catalog) hasPlainAliases(ctx context.Context, s Source, terms, names []string) bool {
 	plain, seen := true, map[string]bool{}
-	terms := strings.Split(n.whole.Written, ",")
 	answered, err := c.Optional(ctx, func() error {
-		return c.Clusters[n.whole.Cluster].EachIndex(ctx, strings.Join(names, ","), []string{"_alias"}, func(index string, body gjson.Result) {
+		return c.Clusters[s.Cluster].EachIndex(ctx, strings.Join(names, ","), []string{"_alias"}, nil, func(index string, body gjson.Result) {
 			for name, alias := range body.Get("aliases").ForEach {
-				if slices.ContainsFunc(terms, func(term string) bool { return value.MatchesPattern(term, name.Str) }) {
-					plain, seen[index] = plain && !alias.Get("filter").Exists() && !alias.Get("search_routing").Exists(), true
+				if indexname.MatchesAny(terms, name.Str) {
+					plain = plain && !alias.Get("filter").Exists() && !alias.Get("search_routing").Exists()
+					seen[index] = true
 				}
 			}
 		})
-	}, "aliases", n.whole.Cluster, n.whole.Written)
-	plain = plain && answered && len(seen) == len(names)
+	}, "aliases", s.Cluster, s.Pattern)
 	if !answered && err == nil {
-		plain = n.searchesAlike(ctx, c, names)
+		return c.searchesAlike(ctx, s, names)
 	}
-	plainAliases.Remember(c, key, plain)
-	return plain
+	return plain && answered && len(seen) == len(names)
 }
 
 // searchesAlike serves the stock roles, which may not read aliases. A search of the indices
 // by name must reach the same shards, with the same query, as one through the source.
-func (n *Narrowing) searchesAlike(ctx context.Context, c *Catalog, names []string) bool {
+func (c *Catalog) searchesAlike(ctx context.Context, s Source, names []string) bool {
 	queries := func(indices string) (map[Shard]string, error) {
-		search := profiledSearch(indices)
+		search := profiledSearch()
+		search.Indices = indices
 		search.Body["query"] = dsl.InIndices(names)
 		search.Query.Set("pre_filter_shard_size", "1")
-		reply, err := c.Clusters[n.whole.Cluster].Search(ctx, search)
+		reply, err := c.Clusters[s.Cluster].Search(ctx, search)
 		return shardQueries(reply, names), err
 	}
 	byName := Beside(func() (map[Shard]string, error) { return queries(strings.Join(names, ",")) })
-	through, err := queries(n.whole.Written)
+	through, err := queries(s.Pattern)
 	direct, failure := byName()
 	return err == nil && failure == nil && len(direct) > 0 && maps.Equal(through, direct)
 }

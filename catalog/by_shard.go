@@ -4,13 +4,11 @@ import (
 	"context"
 	"iter"
 	"maps"
-	"net/url"
 	"pplproxy/cluster"
 	"pplproxy/internal/diag"
 	"pplproxy/internal/dsl"
 	"pplproxy/internal/schema"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -42,7 +40,7 @@ var groupIndices = 400
 
 // SearchShards sends a search for each shard group of a table.
 // In a snapshot, an index with fewer shards than the others answers for parts of shards.
-func (c *Catalog) SearchShards(ctx context.Context, t *schema.Table, in *cluster.Snapshot, body func(ShardGroup) dsl.Object) ([]GroupReply, error) {
+func (c *Catalog) SearchShards(ctx context.Context, t *schema.Table, body func(ShardGroup) dsl.Object) ([]GroupReply, error) {
 	var groups []ShardGroup
 	shards := t.MostShards()
 	for indices := range slices.Chunk(t.Indices, groupIndices) {
@@ -56,18 +54,16 @@ func (c *Catalog) SearchShards(ctx context.Context, t *schema.Table, in *cluster
 	for i, group := range groups {
 		searches.Go(func() (err error) {
 			defer diag.Recover(&err)
-			search := cluster.Search{Indices: t.Pattern, In: in, Body: body(group)}
-			if shards > 1 && in != nil {
-				search.In = in.Slice(group.Number, shards)
-			} else if shards > 1 {
-				search.Query = url.Values{"preference": {"_shards:" + strconv.Itoa(group.Number)}}
+			search := cluster.Search{Of: t, Body: body(group)}
+			if shards > 1 {
+				search.Of = t.OnShard(group.Number, shards)
 			}
 			if query, given := search.Body["query"].(dsl.Object); len(groups) > shards && given {
 				search.Body["query"] = dsl.All(dsl.InIndices(group.Indices), query)
 			} else if len(groups) > shards {
 				search.Body["query"] = dsl.InIndices(group.Indices)
 			}
-			reply, err := c.Clusters[t.Cluster].Search(cluster.Unpinned(ctx), search)
+			reply, err := c.Clusters[t.Cluster].Search(ctx, search)
 			replies[i] = GroupReply{gjson.Parse(reply), group.Number}
 			return err
 		})

@@ -17,13 +17,13 @@ func TestShardGroupsCoverEachDocumentOnce(t *testing.T) {
 		node.Load(t, fmt.Sprint(prefix, i), 1+i%2, "", slices.Repeat([]string{`{}`}, 20))
 	}
 	c := catalogOf(t, node.URL)
-	table, err := c.Table(t.Context(), "", prefix+"*")
+	table, err := c.Table(t.Context(), Source{Pattern: prefix + "*"})
 	if err != nil {
 		t.Fatal(err)
 	}
 	// The marks leave out 3 documents of the fourth index's second shard, and 7 of the last index.
 	marks := Marks{{prefix + "3", 1}: 2, {prefix + "4", 0}: 6}
-	replies, err := c.SearchShards(t.Context(), table, nil, func(s ShardGroup) dsl.Object {
+	replies, err := c.SearchShards(t.Context(), table, func(s ShardGroup) dsl.Object {
 		return dsl.Object{"size": 0, "query": marks.After(s), "aggs": ByIndex(table, dsl.Object{"numbers": Numbers})}
 	})
 	var shards, documents int64

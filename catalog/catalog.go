@@ -1,7 +1,7 @@
 // Package catalog knows what the clusters hold: the mappings of a source as its
 // caller may see them, where each shard stands, and what earlier queries found out.
 //
-// Start reading at catalog.go, then tables.go and check.go.
+// Start reading at catalog.go, then dependency.go and tables.go.
 package catalog
 
 import (

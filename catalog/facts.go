@@ -4,20 +4,29 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
+	"encoding/binary"
 	"encoding/json"
 	"time"
 
 	"pplproxy/cluster"
 )
 
-// Key says whom and what a fact is about.
+// Key is a digest that says whom and what something is about.
 type Key string
 
-// CallerKey is for a fact that holds only for the context's caller.
+// KeyOf digests texts, so that no other list of texts has the same key.
+func KeyOf[T ~string](parts ...T) Key {
+	digest := sha256.New()
+	for _, part := range parts {
+		digest.Write(append(binary.AppendUvarint(nil, uint64(len(part))), part...))
+	}
+	return Key(digest.Sum(nil))
+}
+
+// CallerKey is for what holds only for the context's caller.
 func CallerKey(ctx context.Context, about ...any) Key {
-	text, _ := json.Marshal([]any{[]byte(cluster.CallerOf(ctx).Key()), about})
-	digest := sha256.Sum256(text)
-	return Key(digest[:])
+	text, _ := json.Marshal(about)
+	return KeyOf(cluster.CallerOf(ctx).Key(), string(text))
 }
 
 // ClusterKey is for a fact that holds for all callers of a cluster.

@@ -2,60 +2,101 @@ package catalog
 
 import (
 	"context"
+	"errors"
 	"maps"
+	"slices"
+	"time"
+
 	"pplproxy/cluster"
 	"pplproxy/internal/diag"
 	"pplproxy/internal/schema"
-	"slices"
-	"sync"
-	"time"
-
-	"github.com/tidwall/gjson"
 )
 
-// known is a table as one caller last saw it.
+// Source is a pattern on one cluster. With a window, it stands for the indices that the window reaches.
+type Source struct {
+	Cluster, Pattern string
+	Window           Window
+}
+
+func (s Source) whole() Source { return Source{Cluster: s.Cluster, Pattern: s.Pattern} }
+
+// key is the same for windows that probably reach the same indices.
+func (s Source) key(ctx context.Context) Key {
+	return CallerKey(ctx, s.Cluster, s.Pattern, s.Window.Path, s.Window.From.Truncate(time.Hour), s.Window.To.Truncate(time.Hour))
+}
+
+// known is a source as one caller last saw it. It is immutable.
 type known struct {
 	table *schema.Table
-	// state is the cluster's when the table was read, or empty. If firm, it is from before,
-	// and so answers for all of the table while it lasts.
-	state string
-	firm  bool
-	// loaded is when all mappings were read, and surveyed when all indices were last looked at.
-	loaded, surveyed time.Time
-	// noisyUntil is set when a new cluster state proved to be about other indices.
-	noisyUntil time.Time
+	// indices are all that were read: the table's, and those that only their mappings rule out.
+	indices map[string]schema.Index
+	// isWindowed is false if the window could not be used. Otherwise inRange has the indices with documents in it.
+	isWindowed bool
+	inRange    []string
+	// loaded is when a reading of all their fields began.
+	loaded time.Time
 }
 
 var tables = NewFact[known](0)
 
-func tableKey(ctx context.Context, clusterName, pattern string) Key {
-	return CallerKey(ctx, clusterName, pattern)
-}
-
-// Table returns the mappings of a pattern on one cluster, as the caller. In a context
-// from Assume they may be remembered ones, which must then pass Assumptions.Check.
-func (c *Catalog) Table(ctx context.Context, clusterName, pattern string) (*schema.Table, error) {
-	asked, key := time.Now(), tableKey(ctx, clusterName, pattern)
-	k, remembered := tables.Recall(c, key)
-	if assumed, ok := ctx.Value(assumptionsKey{}).(*Assumptions); ok && remembered && assumed.add(k) {
-		return k.table, nil
-	}
-	k, err := c.loadSince(ctx, clusterName, pattern, asked)
+// Table reads the mappings of a source, as the caller.
+func (c *Catalog) Table(ctx context.Context, s Source) (*schema.Table, error) {
+	k, err := c.load(ctx, s)
 	if err == nil && len(k.table.Indices) == 0 {
-		err = diag.New(diag.IndexNotFound, "no such index [%s]", pattern)
+		err = diag.New(diag.IndexNotFound, "no such index [%s]", s.Pattern)
 	}
 	return k.table, err
 }
 
-// loadSince reads all of a pattern, unless another query of the caller began to do so after a time.
-func (c *Catalog) loadSince(ctx context.Context, clusterName, pattern string, asked time.Time) (known, error) {
-	key, done := tableKey(ctx, clusterName, pattern), make(chan struct{})
-	for {
+// Assumption is a remembered table, as the dependency of a plan.
+type Assumption struct {
+	// Fields are the names that the plan uses, or nil for all.
+	Fields []string
+
+	catalog *Catalog
+	source  Source
+	known   known
+}
+
+// Assume returns what is remembered of a source, or nil.
+func (c *Catalog) Assume(ctx context.Context, s Source) (*schema.Table, *Assumption) {
+	k, remembered := tables.Recall(c, s.key(ctx))
+	if !remembered {
+		k, remembered = tables.Recall(c, s.whole().key(ctx))
+		remembered = remembered && len(k.table.Indices) == 1 // which no window can narrow
+	}
+	if !remembered {
+		return nil, nil
+	}
+	return k.table, &Assumption{catalog: c, source: s, known: k}
+}
+
+// Check implements Dependency. After ErrOutdated, the catalog has learnt what changed.
+func (a *Assumption) Check(ctx context.Context) (Evidence, error) {
+	now, err := a.catalog.recheck(ctx, a.source, a.known, a.Fields)
+	if _, refused := errors.AsType[*cluster.Error](err); refused { // reading it afresh gives the right error, if any
+		tables.Forget(a.catalog, a.source.key(ctx))
+		tables.Forget(a.catalog, a.source.whole().key(ctx))
+		return Evidence{}, ErrOutdated
+	}
+	if err == nil && now.table != a.known.table {
+		err = ErrOutdated
+	}
+	return Evidence{}, err
+}
+
+// load reads all fields of a source. A whole one is read by one of a caller's queries at a time, which
+// serves the others that had asked before it began.
+func (c *Catalog) load(ctx context.Context, s Source) (known, error) {
+	asked, key := time.Now(), s.key(ctx)
+	for done := make(chan struct{}); s.Window.Path == ""; {
 		if k, _ := tables.Recall(c, key); k.loaded.After(asked) {
 			return k, nil
 		}
 		other, busy := c.loading.LoadOrStore(key, done)
 		if !busy {
+			defer close(done)
+			defer c.loading.Delete(key)
 			break
 		}
 		select {
@@ -64,89 +105,52 @@ func (c *Catalog) loadSince(ctx context.Context, clusterName, pattern string, as
 			return known{}, context.Cause(ctx)
 		}
 	}
-	defer close(done)
-	defer c.loading.Delete(key)
-	k, _ := tables.Recall(c, key)
-	k.loaded = time.Now()
-	k.surveyed = k.loaded
-	state := func() (string, error) { return k.state, nil }
-	if k.table == nil {
-		state = Beside(func() (string, error) { return c.state(ctx, clusterName) })
+	earlier, _ := tables.Recall(c, key)
+	return c.refresh(ctx, s, earlier, nil)
+}
+
+// refresh returns a source as it is now in some fields, or with nil in all, and remembers it.
+// The table is the earlier one if nothing has changed.
+func (c *Catalog) refresh(ctx context.Context, s Source, earlier known, fields []string) (now known, err error) {
+	started := time.Now()
+	hasWindow := s.Window.Path != "" && !cluster.IsRemote(s.Pattern)
+	wasWhole := earlier.table != nil && !earlier.isWindowed
+	if !hasWindow || wasWhole {
+		now, err = c.refreshWhole(ctx, s, earlier, fields)
 	}
-	indices, err := c.read(ctx, clusterName, pattern, k.table)
-	k.state, _ = state() // a query does without
+	if err == nil && hasWindow && (!wasWhole || now.table != earlier.table) {
+		now, err = c.refreshReached(ctx, s, earlier, fields)
+	}
 	if err != nil {
 		return known{}, err
 	}
-	if k.table == nil || len(indices) != len(k.table.Indices) || !areAsIn(k.table, indices) {
-		k.table = schema.Merge(clusterName, pattern, indices)
+	if fields == nil {
+		now.loaded = started
 	}
-	c.keep(ctx, k)
-	return k, nil
+	c.keep(ctx, s, now)
+	if hasWindow && !now.isWindowed {
+		c.keep(ctx, s.whole(), now)
+	} else if wasWhole && hasWindow {
+		tables.Forget(c, s.whole().key(ctx))
+	}
+	return now, nil
 }
 
-func (c *Catalog) keep(ctx context.Context, k known) {
-	key := tableKey(ctx, k.table.Cluster, k.table.Written)
+func (c *Catalog) refreshWhole(ctx context.Context, s Source, earlier known, fields []string) (known, error) {
+	indices, err := c.current(ctx, s.Cluster, s.Pattern, earlier.indices, fields)
+	if err != nil {
+		return known{}, err
+	}
+	if earlier.table != nil && !earlier.isWindowed && maps.Equal(indices, earlier.indices) {
+		return earlier, nil
+	}
+	return known{table: schema.Merge(s.Cluster, s.Pattern, slices.Collect(maps.Values(indices))), indices: indices}, nil
+}
+
+func (c *Catalog) keep(ctx context.Context, s Source, k known) {
 	if len(k.table.Indices) == 0 {
-		tables.Forget(c, key)
+		tables.Forget(c, s.key(ctx))
 		return
 	}
-	tables.RememberSized(c, key, k, k.table.Bytes)
-}
-
-func areAsIn(table *schema.Table, indices []schema.Index) bool {
-	return !slices.ContainsFunc(indices, func(index schema.Index) bool { return index != table.Index(index.Name) })
-}
-
-// read fetches the mappings and settings of a pattern's indices. It parses only those that earlier lacks.
-func (c *Catalog) read(ctx context.Context, clusterName, pattern string, earlier *schema.Table) ([]schema.Index, error) {
-	layouts := schema.Layouts{}
-	for i := 0; earlier != nil && i < len(earlier.Indices); i++ {
-		l := earlier.Index(earlier.Indices[i]).Layout
-		layouts[l.Digest] = l
-	}
-	settings := Beside(func() (map[string]schema.Settings, error) { return c.settings(ctx, clusterName, pattern) })
-	found := map[string]schema.Index{}
-	refusal := CallerKey(ctx, "mappings", clusterName, pattern)
-	onlyReads, wasRefused := refusals.Recall(c, refusal)
-	err := c.Clusters[clusterName].EachMapping(ctx, pattern, &onlyReads, func(name string, mappings gjson.Result) {
-		all, _ := settings()
-		found[name] = schema.Index{Name: name, Layout: layouts.Parse(mappings, all[name]), Settings: all[name]}
-	})
-	if onlyReads && !wasRefused {
-		refusals.Remember(c, refusal, true)
-	}
-	if err == nil {
-		_, err = settings()
-	}
-	return slices.Collect(maps.Values(found)), err
-}
-
-// settings is empty for a caller who may not read them.
-func (c *Catalog) settings(ctx context.Context, clusterName, pattern string) (map[string]schema.Settings, error) {
-	found := map[string]schema.Settings{}
-	if cluster.IsRemote(pattern) {
-		return found, nil
-	}
-	_, err := c.Optional(ctx, func() error {
-		return c.Clusters[clusterName].EachIndex(ctx, pattern, []string{"_settings"}, func(name string, body gjson.Result) {
-			found[name] = schema.ParseSettings(body.Get("settings.index"))
-		})
-	}, "settings", clusterName, pattern)
-	return found, err
-}
-
-// Beside starts work now, and returns what waits for its result.
-func Beside[V any](work func() (V, error)) func() (V, error) {
-	var result V
-	var err error
-	var done sync.WaitGroup
-	done.Go(func() {
-		defer diag.Recover(&err)
-		result, err = work()
-	})
-	return func() (V, error) {
-		done.Wait()
-		return result, err
-	}
+	tables.RememberSized(c, s.key(ctx), k, k.table.Bytes)
 }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"pplproxy/cluster"
 	"pplproxy/internal/dsl"
 	"pplproxy/internal/schema"
 )
@@ -65,10 +64,8 @@ func EndsOf(t *schema.Table, shard Shard, bucket gjson.Result) (first, last Wate
 // of them that have no document beyond it are missing from now.
 //
 // Take the watermarks before computing something. Check them after, or beside, each later use of it.
-func (c *Catalog) Advance(
-	ctx context.Context, t *schema.Table, in *cluster.Snapshot, earlier Watermarks,
-) (now Watermarks, broken map[Shard]bool, err error) {
-	replies, err := c.SearchShards(ctx, t, in, func(g ShardGroup) dsl.Object {
+func (c *Catalog) Advance(ctx context.Context, t *schema.Table, earlier Watermarks) (now Watermarks, broken map[Shard]bool, err error) {
+	replies, err := c.SearchShards(ctx, t, func(g ShardGroup) dsl.Object {
 		return dsl.Object{"size": 0, "query": earlier.From(g), "aggs": ByIndex(t, Ends())}
 	})
 	if err != nil {

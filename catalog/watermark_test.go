@@ -30,11 +30,11 @@ func TestAWatermarkHoldsOnlyInItsOwnHistory(t *testing.T) {
 	shard := Shard{index, 0}
 	advance := func(earlier Watermarks, wantBroken bool) Watermarks {
 		t.Helper()
-		table, err := c.Table(t.Context(), "", index)
+		table, err := c.Table(t.Context(), Source{Pattern: index})
 		if err != nil {
 			t.Fatal(err)
 		}
-		now, broken, err := c.Advance(t.Context(), table, nil, earlier)
+		now, broken, err := c.Advance(t.Context(), table, earlier)
 		if err != nil || broken[shard] != wantBroken {
 			t.Fatalf("from %v: broken is %v, %v", earlier, broken, err)
 		}

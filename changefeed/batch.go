@@ -2,18 +2,18 @@ package changefeed
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
 	"pplproxy/catalog"
 	"pplproxy/cluster"
 	"pplproxy/internal/dsl"
+	"pplproxy/internal/schema"
 )
 
 // Batch is some unseen documents in the shards of one number.
 type Batch struct {
-	// Query matches them in a context from On. It is nil if there are none.
+	// Query matches them in a table from On. It is nil if there are none.
 	Query dsl.Object
 	// More is set if other documents are waiting.
 	More bool
@@ -64,14 +64,14 @@ func (r reading) list(ctx context.Context, g catalog.ShardGroup) (Batch, error) 
 	return b, nil
 }
 
-// On returns a context whose searches read the batch's shards, and of those the copies that listed it.
+// On returns a table whose searches read the batch's shards, and of those the copies that listed it.
 // Another copy may not have its documents yet.
-func (b Batch) On(ctx context.Context) context.Context {
+func (b Batch) On(t *schema.Table) *schema.Table {
 	copies := cluster.Primaries
 	if len(b.nodes) > 0 {
 		copies = "_prefer_nodes:" + strings.Join(b.nodes, ",")
 	}
-	return cluster.WithCopies(ctx, fmt.Sprint("_shards:", b.number, "|", copies))
+	return t.OnShard(b.number, max(t.MostShards(), b.number+1)).OnCopies(copies)
 }
 
 // Done marks the batch's documents as seen. Until then, the cursor stays at its shards.

@@ -192,7 +192,7 @@ func (request Request) build(ctx context.Context) (*http.Request, error) {
 	if err != nil {
 		return nil, fmt.Errorf("build request: %w", err)
 	}
-	r.URL.RawQuery = request.placedQuery(ctx).Encode()
+	r.URL.RawQuery = request.Query.Encode()
 	maps.Copy(r.Header, CallerOf(ctx).Header)
 	maps.Copy(r.Header, labelsOf(ctx))
 	r.Header.Set("Content-Type", "application/json")

@@ -65,9 +65,10 @@ func (e *elasticCall) Perform(r *http.Request) (_ *http.Response, err error) {
 	return &http.Response{StatusCode: http.StatusOK, Body: http.NoBody}, err
 }
 
-func (c *Cluster) openElasticSnapshot(ctx context.Context, indices string) (*Snapshot, error) {
+func (c *Cluster) openElasticSnapshot(ctx context.Context, indices string, placement url.Values) (*Snapshot, error) {
 	call := &elasticCall{cluster: c}
 	open := esapi.OpenPointInTimeRequest{Index: []string{Path(indices)[1:]}, KeepAlive: snapshotKeepAlive}
+	open.Preference, open.Routing = placement.Get("preference"), placement.Get("routing")
 	if _, err := open.Do(ctx, call); err != nil {
 		return nil, err
 	}

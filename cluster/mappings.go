@@ -19,12 +19,14 @@ import (
 
 // EachIndex calls each with every member of the reply of GET /indices/api, one in memory at
 // a time. If the request is repeated, so are the calls.
-func (c *Cluster) EachIndex(ctx context.Context, indices string, api []string, each func(name string, body gjson.Result)) error {
+func (c *Cluster) EachIndex(
+	ctx context.Context, indices string, api []string, query url.Values, each func(name string, body gjson.Result),
+) error {
 	if strings.HasPrefix(indices, "_") && indices != "_all" {
 		// In a path, a name such as _nodes would choose another API.
 		return &Error{Status: http.StatusBadRequest, Type: "invalid_index_name_exception", Reason: "Invalid index name [" + indices + "], must not start with '_'."}
 	}
-	_, err := c.Do(ctx, Request{Method: http.MethodGet, Path: Path(append([]string{indices}, api...)...), Consume: func(reply io.Reader) error {
+	_, err := c.Do(ctx, Request{Method: http.MethodGet, Path: Path(append([]string{indices}, api...)...), Query: query, Consume: func(reply io.Reader) error {
 		decoder := json.NewDecoder(reply)
 		_, err := decoder.Token()
 		for err == nil && decoder.More() {
@@ -60,7 +62,7 @@ func (c *Cluster) EachMapping(ctx context.Context, indices string, onlyReads *bo
 	if *onlyReads && c.eachByFields(ctx, indices, each) == nil {
 		return nil
 	}
-	err := c.EachIndex(ctx, indices, []string{"_mapping"}, inner)
+	err := c.EachIndex(ctx, indices, []string{"_mapping"}, nil, inner)
 	if *onlyReads = HasStatus(err, http.StatusForbidden) && c.eachByFields(ctx, indices, each) == nil; *onlyReads {
 		return nil
 	}
@@ -90,7 +92,7 @@ func (c *Cluster) eachByFields(ctx context.Context, indices string, each func(st
 		return gjson.Get(reply, "fields").Map(), err
 	})
 	go func() { _, _ = capabilities() }() // beside the other request
-	err := c.EachIndex(ctx, indices, []string{"_mapping", "field", "*"}, func(index string, body gjson.Result) {
+	err := c.EachIndex(ctx, indices, []string{"_mapping", "field", "*"}, nil, func(index string, body gjson.Result) {
 		nested, _ := capabilities()
 		root, fields := dsl.Object{"dynamic": "unknown"}, body.Get("mappings").Map()
 		for path, field := range fields {

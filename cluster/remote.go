@@ -12,6 +12,7 @@ import (
 
 	"pplproxy/internal/dsl"
 	"pplproxy/internal/rest"
+	"pplproxy/internal/schema"
 )
 
 // unknownLimit stands for the ignore_above of a remote keyword, so that no value is taken to be in its index.
@@ -41,8 +42,9 @@ func (c *Cluster) countShards(ctx context.Context, indices string) (int, error) 
 }
 
 // openRemoteSnapshot checks for a skipped cluster, of which a point in time says nothing.
-func (c *Cluster) openRemoteSnapshot(ctx context.Context, indices string) (*Snapshot, error) {
-	snapshot, err := c.openSnapshot(ctx, indices)
+func (c *Cluster) openRemoteSnapshot(ctx context.Context, t *schema.Table) (*Snapshot, error) {
+	indices := t.Pattern
+	snapshot, err := c.openSnapshot(ctx, t)
 	if err != nil {
 		return nil, err
 	}

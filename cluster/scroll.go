@@ -39,7 +39,7 @@ func (s *Scroll) Next(ctx context.Context) (reply string, err error) {
 		if kept := first.Query.Get("filter_path"); kept != "" {
 			first.Query.Set("filter_path", kept+",_shards.total")
 		}
-		s.release, err = s.cluster.handles.open(ctx, first.Indices, func() (held int, err error) {
+		s.release, err = s.cluster.handles.open(ctx, first.pattern(), func() (held int, err error) {
 			ctx, done := withGrace(ctx)
 			defer done()
 			if reply, err = s.cluster.Search(ctx, first); gjson.Get(reply, "_scroll_id").Exists() {

@@ -10,13 +10,16 @@ import (
 	"github.com/tidwall/gjson"
 
 	"pplproxy/internal/dsl"
+	"pplproxy/internal/schema"
 )
 
 var errCutReply = errors.New("its reply is cut short or malformed")
 
 // Search is one search request.
 type Search struct {
-	Indices string    // with a Snapshot, those that it was opened on
+	// Of is the table to read, through its view. Without one, Indices are read as they are.
+	Of      *schema.Table
+	Indices string
 	In      *Snapshot // optional
 	Query   url.Values
 	Body    dsl.Object
@@ -26,12 +29,19 @@ type Search struct {
 	AsSent *string
 }
 
+func (search Search) pattern() string {
+	if search.Of != nil {
+		return search.Of.Pattern
+	}
+	return search.Indices
+}
+
 // Search returns a complete reply: a failed shard or a time-out is an error.
 func (c *Cluster) Search(ctx context.Context, search Search) (string, error) {
 	if err := c.compilations.admit(ctx, search.Body); err != nil {
 		return "", err
 	}
-	request := Request{Method: http.MethodPost, Path: Path(search.Indices, "_search"), Body: search.Body, AsSent: search.AsSent}
+	request := Request{Method: http.MethodPost, Path: Path(search.pattern(), "_search")}
 	request.Query = url.Values{"allow_partial_search_results": {"false"}}
 	if search.Body["sort"] != nil {
 		// Unless this is given, a sort makes the cluster rank its shards by their
@@ -39,23 +49,13 @@ func (c *Cluster) Search(ctx context.Context, search Search) (string, error) {
 		request.Query.Set("pre_filter_shard_size", "128")
 	}
 	maps.Copy(request.Query, search.Query)
-	if search.In == nil {
-		search.In = c.pinned(ctx, search.Indices)
-	}
-	if search.In != nil {
-		body := maps.Clone(search.Body)
-		body["pit"] = dsl.Object{"id": search.In.id, "keep_alive": snapshotKeepAlive}
-		if search.In.slice != nil {
-			body["slice"] = search.In.slice
-		}
-		request.Path, request.Body = Path("_search"), body
-	}
+	search.aim(&request)
 	return c.complete(ctx, request, search)
 }
 
 // complete sends one of a search's requests.
 func (c *Cluster) complete(ctx context.Context, request Request, search Search) (string, error) {
-	remote := IsRemote(search.Indices)
+	remote := IsRemote(search.pattern())
 	if kept := request.Query.Get("filter_path"); remote && kept != "" {
 		request.Query = maps.Clone(request.Query)
 		request.Query.Set("filter_path", kept+",_clusters")
@@ -72,7 +72,7 @@ func (c *Cluster) complete(ctx context.Context, request Request, search Search) 
 	}
 	// With skip_unavailable, a cluster that is left out is no failure, whatever the request says.
 	if remote && gjson.Get(reply, "_clusters.successful").Int() < gjson.Get(reply, "_clusters.total").Int() {
-		return "", errSkipped(search.Indices)
+		return "", errSkipped(search.pattern())
 	}
 	return reply, nil
 }

@@ -3,8 +3,7 @@ package cluster
 import (
 	"context"
 	"net/http"
-	"net/url"
-	"pplproxy/internal/dsl"
+	"pplproxy/internal/schema"
 	"sync"
 	"time"
 
@@ -20,23 +19,41 @@ const (
 type Snapshot struct {
 	cluster *Cluster
 	id      string
-	lent    bool       // by Pin, so not the borrower's to close
-	slice   dsl.Object // set by Slice
+	// isLent is set for the snapshot of a table's view, which is not the borrower's to close.
+	isLent  bool
 	closing sync.Once
 	release func() // gives its contexts back
 	// Shards is the number of shards in it.
 	Shards int
 }
 
-// OpenSnapshot opens a point in time.
-func (c *Cluster) OpenSnapshot(ctx context.Context, indices string) (*Snapshot, error) {
-	if snapshot := c.pinned(ctx, indices); snapshot != nil {
-		return snapshot, nil
+// OpenSnapshot opens a point in time of a table, or lends the one that it views.
+func (c *Cluster) OpenSnapshot(ctx context.Context, t *schema.Table) (snapshot *Snapshot, err error) {
+	switch {
+	case t.View.Snapshot != "":
+		snapshot = &Snapshot{cluster: c, id: t.View.Snapshot, isLent: true, Shards: t.View.SnapshotShards}
+	case IsRemote(t.Pattern):
+		return c.openRemoteSnapshot(ctx, t)
+	default:
+		if snapshot, err = c.openSnapshot(ctx, t); err != nil {
+			return nil, err
+		}
 	}
-	if IsRemote(indices) {
-		return c.openRemoteSnapshot(ctx, indices)
+	if t.View.OfShards > 1 {
+		snapshot.Shards = 1 // a slice cannot be cut further
+	} else if t.Extent == schema.Filtered {
+		snapshot.Shards = max(t.Shards(), 1)
 	}
-	return c.openSnapshot(ctx, indices)
+	return snapshot, nil
+}
+
+// Pin returns a table, of the indices that s was opened on, whose searches all read s.
+func (s *Snapshot) Pin(t *schema.Table) *schema.Table {
+	return t.Viewing(func(v *schema.View) {
+		if !s.isLent { // its shards and copies were chosen when it opened
+			*v = schema.View{Snapshot: s.id, SnapshotShards: s.Shards}
+		}
+	})
 }
 
 // MayCloseSnapshots reports whether the caller may close a point in time, without which none is opened.
@@ -44,12 +61,12 @@ func (c *Cluster) MayCloseSnapshots(ctx context.Context) bool {
 	return c.mayClose(ctx, c.closingSnapshot(noHandle))
 }
 
-func (c *Cluster) openSnapshot(ctx context.Context, indices string) (s *Snapshot, err error) {
+func (c *Cluster) openSnapshot(ctx context.Context, t *schema.Table) (s *Snapshot, err error) {
 	if !c.MayCloseSnapshots(ctx) {
 		return nil, &Error{Status: http.StatusForbidden, Type: "security_exception", Reason: "no point in time is opened for a user who may not delete it"}
 	}
-	release, err := c.handles.open(ctx, indices, func() (int, error) {
-		if s, err = c.sendOpen(ctx, indices); err != nil {
+	release, err := c.handles.open(ctx, t.Pattern, func() (int, error) {
+		if s, err = c.sendOpen(ctx, t); err != nil {
 			return 0, err
 		}
 		return s.Shards, nil
@@ -61,15 +78,17 @@ func (c *Cluster) openSnapshot(ctx context.Context, indices string) (s *Snapshot
 	return s, nil
 }
 
-func (c *Cluster) sendOpen(ctx context.Context, indices string) (*Snapshot, error) {
+func (c *Cluster) sendOpen(ctx context.Context, t *schema.Table) (*Snapshot, error) {
 	ctx, done := withGrace(ctx)
 	defer done()
 	if c.isElasticsearch.Load() {
-		return c.openElasticSnapshot(ctx, indices)
+		return c.openElasticSnapshot(ctx, t.Pattern, placement(t.View))
 	}
+	query := placement(t.View)
+	query.Set("keep_alive", snapshotKeepAlive)
+	query.Set("allow_partial_pit_creation", "false")
 	reply, err := c.Do(ctx, Request{
-		Method: http.MethodPost, Path: Path(indices, "_search", "point_in_time"),
-		Query: url.Values{"keep_alive": {snapshotKeepAlive}, "allow_partial_pit_creation": {"false"}},
+		Method: http.MethodPost, Path: Path(t.Pattern, "_search", "point_in_time"), Query: query,
 	})
 	if err != nil {
 		return nil, err
@@ -90,7 +109,7 @@ func withGrace(ctx context.Context) (context.Context, func()) {
 
 // Close frees the snapshot, even if ctx was cancelled. It does not wait for a distant cluster.
 func (s *Snapshot) Close(ctx context.Context) {
-	if s.lent {
+	if s.isLent {
 		return
 	}
 	s.closing.Do(func() {
@@ -108,36 +127,4 @@ func (s *Snapshot) Close(ctx context.Context) {
 // AwaitCloses returns when the snapshots that are being closed are.
 func (c *Cluster) AwaitCloses() {
 	c.handles.closes.Wait()
-}
-
-// Slice returns one of so many parts of the snapshot, which cannot be cut further. It needs no closing.
-func (s *Snapshot) Slice(number, of int) *Snapshot {
-	return &Snapshot{cluster: s.cluster, id: s.id, lent: true, slice: dsl.Object{"id": number, "max": of}, Shards: 1}
-}
-
-type pinKey struct {
-	cluster *Cluster
-	indices string
-}
-
-// Pin returns a context in which every search and snapshot of the indices that s
-// was opened on is s. The caller still closes it.
-func (s *Snapshot) Pin(ctx context.Context, indices string) context.Context {
-	return context.WithValue(ctx, pinKey{s.cluster, indices}, &Snapshot{cluster: s.cluster, id: s.id, lent: true, slice: s.slice, Shards: s.Shards})
-}
-
-func (c *Cluster) pinned(ctx context.Context, indices string) *Snapshot {
-	if ctx.Value(pinKey{}) != nil {
-		return nil
-	}
-	snapshot, _ := ctx.Value(pinKey{c, indices}).(*Snapshot)
-	return snapshot
-}
-
-// Unpinned returns a context whose searches read the indices as they are now.
-func Unpinned(ctx context.Context) context.Context { return context.WithValue(ctx, pinKey{}, true) }
-
-// IsPinned reports whether ctx's searches of indices read a snapshot that is open already.
-func (c *Cluster) IsPinned(ctx context.Context, indices string) bool {
-	return c.pinned(ctx, indices) != nil
 }

@@ -40,16 +40,17 @@ func (r *diffReader) Explain(context.Context) (plan.Reading, error) {
 
 // Open implements plan.Reader. All counts are of one moment, if the caller may have a point in time.
 func (r *diffReader) Open(ctx context.Context, _ plan.Runner) (plan.Rows, error) {
+	pin := func(n plan.Node) plan.Node { return n }
 	if scan := plan.ScanBelow(r.diff.Input); scan != nil {
-		if snapshot, err := r.query.engine.Clusters[scan.Table.Cluster].OpenSnapshot(ctx, scan.Table.Pattern); err == nil {
+		if snapshot, err := r.query.engine.Clusters[scan.Table.Cluster].OpenSnapshot(ctx, scan.Table); err == nil {
 			defer snapshot.Close(ctx)
-			ctx = snapshot.Pin(ctx, scan.Table.Pattern)
+			pin = func(n plan.Node) plan.Node { return plan.ViewedAs(n, snapshot.Pin(scan.Table)) }
 		}
 	}
 	rows, err := contrast.Run(ctx, r.diff, r.query.Env.Zone, func(ctx context.Context, n plan.Node, reusable bool, each func(value.Row) error) error {
-		n = plan.Prune(n)
-		if reusable && r.query.reuse != nil {
-			n = r.query.reuse(ctx, n)
+		n = pin(plan.Prune(n))
+		if reusable && r.query.Reuse != nil {
+			n = r.query.Reuse(ctx, n)
 		}
 		rows, err := r.query.Open(ctx, n)
 		if err != nil {

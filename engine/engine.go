@@ -1,7 +1,7 @@
 // Package engine is the life of one query: parse, fetch mappings, bind, push
 // down, run.
 //
-// Start reading at query.go, then push.go and result.go.
+// Start reading at query.go, then attempts.go, push.go and result.go.
 package engine
 
 import (
@@ -9,14 +9,12 @@ import (
 	"context"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"pplproxy/catalog"
 	"pplproxy/cluster"
 	"pplproxy/coordinator"
-	"pplproxy/internal/schema"
 	"pplproxy/internal/settings"
 	"pplproxy/plan"
 	"pplproxy/pushdown/read"
@@ -39,13 +37,14 @@ type Engine struct {
 
 	// Settings returns the plugin settings in force.
 	Settings func(ctx context.Context) (settings.Settings, error)
-	// Tables resolves a source's patterns to one table per cluster.
-	Tables func(ctx context.Context, patterns []string) ([]*schema.Table, error)
+	Resolve  Resolver
 	// Rewriters change a logical plan before pushdown, in order. They change speed
 	// or say where the data is, and nothing else.
 	Rewriters []func(ctx context.Context, q *Query, root plan.Node) (plan.Node, error)
 	// Chain is what a query passes before it runs, outermost first.
 	Chain []Middleware
+	// ExplainCache, if set, says what the cache would do with a query.
+	ExplainCache func(context.Context, *Query) string
 }
 
 // Answerer produces the result of a query.
@@ -58,24 +57,18 @@ type Middleware func(ctx context.Context, q *Query, next Answerer) (*Result, err
 func New(known *catalog.Catalog, pool *coordinator.Pool) *Engine {
 	e := &Engine{Clusters: known.Clusters, Catalog: known, Reads: read.NewClusters(known), Pool: pool}
 	e.Settings = func(context.Context) (settings.Settings, error) { return settings.Defaults(), nil }
-	e.Tables = func(ctx context.Context, patterns []string) ([]*schema.Table, error) {
-		table, err := known.Table(ctx, "", strings.Join(patterns, ","))
-		if err != nil {
-			return nil, err
-		}
-		return []*schema.Table{table}, nil
-	}
+	e.Resolve = onUpstream
 	return e
 }
 
 // Answer leads a query through the chain, and runs it at the end.
 func (e *Engine) Answer(ctx context.Context, q *Query) (*Result, error) {
-	answer := func(ctx context.Context, q *Query) (*Result, error) { return q.run(ctx) }
+	answer := run
 	for _, link := range slices.Backward(e.Chain) {
 		next := answer
 		answer = func(ctx context.Context, q *Query) (*Result, error) { return link(ctx, q, next) }
 	}
-	return checked(ctx, q, func(ctx context.Context) (*Result, error) { return answer(ctx, q) })
+	return attempts(ctx, q, answer)
 }
 
 // ClusterName returns the upstream's name, or the plugin's stand-in for it if the

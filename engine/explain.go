@@ -20,20 +20,26 @@ type Explanation struct {
 	// Coordinator lists the steps that run in the proxy, last first.
 	Coordinator []string            `json:"coordinator"`
 	NotPushed   []pushdown.Declined `json:"not_pushed"`
+	// Cache says whether the answer would be checked, kept and sliced, and why.
+	Cache string `json:"cache,omitempty"`
 }
 
 // Explanation plans the query without running it.
 func (q *Query) Explanation(ctx context.Context) (*Explanation, error) {
-	if err := q.settle(ctx); err != nil {
-		return nil, err
-	}
-	pushed, err := q.push(ctx, q.root)
+	return attempts(ctx, q, explanationOf)
+}
+
+func explanationOf(ctx context.Context, q *Query) (*Explanation, error) {
+	pushed, err := q.Push(ctx, q.Root)
 	if err != nil {
 		return nil, err
 	}
 	e := &Explanation{
 		Logical: q.Plan.Root, Physical: pushed.Root, Required: append([]plan.Need{}, q.Plan.Needs...), Reads: []plan.Reading{}, Coordinator: []string{},
 		Pushed: append([]pushdown.Feature{}, pushed.Fired...), NotPushed: append([]pushdown.Declined{}, pushed.Declined...),
+	}
+	if q.engine.ExplainCache != nil {
+		e.Cache = q.engine.ExplainCache(ctx, q)
 	}
 	return e, e.add(ctx, pushed.Root)
 }

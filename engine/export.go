@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"hash/maphash"
 	"math"
@@ -16,31 +15,29 @@ import (
 // Export runs the query with no row limit. It calls each at least once, with rows
 // that are valid only during the call, and returns the warnings.
 func (q *Query) Export(ctx context.Context, each func([]Column, []value.Row) error) ([]diag.Warning, error) {
-	if err := q.settle(ctx); err != nil {
-		return nil, err
-	}
 	sent := rowDigest{seed: maphash.MakeSeed()}
 	var failure error
-	for {
+	return attempts(ctx, q, func(ctx context.Context, q *Query) (warnings []diag.Warning, err error) {
+		if err := q.Verified(); err != nil {
+			return nil, err
+		}
 		// What was sent cannot be taken back, so a later run must begin with it.
 		earlier, skipped := sent, rowDigest{seed: sent.seed}
-		warnings, err := q.export(ctx, func(columns []Column, rows []value.Row) error {
+		warnings, err = q.export(ctx, func(columns []Column, rows []value.Row) error {
 			n := min(len(rows), earlier.count-skipped.count)
 			skipped.add(rows[:n])
 			if len(rows) > 0 && n == len(rows) {
 				return nil
 			}
 			if skipped.count != earlier.count || skipped.sum != earlier.sum {
-				return fmt.Errorf("the cluster refused a request in mid-export; repeat it with ?pushdown=false: %w", failure)
+				return fmt.Errorf("the cluster refused a request in mid-export; repeat it with ?pushdown=false: %s", failure.Error())
 			}
 			sent.add(rows[n:])
 			return each(columns, rows[n:])
 		})
-		if (failure != nil && errors.Is(err, failure)) || !q.fallBack(ctx, err) {
-			return warnings, err
-		}
 		failure = err
-	}
+		return warnings, err
+	})
 }
 
 // export is one attempt at Export.

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"pplproxy/catalog"
 	"pplproxy/changefeed"
 	"pplproxy/cluster"
 	"pplproxy/internal/diag"
@@ -31,11 +32,13 @@ type tailKey struct{}
 // IsTail reports whether ctx is that of a tail's later look, which must go by the routes of that moment.
 func IsTail(ctx context.Context) bool { return ctx.Value(tailKey{}) != nil }
 
-// Follow starts a tail, which must be closed. Only steps that treat each document alone can be followed.
+// Follow starts a tail, which must be closed. Its request must say Follows.
 func (q *Query) Follow(ctx context.Context) (*Tail, error) {
-	q.Without = q.Without.With(pruneIndices) // any index may get a late event
-	q.off = q.off.With(pruneIndices)
-	if err := q.settle(ctx); err != nil {
+	return attempts(ctx, q, startTail)
+}
+
+func startTail(ctx context.Context, q *Query) (*Tail, error) {
+	if err := q.Verified(); err != nil {
 		return nil, err
 	}
 	scan, err := followed(q.Plan.Root)
@@ -89,22 +92,30 @@ func (t *Tail) Columns() (columns []Column) {
 func (t *Tail) Next(ctx context.Context) (results []*Result, more bool, err error) {
 	ctx = context.WithValue(ctx, tailKey{}, true)
 	q, err := t.query.engine.Prepare(ctx, t.query.Request)
-	if err == nil {
-		err = q.settle(ctx)
-	}
-	if err == nil {
-		err = t.checkNotMoved(q)
-	}
 	if err != nil {
 		return nil, false, err
 	}
-	q.Plan.UnmappedNames = nil
-	q.Plan.Advice = nil
-	root, bounds, err := t.withoutClock(ctx, q)
-	if err != nil {
-		return nil, false, err
+	var bounds []upperBound
+	isPlanned := false
+	more, readErr := attempts(ctx, q, func(ctx context.Context, q *Query) (more bool, err error) {
+		isPlanned = false
+		if err := cmp.Or(q.Verified(), t.checkNotMoved(q)); err != nil {
+			return false, err
+		}
+		quiet := *q.Plan
+		quiet.UnmappedNames = nil
+		quiet.Advice = nil
+		q = q.With(func(q *Query) { q.Plan = &quiet })
+		var root plan.Node
+		if root, bounds, err = t.withoutClock(ctx, q); err != nil {
+			return false, err
+		}
+		isPlanned = true
+		return t.readBatch(ctx, q, root, bounds)
+	})
+	if !isPlanned {
+		return nil, false, readErr
 	}
-	more, readErr := t.readBatch(ctx, q, root, bounds)
 	results, err = t.takeDue(ctx, bounds)
 	err = cmp.Or(err, readErr)
 	return results, more && err == nil, err
@@ -136,16 +147,13 @@ func (t *Tail) readBatch(ctx context.Context, q *Query, root plan.Node, bounds [
 	query, _ := json.Marshal(batch.Query) // names and numbers
 	isNew := plan.NewScanField(schema.Cell{Kind: schema.Match, Argument: string(query)}, value.Boolean)
 	root = partial.MapScan(root, func(scan *plan.Scan) plan.Node {
-		return plan.Filtered(&plan.Scan{Table: scan.Table, Fields: append(slices.Clip(scan.Fields), isNew)}, isNew.Column)
+		return plan.Filtered(&plan.Scan{Table: batch.On(scan.Table), Fields: append(slices.Clip(scan.Fields), isNew)}, isNew.Column)
 	})
 	w := &waitingRows{query: q, memory: q.engine.Pool.Reserve()}
 	for _, bound := range bounds {
 		w.subjects = append(w.subjects, bound.subject)
 	}
-	for again := true; again; again = q.fallBack(ctx, err) {
-		err = w.read(batch.On(ctx), root)
-	}
-	if err != nil {
+	if err := w.read(ctx, root); err != nil {
 		w.memory.Release()
 		return false, err
 	}
@@ -160,7 +168,7 @@ func MayPass(err error) bool {
 		return refusal.Status >= http.StatusInternalServerError || refusal.Status == http.StatusTooManyRequests ||
 			cluster.Classify(err).Has(cluster.LostIndex)
 	}
-	return errors.Is(err, cluster.ErrUnreachable) || errors.Is(err, changefeed.ErrNoShard) || errors.Is(err, errOutdated) ||
+	return errors.Is(err, cluster.ErrUnreachable) || errors.Is(err, changefeed.ErrNoShard) || errors.Is(err, catalog.ErrOutdated) ||
 		diag.HasCode(err, diag.IndexNotFound) || diag.HasCode(err, diag.Overloaded)
 }
 

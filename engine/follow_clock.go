@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"pplproxy/catalog"
 	"pplproxy/internal/diag"
 	"pplproxy/internal/function"
 	"pplproxy/internal/value"
@@ -62,7 +63,7 @@ func (t *Tail) withoutClock(ctx context.Context, q *Query) (plan.Node, []upperBo
 	folded := q.withConstantsFolded(q.Plan.Root, map[*plan.Column]plan.Expr{})
 	c, now := &clockless{moving: map[*plan.Literal]movingLimit{}}, filterConstants(folded)
 	if len(limits[0]) != len(now) || len(limits[1]) != len(now) {
-		return nil, nil, errOutdated // a mapping changed in between
+		return nil, nil, catalog.ErrOutdated // a mapping changed in between
 	}
 	for i, limit := range now {
 		if advances(limit.Value, limits[1][i].Value) {

@@ -90,7 +90,7 @@ func explain(t *testing.T, d *datadriven.TestData) *Explanation {
 	}
 	e := New(known, &coordinator.Pool{Budget: 1 << 20})
 	e.Reads.Facts, e.PageSize, e.Limits = emptyCluster{}, 10_000, syntax.Limits{Depth: 100, Subsearches: 10, Chain: 100, Commands: 100}
-	e.Tables = func(_ context.Context, patterns []string) ([]*schema.Table, error) {
+	e.Resolve = func(_ context.Context, patterns []string, _ catalog.Window, _ Lookup) ([]*schema.Table, error) {
 		var indices []string
 		for _, index := range patterns {
 			indices = append(indices, fmt.Sprintf(`%q: {"mappings": %s}`, index, gjson.GetBytes(mappings, index).Raw))

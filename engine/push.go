@@ -8,10 +8,11 @@ import (
 	"pplproxy/cluster"
 	"pplproxy/plan"
 	"pplproxy/pushdown"
+	"pplproxy/pushdown/read"
 )
 
-// push plans root, which is the query's plan or a part of it.
-func (q *Query) push(ctx context.Context, root plan.Node) (*pushdown.Plan, error) {
+// Push plans root, which is the query's plan or a part of it.
+func (q *Query) Push(ctx context.Context, root plan.Node) (*pushdown.Plan, error) {
 	root = q.withDiffs(root)
 	for _, rewrite := range q.engine.Rewriters {
 		var err error
@@ -19,7 +20,13 @@ func (q *Query) push(ctx context.Context, root plan.Node) (*pushdown.Plan, error
 			return nil, err
 		}
 	}
-	return q.engine.Reads.Plan(ctx, root, q.pushOptions())
+	return q.reads().Plan(ctx, root, q.pushOptions())
+}
+
+func (q *Query) reads() *read.Clusters {
+	reads := *q.engine.Reads
+	reads.Catalog = q.Catalog
+	return &reads
 }
 
 func (q *Query) pushOptions() pushdown.Options {
@@ -32,7 +39,7 @@ func (q *Query) pushOptions() pushdown.Options {
 // Open starts a logical plan as a part of this query. It is a plan.Runner.
 func (q *Query) Open(ctx context.Context, root plan.Node) (plan.Rows, error) {
 	started := time.Now()
-	pushed, err := q.push(ctx, root)
+	pushed, err := q.Push(ctx, root)
 	if q.profiler != nil {
 		q.profiler.planned(pushed, time.Since(started))
 	}
@@ -50,7 +57,7 @@ func (q *Query) Physical(ctx context.Context, root plan.Node, few bool) (plan.No
 	if few {
 		options.Without = q.off.With(pushdown.Script, pushdown.JSONPrefilter)
 	}
-	pushed, err := q.engine.Reads.Plan(ctx, root, options)
+	pushed, err := q.reads().Plan(ctx, root, options)
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"strings"
 	"time"
 
@@ -40,6 +41,8 @@ type Request struct {
 	DiffShares bool
 	// Profile asks for Query.Profile, which only a real run fills.
 	Profile bool
+	// Follows is set for a tail, which any index of its source may feed.
+	Follows bool
 	Cache   CacheControl
 	// clock, if set, is the time that the query takes for now.
 	clock time.Time
@@ -49,11 +52,11 @@ type Request struct {
 type CacheControl struct {
 	// NoCache forbids a stored answer, and NoStore forbids storing this one.
 	NoCache, NoStore bool
-	// MaxAge and MaxStale are nil unless the request gives them.
-	MaxAge, MaxStale *time.Duration
+	// MaxStale is nil unless the request gives it.
+	MaxStale *time.Duration
 }
 
-// Query is a request that has been bound to the caller's mappings.
+// Query is a request that has been bound to the caller's mappings. It is immutable.
 type Query struct {
 	Request
 	Plan *plan.Query
@@ -62,26 +65,34 @@ type Query struct {
 	Explain string
 	// PrefersPlugin marks a query that the upstream's plugin, if any, answers more fully.
 	PrefersPlugin bool
+	// Root is what a run computes: the plan, cut at the row limit.
+	Root plan.Node
+	// Catalog puts each question to the cluster once for this plan.
+	Catalog *catalog.Catalog
+	// Verified, set while the query runs, waits for the check of the plan's dependencies.
+	Verified func() error
+	// Reuse, if set, puts stored slices into a plan that is made while the query runs.
+	Reuse func(context.Context, plan.Node) plan.Node
 
-	assumed   *catalog.Assumptions
-	profiler  *profiler
-	engine    *Engine
-	execution *coordinator.Execution
+	pipeline     *syntax.Pipeline
+	dependencies []catalog.Dependency
+	profiler     *profiler
+	engine       *Engine
+	execution    *coordinator.Execution
 	// off holds the features that the request, the settings or a fallback turned off.
 	off pushdown.Features
-	// reuse, if set, puts stored slices into a plan that is made while the query runs.
-	reuse func(context.Context, plan.Node) plan.Node
-	// root is what Collect runs.
-	root plan.Node
+}
+
+// With returns a changed copy of the query.
+func (q *Query) With(change func(*Query)) *Query {
+	changed := *q
+	change(&changed)
+	return &changed
 }
 
 // Prepare parses and binds a request, to mappings that may be remembered ones. ctx must
 // last as long as the query.
 func (e *Engine) Prepare(ctx context.Context, request Request) (*Query, error) {
-	return e.prepare(ctx, request, true)
-}
-
-func (e *Engine) prepare(ctx context.Context, request Request, assume bool) (*Query, error) {
 	inForce, err := e.Settings(ctx)
 	if err != nil {
 		return nil, err
@@ -106,29 +117,36 @@ func (e *Engine) prepare(ctx context.Context, request Request, assume bool) (*Qu
 		q.profiler = &profiler{}
 		q.execution.Observe = q.profiler.observe
 	}
-	pipeline, err := q.parse(ctx)
-	if err != nil {
+	if q.pipeline, err = q.parse(ctx); err != nil {
 		return nil, err
 	}
-	binding, assumed := catalog.Assume(ctx)
-	q.assumed = assumed
-	if !assume {
-		binding = ctx
-	}
-	q.Plan, err = translate.Bind(pipeline, translate.Options{
-		Env: q.Env, Fold: q.execution.Evaluate, UnmappedFields: request.UnmappedFields, Highlight: request.Highlight,
-		IncludeMetadata: request.IncludeMetadata, DiffShares: request.DiffShares,
-		Tables: func(patterns []string) ([]*schema.Table, error) { return e.tables(binding, patterns) },
+	return q.bound(ctx, true)
+}
+
+// bound returns the query with a new plan.
+func (q *Query) bound(ctx context.Context, mayAssume bool) (_ *Query, err error) {
+	next := q.With(func(next *Query) { next.Catalog = q.engine.Catalog.ForQuery(ctx) })
+	s := &sources{query: next, mayAssume: mayAssume, assumed: map[*catalog.Assumption]catalog.Source{}}
+	next.Plan, err = translate.Bind(q.pipeline, translate.Options{
+		Env: q.Env, Fold: q.execution.Evaluate, UnmappedFields: q.UnmappedFields, Highlight: q.Highlight,
+		IncludeMetadata: q.IncludeMetadata, DiffShares: q.DiffShares, WholeSources: q.Follows,
+		Tables: func(patterns []string, w translate.Window) ([]*schema.Table, error) {
+			return s.tables(ctx, patterns, w)
+		},
+		MappedElsewhere: func(t *schema.Table, names []string) ([]string, error) {
+			return next.Catalog.MappedElsewhere(ctx, t, names)
+		},
 	})
+	next.dependencies = s.dependencies(next.Plan)
 	if err != nil {
 		// The field that was missing may have been mapped since.
-		if holds, _ := assumed.Check(ctx, e.Catalog, func(*schema.Table) catalog.Use { return catalog.Use{} }); !holds {
-			return e.prepare(ctx, request, false)
+		if _, failure := catalog.Check(ctx, next.dependencies); errors.Is(failure, catalog.ErrOutdated) {
+			return q.bound(ctx, false)
 		}
 		return nil, err
 	}
-	q.root = q.limited()
-	return q, nil
+	next.Root = next.limited()
+	return next, nil
 }
 
 func (q *Query) parse(ctx context.Context) (*syntax.Pipeline, error) {
@@ -153,6 +171,9 @@ func (q *Query) parse(ctx context.Context) (*syntax.Pipeline, error) {
 	}
 	return pipeline, nil
 }
+
+// Reserve returns a reservation in the query's share of the memory.
+func (q *Query) Reserve() *coordinator.Reservation { return q.execution.Pool.Reserve() }
 
 // Abandon frees the memory of a query that a panic ended before its operators closed.
 func (q *Query) Abandon() { q.execution.Pool.Forfeit() }

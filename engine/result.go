@@ -1,8 +1,10 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"pplproxy/internal/diag"
 	"pplproxy/internal/value"
@@ -14,9 +16,31 @@ type Result struct {
 	Columns  []Column
 	Rows     []value.Row
 	Warnings []diag.Warning
-	// CacheStatus is the parameters of the Cache-Status header, such as "hit". It is
-	// empty if no cache was involved.
-	CacheStatus string
+	// Cache is empty if no cache was involved.
+	Cache CacheStatus
+}
+
+// CacheStatus is what the Cache-Status header says.
+type CacheStatus struct {
+	// Outcome is the first parameters, such as "hit" or "fwd=miss; stored".
+	Outcome string
+	// Slices counts the slices of time in the answer, and Reused those that were not read.
+	Slices, Reused int
+	// Reasons say why the answer was or was not checked, kept and sliced.
+	Reasons []string
+}
+
+// String returns the header's parameters.
+func (s CacheStatus) String() string {
+	text, name := cmp.Or(s.Outcome, "fwd=bypass"), "detail"
+	if s.Slices > 0 {
+		text += fmt.Sprintf(`; detail="reused %d of %d slices"`, s.Reused, s.Slices)
+		name = "why"
+	}
+	if len(s.Reasons) > 0 {
+		text += fmt.Sprintf(`; %s="%s"`, name, strings.Join(s.Reasons, ". "))
+	}
+	return text
 }
 
 // Column is one column of an answer. Its type is never Dynamic or Decimal.
@@ -32,23 +56,11 @@ func (q *Query) limited() plan.Node {
 	return &plan.Project{Input: &plan.Limit{Input: root.Input, Count: q.Env.Settings.SizeLimit + 1}, Keep: root.Keep}
 }
 
-// running returns the query with another plan to run, which must mean the same.
-func (q *Query) running(root plan.Node) *Query {
-	changed := *q
-	changed.root = root
-	return &changed
-}
-
 // Collect runs the query up to the row limit, past the chain.
-func (q *Query) Collect(ctx context.Context) (*Result, error) { return checked(ctx, q, q.run) }
+func (q *Query) Collect(ctx context.Context) (*Result, error) { return attempts(ctx, q, run) }
 
-func (q *Query) run(ctx context.Context) (*Result, error) {
-	for {
-		result, err := q.collect(ctx, q.root, q.Env.Settings.SizeLimit)
-		if !q.fallBack(ctx, err) {
-			return result, err
-		}
-	}
+func run(ctx context.Context, q *Query) (*Result, error) {
+	return q.collect(ctx, q.Root, q.Env.Settings.SizeLimit)
 }
 
 func (q *Query) collect(ctx context.Context, root plan.Node, limit int) (*Result, error) {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
-	"pplproxy/cache"
 	"pplproxy/catalog"
 	"pplproxy/cluster"
 	"pplproxy/internal/dsl"
@@ -60,13 +59,13 @@ func problem(err error, remedy string) string {
 }
 
 func (s *survey) queries(ctx context.Context, pattern string) string {
-	table, err := s.catalog.Table(ctx, "", pattern)
+	table, err := s.catalog.Table(ctx, catalog.Source{Pattern: pattern})
 	if err == nil {
 		// A name with a dot first is the cluster's own, unless it backs a data stream.
 		at := max(slices.IndexFunc(table.Indices, func(name string) bool { return name[0] != '.' || strings.HasPrefix(name, ".ds-") }), 0)
 		s.whole = table
-		s.table = table.Only(table.Indices[at])
-		_, err = s.cluster.Search(ctx, cluster.Search{Indices: s.table.Pattern, Body: dsl.Object{"size": 1, "_source": false, "terminate_after": 1}})
+		s.table = schema.Merge("", table.Indices[at], []schema.Index{table.Index(table.Indices[at])})
+		_, err = s.cluster.Search(ctx, cluster.Search{Of: s.table, Body: dsl.Object{"size": 1, "_source": false, "terminate_after": 1}})
 	}
 	switch {
 	case cluster.HasStatus(err, http.StatusUnauthorized):
@@ -80,14 +79,14 @@ func (s *survey) queries(ctx context.Context, pattern string) string {
 }
 
 func (s *survey) scripts(ctx context.Context) string {
-	_, err := s.cluster.Search(ctx, cluster.Search{Indices: s.table.Pattern, Body: dsl.Object{
+	_, err := s.cluster.Search(ctx, cluster.Search{Of: s.table, Body: dsl.Object{
 		"size": 0, "query": dsl.MatchNone(), "aggs": dsl.Object{"one": dsl.Object{"sum": dsl.Object{"script": dsl.Object{"source": "1"}}}},
 	}})
 	return problem(err, "such steps run in the proxy; allow inline in script.allowed_types")
 }
 
 func (s *survey) snapshot(ctx context.Context) error {
-	snapshot, err := s.cluster.OpenSnapshot(ctx, s.table.Pattern)
+	snapshot, err := s.cluster.OpenSnapshot(ctx, s.table)
 	if err == nil {
 		snapshot.Close(ctx)
 	}
@@ -103,23 +102,20 @@ func (s *survey) paging(ctx context.Context) string {
 	return ""
 }
 
-func (s *survey) probe(ctx context.Context) (*cache.State, error) {
-	notes, err := cache.NewStore(1 << 20)
-	if err != nil {
-		return nil, err
-	}
-	return cache.Prober{Catalog: s.catalog, Notes: notes}.Probe(ctx, cache.Source{Table: s.table}, true)
-}
-
 func (s *survey) cache(ctx context.Context) string {
-	state, err := s.probe(ctx)
 	switch {
 	case s.table.MostShards() == 0:
 		return "grant indices:monitor/settings/get on the indices"
-	case err == nil && state.Counted && !state.AllCopies:
+	case !s.table.HasSeqNos():
+		return "it is off for indices without sequence numbers"
+	}
+	seen, err := catalog.Check(ctx, []catalog.Dependency{
+		catalog.Rules{Catalog: s.catalog, Table: s.table}, catalog.Documents{Catalog: s.catalog, Table: s.table},
+	})
+	if err == nil && catalog.Join(seen...).SomeCopies {
 		return problem(s.snapshot(ctx), "grant indices:monitor/stats, or "+snapshotRights)
 	}
-	return problem(err, "it is off under document-level rules, and for indices without sequence numbers")
+	return problem(err, "it is off under document-level rules and masking")
 }
 
 func (s *survey) reuse(ctx context.Context) string {

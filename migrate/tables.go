@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"pplproxy/catalog"
 	"pplproxy/cluster"
 	"pplproxy/engine"
 	"pplproxy/internal/diag"
@@ -51,7 +52,7 @@ func (q *reading) placeOf(route *Route) place {
 
 // Tables resolves a source by its prefixes and the routes. All that these decide
 // is in the tables, and so in the key of a cached result.
-func (r *Router) Tables(ctx context.Context, patterns []string) ([]*schema.Table, error) {
+func (r *Router) Tables(ctx context.Context, patterns []string, window catalog.Window, lookup engine.Lookup) ([]*schema.Table, error) {
 	q := r.readingOf(ctx)
 	shares, err := resolver{Router: r, routes: q.routes, placeOf: q.placeOf}.resolve(ctx, patterns)
 	if err != nil {
@@ -62,7 +63,11 @@ func (r *Router) Tables(ctx context.Context, patterns []string) ([]*schema.Table
 		if at := slices.IndexFunc(s.routes, func(route *Route) bool { return route.Shadow != "" }); at >= 0 {
 			q.shadowed.Store(s.routes[at])
 		}
-		found, err := r.tablesOf(ctx, s)
+		l := tableLookup{lookup: lookup}
+		if s.second == "" { // of two copies of a document, the one outside the window may be the one that counts
+			l.window = window
+		}
+		found, err := l.tablesOf(ctx, s)
 		if err != nil {
 			return nil, err
 		}
@@ -71,24 +76,32 @@ func (r *Router) Tables(ctx context.Context, patterns []string) ([]*schema.Table
 	if len(tables) == 0 {
 		return nil, diag.New(diag.IndexNotFound, "no such index [%s]", strings.Join(patterns, ","))
 	}
+	if reached := slices.DeleteFunc(slices.Clone(tables), func(t *schema.Table) bool { return t.IsStandIn }); len(reached) > 0 {
+		return reached, nil
+	}
 	return tables, nil
 }
 
+type tableLookup struct {
+	lookup engine.Lookup
+	window catalog.Window
+}
+
 // table returns nil if the terms are patterns that match nothing.
-func (r *Router) table(ctx context.Context, clusterName string, terms []string) (*schema.Table, error) {
-	table, err := r.Engine.Catalog.Table(ctx, engineName(clusterName), strings.Join(terms, ","))
+func (l tableLookup) table(ctx context.Context, clusterName string, terms []string) (*schema.Table, error) {
+	table, err := l.lookup(ctx, catalog.Source{Cluster: engineName(clusterName), Pattern: strings.Join(terms, ","), Window: l.window})
 	if diag.HasCode(err, diag.IndexNotFound) {
 		return nil, nil
 	}
 	return table, err
 }
 
-func (r *Router) tablesOf(ctx context.Context, s *share) (tables []*schema.Table, err error) {
+func (l tableLookup) tablesOf(ctx context.Context, s *share) (tables []*schema.Table, err error) {
 	lacking := map[string]bool{}
 	for _, name := range s.clusters() {
-		table, err := r.table(ctx, name, s.terms)
+		table, err := l.table(ctx, name, s.terms)
 		if s.second != "" && cluster.HasStatus(err, http.StatusNotFound) {
-			table, err = r.tableOfPresent(ctx, name, s.terms, lacking)
+			table, err = l.tableOfPresent(ctx, name, s.terms, lacking)
 		}
 		if err != nil {
 			return nil, err
@@ -115,12 +128,12 @@ func (r *Router) tablesOf(ctx context.Context, s *share) (tables []*schema.Table
 
 // tableOfPresent leaves out the indices that one of two clusters lacks, and notes
 // them in lacking. It is an error if the other lacked one too.
-func (r *Router) tableOfPresent(ctx context.Context, clusterName string, terms []string, lacking map[string]bool) (*schema.Table, error) {
+func (l tableLookup) tableOfPresent(ctx context.Context, clusterName string, terms []string, lacking map[string]bool) (*schema.Table, error) {
 	var present []string
 	for _, term := range terms {
 		var err error
 		if !strings.HasPrefix(term, "-") && !strings.Contains(term, "*") {
-			_, err = r.table(ctx, clusterName, []string{term})
+			_, err = l.table(ctx, clusterName, []string{term})
 		}
 		switch {
 		case err == nil:
@@ -134,5 +147,5 @@ func (r *Router) tableOfPresent(ctx context.Context, clusterName string, terms [
 	if len(present) == 0 {
 		return nil, nil
 	}
-	return r.table(ctx, clusterName, present)
+	return l.table(ctx, clusterName, present)
 }

@@ -20,6 +20,8 @@ type Step struct {
 	HoldsState bool
 	// KeepsRows is set if a piece holds some of the input's rows, not totals.
 	KeepsRows bool
+	// PlacesRows is set if the pieces merge by their rows' places in the table's order.
+	PlacesRows bool
 	// Shard is set with KeepsRows. Shards break the last tie between rows, and a hit does not tell its
 	// shard. So Part must run on each shard number apart, with that number in this column of its input.
 	Shard *plan.Column
@@ -167,7 +169,7 @@ func splitWinners(n plan.Node, winners plan.Dedup) *Step {
 		return plan.WithInput(&winners, sorted)
 	}
 	return &Step{
-		Input: input, Scan: RowByRow(input), Columns: columns, KeepsRows: true, Shard: shard,
+		Input: input, Scan: RowByRow(input), Columns: columns, KeepsRows: true, PlacesRows: true, Shard: shard,
 		Part: func(rows plan.Node, piece *plan.Column) plan.Node {
 			if len(order) > 0 {
 				rows = &plan.Sort{Input: rows, Keys: order}
@@ -197,7 +199,7 @@ func splitLineCounts(n *plan.MaskedLineCounts) *Step {
 		part.Place = append(part.Place, plan.Constant(value.OfLong(0)))
 	}
 	return &Step{
-		Input: part.Input, Scan: RowByRow(part.Input), Columns: n.Columns(),
+		Input: part.Input, Scan: RowByRow(part.Input), Columns: n.Columns(), PlacesRows: n.MaxSamples > 0,
 		Part: func(input plan.Node, piece *plan.Column) plan.Node {
 			apart := part
 			apart.Input, apart.Keys = input, withPiece(piece, n.Keys)

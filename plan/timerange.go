@@ -55,6 +55,18 @@ func TimeRangeOf(n Node, e Expr, zone value.Zone) TimeRange {
 	return f.rangeOf(e)
 }
 
+// FirstTimeRange returns the first of some columns that the filters of a plan bound, with its range.
+func FirstTimeRange(n Node, columns []*Column, zone value.Zone) (*Column, TimeRange) {
+	f := newRangeFinder(zone.Instant, zone.Parse)
+	f.visit(n)
+	for _, column := range columns {
+		if found := f.rangeOf(column); !found.IsOpen() {
+			return column, found
+		}
+	}
+	return nil, TimeRange{}
+}
+
 // ScanRange is the range of a scan's documents in a field whose index can find them.
 type ScanRange struct {
 	TimeRange

@@ -3,6 +3,8 @@ package plan
 import (
 	"reflect"
 	"sync"
+
+	"pplproxy/internal/schema"
 )
 
 // Inputs lists the inputs of a node, or the subqueries directly in an expression.
@@ -143,4 +145,23 @@ func WithInput(step, input Node) Node {
 		return nil
 	}
 	return MapInputs(step, func(Node) Node { return input })
+}
+
+// MapTables returns a plan whose scans, those of its subqueries too, read other tables.
+func MapTables(n Node, replace func(*schema.Table) *schema.Table) Node {
+	if scan, ok := n.(*Scan); ok {
+		return &Scan{Table: replace(scan.Table), Fields: scan.Fields}
+	}
+	inner := func(n Node) Node { return MapTables(n, replace) }
+	return MapInputs(MapSubqueries(n, inner), inner)
+}
+
+// ViewedAs returns a plan whose scans of one table read it through a view.
+func ViewedAs(n Node, viewed *schema.Table) Node {
+	return MapTables(n, func(t *schema.Table) *schema.Table {
+		if t.Identity() != viewed.Identity() {
+			return t
+		}
+		return t.Viewing(func(v *schema.View) { *v = viewed.View })
+	})
 }

@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -155,7 +154,7 @@ func (x *exchange) answer(ctx context.Context) error {
 		return x.writeExplanation(ctx, q)
 	case !slices.Contains(resultFormats, x.format):
 		return diag.New(diag.Semantic, "format=%s is for explain only", x.format).Hint("leave it out to get JSON")
-	case x.follow:
+	case x.Follows:
 		return x.writeTail(ctx, q)
 	case x.export:
 		return x.writeExport(ctx, q)
@@ -179,7 +178,7 @@ func (x *exchange) writeResult(q *engine.Query, result *engine.Result, prepared 
 		patience = crowdedTransferTime
 	}
 	_ = http.NewResponseController(x.w).SetWriteDeadline(answered.Add(patience))
-	x.w.Header().Set("Cache-Status", "pplproxy; "+cmp.Or(result.CacheStatus, "fwd=bypass"))
+	x.w.Header().Set("Cache-Status", "pplproxy; "+result.Cache.String())
 	rest.Warn(x.w.Header(), diag.Messages(result.Warnings)...)
 	buffer := buffers.Get().(*[]byte)
 	defer releaseBuffer(buffer)

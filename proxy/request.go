@@ -25,12 +25,12 @@ import (
 // pplRequest is a query with all that decides how it is answered.
 type pplRequest struct {
 	engine.Request
-	body           []byte // decompressed, for forwarding
-	id             string // the caller's own, by which it finds the task
-	format, mode   string
-	explain        bool
-	export, follow bool
-	sanitize       bool
+	body         []byte // decompressed, for forwarding
+	id           string // the caller's own, by which it finds the task
+	format, mode string
+	explain      bool
+	export       bool
+	sanitize     bool
 }
 
 var (
@@ -94,7 +94,7 @@ func (s *Server) readPPLRequest(r *http.Request) (request pplRequest, err error)
 	request.id = body.Get("queryId").String()
 	request.explain = strings.Contains(r.URL.Path, "/_explain")
 	request.format = params.oneOf("format", slices.Concat(resultFormats, explainFormats, explainModes))
-	if request.follow = params.flag("follow", false); request.follow && !params.Has("format") {
+	if request.Follows = params.flag("follow", false); request.Follows && !params.Has("format") {
 		request.format = "ndjson"
 	}
 	request.mode = params.oneOf("mode", explainModes)
@@ -122,7 +122,7 @@ func (s *Server) readPPLRequest(r *http.Request) (request pplRequest, err error)
 	if zone := body.Get("time_zone"); zone.Type != gjson.Null || params.Has("time_zone") {
 		request.TimeZone = cmp.Or(zone.String(), params.Get("time_zone"))
 	}
-	for name, streams := range map[string]bool{"export": request.export, "follow": request.follow} {
+	for name, streams := range map[string]bool{"export": request.export, "follow": request.Follows} {
 		if streams && !slices.Contains([]string{"csv", "raw", "ndjson"}, request.format) {
 			return request, diag.New(diag.Semantic, "%s=true needs format=csv, raw or ndjson", name)
 		}
@@ -176,8 +176,6 @@ func cacheControl(header http.Header) (control engine.CacheControl) {
 			control.NoCache = true
 		case name == "no-store":
 			control.NoStore = true
-		case name == "max-age" && err == nil:
-			control.MaxAge = &age
 		case name == "max-stale" && err == nil:
 			control.MaxStale = &age
 		case name == "max-stale" && argument == "":

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"pplproxy/internal/dsl"
+	"pplproxy/internal/schema"
 	"pplproxy/internal/value"
 	"pplproxy/plan"
 )
@@ -113,7 +114,7 @@ func (p *Planner) sortClause(s *Search, key plan.SortKey) (dsl.Object, []Guard, 
 		// that while it merges shards, and never answers.
 		options["missing"] = 0
 	}
-	if !column.Everywhere {
+	if !column.Everywhere || s.Table.Extent == schema.Filtered {
 		options["unmapped_type"] = column.Mapping.Type
 		if key.Value.Type() == value.String {
 			options["unmapped_type"] = "keyword"

@@ -44,7 +44,7 @@ func (m *Manager) Rewrite(ctx context.Context, q *engine.Query, root plan.Node) 
 		if filters == nil {
 			return plan.MapInputs(plan.MapSubqueries(n, rewrite), rewrite)
 		}
-		if len(plan.FreeColumns(n)) > 0 || m.cluster.IsPinned(ctx, filters.scan.Table.Pattern) {
+		if len(plan.FreeColumns(n)) > 0 || filters.scan.Table.View.Snapshot != "" {
 			return n
 		}
 		if r := m.choose(ctx, c, filters, q.Force == strategy); r != nil {

@@ -26,16 +26,41 @@ type binding struct {
 	guarded int
 
 	resolved *resolution
-	tables   map[string][]*schema.Table
+	tables   map[sourceKey][]*schema.Table
 	needs    []plan.Need
 	warnings []string
 	advice   []plan.Advice
+	// window is for the next source that is bound. misjudged is set if some plan did not keep to its window.
+	window    *windowed
+	misjudged bool
+	// lacking has the needed names that parts of sources do not map, and missedName is set if some name was not found.
+	lacking    map[*schema.Table][]string
+	missedName bool
+	// elsewhere has those of them that other indices of the source map, and nulls the columns that stand for them.
+	elsewhere map[*schema.Table][]string
+	nulls     plan.ColumnSet
 	// unmappedNames names the columns that are read without a mapping to vouch for them.
 	unmappedNames map[*plan.Column]string
 	// pairValues has the columns that hold values of extract.
 	pairValues plan.ColumnSet
 	// extracts is set once some text has been cut out of another.
 	extracts bool
+}
+
+func newBinding(options Options, resolved *resolution) *binding {
+	return &binding{
+		Options: options, resolved: resolved, tables: map[sourceKey][]*schema.Table{},
+		unmappedNames: map[*plan.Column]string{}, lacking: map[*schema.Table][]string{}, nulls: plan.ColumnSet{},
+		pairValues: plan.ColumnSet{},
+	}
+}
+
+// again returns a changed binding of the same query, with the tables that this one has resolved.
+func (b *binding) again(change func(*binding)) *binding {
+	next := newBinding(b.Options, b.resolved)
+	next.tables = b.tables
+	change(next)
+	return next
 }
 
 // binder holds one pipeline as bound so far.
@@ -66,20 +91,29 @@ func register[C syntax.Command](bind func(*binder, C)) {
 
 func (b *binder) pipeline(pipeline *syntax.Pipeline) {
 	b.origin = cmp.Or(originOf(pipeline), b.origin)
+	window := b.scoutWindow(pipeline)
+	b.window = window
 	for _, command := range pipeline.Commands {
 		if b.stopped() {
 			return
 		}
-		bind, ok := commandBinders[reflect.TypeOf(command)]
-		if !ok {
-			b.fail(fmt.Errorf("no binder for %T", command))
-			return
-		}
-		before := b.scope
-		b.after = b.resolved.after[command]
-		bind(b, command)
-		b.scope.noteRemovals(before, command, b.resolved.closing[command])
+		b.command(command)
+		b.window = nil
+		window.see(b.node)
 	}
+	b.misjudged = b.misjudged || (b.err == nil && !window.holds(b.binding))
+}
+
+func (b *binder) command(command syntax.Command) {
+	bind, ok := commandBinders[reflect.TypeOf(command)]
+	if !ok {
+		b.fail(fmt.Errorf("no binder for %T", command))
+		return
+	}
+	before := b.scope
+	b.after = b.resolved.after[command]
+	bind(b, command)
+	b.scope.noteRemovals(before, command, b.resolved.closing[command])
 }
 
 // subsearch binds an independent pipeline.

@@ -28,7 +28,7 @@ var describeColumns = []plan.Column{
 }
 
 func bindDescribe(b *binder, d *syntax.Describe) {
-	tables, err := b.Tables(d.Indices)
+	tables, err := b.Tables(d.Indices, Window{})
 	if err != nil {
 		b.failNear(d, err)
 		return

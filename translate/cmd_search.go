@@ -47,6 +47,7 @@ func (b *binder) searchCondition(e syntax.Expr, underNot bool) plan.Expr {
 	}
 	field, known := b.scope.find(term.Field.Name)
 	if !known {
+		b.missedName = true
 		b.warn("no index has the field [%s], so the search term on it matches nothing", term.Field.Name)
 	}
 	var condition plan.Expr

@@ -46,7 +46,9 @@ func FuzzQuery(f *testing.F) {
 			var query *plan.Query
 			query, err = translate.Bind(statement.Pipeline, translate.Options{
 				Env: env, Fold: (&coordinator.Execution{Env: env}).Evaluate,
-				Tables: func(patterns []string) ([]*schema.Table, error) { return tables[patterns[0] == "hosts"], nil },
+				Tables: func(patterns []string, _ translate.Window) ([]*schema.Table, error) {
+					return tables[patterns[0] == "hosts"], nil
+				},
 			})
 			if err == nil && plan.Fingerprint(query.Root) == "" {
 				t.Error("the plan has no fingerprint")

@@ -36,6 +36,9 @@ func (b *binder) lookup(name string) (plan.Expr, bool) {
 	}
 	f, found := b.scope.find(name)
 	if found && (!f.isUnmappedName() || !b.outer.knows(name)) {
+		if b.nulls[f.column] {
+			return plan.Constant(value.Null), true
+		}
 		return f.column, true
 	}
 	if member, ok := b.member(name); ok && !found {
@@ -80,6 +83,7 @@ func (b *binder) member(name string) (plan.Expr, bool) {
 }
 
 func (b *binder) unknownField(ref *syntax.FieldRef) error {
+	b.missedName = true
 	err := diag.At(ref.Span, diag.UnknownField, "Field [%s] not found.", ref.Name)
 	if command, ok := b.scope.removedBy(ref.Name); ok {
 		return err.Hint("an earlier %s command removed it", command)

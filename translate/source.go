@@ -1,6 +1,7 @@
 package translate
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -22,17 +23,25 @@ func (b *binder) source(source *syntax.Source) *binder {
 	return from
 }
 
+type sourceKey struct {
+	pattern string
+	window  Window
+}
+
 // indices reads index patterns. The tables of several clusters are united by name.
 func (b *binder) indices(source *syntax.Source) *binder {
 	pattern, needed := strings.Join(source.Indices, ","), b.resolved.sources[source]
-	tables, known := b.tables[pattern]
+	window := cmp.Or(b.window, &windowed{})
+	b.window = nil
+	key := sourceKey{pattern, window.Window}
+	tables, known := b.tables[key]
 	if !known {
 		var err error
-		if tables, err = b.Tables(source.Indices); err != nil {
+		if tables, err = b.Tables(source.Indices, window.Window); err != nil {
 			b.failNear(source, err)
 			return b.empty()
 		}
-		b.tables[pattern] = tables
+		b.tables[key] = tables
 	}
 	b.needs = append(b.needs, plan.Need{Source: pattern, Fields: needed.unqualified(pattern).list()})
 	parts := make([]*binder, len(tables))
@@ -44,6 +53,10 @@ func (b *binder) indices(source *syntax.Source) *binder {
 	from := parts[0]
 	if len(parts) > 1 {
 		from.unite(source, parts, keepBoth)
+	}
+	if slices.ContainsFunc(tables, func(t *schema.Table) bool { return t.Extent != schema.Whole }) {
+		f, _ := from.scope.find(window.Path)
+		window.column = f.column
 	}
 	from.scope.qualify(pattern)
 	return from
@@ -75,6 +88,7 @@ func (b *binder) scan(table *schema.Table, qualifier string, needed need) {
 	if table.Field(qualifier) == nil {
 		needed = needed.unqualified(qualifier)
 	}
+	var lacking []string
 	for _, name := range needed.Names {
 		if f := table.Field(name); f != nil {
 			add(f, true)
@@ -82,6 +96,8 @@ func (b *binder) scan(table *schema.Table, qualifier string, needed need) {
 			column := read(schema.Cell{Path: name}, value.Dynamic)
 			b.unmappedNames[column] = name
 			b.scope.fields = append(b.scope.fields, field{name: name, column: column, hidden: true, dynamic: true})
+		} else if table.Extent != schema.Whole {
+			lacking = append(lacking, name)
 		}
 	}
 	for _, pattern := range needed.Patterns {
@@ -90,6 +106,31 @@ func (b *binder) scan(table *schema.Table, qualifier string, needed need) {
 		}
 	}
 	b.node = scan
+	b.addNulls(table, lacking)
+}
+
+// addNulls offers the names that only other indices of a table's source map. They yield to any other field.
+func (b *binder) addNulls(table *schema.Table, lacking []string) {
+	for _, name := range lacking {
+		b.lacking[table] = append(b.lacking[table], name)
+		if slices.Contains(b.elsewhere[table], name) {
+			column := b.compute(name, &plan.Literal{Of: value.Dynamic})
+			b.nulls[column] = true
+			b.scope.add(field{name: name, column: column, hidden: true, dynamic: true})
+		}
+	}
+}
+
+// namesElsewhere asks about the lacking names. That may take all mappings, so it is done only once a name was missed.
+func (b *binding) namesElsewhere() (map[*schema.Table][]string, error) {
+	elsewhere := map[*schema.Table][]string{}
+	for table, names := range b.lacking {
+		var err error
+		if elsewhere[table], err = b.MappedElsewhere(table, sortedUnion(names, nil)); err != nil {
+			return nil, err
+		}
+	}
+	return elsewhere, nil
 }
 
 // isInsideValue reports whether name is a part of a mapped point, such as its lat.

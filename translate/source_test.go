@@ -25,7 +25,7 @@ func TestTablesOfSeveralClustersAreUnitedByName(t *testing.T) {
 	}
 	query, err := Bind(statement.Pipeline, Options{
 		Env:    &function.Env{Settings: settings.Defaults()},
-		Tables: func([]string) ([]*schema.Table, error) { return tables, nil },
+		Tables: func([]string, Window) ([]*schema.Table, error) { return tables, nil },
 	})
 	if err != nil {
 		t.Fatal(err)

@@ -16,8 +16,12 @@ import (
 // Options are what binding needs beside the query.
 type Options struct {
 	Env *function.Env
-	// Tables resolves a source's index patterns to one table per cluster.
-	Tables func(patterns []string) ([]*schema.Table, error)
+	// Tables resolves a source's index patterns to one table per cluster, of the indices that a window reaches.
+	Tables func(patterns []string, window Window) ([]*schema.Table, error)
+	// MappedElsewhere returns those of some names that other indices of a table's source map.
+	MappedElsewhere func(table *schema.Table, names []string) ([]string, error)
+	// WholeSources leaves time ranges out of that.
+	WholeSources bool
 	// Fold evaluates an expression that reads no column.
 	Fold func(plan.Expr) (value.Value, error)
 	// UnmappedFields is auto, load, null or error.
@@ -32,13 +36,17 @@ type Options struct {
 
 // Bind resolves the names and types of a pipeline.
 func Bind(pipeline *syntax.Pipeline, options Options) (*plan.Query, error) {
-	b := &binder{binding: &binding{
-		Options: options, resolved: resolve(pipeline), tables: map[string][]*schema.Table{}, unmappedNames: map[*plan.Column]string{},
-		pairValues: plan.ColumnSet{},
-	}}
-	b.pipeline(pipeline)
-	b.showDatesAsWritten()
-	b.showHighlights()
+	b := bindAll(pipeline, newBinding(options, resolve(pipeline)))
+	if b.misjudged {
+		b = bindAll(pipeline, b.again(func(next *binding) { next.WholeSources = true }))
+	}
+	if b.missedName && len(b.lacking) > 0 {
+		elsewhere, err := b.namesElsewhere()
+		if err != nil {
+			return nil, err
+		}
+		b = bindAll(pipeline, b.again(func(next *binding) { next.elsewhere = elsewhere }))
+	}
 	if b.err != nil {
 		return nil, b.err
 	}
@@ -57,4 +65,12 @@ func Bind(pipeline *syntax.Pipeline, options Options) (*plan.Query, error) {
 	query.Root, query.UnmappedNames = root, b.unmappedNamesIn(root)
 	query.Warnings = append(query.Warnings, unreadableIn(root)...)
 	return query, nil
+}
+
+func bindAll(pipeline *syntax.Pipeline, shared *binding) *binder {
+	b := &binder{binding: shared}
+	b.pipeline(pipeline)
+	b.showDatesAsWritten()
+	b.showHighlights()
+	return b
 }

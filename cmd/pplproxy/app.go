@@ -8,6 +8,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/spf13/pflag"
 
+	"pplproxy/cache"
 	"pplproxy/catalog"
 	"pplproxy/cluster"
 	"pplproxy/cmd/pplproxy/config"
@@ -75,8 +76,9 @@ func wireChain(_ context.Context, a *app) error {
 	if !a.config.Cache.Enabled || a.config.Cache.Size == 0 {
 		return nil
 	}
-	caching, err := engine.Caching(int64(a.config.Cache.Size))
-	a.engine.Chain = append(a.engine.Chain, caching)
+	kept, err := cache.New(int64(a.config.Cache.Size))
+	a.engine.Chain = append(a.engine.Chain, kept.Results, kept.Slices)
+	a.engine.ExplainCache = kept.Explain
 	return err
 }
 

@@ -73,7 +73,8 @@ func wireRoutes(ctx context.Context, a *app) (err error) {
 		return nil
 	}
 	a.server.Passthrough, a.server.Queries = router, append(a.server.Queries, router.PinRoutes)
-	a.engine.Tables, a.engine.Rewriters = router.Tables, append(a.engine.Rewriters, migrate.AggregateEachCluster)
+	a.engine.Resolve = router.Tables
+	a.engine.Rewriters = append(a.engine.Rewriters, migrate.AggregateEachCluster)
 	a.server.Serving = router.Serving
 	router.ReadAliases(ctx)
 	go router.WatchAliases(ctx)

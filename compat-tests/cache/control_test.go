@@ -114,7 +114,7 @@ func TestASlidingWindowIsKeptOnlyOnceItStops(t *testing.T) {
 	f.create("logs", event(10, 1))
 	var statuses []string
 	for _, from := range []int{1, 2, 3, 4, 5, 5, 5} {
-		statuses = append(statuses, f.ask("source=~logs | where ts >= '"+minute(from)+"' | stats count()"))
+		statuses = append(statuses, withoutReasons(f.ask("source=~logs | where ts >= '"+minute(from)+"' | stats count()")))
 	}
 	const stored = "fwd=miss; stored"
 	if want := []string{stored, stored, stored, "fwd=miss", "fwd=miss", stored, "hit"}; !slices.Equal(statuses, want) {
@@ -130,7 +130,7 @@ func TestANewQueryOfABusySourceIsKeptOnlyWhenRepeated(t *testing.T) {
 		f.ask("source=~logs | stats count()")
 	}
 	const query = "source=~logs | stats max(n)"
-	if got, want := []string{f.ask(query), f.ask(query), f.ask(query)}, []string{"fwd=miss", "fwd=miss; stored", "hit"}; !slices.Equal(got, want) {
-		t.Errorf("got %q, want %q", got, want)
+	for _, status := range []string{"fwd=miss", stored, "hit"} {
+		f.expect(query, status)
 	}
 }

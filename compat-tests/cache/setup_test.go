@@ -25,6 +25,8 @@ type front struct {
 	requests int
 	// hold, if set, is called before each search that is not a probe.
 	hold func(*http.Request)
+	// intercept, if set, sees each request first, and reports whether it has answered it.
+	intercept func(http.ResponseWriter, *http.Request) bool
 }
 
 // pluginRights is all that the official plugin asks for.
@@ -43,8 +45,11 @@ func (f *front) wrap(node http.Handler) http.Handler {
 		if isQuery {
 			f.searches = append(f.searches, r.URL.Path)
 		}
-		revoked, hold := f.revoked, f.hold
+		revoked, hold, intercept := f.revoked, f.hold, f.intercept
 		f.mu.Unlock()
+		if intercept != nil && intercept(w, r) {
+			return
+		}
 		if (caller == "plain" && !pluginRights.MatchString(r.URL.Path) && !strings.HasPrefix(r.URL.Path, "/_plugins")) ||
 			(caller == revoked && strings.HasSuffix(r.URL.Path, "/_search")) {
 			http.Error(w, `{"error": {"type": "security_exception", "reason": "no permissions"}, "status": 403}`, http.StatusForbidden)
@@ -132,9 +137,14 @@ func (f *fixture) ask(query string, params ...string) string {
 
 func (f *fixture) expect(query, status string) {
 	f.Helper()
-	if got := f.ask(query); got != status {
+	if got := withoutReasons(f.ask(query)); got != status {
 		f.Errorf("%s: Cache-Status is %q, want %q", query, got, status)
 	}
+}
+
+func withoutReasons(status string) string {
+	status, _, _ = strings.Cut(status, `; detail="`)
+	return status
 }
 
 func forEachCaller(t *testing.T, test func(*fixture)) {

@@ -11,14 +11,14 @@ import (
 // edges says what each package is built on. It may import those, what they may import,
 // and internal/. A package that is not listed counts as the listed one that it is inside.
 var edges = map[string][]string{
-	"cmd":           {"proxy"},
+	"cmd":           {"proxy", "cache"},
 	"proxy":         {"engine", "secondary", "migrate", "mergetable"},
 	"migrate":       {"engine", "changefeed"},
 	"secondary":     {"engine", "changefeed"},
 	"mergetable":    {"catalog"},
-	"engine":        {"translate", "pushdown/read", "coordinator", "cache", "changefeed", "contrast"},
+	"engine":        {"translate", "pushdown/read", "coordinator", "changefeed", "contrast"},
 	"contrast":      {"plan"},
-	"cache":         {"partial", "catalog"},
+	"cache":         {"engine"},
 	"translate":     {"plan"},
 	"coordinator":   {"plan"},
 	"pushdown/read": {"pushdown", "catalog"},

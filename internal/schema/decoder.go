@@ -212,7 +212,7 @@ func (d *Decoder) SourcePaths() []string {
 func (d *Decoder) needsAllSource() bool {
 	return d.spreads || (len(d.sourcePaths) > 0 && d.table.sourceless) || (len(d.sourcePaths) > 0 && !d.table.open[""] && !slices.ContainsFunc(d.table.root.Children, func(f *Field) bool {
 		w := d.root.children[f.Path]
-		return f.AliasOf == "" && (w == nil || w.children != nil) && !d.table.Lacks(f.Path)
+		return f.AliasOf == "" && (w == nil || w.children != nil)
 	}))
 }
 

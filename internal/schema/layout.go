@@ -38,6 +38,10 @@ type Settings struct {
 	ListsIgnored bool
 	// HasSearchPipeline is set where a pipeline may change what a search of the index returns.
 	HasSearchPipeline bool
+	// IsLenient is set where fields take malformed values by default, and HasAnalysis where the index defines analysers or their parts.
+	IsLenient, HasAnalysis bool
+	// IsResized is set for an index that was made from another, whose shards may repeat sequence numbers.
+	IsResized bool
 	// defaults is the JSON of those that change what a mapping means.
 	defaults string
 }
@@ -59,6 +63,9 @@ func ParseSettings(index gjson.Result) Settings {
 		CopiesSegments: strings.EqualFold(index.Get("replication.type").Str, "SEGMENT"),
 		CustomAnalysis: index.Get("analysis.analyzer.default").Exists() || index.Get("analysis.analyzer.standard").Exists(),
 		NoSeqNo:        index.Get("disable_sequence_numbers").Bool() || (index.Get("mode").Str == "time_series" && !index.Get("disable_sequence_numbers").Exists()),
+		IsLenient:      index.Get("mapping.ignore_malformed").Bool(),
+		HasAnalysis:    index.Get("analysis").Exists(),
+		IsResized:      index.Get("resize").Exists() || index.Get("shrink").Exists(),
 		defaults:       strings.Clone(index.Get("{mode,mapping}").Raw),
 	}
 }
@@ -132,8 +139,19 @@ func (l *Layout) Paths() iter.Seq[string] {
 	}
 }
 
-// mayHold reports whether a path that the layout does not map may be in _source.
-func (l *Layout) mayHold(path string) bool {
+// MappingOf is false for a path that the layout does not map.
+func (l *Layout) MappingOf(path string) (Mapping, bool) {
+	p, mapped := l.property(path)
+	return p.Mapping, mapped
+}
+
+// MapsAll reports whether each of some paths is mapped, or is metadata.
+func (l *Layout) MapsAll(paths []string) bool {
+	return !slices.ContainsFunc(paths, func(path string) bool { return !l.Maps(path) && !isMeta(path) })
+}
+
+// MayHold reports whether a path that the layout does not map may be in _source.
+func (l *Layout) MayHold(path string) bool {
 	for len(l.open) > 0 {
 		if path = parentOf(path); l.open[path] {
 			return true

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"unicode/utf16"
 
 	"github.com/tidwall/gjson"
@@ -19,6 +18,15 @@ var metaFields = []struct {
 }{
 	{"_id", value.String}, {"_index", value.String}, {"_routing", value.String},
 	{"_score", value.Float}, {"_maxscore", value.Float}, {"_sort", value.Long},
+}
+
+func isMeta(path string) bool {
+	for _, meta := range metaFields {
+		if meta.name == path {
+			return true
+		}
+	}
+	return false
 }
 
 // Parse merges the reply of GET /pattern/_mapping.
@@ -45,7 +53,7 @@ type sharing struct {
 func Merge(cluster, pattern string, indices []Index) *Table {
 	t := &Table{
 		Cluster: cluster, Pattern: pattern, Written: pattern,
-		root: &Field{}, byPath: map[string]*Field{}, open: map[string]bool{}, byName: map[string]Index{}, lastOnly: &atomic.Pointer[Table]{},
+		root: &Field{}, byPath: map[string]*Field{}, open: map[string]bool{}, byName: map[string]Index{},
 	}
 	var layouts []*sharing
 	byLayout := map[*Layout]*sharing{}
@@ -113,7 +121,7 @@ func (f *Field) mergeFrom(layouts []*sharing) {
 		p, mapped := l.property(f.Path)
 		if !mapped {
 			f.Everywhere = false
-			if l.mayHold(f.Path) {
+			if l.MayHold(f.Path) {
 				unmapped = append(unmapped, l.indices...)
 			}
 			continue

@@ -9,8 +9,6 @@ package schema
 import (
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 
 	"pplproxy/internal/value"
 )
@@ -22,21 +20,21 @@ type Table struct {
 	Indices []string // the concrete indices, sorted
 	// Fields are the top-level ones that a result shows, in its order.
 	Fields []*Field
-	// Written is the pattern as the query has it, even in a table narrowed by Only.
+	// Written is the pattern as the query has it.
 	Written string
+	Extent  Extent
+	// IsStandIn is set if the query's time range reaches no index, so that the table has the source's last.
+	IsStandIn bool
+	View      View
 	// Bytes is about what the table takes in memory.
 	Bytes int64
 	// Overlap is nil unless another table of the source may hold the same documents.
 	Overlap *Overlap
 
 	byName map[string]Index
-	// narrowed, unless nil, has the fields as Indices alone map them.
-	narrowed *sync.Map
-	// lastOnly is the last result of Only, which a dashboard asks for again and again.
-	lastOnly *atomic.Pointer[Table]
-	root     *Field
-	all      []*Field
-	byPath   map[string]*Field
+	root   *Field
+	all    []*Field
+	byPath map[string]*Field
 	// open holds the paths, "" for the root, under which unmapped names may be in _source.
 	open map[string]bool
 	// sourceless is set if some index keeps no _source, and so refuses to filter it.
@@ -123,17 +121,7 @@ type Mapping struct {
 }
 
 // Field returns the field at a dotted path, or nil if no index maps it.
-func (t *Table) Field(path string) *Field {
-	f := t.byPath[path]
-	if f == nil || f.Meta || t.narrowed == nil {
-		return f
-	}
-	known, ok := t.narrowed.Load(path)
-	if !ok {
-		known, _ = t.narrowed.LoadOrStore(path, f.only(t.Indices))
-	}
-	return known.(*Field)
-}
+func (t *Table) Field(path string) *Field { return t.byPath[path] }
 
 // Index returns one of the table's indices.
 func (t *Table) Index(name string) Index { return t.byName[name] }
@@ -201,12 +189,23 @@ func (t *Table) String() string {
 	return t.Cluster + ":" + t.Pattern
 }
 
+// Identity tells the table from other parts of its source too.
+func (t *Table) Identity() string {
+	if t.Extent == Filtered {
+		return t.String() + " " + strings.Join(t.Indices, ",")
+	}
+	return t.String()
+}
+
 // IsIndexedTime reports whether a range query finds just the field's times in every index.
 func (f *Field) IsIndexedTime() bool {
 	return f != nil && f.Type == value.Timestamp && f.NestedIn == "" && !strings.ContainsAny(f.Path, "*?") &&
-		!slices.ContainsFunc(f.Mappings, func(m Mapping) bool {
-			return !m.IsDate() || !m.Indexed || !m.DocValues || m.Rewritten || m.Lenient || m.Inferred || m.ValueType() != value.Timestamp
-		})
+		!slices.ContainsFunc(f.Mappings, func(m Mapping) bool { return !m.IsIndexedTime() })
+}
+
+// IsIndexedTime reports whether a range query finds just the times that were written under the mapping.
+func (m Mapping) IsIndexedTime() bool {
+	return m.IsDate() && m.Indexed && m.DocValues && !m.Rewritten && !m.Lenient && !m.Inferred && m.ValueType() == value.Timestamp
 }
 
 // HasSeqNos reports whether every index lets its documents be searched by _seq_no.

@@ -19,6 +19,6 @@ func (f clusterFacts) KnowsUser(ctx context.Context, table *schema.Table) bool {
 }
 
 func (f clusterFacts) Measure(ctx context.Context, table *schema.Table, body dsl.Object) (gjson.Result, error) {
-	reply, err := f.catalog.Clusters[table.Cluster].Search(ctx, cluster.Search{Indices: table.Pattern, Body: body})
+	reply, err := f.catalog.Clusters[table.Cluster].Search(ctx, cluster.Search{Of: table, Body: body})
 	return gjson.Parse(reply), err
 }

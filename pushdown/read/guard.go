@@ -98,7 +98,7 @@ func (s source) tripped(ctx context.Context, guards []pushdown.Guard) (features 
 	var found []*pushdown.Gap
 	switch g := guards[0]; {
 	case g.Gap != nil:
-		search := gaps.Search{Table: s.Table, Filters: s.Settled, Budget: s.budget}
+		search := gaps.Search{Catalog: s.catalog, Table: s.Table, Filters: s.Settled, Budget: s.budget}
 		search.IsMasked = s.isMasked
 		for _, g := range guards {
 			search.Gaps = append(search.Gaps, g.Gap)
@@ -124,6 +124,6 @@ func (s source) tripped(ctx context.Context, guards []pushdown.Guard) (features 
 }
 
 func (s source) finds(ctx context.Context, body dsl.Object) (bool, error) {
-	reply, err := s.cluster.Search(ctx, cluster.Search{Indices: s.Table.Pattern, Body: body})
+	reply, err := s.cluster.Search(ctx, cluster.Search{Of: s.Table, Body: body})
 	return gjson.Get(reply, "hits.total.value").Int() > 0, err
 }

@@ -190,7 +190,7 @@ func (h *hitScan) fetch(ctx context.Context, in *cluster.Snapshot, body dsl.Obje
 }
 
 func (h *hitScan) request(in *cluster.Snapshot, body dsl.Object) cluster.Search {
-	request := cluster.Search{Indices: h.Table.Pattern, In: in, Body: body, Unchecked: true}
+	request := cluster.Search{Of: h.Table, In: in, Body: body, Unchecked: true}
 	// To trim a reply the node would parse each whole document, which it otherwise copies.
 	if whole, _ := body["_source"].(bool); !whole {
 		request.Query = h.params

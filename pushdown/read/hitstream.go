@@ -22,10 +22,10 @@ func (h *hitScan) stream(ctx context.Context, rowBytes int) (plan.Rows, error) {
 	if h.snapshot != nil {
 		return h.streamIn(ctx, h.snapshot, rowBytes, func(context.Context) {}), nil
 	}
-	if h.narrow && !h.cluster.IsPinned(ctx, h.Table.Pattern) && h.cluster.MayScroll(ctx) {
+	if h.narrow && h.Table.View.Snapshot == "" && h.cluster.MayScroll(ctx) {
 		return h.streamScroll(ctx, rowBytes), nil
 	}
-	snapshot, err := h.cluster.OpenSnapshot(ctx, h.Table.Pattern)
+	snapshot, err := h.cluster.OpenSnapshot(ctx, h.Table)
 	if _, refused := errors.AsType[*cluster.Error](err); refused && !cluster.Classify(err).Has(cluster.LostIndex) {
 		// Where contexts are short, a scroll would take those of the others too.
 		if cluster.Classify(err).Has(cluster.TooManyContexts) || !h.cluster.MayScroll(ctx) {

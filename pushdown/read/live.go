@@ -59,7 +59,7 @@ type shardSizes struct {
 
 // sizesAfter measures the documents above some marks.
 func (h *hitScan) sizesAfter(ctx context.Context, marks catalog.Marks) (shardSizes, error) {
-	replies, err := h.catalog.SearchShards(ctx, h.Table, nil, func(g catalog.ShardGroup) dsl.Object {
+	replies, err := h.catalog.SearchShards(ctx, h.Table, func(g catalog.ShardGroup) dsl.Object {
 		return dsl.Object{"size": 0, "query": marks.After(g), "aggs": catalog.ByIndex(h.Table, dsl.Object{"numbers": catalog.Numbers})}
 	})
 	sizes := shardSizes{highest: catalog.Marks{}, gapless: true}
@@ -75,7 +75,7 @@ func (h *hitScan) sizesAfter(ctx context.Context, marks catalog.Marks) (shardSiz
 // hasOnlyGrown holds if all earlier documents are still there, and every later write added one that is too.
 func (h *hitScan) hasOnlyGrown(ctx context.Context, before shardSizes) (bool, error) {
 	later := catalog.Beside(func() (shardSizes, error) { return h.sizesAfter(ctx, before.highest) })
-	replies, err := h.catalog.SearchShards(ctx, h.Table, nil, func(g catalog.ShardGroup) dsl.Object {
+	replies, err := h.catalog.SearchShards(ctx, h.Table, func(g catalog.ShardGroup) dsl.Object {
 		return dsl.Object{"size": 0, "track_total_hits": true, "query": before.highest.UpTo(g)}
 	})
 	added, failure := later()

@@ -32,7 +32,7 @@ func (s source) isMasked(ctx context.Context, path string) (bool, error) {
 		body["size"] = min(shards, mostShards)
 	}
 	maps.Copy(body, decoder.Request())
-	reply, err := s.cluster.Search(ctx, cluster.Search{Indices: s.Table.Pattern, Body: body})
+	reply, err := s.cluster.Search(ctx, cluster.Search{Of: s.Table, Body: body})
 	if err != nil {
 		return false, err
 	}

@@ -93,7 +93,7 @@ func (r *hitReader) newest(ctx context.Context, h *hitScan) []value.Row {
 func (s source) readExtent(ctx context.Context, path string) extent {
 	// Without a query, the cluster reads these from its index's metadata.
 	field := dsl.Object{"field": path}
-	reply, _ := s.cluster.Search(ctx, cluster.Search{Indices: s.Table.Pattern, Body: dsl.Object{
+	reply, _ := s.cluster.Search(ctx, cluster.Search{Of: s.Table, Body: dsl.Object{
 		"size": 0, "track_total_hits": true, "timeout": "100ms",
 		"aggs": dsl.Object{"first": dsl.Object{"min": field}, "last": dsl.Object{"max": field}},
 	}})

@@ -42,13 +42,13 @@ func (l *labelReader) Open(ctx context.Context, run plan.Runner) (plan.Rows, err
 	if err != nil {
 		return nil, err
 	}
-	// Readers take their snapshot when they open, so later calls need no pin.
-	pinned := snapshot.Pin(ctx, l.search.Table.Pattern)
+	pinned := *l
+	pinned.planner = l.planner.viewing(snapshot.Pin(l.search.Table))
 	return owningSnapshot(ctx, snapshot, func() (plan.Rows, error) {
-		passes, err := l.passes(pinned)
+		passes, err := pinned.passes(ctx)
 		if err != nil {
 			return nil, err
 		}
-		return run(pinned, passes)
+		return run(ctx, passes)
 	})
 }

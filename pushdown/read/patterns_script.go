@@ -69,7 +69,7 @@ func (s *scriptParts) send(ctx context.Context, body dsl.Object) (gjson.Result, 
 	// One reduce over all shards keeps them in order.
 	query := url.Values{"batched_reduce_size": {strconv.Itoa(math.MaxInt32)}}
 	search := s.reader.search
-	reply, err := search.cluster.Search(ctx, cluster.Search{Indices: search.Table.Pattern, In: s.snapshot, Query: query, Body: body})
+	reply, err := search.cluster.Search(ctx, cluster.Search{Of: search.Table, In: s.snapshot, Query: query, Body: body})
 	return gjson.Get(reply, "aggregations"), err
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"pplproxy/catalog"
 	"pplproxy/cluster"
+	"pplproxy/internal/schema"
 	"pplproxy/plan"
 	"pplproxy/pushdown"
 	"pplproxy/pushdown/read/gaps"
@@ -29,7 +30,7 @@ type Clusters struct {
 
 // NewClusters returns the clusters of a catalog.
 func NewClusters(known *catalog.Catalog) *Clusters {
-	return &Clusters{Catalog: known, Gaps: &gaps.Finder{Catalog: known}}
+	return &Clusters{Catalog: known, Gaps: &gaps.Finder{}}
 }
 
 // Plan plans root, with a reader for each of its fetches.
@@ -52,6 +53,22 @@ type planner struct {
 	*pushdown.Planner
 	catalog *catalog.Catalog
 	gaps    *gaps.Finder
+	viewed  *schema.Table
+}
+
+// viewing returns a planner whose plans read one table through its view.
+func (p *planner) viewing(t *schema.Table) *planner {
+	viewing := *p
+	viewing.viewed = t
+	return &viewing
+}
+
+// Replan is the one of pushdown.Planner, through the planner's view.
+func (p *planner) Replan(ctx context.Context, logical plan.Node, columns []*plan.Column, without ...pushdown.Feature) (plan.Node, error) {
+	if p.viewed != nil {
+		logical = plan.ViewedAs(logical, p.viewed)
+	}
+	return p.Planner.Replan(ctx, logical, columns, without...)
 }
 
 // reader returns the reader of a physical node. A new kind of node goes here.

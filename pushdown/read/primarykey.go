@@ -3,7 +3,7 @@ package read
 import (
 	"context"
 
-	"pplproxy/cluster"
+	"pplproxy/internal/schema"
 	"pplproxy/plan"
 	"pplproxy/pushdown"
 )
@@ -26,12 +26,13 @@ func (k *keyReader) Explain(ctx context.Context) (plan.Reading, error) {
 
 // Open implements plan.Reader.
 func (k *keyReader) Open(ctx context.Context, run plan.Runner) (plan.Rows, error) {
-	then, err := k.planner.Replan(ctx, k.Logical, k.Output, pushdown.FilterByPrimaryKey)
+	routed := k.search.Table.Viewing(func(v *schema.View) { v.Routing = k.ID })
+	then, err := k.planner.viewing(routed).Replan(ctx, k.Logical, k.Output, pushdown.FilterByPrimaryKey)
 	if err != nil {
 		return nil, err
 	}
 	extra := []pushdown.Guard{pushdown.UnkeyedRows(pushdown.FilterByPrimaryKey)}
 	return k.search.guarded(ctx, extra, func(ctx context.Context) (plan.Rows, error) {
-		return run(cluster.WithRouting(ctx, k.ID), then)
+		return run(ctx, then)
 	})
 }

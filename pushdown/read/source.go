@@ -37,7 +37,7 @@ func (s source) statsKey(ctx context.Context, about ...any) catalog.Key {
 
 // openSnapshot finds a feature unusable for a caller who cannot have one.
 func (s source) openSnapshot(ctx context.Context, neededBy ...pushdown.Feature) (*cluster.Snapshot, error) {
-	snapshot, err := s.cluster.OpenSnapshot(ctx, s.Table.Pattern)
+	snapshot, err := s.cluster.OpenSnapshot(ctx, s.Table)
 	if _, refused := errors.AsType[*cluster.Error](err); refused {
 		return nil, unusable("the cluster refused a point in time", neededBy...)
 	}
@@ -47,7 +47,7 @@ func (s source) openSnapshot(ctx context.Context, neededBy ...pushdown.Feature) 
 // aggregate sends a search for buckets, in a snapshot if there is one. A refusal
 // that smaller or no buckets would avoid makes the features unusable that ask for these.
 func (s source) aggregate(ctx context.Context, in *cluster.Snapshot, body dsl.Object, askedBy ...pushdown.Feature) (gjson.Result, error) {
-	reply, err := s.cluster.Search(ctx, cluster.Search{Indices: s.Table.Pattern, In: in, Body: body})
+	reply, err := s.cluster.Search(ctx, cluster.Search{Of: s.Table, In: in, Body: body})
 	return gjson.Parse(reply), unusableIfTooLarge(err, askedBy...)
 }
 

@@ -21,7 +21,7 @@ func (r *bucketReader) weightsKey(ctx context.Context) catalog.Key {
 // askWeights returns what tells whether some document has a _doc_count. Where the reply
 // is unlikely to rule that out, it asks now, beside the search.
 func (r *bucketReader) askWeights(ctx context.Context) func() (bool, error) {
-	ask := func() (bool, error) { return r.search.cluster.HasDocCounts(ctx, r.search.Table.Pattern) }
+	ask := func() (bool, error) { return r.search.cluster.HasDocCounts(ctx, r.search.Table) }
 	lately, _ := neededWeights.Recall(r.search.catalog, r.weightsKey(ctx))
 	if lately || (r.Wanted > 0 && r.Wanted < r.pageSize()) || (len(r.Keys) == 0 && r.Metrics.HasFilters()) {
 		return catalog.Beside(ask)

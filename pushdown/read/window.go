@@ -3,7 +3,6 @@ package read
 import (
 	"context"
 
-	"pplproxy/cluster"
 	"pplproxy/internal/value"
 	"pplproxy/plan"
 	"pplproxy/pushdown"
@@ -36,18 +35,13 @@ func (r *windowReader) Explain(ctx context.Context) (plan.Reading, error) {
 
 // Open implements plan.Reader.
 func (r *windowReader) Open(ctx context.Context, run plan.Runner) (plan.Rows, error) {
-	indices := r.search.Table.Pattern
 	snapshot, err := r.search.openSnapshot(ctx, pushdown.WindowRule)
 	if err != nil {
 		return nil, err
 	}
-	rows, err := r.read(snapshot.Pin(ctx, indices), run)
-	if err != nil {
-		snapshot.Close(ctx)
-		return nil, err
-	}
-	pinned := &pinnedRows{Rows: rows, snapshot: snapshot, indices: indices}
-	return plan.OnClose(pinned, func() { snapshot.Close(ctx) }), nil
+	pinned := *r
+	pinned.planner = r.planner.viewing(snapshot.Pin(r.search.Table))
+	return owningSnapshot(ctx, snapshot, func() (plan.Rows, error) { return pinned.read(ctx, run) })
 }
 
 func (r *windowReader) read(ctx context.Context, run plan.Runner) (plan.Rows, error) {
@@ -77,15 +71,4 @@ func (r *windowReader) all(ctx context.Context, run plan.Runner, logical plan.No
 		return nil
 	})
 	return all, err
-}
-
-// pinnedRows keeps the requests for later pages in the snapshot too.
-type pinnedRows struct {
-	plan.Rows
-	snapshot *cluster.Snapshot
-	indices  string
-}
-
-func (p *pinnedRows) Next(ctx context.Context) ([]value.Row, error) {
-	return p.Rows.Next(p.snapshot.Pin(ctx, p.indices))
 }

@@ -26,7 +26,6 @@ import (
 
 // Finder is what the checks of one proxy share. It is safe for concurrent use.
 type Finder struct {
-	Catalog *catalog.Catalog
 	// Store, if set, keeps proofs across restarts and shares them between proxies.
 	Store *Store
 
@@ -35,7 +34,8 @@ type Finder struct {
 
 // Search is what relies on the index.
 type Search struct {
-	Table *schema.Table
+	Catalog *catalog.Catalog
+	Table   *schema.Table
 	// Filters match at least the documents that matter, whatever the index lacks.
 	Filters []dsl.Object
 	Gaps    []*pushdown.Gap
@@ -50,6 +50,8 @@ type check struct {
 	*Finder
 	Search
 	cluster *cluster.Cluster
+	// viewed is the search's table. Proofs are of whole shards as they are now, so Table has no view.
+	viewed *schema.Table
 	// overBudget is set once the unchecked documents have proved too many.
 	overBudget bool
 	// left is how many documents a look under way has yet to see.
@@ -58,7 +60,8 @@ type check struct {
 
 // Find returns gaps that some document has. If it returns none, there is none.
 func (f *Finder) Find(ctx context.Context, s Search) ([]*pushdown.Gap, error) {
-	c := &check{Finder: f, Search: s, cluster: f.Catalog.Clusters[s.Table.Cluster]}
+	c := &check{Finder: f, Search: s, cluster: s.Catalog.Clusters[s.Table.Cluster], viewed: s.Table}
+	c.Table = s.Table.Live()
 	// The scripts are always the same, so they take nothing from the budget for new ones.
 	found, err := c.run(cluster.WithCompilations(ctx, 0))
 	if err != nil && c.left > 0 && diag.HasCode(context.Cause(ctx), diag.LimitExceeded) {
@@ -216,6 +219,6 @@ func (c *check) finds(ctx context.Context, query dsl.Object) (bool, error) {
 }
 
 func (c *check) count(ctx context.Context, body dsl.Object) (int64, error) {
-	reply, err := c.cluster.Search(ctx, cluster.Search{Indices: c.Table.Pattern, Body: body})
+	reply, err := c.cluster.Search(ctx, cluster.Search{Of: c.viewed, Body: body})
 	return gjson.Get(reply, "hits.total.value").Int(), err
 }

@@ -31,14 +31,14 @@ func Estimate(ctx context.Context, c *cluster.Cluster, t *schema.Table) (cost Co
 	if cost.Fields == 0 {
 		return cost, nil
 	}
-	reply, err := c.Search(ctx, cluster.Search{Indices: t.Pattern, Body: dsl.Object{
+	reply, err := c.Search(ctx, cluster.Search{Of: t, Body: dsl.Object{
 		"size": 0, "track_total_hits": true, "aggs": dsl.Object{"largest": dsl.Object{"terms": dsl.Object{"field": "_index", "size": 1}}},
 	}})
 	if cost.Documents = gjson.Get(reply, "hits.total.value").Int(); cost.Documents == 0 || err != nil {
 		return cost, err
 	}
 	const sample = 5000
-	search := cluster.Search{Indices: t.Pattern, Query: onShard(0), Body: dsl.Object{
+	search := cluster.Search{Of: t, Query: onShard(0), Body: dsl.Object{
 		"size": 0, "terminate_after": sample, "query": dsl.InIndices([]string{gjson.Get(reply, "aggregations.largest.buckets.0.key").Str}),
 		"aggs": dsl.Object{
 			"findings": lookAggregation(t, []string{".keyword"}), "looked": dsl.Object{"value_count": dsl.Object{"field": "_seq_no"}},

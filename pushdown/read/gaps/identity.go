@@ -59,7 +59,7 @@ func (c *check) identify(ctx context.Context) (_ identity, confirm func() (bool,
 // askUUIDs sends a query that no shard can build. To a caller who may only search, such a
 // refusal is the one reply that tells the uuid of an index.
 func (c *check) askUUIDs(ctx context.Context) (map[string]string, error) {
-	_, err := c.cluster.Search(ctx, cluster.Search{Indices: c.Table.Pattern, Body: dsl.Object{
+	_, err := c.cluster.Search(ctx, cluster.Search{Of: c.Table, Body: dsl.Object{
 		"size": 0, "query": dsl.Terms("_seq_no", "pplproxy asks for the uuid of this index"),
 	}})
 	refusal, refused := errors.AsType[*cluster.Error](err)
@@ -77,7 +77,7 @@ func (c *check) askUUIDs(ctx context.Context) (map[string]string, error) {
 func (c *check) askShards(ctx context.Context) (shards int, err error) {
 	count := func(query url.Values) (int64, error) {
 		reply, err := c.cluster.Search(ctx, cluster.Search{
-			Indices: c.Table.Pattern, Query: query, Body: dsl.Object{"size": 0, "query": dsl.MatchNone()},
+			Of: c.Table, Query: query, Body: dsl.Object{"size": 0, "query": dsl.MatchNone()},
 		})
 		return gjson.Get(reply, "_shards.total").Int(), err
 	}

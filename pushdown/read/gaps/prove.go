@@ -67,7 +67,6 @@ func (c *check) prove(ctx context.Context) ([]*shard, error) {
 	if cluster.IsRemote(c.Table.Pattern) || !c.Table.HasSeqNos() {
 		return nil, errNoProofs
 	}
-	ctx = cluster.Unplaced(cluster.Unpinned(ctx))
 	const mostAttempts = 4
 	caller := catalog.CallerKey(ctx, c.Table.Cluster, c.Table.Written)
 	private, _ := restricted.Recall(c.Catalog, caller)

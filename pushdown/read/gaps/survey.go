@@ -59,7 +59,7 @@ func (p *prover) glance(ctx context.Context, shards []*shard) (changed []*shard,
 			}
 			return dsl.Any(watched, dsl.All(unchecked.query(), p.candidates()))
 		})
-		return cluster.Search{Indices: p.Table.Pattern, Body: dsl.Object{"query": query, "aggs": measures()}}
+		return cluster.Search{Of: p.Table, Body: dsl.Object{"query": query, "aggs": measures()}}
 	})
 	for _, s := range shards {
 		switch found := measureOf(buckets[s.Shard]); {

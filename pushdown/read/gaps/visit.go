@@ -14,6 +14,7 @@ import (
 	"pplproxy/catalog"
 	"pplproxy/cluster"
 	"pplproxy/internal/dsl"
+	"pplproxy/internal/indexname"
 )
 
 const (
@@ -84,7 +85,7 @@ func (p *prover) visitable(shards []*shard) (batches [][]*shard) {
 	for _, batch := range batchesOf(shards, mostVisited) {
 		for len(batch) > 0 {
 			n := len(batch)
-			for n > 1 && !catalog.Fits(namesOf(batch[:n])) {
+			for n > 1 && !indexname.Fits(strings.Join(namesOf(batch[:n]), ",")) {
 				n /= 2
 			}
 			batches = append(batches, batch[:n])
@@ -139,7 +140,7 @@ func (p *prover) send(
 			search.Query = url.Values{"max_concurrent_shard_requests": {"1"}}
 		}
 		if p.private {
-			search.Indices = p.Table.Pattern
+			search.Of = p.Table
 			query = dsl.All(dsl.InIndices(namesOf(batch)), query)
 		}
 		search.Body = dsl.Object{"query": query, "aggs": aggregations}

@@ -2,27 +2,16 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
 	"pplproxy/internal/diag"
 	"pplproxy/pushdown"
-	"pplproxy/pushdown/read"
 )
 
 // Allows reports whether a feature may be used for this run of the query.
 func (q *Query) Allows(feature pushdown.Feature) bool { return q.off.Allows(feature) }
-
-// fallBack reports whether the query should start again after err, which is so if a
-// read that could not change its own plan blames a feature. Later runs do without it.
-func (q *Query) fallBack(ctx context.Context, err error) (again bool) {
-	if _, blamed := errors.AsType[*read.Unusable](err); blamed {
-		q.off, again = q.engine.Reads.FallBack(ctx, err, q.off)
-	}
-	return again
-}
 
 // warnOfRequest passes on what binding found, and points out a name in ?without= or
 // ?strategy= that does nothing.

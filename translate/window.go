@@ -1,0 +1,106 @@
+package translate
+
+import (
+	"slices"
+
+	"pplproxy/internal/schema"
+	"pplproxy/plan"
+	"pplproxy/translate/syntax"
+)
+
+// A source's fields and types are those of the indices that its pipeline's time range reaches. So that range
+// is found before any mapping is read, by binding the first commands over a table that maps nothing.
+
+// Window is the range that a pipeline's first filters give one field of its source. Without a Path there is none.
+type Window struct {
+	Path string
+	plan.TimeRange
+}
+
+// windowed is a pipeline whose source was resolved for a window. Its real plan must bear that out.
+type windowed struct {
+	Window
+	// column reads the window's field. It is nil if the source has all its indices anyway.
+	column *plan.Column
+	// rows is the plan as far as it only filters, computes and sorts.
+	rows    plan.Node
+	isEnded bool
+}
+
+// scoutWindow returns the window of a pipeline that starts with indices.
+func (b *binder) scoutWindow(pipeline *syntax.Pipeline) *windowed {
+	if origin := originOf(pipeline); b.WholeSources || origin == nil || origin.Subsearch != nil {
+		return &windowed{isEnded: true}
+	}
+	blank := b.Options
+	blank.UnmappedFields = unmappedLoad
+	blank.WholeSources = true
+	blank.Tables = func(_ []string, _ Window) ([]*schema.Table, error) {
+		return []*schema.Table{schema.Merge("", "", nil)}, nil
+	}
+	scout := &binder{binding: newBinding(blank, b.resolved), origin: originOf(pipeline)}
+	var rows plan.Node
+	for _, command := range pipeline.Commands {
+		if scout.command(command); scout.err != nil || !isScan(leafOf(scout.node)) {
+			break
+		}
+		rows = scout.node
+	}
+	if rows == nil {
+		return &windowed{isEnded: true}
+	}
+	scan := leafOf(rows).(*plan.Scan)
+	column, found := plan.FirstTimeRange(rows, scan.Columns(), b.Env.Zone)
+	return &windowed{Window: Window{Path: scan.PathOf(column), TimeRange: found}}
+}
+
+func isScan(n plan.Node) bool {
+	_, ok := n.(*plan.Scan)
+	return ok
+}
+
+// leafOf returns what is below the steps that only filter, compute and sort.
+func leafOf(n plan.Node) plan.Node {
+	for {
+		switch step := n.(type) {
+		case *plan.Filter:
+			n = step.Input
+		case *plan.Extend:
+			n = step.Input
+		case *plan.Sort:
+			n = step.Input
+		case *plan.Project:
+			n = step.Input
+		default:
+			return n
+		}
+	}
+}
+
+// see follows the real plan, command by command.
+func (w *windowed) see(n plan.Node) {
+	if w.column == nil || w.isEnded {
+		return
+	}
+	switch leaf := leafOf(n).(type) {
+	case *plan.Scan, *plan.Union:
+		w.isEnded = !slices.Contains(leaf.Columns(), w.column)
+	default:
+		w.isEnded = true
+	}
+	if !w.isEnded {
+		w.rows = n
+	}
+}
+
+// holds reports whether the real plan keeps no row outside the window. With the mappings, a name may mean another field.
+func (w *windowed) holds(b *binding) bool {
+	if w.column == nil {
+		return true
+	}
+	if w.rows == nil {
+		return false
+	}
+	real := plan.TimeRangeOf(w.rows, w.column, b.Env.Zone)
+	return !real.From.Before(w.From) && (w.To.IsZero() || (!real.To.IsZero() && !real.To.After(w.To)))
+}
