@@ -70,7 +70,8 @@ func BenchmarkLook(b *testing.B) {
 	// Each side follows a write, so that the node's request cache serves none of them.
 	written := func(side Side) []Side {
 		write := Side{Name: "write", Run: func() Answer {
-			s.Node.Must(b, http.MethodPost, "/"+index+"/_bulk?refresh=true", strings.Repeat("{\"index\": {}}\n{\"service\": \"new\"}\n", 50))
+			bulk := strings.Repeat("{\"index\": {}}\n{\"service\": \"new\"}\n", 50)
+			s.Node.Must(b, http.MethodPost, "/"+index+"/_bulk?refresh=true", bulk)
 			return nil
 		}}
 		return []Side{side.Unchecked(), write}

@@ -102,7 +102,8 @@ func (x indexed) overKeyword(query dsl.Object) lookup {
 	}
 	// What is left is that no long item stands beside a short one.
 	if x.IgnoreAbove > 0 {
-		guards, ok = x.gapGuards(wholeArrays.Of(x.Keyword), &Gap{Indexed: x.Keyword, Longest: x.IgnoreAbove, Lacking: dsl.MatchNone(), Exact: true})
+		partial := &Gap{Indexed: x.Keyword, Longest: x.IgnoreAbove, Lacking: dsl.MatchNone(), Exact: true}
+		guards, ok = x.gapGuards(wholeArrays.Of(x.Keyword), partial)
 	}
 	if (x.IgnoreAbove > 0 && !ok) || x.field.NestedIn != "" {
 		return lookup{surely: query, possibly: dsl.MatchAll()}

@@ -141,7 +141,8 @@ func (p *Planner) sortedDocValues(s *Search, e plan.Expr) (docValues, bool) {
 	}
 	guard := Guard{Feature: indexOrder.Of(column.Path), Query: dsl.Terms(column.Path, odd)}
 	if column.Mapping.IsDate() {
-		guard.Query = dsl.Range(column.Path, dsl.Object{"lte": "1970-01-01T00:00:00.000000000Z", "format": "strict_date_optional_time_nanos"})
+		const firstInstant = "1970-01-01T00:00:00.000000000Z"
+		guard.Query = dsl.Range(column.Path, dsl.Object{"lte": firstInstant, "format": "strict_date_optional_time_nanos"})
 	}
 	column.guards = append(column.guards, guard)
 	return column, p.Allows(guard.Feature)

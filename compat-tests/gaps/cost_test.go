@@ -85,7 +85,8 @@ func TestQueriesShareALookAndItOutlastsTheProxy(t *testing.T) {
 	f.expectLooks(6001, query, rows)
 
 	for i := range 2 { // each shard gets the other's proof
-		f.direct(http.MethodPut, "/~proofs/_doc/"+stored.Get(fmt.Sprintf("hits.hits.%d._id", i)).Str, stored.Get(fmt.Sprintf("hits.hits.%d._source", 1-i)).Raw)
+		hits := stored.Get("hits.hits").Array()
+		f.direct(http.MethodPut, "/~proofs/_doc/"+hits[i].Get("_id").Str, hits[1-i].Get("_source").Raw)
 	}
 	f.start("plugin", "")
 	f.expectLooks(6001, query, rows)

@@ -12,7 +12,8 @@ func TestNumbersThatACrashHandsOutAgainAreLookedAtAgain(t *testing.T) {
 	f := setUpOn(t, node.Endpoint, "plugin")
 	for _, index := range []string{"~lossy", "~safe"} {
 		f.direct(http.MethodPut, "/"+index,
-			`{"settings": {"number_of_replicas": 0, "translog.durability": "async", "translog.sync_interval": "1h"}, "mappings": `+tagged+`}`)
+			`{"settings": {"number_of_replicas": 0, "translog.durability": "async", "translog.sync_interval": "1h"},
+			"mappings": `+tagged+`}`)
 		f.write(index, 3, `{"tag": "ok"}`)
 		f.direct(http.MethodPost, "/"+index+"/_flush", "")
 	}

@@ -2,7 +2,6 @@ package gaps
 
 import (
 	"net/http"
-	"strings"
 	"testing"
 )
 
@@ -38,8 +37,10 @@ func TestDocumentsOlderThanTheirMapping(t *testing.T) {
 			f.direct(http.MethodPut, "/"+index+"/_mapping", `{"dynamic": "`+dynamic+`", `+mapped+`}`)
 			f.write(index, 2, document)
 			source := "source=" + index
-			for _, condition := range []string{"ts >= '2024-12-31' and ts < '2025-01-02'", "n = 1", "k = 'a'", "isnotnull(t)", "in.k = 'a'"} {
-				f.expect(source+" | where "+strings.Replace(condition, "in.k", "`in.k`", 1)+" | stats count()", `[[5]]`)
+			for _, condition := range []string{
+				"ts >= '2024-12-31' and ts < '2025-01-02'", "n = 1", "k = 'a'", "isnotnull(t)", "`in.k` = 'a'",
+			} {
+				f.expect(source+" | where "+condition+" | stats count()", `[[5]]`)
 			}
 			f.expect(source+" | where ts >= '2024-12-31' | stats sum(n) by k", `[[5,"a"]]`)
 			f.expect(source+" | where isnull(n) | stats count()", `[[0]]`)
@@ -53,7 +54,8 @@ func TestALookAlsoAnswersForFieldsThatAreMappedAfterIt(t *testing.T) {
 	f.create("~a", 1, `{"dynamic": false, "properties": {"tag": {"type": "keyword", "ignore_above": 5}, "t": {"type": "text"}}}`)
 	f.write("~a", 4, `{"tag": "ok", "n": 1, "t": "a"}`)
 	f.expectLooks(4, "source=~a | stats count() by tag", `[[4,"ok"]]`)
-	f.direct(http.MethodPut, "/~a/_mapping", `{"properties": {"n": {"type": "long"}, "t": {"type": "text", "fields": {"keyword": {"type": "keyword"}}},
+	f.direct(http.MethodPut, "/~a/_mapping", `{"properties": {"n": {"type": "long"},
+		"t": {"type": "text", "fields": {"keyword": {"type": "keyword"}}},
 		"tag": {"type": "keyword", "ignore_above": 5, "fields": {"keyword": {"type": "keyword"}}}}}`)
 	f.expectLooks(0, "source=~a | stats sum(n)", `[[4]]`)
 	f.expectLooks(0, "source=~a | stats count() by t", `[[4,"a"]]`)

@@ -26,7 +26,9 @@ func (s *secured) partialViews(t *testing.T) {
 		index := "tags-" + name
 		s.Admin.Load(t, index, 1, `{"properties": {"id": {"type": "long"}, "tag": {"type": "keyword", "ignore_above": 5},
 			"other": {"type": "keyword", "ignore_above": 5}}}`,
-			[]string{`{"id": 1, "tag": "ok", "other": "a"}`, `{"id": 2, "tag": ["ok", "too long"], "other": "b"}`, `{"id": 1, "other": "a"}`})
+			[]string{
+				`{"id": 1, "tag": "ok", "other": "a"}`, `{"id": 2, "tag": ["ok", "too long"], "other": "b"}`, `{"id": 1, "other": "a"}`,
+			})
 		as := s.user(t, name, fullRights).Uncached()
 		role := func(rule string) {
 			s.Configure(t, http.MethodPut, "roles/"+name,
@@ -39,7 +41,8 @@ func (s *secured) partialViews(t *testing.T) {
 		}
 		role("")
 		const tags = " | where isnotnull(id) | stats count() by tag"
-		s.Configure(t, http.MethodPut, "internalusers/everything", map[string]any{"password": password, "opendistro_security_roles": []string{"readall"}})
+		s.Configure(t, http.MethodPut, "internalusers/everything",
+			map[string]any{"password": password, "opendistro_security_roles": []string{"readall"}})
 		for _, reader := range []string{name, "everything"} {
 			expect(t, s.proxy.As(reader, password).Uncached(), "source="+index+tags, `[[1,null],[2,"ok"],[1,"too long"]]`)
 		}

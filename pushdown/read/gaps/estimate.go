@@ -50,7 +50,8 @@ func Estimate(ctx context.Context, c *cluster.Cluster, t *schema.Table) (cost Co
 			return cost, err
 		}
 	}
-	each := time.Duration(gjson.Get(reply, "took").Int()) * time.Millisecond / time.Duration(max(gjson.Get(reply, "aggregations.looked.value").Int(), 1))
+	took := time.Duration(gjson.Get(reply, "took").Int()) * time.Millisecond
+	each := took / time.Duration(max(gjson.Get(reply, "aggregations.looked.value").Int(), 1))
 	cost.NodeTime = each * time.Duration(cost.Documents)
 	return cost, nil
 }

@@ -76,7 +76,7 @@ func TestADocumentThatAppearsLateIsNotCovered(t *testing.T) {
 
 func TestAStoredProofOpensOnlyWithItsSecretAndShard(t *testing.T) {
 	store := &Store{Secret: "one"}
-	kept := proof{Lineage: "plain text", Mark: catalog.Watermark{Number: 9, Term: 1}, Settled: spans{{0, 10}}, Suspects: suspects{7: {2, 3}}}
+	kept := proof{Lineage: "a", Mark: catalog.Watermark{Number: 9, Term: 1}, Settled: spans{{0, 10}}, Suspects: suspects{7: {2, 3}}}
 	document, _ := json.Marshal(store.seal("shard", kept))
 	if opened, ok := store.open("shard", string(document)); !ok || !reflect.DeepEqual(opened, kept) {
 		t.Errorf("got %+v", opened)

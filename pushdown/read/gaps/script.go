@@ -25,7 +25,8 @@ func lookAggregation(t *schema.Table, suffixes []string) dsl.Object {
 		"params": dsl.Object{
 			"suffixes": suffixes, "avoided": avoided, "mostNames": mostNames, "mostMembers": mostMembers, "longestPath": longestPath,
 		},
-		"init_script":    `state.found = [:]; state.fields = [:]; state.root = ['path': '', 'members': [:]]; state.count = 0; state.names = 0`,
+		"init_script": `state.found = [:]; state.fields = [:]; state.root = ['path': '', 'members': [:]];
+			state.count = 0; state.names = 0`,
 		"map_script":     lookScript,
 		"combine_script": `return state.found`,
 		"reduce_script":  `return states`,

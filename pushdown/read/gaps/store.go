@@ -140,7 +140,8 @@ func (st *Store) write(ctx context.Context, c *cluster.Cluster, grown map[catalo
 	var body bytes.Buffer
 	lines := json.NewEncoder(&body)
 	for key, p := range grown {
-		if err := errors.Join(lines.Encode(dsl.Object{"index": dsl.Object{"_id": st.idOf(key)}}), lines.Encode(st.seal(key, p))); err != nil {
+		action := dsl.Object{"index": dsl.Object{"_id": st.idOf(key)}}
+		if err := errors.Join(lines.Encode(action), lines.Encode(st.seal(key, p))); err != nil {
 			return err
 		}
 	}
