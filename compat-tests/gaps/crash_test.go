@@ -9,7 +9,7 @@ import (
 
 func TestNumbersThatACrashHandsOutAgainAreLookedAtAgain(t *testing.T) {
 	node := harness.StartNode(t, harness.NodeOptions{})
-	f := setUpOn(t, node.Endpoint, "plugin")
+	f := setUpOn(t, node.Endpoint, "own_", "plugin")
 	for _, index := range []string{"~lossy", "~safe"} {
 		f.direct(http.MethodPut, "/"+index,
 			`{"settings": {"number_of_replicas": 0, "translog.durability": "async", "translog.sync_interval": "1h"},

@@ -85,10 +85,13 @@ func (f *fixture) relay(node *httputil.ReverseProxy) http.Handler {
 	})
 }
 
-func setUp(t *testing.T, caller string) *fixture { return setUpOn(t, harness.Node(t), caller) }
+func setUp(t *testing.T, caller string) *fixture {
+	node := harness.Node(t)
+	return setUpOn(t, node, node.Prefix(t), caller)
+}
 
-func setUpOn(t *testing.T, node harness.Endpoint, caller string) *fixture {
-	f := &fixture{T: t, node: node, prefix: node.Prefix(t)}
+func setUpOn(t *testing.T, node harness.Endpoint, prefix, caller string) *fixture {
+	f := &fixture{T: t, node: node, prefix: prefix}
 	address, _ := url.Parse(f.node.URL)
 	server := httptest.NewServer(f.relay(httputil.NewSingleHostReverseProxy(address)))
 	t.Cleanup(server.Close)
