@@ -114,12 +114,28 @@ func (m moving) follow() {
 		stop()
 		m.Figure("a move's greatest lag at "+share.name+" the top write rate", fmt.Sprintf("%.2f s at %.0f documents a second", lag, 500/share.every.Seconds()), "under 2 s", lag < 2)
 	}
-	stop := m.writeEvery(4*plain, &round)
-	defer stop()
-	m.proxy.Must(m.B, http.MethodPost, movePath+"/switch", nil)
-	time.Sleep(time.Second)
-	m.Figure("the longest write during a switch, at that rate", fmt.Sprintf("%.2f s", stop().Seconds()), "under 1 s", stop() < time.Second)
+	m.switchAt(2*plain, &round)
 	m.proxy.Must(m.B, http.MethodDelete, movePath, nil)
+}
+
+// switchAt switches and reverts under writes that have gone on for long enough to build up a backlog.
+func (m moving) switchAt(every time.Duration, round *int) {
+	for _, action := range []string{"switch", "revert"} {
+		m.awaitCopy()
+		stop := m.writeEvery(every, round)
+		time.Sleep(10 * time.Second)
+		began := time.Now()
+		reply := m.proxy.Do(m.B, http.MethodPost, movePath+"/"+action, nil)
+		took := time.Since(began)
+		time.Sleep(time.Second)
+		longest := stop()
+		outcome := fmt.Sprintf("%.2f s; the %s took %.1f s", longest.Seconds(), action, took.Seconds())
+		if reply.Status != http.StatusOK {
+			outcome = "refused: " + reply.Get("error.reason").Str
+		}
+		m.Figure(fmt.Sprintf("the longest write during a %s at half the top write rate", action), outcome,
+			"under 1 s", reply.Status == http.StatusOK && longest < time.Second)
+	}
 }
 
 // writeEvery writes until stop is called, which returns the longest time that a write took.

@@ -34,6 +34,8 @@ type Options struct {
 	Name string // empty for the upstream
 	URL  string // of one node, or of several with commas between
 	Connection
+	// Transport, if set, takes every request in place of the nodes at URL.
+	Transport http.RoundTripper
 }
 
 // Cluster is one cluster. It is safe for concurrent use.
@@ -53,6 +55,13 @@ type Cluster struct {
 
 // New connects lazily, so the cluster need not be up yet.
 func New(options Options) (*Cluster, error) {
+	c := &Cluster{name: options.Name, credentials: cmp.Or(options.Credentials, AsCaller), handles: newHandles()}
+	c.signedIn = newSignedIn()
+	c.compilations.known = expirable.NewLRU[[sha256.Size]byte, bool](keptScripts, nil, 0)
+	if options.Transport != nil {
+		c.nodes = []*node{{callers: options.Transport, service: options.Transport}}
+		return c, nil
+	}
 	addresses, user, err := parseAddresses(options.URL)
 	if err != nil {
 		return nil, err
@@ -61,9 +70,6 @@ func New(options Options) (*Cluster, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connection to %s: %w", cmp.Or(options.Name, "the upstream"), err)
 	}
-	c := &Cluster{name: options.Name, credentials: cmp.Or(options.Credentials, AsCaller), handles: newHandles()}
-	c.signedIn = newSignedIn()
-	c.compilations.known = expirable.NewLRU[[sha256.Size]byte, bool](keptScripts, nil, 0)
 	for _, address := range addresses {
 		n := &node{host: address.Host}
 		if n.callers, err = c.library(address, agentRestorer{callers}); err != nil {

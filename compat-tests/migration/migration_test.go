@@ -36,7 +36,9 @@ func TestMigration(t *testing.T) {
 	}
 	for name, test := range map[string]func(*testing.T){
 		"tail through a switch": c.tailThroughASwitch,
-		"walkthrough":           c.walkthrough, "verify": c.verify, "replay": c.replay,
+		"stale conditions":      c.staleConditions, "throttled tasks": c.throttledTasks,
+		"own blocks": c.ownBlocks, "clashing starts": c.clashingStarts,
+		"walkthrough": c.walkthrough, "verify": c.verify, "replay": c.replay,
 		"across": c.across, "both": c.both, "unreachable": c.unreachable, "credentials": c.credentials,
 		"requests": c.requests, "batches": c.batches, "handles": c.handles, "reload": c.reload, "shadow": c.shadow,
 		"spanning": c.spanning, "aliases": c.aliases, "verify beyond documents": c.verifyBeyondDocuments,

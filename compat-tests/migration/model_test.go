@@ -24,7 +24,12 @@ func TestMoveUnderWrites(t *testing.T) {
 	old, fresh := harness.LaunchNode(t, harness.NodeOptions{Version: "2.19.1"}), harness.LaunchNode(t, harness.NodeOptions{})
 	old.Await(t)
 	fresh.Await(t)
-	// The nodes must outlive its cleanup.
+	// The nodes must outlive their cleanups.
+	c := clusters{old: old.Endpoint, new: fresh.Endpoint}
+	t.Run("paused proxy", c.pausedProxy)
+	t.Run("delayed packet", c.delayedPacket)
+	t.Run("unreadable record", c.unreadableRecord)
+	t.Run("shipper", c.shipper)
 	t.Run("model", func(t *testing.T) { moveUnderWrites(t, old, fresh) })
 }
 

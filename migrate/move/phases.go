@@ -48,6 +48,8 @@ type observation struct {
 	// hasSealed is set if the action seal was done under this revision, before the copy was looked at.
 	hasSealed bool
 	copy      mirror.Standing
+	// quickestLook is the least time that a look at the copy has taken.
+	quickestLook time.Duration
 	// tasks describes those on the serving side that may write to the move's indices.
 	tasks []string
 	// failure is why the driver could not look, or do the last step. isHopeless means that trying again will not help.
@@ -151,8 +153,9 @@ func whileSteady(r route.Record, o observation) step {
 }
 
 func whilePreparing(r route.Record, o observation) step {
-	// Writes are held for about as long as the copy is behind. Where rounds are slow, a short hold is never within reach.
-	closeEnough := min(300*time.Millisecond+o.inPhase/10, 2*time.Second)
+	// Writes are held for about as long as the copy is behind. Before a distant cluster it is always
+	// behind by the requests of a round, which are those of several looks.
+	closeEnough := min(300*time.Millisecond+6*o.quickestLook+o.inPhase/10, longestHold/2)
 	complaint := o.obstacle()
 	if complaint == "" && o.copy.Lag > closeEnough {
 		complaint = o.behind()

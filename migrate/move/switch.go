@@ -85,6 +85,7 @@ type driver struct {
 	// deadline is that of the wait for the copy, and heldAt when writes were first held.
 	deadline, heldAt time.Time
 	announcedAt      time.Time
+	quickestLook     time.Duration
 	// sealed is the revision under which the action seal was last done.
 	sealed int64
 	// hasBegun is set once the record has named this driver, and mayHaveTurned once it has tried to turn the route.
@@ -114,7 +115,9 @@ func (d *driver) run(caller context.Context) (route.Record, error) {
 		if s.isRefusal {
 			return r, d.refusal(cmp.Or(d.complaint, "there was no answer in time"))
 		}
-		if d.failure != nil || (s.action == "" && s.successor == nil) {
+		if d.failure == nil && s.action == announce {
+			cluster.Sleep(ctx, route.FreshFor) // before which there is nothing to decide
+		} else if d.failure != nil || (s.action == "" && s.successor == nil) {
 			cluster.Sleep(ctx, pauseIn(r))
 		}
 	}
@@ -149,7 +152,10 @@ func (d *driver) advance(ctx context.Context, r route.Record, hasCallerLeft bool
 	}
 	if needsLook := r.Phase == route.Steady || r.Phase == route.Preparing || r.Phase == route.Holding || o.hasSealed; needsLook && failure == nil {
 		looking, cancel := context.WithDeadline(ctx, d.limit(r).Add(signEvery))
-		failure = d.look(looking, r, &o)
+		began := time.Now()
+		if failure = d.look(looking, r, &o); failure == nil {
+			d.quickestLook = min(time.Since(began), cmp.Or(d.quickestLook, time.Since(began)))
+		}
 		cancel()
 	}
 	if failure != nil {
@@ -157,13 +163,14 @@ func (d *driver) advance(ctx context.Context, r route.Record, hasCallerLeft bool
 		o.isHopeless = diag.HasCode(failure, diag.Conflict) || cluster.IsDenied(failure)
 	}
 	o.isOutOfTime = time.Now().After(d.limit(r)) || (hasCallerLeft && !r.Holds())
+	o.quickestLook = d.quickestLook
 	o.announcedFor = -1
 	if !d.announcedAt.IsZero() {
 		o.announcedFor = time.Since(d.announcedAt)
 	}
 
 	s := next(r, o)
-	if r.Phase != route.Releasing && !errors.Is(failure, context.DeadlineExceeded) {
+	if r.Phase != route.Releasing && (len(o.tasks) > 0 || !errors.Is(failure, context.DeadlineExceeded)) {
 		d.complaint = cmp.Or(s.complaint, d.complaint)
 	}
 	if s.successor != nil && s.successor.MayTurn() {

@@ -33,7 +33,7 @@ const (
 
 // hurriedRounds is how often rounds begin during a switch.
 var hurriedRounds = map[route.Phase]time.Duration{
-	route.Preparing: 100 * time.Millisecond, route.Holding: 10 * time.Millisecond, route.Sealed: 100 * time.Millisecond,
+	route.Preparing: 200 * time.Millisecond, route.Holding: 10 * time.Millisecond, route.Sealed: 200 * time.Millisecond,
 }
 
 // noUnits is what a proxy claims until it knows the indices. The others then count it in, and its problems show.

@@ -98,6 +98,7 @@ func (m *Mirror) Seal(ctx context.Context) error {
 	}
 	var steps errgroup.Group
 	steps.Go(func() error { return m.handOver(ctx) })
+	steps.Go(func() error { return m.commitCopies(ctx) })
 	steps.Go(func() error { return m.copyTombstones(ctx) })
 	for _, c := range []*cluster.Cluster{m.from, m.to} {
 		steps.Go(func() error {
@@ -118,6 +119,9 @@ func (m *Mirror) LastLook(ctx context.Context) (Standing, error) {
 		standing.Difference = "the copy lacks a final pipeline or a block"
 	}
 	for _, p := range pairs {
+		if p.copied.isAsync() && !slices.Equal(p.stateOfCopy.Heads, p.stateOfCopy.Committed) {
+			standing.Difference = fmt.Sprintf("the copy of [%s] is not all on disk", p.name)
+		}
 		if len(p.copied.gates) > 0 {
 			standing.Difference = fmt.Sprintf("the copy of [%s] is being given a higher primary term", p.name)
 		}

@@ -23,7 +23,7 @@ const (
 	// spares requests a detour. Whether a write counts does not depend on it.
 	FreshFor  = time.Second
 	pollEvery = 400 * time.Millisecond
-	// A cluster is slow if a read takes longer than slowAfter. It is given up after readTimeout.
+	// A cluster counts as lost while a read takes longer than slowAfter. It is given up after readTimeout.
 	slowAfter   = 2 * time.Second
 	readTimeout = 10 * time.Second
 	// gatherFor is how long a read waits for the one before it to end, while more requests join it.
@@ -54,6 +54,8 @@ type side struct {
 	// failure is that of the last read. The side is lost if it did not even answer.
 	failure error
 	isLost  bool
+	// isSlow is set if the last read took longer than its result stays fresh.
+	isSlow bool
 	// running is the newest read that was sent, and next the one that requests can still join.
 	running, next *reading
 }
@@ -87,11 +89,12 @@ func (s *Store) Known() (*View, <-chan struct{}) {
 	return s.view, s.changed
 }
 
-// Current returns a View that a request may be routed by. A switch is announced on both of its
-// clusters, so no request waits for the slowest cluster, unless that serves indices which are being switched.
+// Current returns a View that a request may be routed by. A switch is announced on both of its clusters,
+// so no request waits for a slow cluster, unless that serves indices which are being switched.
 func (s *Store) Current() *View {
 	called := time.Now()
-	s.hearFrom(called.Add(-FreshFor), len(s.sides)-1)
+	isStale := func(from *side) bool { return called.Sub(from.readAt) > FreshFor && !cluster.IsRefused(from.failure) }
+	s.hearFrom(1, isStale, func(from *side) bool { return !from.isSlow })
 	view, _ := s.Known()
 	for _, r := range view.Moves {
 		if !r.Ended && r.MayTurn() && s.Answers(r.Serving()) {
@@ -106,41 +109,43 @@ func (s *Store) Current() *View {
 
 // Latest returns a View that is no older than the call, as far as the clusters answer.
 func (s *Store) Latest() *View {
-	s.hearFrom(time.Now().Add(time.Nanosecond), len(s.sides))
+	every := func(*side) bool { return true }
+	s.hearFrom(0, every, every)
 	view, _ := s.Known()
 	return view
 }
 
-// hearFrom returns when enough clusters have been read since a time, or the others are failing or slow.
-func (s *Store) hearFrom(since time.Time, enough int) {
+// hearFrom reads the stale clusters that are worth it and not failing, and returns when at most some are left stale.
+func (s *Store) hearFrom(mayBeStale int, isStale, isWorthIt func(*side) bool) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	var asked []*reading
+	missing := -mayBeStale
 	for _, from := range s.sides {
-		if !from.readAt.Before(since) {
-			enough--
+		if isStale(from) {
+			missing++
 		}
 	}
+	var asked []*reading
 	for _, from := range s.sides {
-		if enough > 0 && from.readAt.Before(since) && from.failure == nil {
+		if missing > 0 && isStale(from) && isWorthIt(from) && from.failure == nil {
 			asked = append(asked, s.ask(from))
 		}
 	}
 	if len(asked) == 0 {
 		return
 	}
-	for patience := time.After(slowAfter); enough > 0 && len(asked) > 0; {
+	for patience := time.After(slowAfter); missing > 0 && len(asked) > 0; {
 		heard := s.heard
 		s.mutex.Unlock()
 		select {
 		case <-heard:
 		case <-patience:
-			enough = 0
+			missing = 0
 		}
 		s.mutex.Lock()
 		asked = slices.DeleteFunc(asked, func(r *reading) bool {
 			if r.isOver() && r.err == nil {
-				enough--
+				missing--
 			}
 			return r.isOver()
 		})
@@ -238,6 +243,7 @@ func (s *Store) read(from *side, before, this *reading) {
 	if err == nil || !from.readAt.After(this.began) {
 		from.noteOutcome(err, ctx.Err() != nil)
 	}
+	from.isSlow = time.Since(this.began) > FreshFor
 	this.err = err
 	close(this.done)
 	close(s.heard)
@@ -271,7 +277,7 @@ func (s *Store) poll(ctx context.Context, on string) {
 			s.bringUpToDate(ctx, on)
 		}
 		pause = pollEvery
-		if view, _ := s.Known(); cluster.IsDenied(err) && !view.Active() {
+		if view, _ := s.Known(); cluster.IsRefused(err) && !view.Active() {
 			pause = afterRefusal
 		}
 	}

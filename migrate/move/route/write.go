@@ -105,7 +105,7 @@ func (s *Store) awaitChange(ctx context.Context, from *View, longest time.Durati
 func (s *Store) readPatiently(ctx context.Context, on string) error {
 	for began := time.Now(); ; {
 		_, err := s.Read(ctx, on)
-		if err == nil || cluster.IsDenied(err) || time.Since(began) > slowAfter || !cluster.Sleep(ctx, 10*lookEvery) {
+		if err == nil || cluster.IsRefused(err) || time.Since(began) > slowAfter || !cluster.Sleep(ctx, 10*lookEvery) {
 			return err
 		}
 	}
@@ -172,7 +172,7 @@ func (w *Write) Confirm(ctx context.Context, on string) *Receipt {
 		return receipt
 	}
 	// A proxy that has no identity there is not refused anew for each write.
-	if receipt.err = s.failureOf(on); !cluster.IsDenied(receipt.err) || w.View.Active() {
+	if receipt.err = s.failureOf(on); !cluster.IsRefused(receipt.err) || w.View.Active() {
 		receipt.err = s.readPatiently(ctx, on)
 	}
 	s.mutex.Lock()
@@ -188,7 +188,7 @@ func (w *Write) Confirm(ctx context.Context, on string) *Receipt {
 // write's effect, and will keep it through any switch. Otherwise nobody can tell, so the write must not be sent again.
 func (c *Receipt) Check(expression string, kind Kind) error {
 	_, isMoving := c.now.Find(func(r Record) bool { return r.Concerns(expression) })
-	if c.err != nil && (isMoving || !cluster.IsDenied(c.err)) {
+	if c.err != nil && (isMoving || !cluster.IsRefused(c.err)) {
 		return c.unknown(fmt.Errorf("the record of moves cannot be read: %w", c.err))
 	}
 	for _, r := range c.now.Moves {
