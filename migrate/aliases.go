@@ -60,8 +60,8 @@ func (a aliases) routesOf(alias string, given routes) (found routes) {
 		return found
 	}
 	divided := func(clusters ...string) routes {
-		return refuse(diag.New(diag.Conflict, "the alias [%s] stands for indices of the clusters %s", alias, strings.Join(clusters, " and ")).
-			Hint("name the indices, or a pattern that matches them"), clusters...)
+		err := diag.New(diag.Conflict, "the alias [%s] stands for indices of the clusters %s", alias, strings.Join(clusters, " and "))
+		return refuse(err.Hint("name the indices, or a pattern that matches them"), clusters...)
 	}
 	serving := slices.Sorted(maps.Keys(live))
 	switch left := stale[Upstream]; {

@@ -165,7 +165,8 @@ func (x *exchange) snapshot(body gjson.Result) (string, error) {
 		return "", err
 	} else if len(shares) > 1 {
 		return "", diag.New(diag.Unsupported, "[%s] is on the clusters %s and %s, and a snapshot holds the indices of one",
-			given, shares[0].cluster, shares[1].cluster).Hint("take one of each: list its indices, or write them as in %s:*", shares[0].cluster)
+			given, shares[0].cluster, shares[1].cluster).
+			Hint("take one of each: list its indices, or write them as in %s:*", shares[0].cluster)
 	}
 	if shares[0].expression() != given {
 		x.editBody(body, func(edited rest.Object) { edited["indices"] = shares[0].expression() })

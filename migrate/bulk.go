@@ -199,7 +199,7 @@ func (a *bulkAttempt) destinationOf(index string) *destination {
 		to.refusal = a.errorReply(a.refusal)
 	} else if a.write.Held(to.expression) {
 		if to.isKept = mayRepeat; !mayRepeat {
-			to.refusal = a.errorReply(diag.New(diag.Unavailable, "the write was not sent: [%s] is switched between clusters again and again", index))
+			to.refusal = a.errorReply(diag.New(diag.Unavailable, "the write was not sent: [%s] is switched again and again", index))
 		}
 	} else if s, err := a.oneShare(index); err != nil {
 		to.refusal = a.errorReply(err)

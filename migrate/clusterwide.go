@@ -45,7 +45,8 @@ func (x *exchange) define() error {
 			done = append(done, name)
 			continue
 		}
-		reason := fmt.Sprintf("this was done on %s, but %s refuses it: %s", strings.Join(done, ", "), name, gjson.Get(reply.Failure(), "reason").Str)
+		reason := fmt.Sprintf("this was done on %s, but %s refuses it: %s",
+			strings.Join(done, ", "), name, gjson.Get(reply.Failure(), "reason").Str)
 		if slices.Contains(needed, name) {
 			return rest.ErrorReply(reply.Status, rest.FailureOf("exception", reason))
 		}

@@ -111,9 +111,10 @@ func (r resolver) shortened(pattern string, own []string, matches []match) (term
 	for _, name := range own {
 		route := r.routes.of(name)
 		if _, known := isSafe[route]; !known {
-			isSafe[route] = route != toUpstream && indexname.Matches(pattern, route.Index) && !slices.ContainsFunc(matches, func(m match) bool {
-				return indexname.Matches(route.Index, m.name) && !m.isClosed && !slices.Contains(own, m.name)
-			})
+			isSafe[route] = route != toUpstream && indexname.Matches(pattern, route.Index) &&
+				!slices.ContainsFunc(matches, func(m match) bool {
+					return indexname.Matches(route.Index, m.name) && !m.isClosed && !slices.Contains(own, m.name)
+				})
 		}
 		if isSafe[route] {
 			name = route.Index

@@ -105,7 +105,8 @@ func meritOf(reply *rest.Reply, path string) int {
 	answer := reply.Get(path)
 	// A task that has failed is answered with its error.
 	if reply.Status == http.StatusOK && (path == "@this" || !answer.Get("error").Exists()) {
-		if answer.Get("_shards.failed").Int() > 0 || answer.Get("pits.#(successful==false)").Exists() || answer.Get("node_failures").Exists() {
+		keptOpen := answer.Get("pits.#(successful==false)").Exists()
+		if answer.Get("_shards.failed").Int() > 0 || keptOpen || answer.Get("node_failures").Exists() {
 			return refused
 		}
 		return owned

@@ -99,7 +99,8 @@ func (x *exchange) list(shares []*share, request func(*share) rest.Sub, unite fu
 	for _, key := range slices.Backward(strings.FieldsFunc(params.Get("s"), func(r rune) bool { return r == ',' })) {
 		column, direction, _ := strings.Cut(key, ":")
 		if column = gjson.Escape(column); len(rows) > 0 && !rows[0].Get(column).Exists() {
-			return diag.New(diag.Unsupported, "a listing of several clusters is sorted only by a column that it shows, under that name; [%s] is none", key)
+			return diag.New(diag.Unsupported,
+				"a listing of several clusters is sorted only by a column that it shows, under that name; [%s] is none", key)
 		}
 		slices.SortStableFunc(rows, func(a, b gjson.Result) int {
 			if direction == "desc" {

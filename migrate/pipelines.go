@@ -198,7 +198,8 @@ func (x *exchange) foresee(on, pipeline string, items []*waitingItem) {
 		if !jsondoc.Valid(source) || source[0] != '{' {
 			return true
 		}
-		documents = append(documents, `{"_index":`+value.Quote(each.Index)+`,"_id":`+value.Quote(cmp.Or(each.ID, "_id"))+`,"_source":`+source+"}")
+		id := value.Quote(cmp.Or(each.ID, "_id"))
+		documents = append(documents, `{"_index":`+value.Quote(each.Index)+`,"_id":`+id+`,"_source":`+source+"}")
 		return false
 	})
 	reply, _ := x.cluster(on).Do(route.AsService(x.r.Context()), cluster.Request{ // without it, each goes by the index that it names

@@ -44,7 +44,7 @@ func (x *exchange) routePPL(body gjson.Result) (string, error) {
 	found, isComplete := named.InPPL(body.Get("query").Str)
 	on, err := x.clusterOfText(found)
 	if err == nil && !isComplete && on != x.routes.of("*").Cluster {
-		err = diag.New(diag.Unsupported, "this query needs the plugin of the cluster %s, and may join an index that is not served there", on).
+		err = diag.New(diag.Unsupported, "this query needs the plugin of the cluster %s, and may join an index that is elsewhere", on).
 			Hint("send it to that cluster itself")
 	}
 	return on, err
@@ -60,7 +60,8 @@ func (x *exchange) clusterOfText(found named.Indices) (string, error) {
 			return "", err
 		}
 		if to.expression() != given {
-			return "", diag.New(diag.Unsupported, "on the cluster %s, [%s] may also stand for indices that it does not serve", to.cluster, given).
+			return "", diag.New(diag.Unsupported, "on the cluster %s, [%s] may also stand for indices that it does not serve",
+				to.cluster, given).
 				Hint("name the indices, or use PPL that the proxy answers itself")
 		}
 		on = to.cluster

@@ -45,8 +45,9 @@ func TestCandidates(t *testing.T) {
 		t.Fatal(err)
 	}
 	for term, want := range map[string]string{
-		"orders": "orders", "order": "*", "logs-2024-*": "logs-2024*", "logs-*": "logs-2024* *-eu *", "logs-2023*-us": "*",
-		"o*s": "orders *", "_all": "logs-2024* orders *-eu *", ".ds-orders-000001": "orders", "remote:orders": "*",
+		"orders": "orders", "order": "*", "logs-2024-*": "logs-2024*", "logs-*": "logs-2024* *-eu *",
+		"logs-2023*-us": "*",
+		"o*s":           "orders *", "_all": "logs-2024* orders *-eu *", ".ds-orders-000001": "orders", "remote:orders": "*",
 		"<logs-2024{now/d}>": "logs-2024*",
 	} {
 		var got []string

@@ -75,7 +75,7 @@ func (x *exchange) checkNoSearchPipeline(shares []*share) error {
 			}
 			for _, index := range gjson.Parse(settings).ForEach {
 				if namesPipeline(index.Get("settings." + setting).Str) {
-					return diag.New(diag.Unsupported, "this search spans clusters, and the default search pipeline of an index cannot be merged exactly").
+					return diag.New(diag.Unsupported, "this search spans clusters, and a default search pipeline cannot be merged exactly").
 						Hint("name the indices of one cluster, or send search_pipeline=_none")
 				}
 			}

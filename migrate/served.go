@@ -52,7 +52,8 @@ func (x *exchange) checkServed(on string, found named.Indices) error {
 			if each.refusal != nil {
 				return each.refusal
 			} else if each.Cluster != on {
-				return diag.New(diag.Unsupported, "this request goes to the cluster %s, but it also uses [%s], which %s serves", on, term, each.Cluster).
+				return diag.New(diag.Unsupported, "this request goes to the cluster %s, but it also uses [%s], which %s serves",
+					on, term, each.Cluster).
 					Hint("a cluster can use only its own indices; move them together")
 			}
 		}
@@ -65,7 +66,7 @@ func (x *exchange) checkServed(on string, found named.Indices) error {
 		seen[term] = true
 		for _, each := range x.candidatesOf("", term) {
 			if (each.Cluster != on || each.refusal != nil) && (each != toUpstream || x.hasCopyOn(on, term)) {
-				return diag.New(diag.Unsupported, "this request may name [%s], which the cluster %s serves, and the proxy cannot route it there",
+				return diag.New(diag.Unsupported, "this request may name [%s], which %s serves, and the proxy cannot route it there",
 					term, each.Cluster).Hint("send it to that cluster itself")
 			}
 		}

@@ -87,7 +87,8 @@ func (s *shadows) run(ctx context.Context, read shadowRead) (outcome string, err
 	defer cancel()
 	verdict := compare.Replies(read.Read, read.primary(), read.repeat(ctx), compare.DefaultTolerance)
 	if verdict.Outcome >= compare.Failed {
-		slog.Warn("shadowed read disagrees", "route", read.route.Index, "shadow", read.route.Shadow, "outcome", verdict.Outcome.String(), "why", verdict.Why)
+		slog.Warn("shadowed read disagrees", "route", read.route.Index, "shadow", read.route.Shadow,
+			"outcome", verdict.Outcome.String(), "why", verdict.Why)
 	}
 	if s.capture != nil {
 		if err := s.capture.Add(read.Read, verdict.Outcome.String()); err != nil {

@@ -62,6 +62,8 @@ func replyOf(result *engine.Result, err error) capture.Reply {
 		warnings = append(warnings, value.OfStruct([]value.Member{{Name: "message", Value: value.OfString(warning.Message)}}))
 	}
 	return capture.Reply{Status: http.StatusOK, Body: string(value.AppendJSON(nil, value.OfStruct([]value.Member{
-		{Name: "schema", Value: value.OfArray(columns)}, {Name: "datarows", Value: value.OfArray(rows)}, {Name: "warnings", Value: value.OfArray(warnings)},
+		{Name: "schema", Value: value.OfArray(columns)},
+		{Name: "datarows", Value: value.OfArray(rows)},
+		{Name: "warnings", Value: value.OfArray(warnings)},
 	})))}
 }

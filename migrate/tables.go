@@ -114,7 +114,8 @@ func (l tableLookup) tablesOf(ctx context.Context, s *share) (tables []*schema.T
 	}
 	if column := s.versionColumn; column != "" {
 		if f := cmp.Or(tables[0].Field(column), tables[1].Field(column)); f == nil || f.SubField {
-			return nil, diag.New(diag.Semantic, "the route of %s has the version_column %q, which neither cluster maps", s.expression(), column)
+			return nil, diag.New(diag.Semantic, "the route of %s has the version_column %q, which neither cluster maps",
+				s.expression(), column)
 		}
 		slices.Reverse(tables) // as in a table, the later of two equal versions wins
 	}

@@ -110,7 +110,8 @@ func (c *confirmingWriter) Write(data []byte) (int, error) {
 
 // needsReceipt reports whether a status says something of an index, which holds only if the cluster still serves it.
 func needsReceipt(status int) bool {
-	return (status >= http.StatusOK && status < http.StatusMultipleChoices) || status == http.StatusNotFound || status == http.StatusConflict
+	succeeded := status >= http.StatusOK && status < http.StatusMultipleChoices
+	return succeeded || status == http.StatusNotFound || status == http.StatusConflict
 }
 
 func (x *exchange) writeDocuments() error {

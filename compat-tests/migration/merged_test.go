@@ -5,7 +5,6 @@ import (
 	"maps"
 	"math"
 	"math/rand/v2"
-	"net/http"
 	"os"
 	"reflect"
 	"slices"
@@ -21,7 +20,8 @@ const awkwardMapping = `{"properties":{"u":{"type":"long"},"k":{"type":"keyword"
 
 // awkwardValues are by field. Their sums are exact in any order.
 var awkwardValues = map[string][]string{
-	"k":  {`""`, `"0"`, `"1"`, `"10.0.0.2"`, `"10.0.0.10"`, `"9.0.0.1"`, `"::1"`, `"Infinity"`, `"-Infinity"`, `"A"`, `"é"`, `"<&>"`, `["a","z"]`},
+	"k": {`""`, `"0"`, `"1"`, `"10.0.0.2"`, `"10.0.0.10"`, `"9.0.0.1"`, `"::1"`, `"Infinity"`, `"-Infinity"`,
+		`"A"`, `"é"`, `"<&>"`, `["a","z"]`},
 	"ip": {`"10.0.0.2"`, `"10.0.0.10"`, `"9.0.0.1"`, `"::1"`, `"2001:db8::1"`},
 	"n":  {"-3", "0", "9007199254740992", "9007199254740993"},
 	"i":  {"-7", "0", "1", "2", "35", "[3,60]"},
@@ -55,7 +55,8 @@ func (g generator) sort() string {
 	var keys []string
 	fields := []string{"k", "ip", "n", "i", "d", "t", "b", "rare"}
 	for _, at := range g.Perm(len(fields))[:g.IntN(4)] {
-		keys = append(keys, fmt.Sprintf("%q:%s", fields[at], g.pick(`"asc"`, `"desc"`, `{"order":"desc","missing":"_first"}`, `{"missing":"_first"}`)))
+		options := g.pick(`"asc"`, `"desc"`, `{"order":"desc","missing":"_first"}`, `{"missing":"_first"}`)
+		keys = append(keys, fmt.Sprintf("%q:%s", fields[at], options))
 	}
 	keys = append(keys, `"u":`+g.pick(`"asc"`, `"desc"`))
 	if g.IntN(2) == 0 {
@@ -70,12 +71,13 @@ func (g generator) aggregation(depth int) string {
 		return fmt.Sprintf(`{%q:{"field":%q}}`, g.pick("sum", "min", "max", "avg", "stats", "value_count"), number)
 	}
 	direction := g.pick("asc", "desc")
-	order := g.pick("", fmt.Sprintf(`,"order":{%q:%q}`, g.pick("_key", "_count", "m"), direction), `,"order":[{"m":"desc"},{"_key":"desc"}]`)
+	order := g.pick("", fmt.Sprintf(`,"order":{%q:%q}`, g.pick("_key", "_count", "m"), direction),
+		`,"order":[{"m":"desc"},{"_key":"desc"}]`)
 	terms := fmt.Sprintf(`"terms":{"field":%q,"shard_size":100,"size":%d,"min_doc_count":%d%s}`,
 		g.pick("k", "k", "ip", "n", "d", "t", "b", "rare"), 1+g.IntN(12), 1+g.IntN(3), order)
 	return fmt.Sprintf(`{%s,"aggs":{"m":{%q:{"field":%q}},"inner":%s}}`, g.pick(terms, terms, terms,
-		`"histogram":{"field":"`+number+`","interval":`+g.pick("10", "12.5")+g.pick("", `,"offset":3`, `,"min_doc_count":3`, `,"keyed":true`,
-			`,"extended_bounds":{"min":10,"max":20}`)+order+`}`,
+		`"histogram":{"field":"`+number+`","interval":`+g.pick("10", "12.5")+g.pick("", `,"offset":3`, `,"min_doc_count":3`,
+			`,"keyed":true`, `,"extended_bounds":{"min":10,"max":20}`)+order+`}`,
 		`"date_histogram":{"field":"t","calendar_interval":"`+g.pick("month", "week")+`"`+g.pick("", `,"time_zone":"Europe/Berlin"`,
 			`,"offset":"-6h"`, `,"format":"yyyy-MM"`)+`}`,
 		`"range":{"field":"`+number+`","keyed":`+g.pick("true", "false")+`,"ranges":[{"key":"z","to":2},{"key":"","from":1},{"from":30}]}`,
@@ -121,10 +123,11 @@ func (c clusters) mergedSearches(t *testing.T) {
 			t.Fatalf("%s %s:\n got %s\nwant %s", request, body, got.Raw, want.Raw)
 		}
 	}
+	const drifted = `{"properties":{"other":{"type":"long"},"half":{"type":"long","doc_values":false}}}`
+	s.must(c.old, "PUT /~a/_mapping", drifted)
+	s.must(c.new, "PUT /~a/_mapping", drifted)
+	s.must(c.new, "PUT /~b/_mapping", `{"properties":{"other":{"type":"keyword"},"half":{"type":"long"}}}`)
 	for _, fields := range []string{"*", "k,other&include_unmapped"} {
-		c.old.Do(t, http.MethodPut, s.expand("/~a/_mapping"), `{"properties":{"other":{"type":"long"},"half":{"type":"long","doc_values":false}}}`)
-		c.new.Do(t, http.MethodPut, s.expand("/~a/_mapping"), `{"properties":{"other":{"type":"long"},"half":{"type":"long","doc_values":false}}}`)
-		c.new.Do(t, http.MethodPut, s.expand("/~b/_mapping"), `{"properties":{"other":{"type":"keyword"},"half":{"type":"long"}}}`)
 		const known = "[indices,fields.k,fields.other,fields.half]"
 		request := "GET /~*/_field_caps?fields=" + fields
 		if got, want := s.must(s.proxy.Endpoint, request, "").Get(known), s.must(c.new, request, "").Get(known); !alike(got, want) {

@@ -102,7 +102,8 @@ func (c clusters) routesWithoutAnIndex(t *testing.T) {
 	s.must(c.old, "PUT /~b/_alias/~left", "")
 	s.must(at, "PUT /~b/_alias/~current", "")
 	s.must(at, "PUT /~a/_alias/~plain", "")
-	s.expect(at, "GET /_mapping", "", s.expand("[~a.mappings.properties.k.type,~b.mappings.properties.@keys]"), `["keyword",["fresh","k","n","v"]]`)
+	s.expect(at, "GET /_mapping", "", s.expand("[~a.mappings.properties.k.type,~b.mappings.properties.@keys]"),
+		`["keyword",["fresh","k","n","v"]]`)
 	s.expect(at, "GET /_field_caps?fields=fresh,stale", "", "fields.@keys", `["fresh"]`)
 	s.expect(at, "GET /_mapping/field/fresh", "", s.expand("~b.mappings.@keys"), `["fresh"]`)
 	uuid := s.must(c.new, "GET /~b", "").Get("*.settings.index.uuid").Raw
@@ -115,7 +116,8 @@ func (c clusters) routesWithoutAnIndex(t *testing.T) {
 	s.expect(at, "GET /_cat/shards/~*?format=json&h=prirep", "", "#", "4")
 
 	pit := s.must(at, "POST /~b/_search/point_in_time?keep_alive=1m", "").Get("pit_id").Raw
-	s.expect(at, "POST /_msearch", "{\"index\":\"~a\"}\n{}\n{}\n{\"pit\":{\"id\":"+pit+"}}\n", "responses.#.hits.hits.#._source.n", "[[1],[2]]")
+	s.expect(at, "POST /_msearch", "{\"index\":\"~a\"}\n{}\n{}\n{\"pit\":{\"id\":"+pit+"}}\n",
+		"responses.#.hits.hits.#._source.n", "[[1],[2]]")
 	s.must(at, "DELETE /_search/point_in_time", `{"pit_id":[`+pit+`]}`)
 
 	s.must(at, "GET /_cluster/health", "")
@@ -156,13 +158,15 @@ func (c clusters) indirectNames(t *testing.T) {
 		s.load(node, "~x1", fmt.Sprintf(`{"n":%d}`, n))
 		s.must(node, "PUT /~x1/_alias/~view", "")
 	}
+	s.load(c.old, "~spare") // so that the old cluster has a share of ~s*
 	for _, expression := range []string{"~s*", ".ds-~stream-*", "~v*", "~x*"} {
 		s.expect(at, "GET /"+expression+"/_search", "", "hits.hits.#._source.n", "[1]")
 	}
 	s.rows("source=~s* | fields n", "[[1]]")
 	s.expect(at, "GET /_data_stream/~*", "", "data_streams.#.name", `["~stream"]`)
 
-	s.expect(at, "GET /_resolve/index/~*", "", "[indices.#.name,aliases.#.name,data_streams.#.name]", `[["~x1"],["~view"],["~stream"]]`)
+	s.expect(at, "GET /_resolve/index/~*", "", "[indices.#.name,aliases.#.name,data_streams.#.name]",
+		`[["~x1","~spare"],["~view"],["~stream"]]`)
 
 	s.load(c.old, "~x2", `{"n":2}`)
 	s.must(at, "PUT /~x2/_alias/~view", "")

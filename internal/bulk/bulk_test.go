@@ -34,7 +34,8 @@ func TestReadsWhatAClusterTakes(t *testing.T) {
 
 func TestMalformedBulks(t *testing.T) {
 	for body, want := range map[string]string{
-		"{\"index\":{}}\n{}": "newline", "{\"index\":{}}\n": "line 1 has no document", "\n{\"put\":{}}\n{}\n": "line 2", "{\"index\":\n": "line 1",
+		"{\"index\":{}}\n{}": "newline", "{\"index\":{}}\n": "line 1 has no document",
+		"\n{\"put\":{}}\n{}\n": "line 2", "{\"index\":\n": "line 1",
 	} {
 		if _, err := readAll(body); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", body, err, want)

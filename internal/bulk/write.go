@@ -29,7 +29,8 @@ func (h Head) Append(out []byte) []byte {
 		}
 		return append(out, name...)
 	}
-	for _, text := range [][2]string{{`"_index":`, h.Index}, {`"_id":`, h.ID}, {`"routing":`, h.Routing}, {`"version_type":`, h.VersionType}} {
+	texts := [][2]string{{`"_index":`, h.Index}, {`"_id":`, h.ID}, {`"routing":`, h.Routing}, {`"version_type":`, h.VersionType}}
+	for _, text := range texts {
 		if text[1] != "" {
 			out = value.AppendQuoted(member(text[0]), text[1])
 		}

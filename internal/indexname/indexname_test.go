@@ -21,7 +21,8 @@ func TestAsPattern(t *testing.T) {
 
 func TestStreamsOf(t *testing.T) {
 	for pattern, want := range map[string]string{
-		".ds-logs-*": "logs*", ".ds-logs-0000*": "logs*", ".ds-lo*": "lo*", ".*": "*", ".ds-*": "*", "logs*": "", ".kibana*": "", ".ds-a-000001": "",
+		".ds-logs-*": "logs*", ".ds-logs-0000*": "logs*", ".ds-lo*": "lo*", ".*": "*", ".ds-*": "*",
+		"logs*": "", ".kibana*": "", ".ds-a-000001": "",
 	} {
 		if got := StreamsOf(pattern); got != want {
 			t.Errorf("%s: got %q, want %q", pattern, got, want)

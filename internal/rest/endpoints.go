@@ -28,7 +28,8 @@ var endpoints = slices.Concat(
 	listed(OfBody, reads, `_scripts/painless/_execute`),
 	listed(OfHandle, advances, `_search/scroll/** _plugins/_sql/close`),
 	listed(OfHandle, reads, `_search/point_in_time/** _pit`),
-	listed(OfHandle, changes, `_tasks/{id}/** _reindex/{id}/_rethrottle _update_by_query/{id}/_rethrottle _delete_by_query/{id}/_rethrottle`),
+	listed(OfHandle, changes, `_tasks/{id}/** _reindex/{id}/_rethrottle _update_by_query/{id}/_rethrottle
+		_delete_by_query/{id}/_rethrottle`),
 	listed(OfDefinition, changes, `_index_template/** _component_template/** _template/** _ingest/pipeline/** _search/pipeline/**
 		_scripts/**`),
 
@@ -52,7 +53,8 @@ var endpoints = slices.Concat(
 	// Elasticsearch 7 still takes a type in the path.
 	listed(OfPath, reads, `{index}/{type}/_search {index}/{type}/_count`),
 	listed(OfBody, reads, `{index}/{type}/_msearch {index}/{type}/_mget`),
-	listed(OfPath, writesDocuments, `{index}/{type}=_doc {index}/{type}/{document}=_doc {index}/{type}/{id}/_update {index}/{type}/{id}/_create`),
+	listed(OfPath, writesDocuments, `{index}/{type}=_doc {index}/{type}/{document}=_doc
+		{index}/{type}/{id}/_update {index}/{type}/{id}/_create`),
 
 	listed(OfBody, reads, `_cat/aliases/** _plugins/_sql _plugins/_sql/_explain _plugins/_ppl _plugins/_ppl/_explain
 		_plugins/_asynchronous_search`),
