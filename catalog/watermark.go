@@ -44,7 +44,8 @@ func (w Watermarks) From(g ShardGroup) dsl.Object { return w.Numbers().beyond("g
 func Ends() dsl.Object {
 	end := func(order string) dsl.Object {
 		return dsl.Object{"top_hits": dsl.Object{
-			"size": 1, "sort": []dsl.Object{{"_seq_no": order}}, "seq_no_primary_term": true, "stored_fields": "_none_",
+			"size": 1, "sort": []dsl.Object{{"_seq_no": dsl.Object{"order": order, "unmapped_type": "long"}}}, // a new index has no mapping
+			"seq_no_primary_term": true, "stored_fields": "_none_",
 		}}
 	}
 	return dsl.Object{"first": end("asc"), "last": end("desc")}

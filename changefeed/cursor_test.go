@@ -19,6 +19,7 @@ func TestEveryGroupOfIndicesGetsItsTurn(t *testing.T) {
 	busy, quiet := prefix+"a", prefix+"b"
 	node.Load(t, busy, 1, "", []string{`{}`})
 	node.Load(t, quiet, 2, "", []string{`{}`})
+	node.Must(t, http.MethodPut, "/"+prefix+"unmapped", nil)
 	c, err := cluster.New(cluster.Options{URL: node.URL})
 	if err != nil {
 		t.Fatal(err)

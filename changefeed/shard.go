@@ -195,7 +195,7 @@ func nextWidth(last int64, hits, size int) int64 {
 func (s Shard) first(ctx context.Context, from, to int64, size *int, body func(dsl.Object) dsl.Object) ([]gjson.Result, int64, error) {
 	for largest := mostHits + 1; ; {
 		request := body(dsl.Range("_seq_no", dsl.Object{"gt": from, "lte": to}))
-		request["sort"] = []string{"_seq_no"}
+		request["sort"] = bySeqNo("asc")
 		request["size"] = *size
 		request["track_total_hits"] = false
 		reply, err := s.Search(ctx, request)

@@ -94,3 +94,13 @@ func TestChangesAreReadAsStored(t *testing.T) {
 	node.Must(t, http.MethodPut, "/"+index+"/_settings", `{"index.search.default_pipeline": "`+index+`"}`)
 	expect("under a search pipeline", func(*http.Request, []byte) string { return "" })
 }
+
+func TestAnIndexWithoutAMappingHasNoChanges(t *testing.T) {
+	node := harness.Node(t)
+	index := node.Prefix(t) + "new"
+	node.Must(t, http.MethodPut, "/"+index, nil)
+	node.Do(t, http.MethodDelete, "/"+index+"/_doc/absent", nil) // which takes a number
+	if got, _ := changesOf(t, relayed(t, node, func(*http.Request, []byte) string { return "" }), index, 0); len(got) > 0 {
+		t.Errorf("got %v", got)
+	}
+}

@@ -112,7 +112,7 @@ func (x Index) find(ctx context.Context, shard int, ids []string, window int) (m
 	for some := range slices.Chunk(ids, window) {
 		reply, err := x.shard(shard).Search(ctx, dsl.Object{
 			"query": dsl.Object{"ids": dsl.Object{"values": some}}, "size": len(some),
-			"_source": false, "sort": []string{"_seq_no"}, "track_total_hits": false,
+			"_source": false, "sort": bySeqNo("asc"), "track_total_hits": false,
 		})
 		if smaller, ok := cluster.SmallerWindow(err, len(some)); ok {
 			return x.find(ctx, shard, ids, smaller)
