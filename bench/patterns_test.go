@@ -79,7 +79,7 @@ func BenchmarkPatternsMap(b *testing.B) {
 	}
 	for _, name := range []string{pattern.Brain, "auto"} {
 		method, _ := pattern.Lookup(name)
-		mask, err := method.NewMasker("")
+		mask, err := method.NewMasker("", 0)
 		counts, started := map[string]int{}, time.Now()
 		for i := 0; i < len(lines) && err == nil; i++ {
 			var sequence []byte

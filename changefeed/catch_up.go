@@ -192,7 +192,7 @@ func (c *catchUp) prepare(ctx context.Context) (err error) {
 	if err := c.Source.Refresh(ctx); err != nil {
 		return err
 	}
-	return c.settle(ctx, c.State)
+	return c.resolveDoubt(ctx, c.State)
 }
 
 // read applies what a shard has committed.

@@ -80,11 +80,11 @@ func (c *catchUp) raiseDoubt(ctx context.Context) error {
 			return err
 		}
 	}
-	return c.settle(ctx, state)
+	return c.resolveDoubt(ctx, state)
 }
 
-// settle acts on the doubt, if a state decides it. The source was refreshed since.
-func (c *catchUp) settle(ctx context.Context, state catalog.IndexState) error {
+// resolveDoubt acts on the doubt, if a state decides it. The source was refreshed since.
+func (c *catchUp) resolveDoubt(ctx context.Context, state catalog.IndexState) error {
 	d := c.doubt
 	if d == nil || !d.isDueIn(state) {
 		return nil

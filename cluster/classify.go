@@ -4,6 +4,7 @@ import (
 	"errors"
 	"regexp"
 	"strconv"
+	"strings"
 
 	"github.com/tidwall/gjson"
 )
@@ -36,6 +37,7 @@ const (
 	UnknownZone
 	NoSearchPipelines
 	NoPrimaryPreference
+	UnknownSetting
 
 	// OverLimit is a request for more than the cluster ever allows.
 	OverLimit = TooManyClauses | TooManyBuckets | overIndexLimit
@@ -63,6 +65,7 @@ var signs = map[Fault]*regexp.Regexp{
 	LostIndex:          regexp.MustCompile(`^(index_not_found|index_closed|shard_not_found|search_context_missing)_exception`),
 	TooManyContexts:    regexp.MustCompile(`^\w+: Trying to create too many (Point In Time|scroll) contexts`),
 	UnknownZone:        regexp.MustCompile(`^(zone_rules|date_time)_exception:|^\w+: (Unknown time-zone ID|Invalid ID for)`),
+	UnknownSetting:     regexp.MustCompile(`not recognized`),
 	OutOfMemory:        regexp.MustCompile(`^circuit_breaking_exception`),
 	Cancelled:          regexp.MustCompile(`^\w+: cancelled task with reason`),
 
@@ -74,8 +77,17 @@ var signs = map[Fault]*regexp.Regexp{
 }
 
 // Classify is the one place that reads a cluster's error text. Any other error has no faults.
-func Classify(err error) (faults Fault) {
-	for _, cause := range causesOf(err) {
+func Classify(err error) Fault {
+	failure, ok := errors.AsType[*Error](err)
+	if !ok {
+		return 0
+	}
+	return failure.faults | ClassifyReply(failure.Body)
+}
+
+// ClassifyReply is Classify for the body of a refusal that was passed through.
+func ClassifyReply(body string) (faults Fault) {
+	for _, cause := range causesIn(body) {
 		for fault, sign := range signs {
 			if sign.MatchString(cause) {
 				faults |= fault
@@ -89,7 +101,11 @@ var windowSign = regexp.MustCompile(`(?:window|size) is too large.*?equal to: \[
 
 // SmallerWindow returns an index's max_result_window, if err says that it is below window.
 func SmallerWindow(err error, window int) (int, bool) {
-	for _, cause := range causesOf(err) {
+	failure, ok := errors.AsType[*Error](err)
+	if !ok {
+		return window, false
+	}
+	for _, cause := range causesIn(failure.Body) {
 		if found := windowSign.FindStringSubmatch(cause); found != nil {
 			if allowed, _ := strconv.Atoi(found[1]); allowed > 0 && allowed < window {
 				return allowed, true
@@ -99,11 +115,16 @@ func SmallerWindow(err error, window int) (int, bool) {
 	return window, false
 }
 
-// causesOf lists "type: reason" for a cluster's error and all its causes, on any shard.
-func causesOf(err error) (causes []string) {
-	failure, ok := errors.AsType[*Error](err)
-	if !ok {
-		return nil
+// WithoutUser returns an error's text without the user and roles that the security plugin adds.
+func WithoutUser(err error) string {
+	text, _, _ := strings.Cut(err.Error(), " and User [")
+	return text
+}
+
+// causesIn lists "type: reason" for a cluster's error and all its causes, on any shard.
+func causesIn(body string) (causes []string) {
+	if strings.HasPrefix(body, "---") { // the caller asked for YAML
+		return []string{body}
 	}
 	var collect func(gjson.Result)
 	collect = func(described gjson.Result) {
@@ -116,7 +137,7 @@ func causesOf(err error) (causes []string) {
 			}
 		}
 	}
-	described := gjson.Get(failure.Body, "error")
+	described := gjson.Get(body, "error")
 	if described.Type == gjson.String { // it has no type
 		return []string{": " + described.Str}
 	}

@@ -176,7 +176,7 @@ func (c *Cluster) exchange(ctx context.Context, request Request, answered func()
 	if !isJSON {
 		return reply.String(), nil
 	}
-	text := jsondoc.WithoutComments(reply.String())
+	text := jsondoc.ReplyWithoutComments(reply.String())
 	if request.AsSent != nil && len(text) != reply.Len() {
 		*request.AsSent = reply.String()
 	}

@@ -3,14 +3,14 @@ package cluster
 import (
 	"context"
 	"crypto/sha256"
-	"net/http"
-	"pplproxy/internal/dsl"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/hashicorp/golang-lru/v2/expirable"
+
+	"pplproxy/internal/dsl"
 )
 
 // A node compiles 75 scripts of a kind in five minutes, for all its users, and keeps 100.
@@ -50,11 +50,7 @@ func (c *compilations) admit(ctx context.Context, body dsl.Object) error {
 			continue
 		}
 		if len(c.recent) >= most {
-			const reason = "[script] Too many dynamic script compilations for the budget of pplproxy, limits.compilations"
-			return &Error{
-				Status: http.StatusTooManyRequests, Type: "circuit_breaking_exception", Reason: reason,
-				Body: `{"error": {"type": "general_script_exception", "reason": "` + reason + `"}}`,
-			}
+			return errNoCompilations
 		}
 		c.recent = append(c.recent, time.Now())
 		c.known.Add(script, true)

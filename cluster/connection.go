@@ -19,8 +19,6 @@ import (
 	awsconfig "github.com/aws/aws-sdk-go-v2/config"
 	"github.com/opensearch-project/opensearch-go/v4/signer"
 	"github.com/opensearch-project/opensearch-go/v4/signer/awsv2"
-
-	"pplproxy/internal/textfile"
 )
 
 // Connection is one cluster's TLS and credentials, as the config file gives them.
@@ -106,7 +104,7 @@ func ReadAuthorities(path string) (*x509.CertPool, error) {
 		return nil, err
 	}
 	pool := x509.NewCertPool()
-	if !pool.AppendCertsFromPEM([]byte(textfile.Decode(data))) {
+	if !pool.AppendCertsFromPEM(data) {
 		return nil, fmt.Errorf("%s holds no PEM certificate", path)
 	}
 	return pool, nil
@@ -125,7 +123,7 @@ func (c Connection) user(inURL *url.Userinfo) (*url.Userinfo, error) {
 	if err != nil {
 		return nil, fmt.Errorf("password_file: %w", err)
 	}
-	return url.UserPassword(c.Username, strings.TrimRight(textfile.Decode(data), "\r\n")), nil
+	return url.UserPassword(c.Username, strings.TrimRight(string(data), "\r\n")), nil
 }
 
 // signer finds keys as AWS's own tools do.

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"net/http"
 	"sync"
 	"time"
 
@@ -97,10 +96,7 @@ func (s *contextShares) reserve(ctx context.Context, q *query, indices string) (
 		case <-ctx.Done():
 			return 0, context.Cause(ctx)
 		case <-patience:
-			return 0, &Error{
-				Status: http.StatusTooManyRequests, Type: "rejected_execution_exception",
-				Reason: "pplproxy holds too many search contexts open; try again",
-			}
+			return 0, errNoContexts
 		}
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// Error is a cluster's refusal or failure.
+// Error is a cluster's refusal or failure, or one of the proxy's own, which refusals.go lists.
 type Error struct {
 	// Cluster is the configured name of the one that answered.
 	Cluster string
@@ -19,6 +19,8 @@ type Error struct {
 	Reason  string
 	Header  http.Header
 	Body    string
+	// faults are those of a refusal by the proxy, which has no Body to read them from.
+	faults Fault
 }
 
 func (e *Error) Error() string { return e.Type + ": " + e.Reason }

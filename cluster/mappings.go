@@ -24,7 +24,7 @@ func (c *Cluster) EachIndex(
 ) error {
 	if strings.HasPrefix(indices, "_") && indices != "_all" {
 		// In a path, a name such as _nodes would choose another API.
-		return &Error{Status: http.StatusBadRequest, Type: "invalid_index_name_exception", Reason: "Invalid index name [" + indices + "], must not start with '_'."}
+		return errReservedName(indices)
 	}
 	_, err := c.Do(ctx, Request{Method: http.MethodGet, Path: Path(append([]string{indices}, api...)...), Query: query, Consume: func(reply io.Reader) error {
 		decoder := json.NewDecoder(reply)

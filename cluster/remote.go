@@ -28,13 +28,6 @@ func IsRemote(indices string) bool {
 	return false
 }
 
-func errSkipped(indices string) error {
-	return &Error{
-		Status: http.StatusServiceUnavailable, Type: "partial_results",
-		Reason: "a remote cluster of [" + indices + "] was skipped: it cannot be reached, or lacks the index",
-	}
-}
-
 // countShards fails unless every cluster answers.
 func (c *Cluster) countShards(ctx context.Context, indices string) (int, error) {
 	reply, err := c.Search(ctx, Search{Indices: indices, Body: dsl.Object{"size": 0, "query": dsl.MatchNone()}})

@@ -68,7 +68,7 @@ func (c *Cluster) complete(ctx context.Context, request Request, search Search) 
 		return "", c.unreachable(ctx, errCutReply)
 	}
 	if gjson.Get(reply, "timed_out").Bool() || gjson.Get(reply, "_shards.failed").Int() > 0 {
-		return "", &Error{Status: http.StatusInternalServerError, Type: "partial_results", Reason: "a shard failed or timed out"}
+		return "", errPartial
 	}
 	// With skip_unavailable, a cluster that is left out is no failure, whatever the request says.
 	if remote && gjson.Get(reply, "_clusters.successful").Int() < gjson.Get(reply, "_clusters.total").Int() {

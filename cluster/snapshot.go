@@ -3,11 +3,12 @@ package cluster
 import (
 	"context"
 	"net/http"
-	"pplproxy/internal/schema"
 	"sync"
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"pplproxy/internal/schema"
 )
 
 const (
@@ -63,7 +64,7 @@ func (c *Cluster) MayCloseSnapshots(ctx context.Context) bool {
 
 func (c *Cluster) openSnapshot(ctx context.Context, t *schema.Table) (s *Snapshot, err error) {
 	if !c.MayCloseSnapshots(ctx) {
-		return nil, &Error{Status: http.StatusForbidden, Type: "security_exception", Reason: "no point in time is opened for a user who may not delete it"}
+		return nil, errMayNotClose
 	}
 	release, err := c.handles.open(ctx, t.Pattern, func() (int, error) {
 		if s, err = c.sendOpen(ctx, t); err != nil {

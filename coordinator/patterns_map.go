@@ -68,7 +68,7 @@ func (x *Execution) lineMasker(n *plan.MaskedLineCounts) (*lineMasker, error) {
 	m := &lineMasker{reads: c.exprs(plan.Operands(n)), keys: len(n.Keys), maskers: make([]pattern.Masker, runtime.GOMAXPROCS(0))}
 	m.buffers = make([][]byte, len(m.maskers))
 	for i := range m.maskers {
-		if m.maskers[i], err = method.NewMasker(n.Expression); err != nil {
+		if m.maskers[i], err = method.NewMasker(n.Expression, x.Env.RegexTime); err != nil {
 			return nil, err
 		}
 	}

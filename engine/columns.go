@@ -10,8 +10,8 @@ import (
 	"pplproxy/plan"
 )
 
-// settleColumns gives the columns the names and types that only the data can tell.
-func (r *Result) settleColumns(outputs []plan.Output, memory *coordinator.Reservation) error {
+// finishColumns gives the columns the names and types that only the data can tell.
+func (r *Result) finishColumns(outputs []plan.Output, memory *coordinator.Reservation) error {
 	for _, output := range outputs {
 		if !output.Spread {
 			r.Columns = append(r.Columns, Column{Name: output.Name, Type: output.Type})
@@ -20,7 +20,7 @@ func (r *Result) settleColumns(outputs []plan.Output, memory *coordinator.Reserv
 		}
 	}
 	for i := range r.Columns {
-		r.settleType(i)
+		r.decideType(i)
 	}
 	return nil
 }
@@ -85,9 +85,9 @@ func membersOf(v value.Value) []value.Member {
 	return v.Members()
 }
 
-// settleType widens a dynamic or numeric column over its values, to string if
+// decideType widens a dynamic or numeric column over its values, to string if
 // nothing narrower holds them, and converts the values to match.
-func (r *Result) settleType(i int) {
+func (r *Result) decideType(i int) {
 	t := r.Columns[i].Type
 	if t != value.Dynamic && !t.IsNumeric() {
 		return

@@ -15,37 +15,48 @@ import (
 	"pplproxy/catalog"
 	"pplproxy/cluster"
 	"pplproxy/coordinator"
+	"pplproxy/internal/regex"
 	"pplproxy/internal/settings"
 	"pplproxy/plan"
 	"pplproxy/pushdown/read"
 	"pplproxy/translate/syntax"
 )
 
-// Engine answers queries. Set its fields before the first one.
-type Engine struct {
-	Clusters cluster.Set
-	Catalog  *catalog.Catalog
-	Reads    *read.Clusters
-	Pool     *coordinator.Pool
-	Limits   syntax.Limits
-	PageSize int
+// Options are an engine's parts and limits. It needs a Catalog and a Pool.
+type Options struct {
+	Catalog   *catalog.Catalog
+	Pool      *coordinator.Pool
+	Reads     read.Options
+	Limits    syntax.Limits
+	RegexTime regex.TimeLimit
+	PageSize  int
 	// SourceCheck is the default of Request.SourceCheck, and SourceBudget the documents in its budget.
 	SourceCheck  string
 	SourceBudget int64
 	// Compilations is the most new scripts for a cluster in five minutes, or 0 for any number.
 	Compilations int
 
-	// Settings returns the plugin settings in force.
+	// Settings returns the plugin settings in force. Without it the defaults are.
 	Settings func(ctx context.Context) (settings.Settings, error)
-	Resolve  Resolver
-	// Rewriters change a logical plan before pushdown, in order. They change speed
-	// or say where the data is, and nothing else.
-	Rewriters []func(ctx context.Context, q *Query, root plan.Node) (plan.Node, error)
+	// Resolve finds a source's tables. Without it all are on the upstream.
+	Resolve Resolver
+	// Rewriters run in order.
+	Rewriters []Rewriter
 	// Chain is what a query passes before it runs, outermost first.
 	Chain []Middleware
 	// ExplainCache, if set, says what the cache would do with a query.
 	ExplainCache func(context.Context, *Query) string
 }
+
+// Engine answers queries. Nothing in it changes after New.
+type Engine struct {
+	Options
+	Clusters cluster.Set
+	reads    *read.Clusters
+}
+
+// Rewriter changes a logical plan before pushdown. It changes speed or says where the data is, and nothing else.
+type Rewriter func(ctx context.Context, q *Query, root plan.Node) (plan.Node, error)
 
 // Answerer produces the result of a query.
 type Answerer func(ctx context.Context, q *Query) (*Result, error)
@@ -53,12 +64,15 @@ type Answerer func(ctx context.Context, q *Query) (*Result, error)
 // Middleware is one link of the chain. It calls next for whatever it cannot answer itself.
 type Middleware func(ctx context.Context, q *Query, next Answerer) (*Result, error)
 
-// New returns an engine that reads from the upstream with default settings.
-func New(known *catalog.Catalog, pool *coordinator.Pool) *Engine {
-	e := &Engine{Clusters: known.Clusters, Catalog: known, Reads: read.NewClusters(known), Pool: pool}
-	e.Settings = func(context.Context) (settings.Settings, error) { return settings.Defaults(), nil }
-	e.Resolve = onUpstream
-	return e
+// New returns an engine that reads from the clusters of its catalog.
+func New(o Options) *Engine {
+	if o.Settings == nil {
+		o.Settings = func(context.Context) (settings.Settings, error) { return settings.Defaults(), nil }
+	}
+	if o.Resolve == nil {
+		o.Resolve = onUpstream
+	}
+	return &Engine{Options: o, Clusters: o.Catalog.Clusters, reads: read.NewClusters(o.Catalog, o.Reads)}
 }
 
 // Answer leads a query through the chain, and runs it at the end.

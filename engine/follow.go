@@ -61,18 +61,19 @@ var stepNames = map[reflect.Type]string{
 
 // followed returns the scan of a plan that can be followed.
 func followed(n plan.Node) (*plan.Scan, error) {
+	isRowWise := func(step plan.Node) bool {
+		_, expands := step.(*plan.Expand)
+		return expands || plan.TreatsRowsAlone(step)
+	}
+	n = plan.Below(n, func(step plan.Node) bool { return isRowWise(step) && !plan.HasSubquery(step) })
 	step := cmp.Or(stepNames[reflect.TypeOf(n)], strings.ToLower(reflect.TypeOf(n).Elem().Name()))
-	switch n := n.(type) {
-	case *plan.Scan:
-		if n.Table.HasSeqNos() && !cluster.IsRemote(n.Table.Pattern) {
-			return n, nil
+	if scan, ok := n.(*plan.Scan); ok {
+		if scan.Table.HasSeqNos() && !cluster.IsRemote(scan.Table.Pattern) {
+			return scan, nil
 		}
 		step = "a remote index, or one without sequence numbers,"
-	case *plan.Filter, *plan.Extend, *plan.Project, *plan.Expand:
+	} else if isRowWise(n) {
 		step = "a subquery"
-		if !plan.HasSubquery(n) {
-			return followed(plan.Inputs(n)[0])
-		}
 	}
 	return nil, diag.New(diag.NotFollowable, "%s cannot be followed: follow=true takes only steps that treat each row alone", step).
 		Hint("keep to where, eval, fields, rex and the like; on a terminal, pplproxy query --follow redraws any query")

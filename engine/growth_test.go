@@ -14,6 +14,7 @@ import (
 	"pplproxy/coordinator"
 	"pplproxy/internal/schema"
 	"pplproxy/plan"
+	"pplproxy/pushdown/read"
 	"pplproxy/translate/syntax"
 )
 
@@ -110,13 +111,15 @@ func planningEngine(t testing.TB) *Engine {
 	if err != nil {
 		t.Fatal(err)
 	}
-	e := New(known, &coordinator.Pool{Budget: 1 << 20})
-	e.Reads.Facts = emptyCluster{}
-	e.PageSize = 10_000
-	e.Limits = defaultLimits
+	e := New(Options{
+		Catalog: known, Pool: &coordinator.Pool{Budget: 1 << 20}, Reads: read.Options{Facts: emptyCluster{}},
+		PageSize: 10_000, Limits: defaultLimits,
+	})
 	table := schema.Parse("", "logs", `{"logs": {"mappings": {"properties": {"@timestamp": {"type": "date"}, "host": {"type": "keyword"},
 		"status": {"type": "integer"}, "ms": {"type": "double"}, "message": {"type": "text"}}}}}`)
-	e.Tables = func(context.Context, []string) ([]*schema.Table, error) { return []*schema.Table{table}, nil }
+	e.Resolve = func(context.Context, []string, catalog.Window, Lookup) ([]*schema.Table, error) {
+		return []*schema.Table{table}, nil
+	}
 	return e
 }
 

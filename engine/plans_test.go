@@ -19,6 +19,7 @@ import (
 	"pplproxy/internal/schema"
 	"pplproxy/plan"
 	"pplproxy/pushdown"
+	"pplproxy/pushdown/read"
 	"pplproxy/translate/syntax"
 )
 
@@ -88,8 +89,10 @@ func explain(t *testing.T, d *datadriven.TestData) *Explanation {
 	if err != nil {
 		t.Fatal(err)
 	}
-	e := New(known, &coordinator.Pool{Budget: 1 << 20})
-	e.Reads.Facts, e.PageSize, e.Limits = emptyCluster{}, 10_000, syntax.Limits{Depth: 100, Subsearches: 10, Chain: 100, Commands: 100}
+	e := New(Options{
+		Catalog: known, Pool: &coordinator.Pool{Budget: 1 << 20}, Reads: read.Options{Facts: emptyCluster{}},
+		PageSize: 10_000, Limits: syntax.Limits{Depth: 100, Subsearches: 10, Chain: 100, Commands: 100},
+	})
 	e.Resolve = func(_ context.Context, patterns []string, _ catalog.Window, _ Lookup) ([]*schema.Table, error) {
 		var indices []string
 		for _, index := range patterns {

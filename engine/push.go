@@ -24,7 +24,7 @@ func (q *Query) Push(ctx context.Context, root plan.Node) (*pushdown.Plan, error
 }
 
 func (q *Query) reads() *read.Clusters {
-	reads := *q.engine.Reads
+	reads := *q.engine.reads
 	reads.Catalog = q.Catalog
 	return &reads
 }

@@ -100,7 +100,8 @@ func (e *Engine) Prepare(ctx context.Context, request Request) (*Query, error) {
 	if !inForce.Enabled {
 		return nil, diag.New(diag.Unsupported, "plugins.ppl.enabled is false")
 	}
-	q := &Query{Request: request, Env: &function.Env{Context: ctx, Now: cmp.Or(request.clock, time.Now().UTC()), Settings: inForce}, engine: e}
+	env := &function.Env{Context: ctx, Now: cmp.Or(request.clock, time.Now().UTC()), Settings: inForce, RegexTime: e.RegexTime}
+	q := &Query{Request: request, Env: env, engine: e}
 	if request.TimeZone != "" {
 		var known bool
 		if q.Env.Zone, known = value.ParseZone(strings.TrimSpace(request.TimeZone)); !known {
@@ -171,6 +172,9 @@ func (q *Query) parse(ctx context.Context) (*syntax.Pipeline, error) {
 	}
 	return pipeline, nil
 }
+
+// Engine returns the one that prepared the query.
+func (q *Query) Engine() *Engine { return q.engine }
 
 // Reserve returns a reservation in the query's share of the memory.
 func (q *Query) Reserve() *coordinator.Reservation { return q.execution.Pool.Reserve() }

@@ -91,7 +91,7 @@ func (q *Query) collect(ctx context.Context, root plan.Node, limit int) (*Result
 	if err := q.warnOfData(ctx, result.Rows); err != nil {
 		return nil, err
 	}
-	if err := result.settleColumns(q.Plan.Outputs, memory); err != nil {
+	if err := result.finishColumns(q.Plan.Outputs, memory); err != nil {
 		return nil, err
 	}
 	result.Warnings = warnings.List()

@@ -56,13 +56,12 @@ func unionBelow(n plan.Node) *plan.Union {
 	if slices.ContainsFunc(plan.Operands(n), func(e plan.Expr) bool { return plan.HasSubquery(e) || plan.IsRandom(e) }) {
 		return nil
 	}
-	switch input := plan.Inputs(n)[0].(type) {
-	case *plan.Union:
-		return input
-	case *plan.Filter, *plan.Extend, *plan.Project:
+	input := plan.Inputs(n)[0]
+	if plan.TreatsRowsAlone(input) {
 		return unionBelow(input)
 	}
-	return nil
+	union, _ := input.(*plan.Union)
+	return union
 }
 
 func spansClusters(union *plan.Union) bool {

@@ -36,7 +36,7 @@ func readSearches(b *batch, body io.Reader) error {
 		} else if err != nil {
 			return err
 		}
-		header := string(bytes.TrimSpace(rest.StrictJSON(line)))
+		header := strings.TrimSpace(jsondoc.WithoutComments(string(line)))
 		search, err := lines.Next()
 		switch {
 		case header == "" && (err == io.EOF || (err == nil && len(bytes.TrimSpace(search)) == 0)):
@@ -88,7 +88,7 @@ func readGets(b *batch, body io.Reader) error {
 	if err != nil {
 		return err
 	}
-	text := string(rest.StrictJSON(data))
+	text := jsondoc.WithoutComments(string(data))
 	if !jsondoc.Valid(text) {
 		return errors.New("it is not JSON")
 	}

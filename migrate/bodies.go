@@ -57,7 +57,7 @@ func (x *exchange) jsonBody() (gjson.Result, error) {
 	if err != nil {
 		return gjson.Result{}, err
 	}
-	text := cmp.Or(strings.TrimSpace(string(rest.StrictJSON(body))), "{}")
+	text := cmp.Or(strings.TrimSpace(jsondoc.WithoutComments(string(body))), "{}")
 	if !jsondoc.Valid(text) || text[0] != '{' {
 		return gjson.Result{}, errNotJSON(x.API)
 	}

@@ -7,12 +7,13 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"pplproxy/internal/jsondoc"
 	"pplproxy/internal/rest"
 	"pplproxy/migrate/named"
 )
 
 func hasPointInTime(search []byte) bool {
-	return gjson.GetBytes(rest.StrictJSON(search), "pit").Exists()
+	return gjson.Get(jsondoc.WithoutComments(string(search)), "pit").Exists()
 }
 
 func (x *exchange) hasPointInTime() bool {

@@ -17,7 +17,6 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"pplproxy/cluster"
-	"pplproxy/engine"
 	"pplproxy/internal/spool"
 	"pplproxy/migrate/capture"
 	"pplproxy/migrate/move"
@@ -35,7 +34,7 @@ const (
 
 // Options are a router's surroundings.
 type Options struct {
-	Engine *engine.Engine
+	Clusters cluster.Set
 	// Passthrough streams a request to the cluster of that name.
 	Passthrough map[string]http.Handler
 	// WriteError answers with an error.
@@ -95,7 +94,7 @@ func engineName(name string) string {
 	return name
 }
 
-func (r *Router) cluster(name string) *cluster.Cluster { return r.Engine.Clusters[engineName(name)] }
+func (r *Router) cluster(name string) *cluster.Cluster { return r.Clusters[engineName(name)] }
 
 func (r *Router) knows(name string) bool {
 	return name != "" && r.cluster(name) != nil

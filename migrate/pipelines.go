@@ -15,7 +15,6 @@ import (
 	"pplproxy/internal/bulk"
 	"pplproxy/internal/diag"
 	"pplproxy/internal/jsondoc"
-	"pplproxy/internal/rest"
 	"pplproxy/internal/spool"
 	"pplproxy/internal/value"
 	"pplproxy/migrate/move/route"
@@ -194,7 +193,7 @@ func (x *exchange) foreseeOne(body *spool.Buffer) string {
 func (x *exchange) foresee(on, pipeline string, items []*waitingItem) {
 	var documents []string
 	items = slices.DeleteFunc(items, func(each *waitingItem) bool {
-		source := strings.TrimSpace(string(rest.StrictJSON([]byte(each.document))))
+		source := strings.TrimSpace(jsondoc.WithoutComments(each.document))
 		if !jsondoc.Valid(source) || source[0] != '{' {
 			return true
 		}

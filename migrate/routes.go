@@ -108,7 +108,7 @@ func (r *Router) complete(route *Route) error {
 
 // names lists the clusters, the upstream first.
 func (r *Router) names() []string {
-	names := slices.Sorted(maps.Keys(r.Engine.Clusters))
+	names := slices.Sorted(maps.Keys(r.Clusters))
 	names[0] = Upstream
 	return names
 }

@@ -8,7 +8,6 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"pplproxy/cluster"
-	"pplproxy/engine"
 	"pplproxy/migrate/capture"
 )
 
@@ -17,7 +16,7 @@ func routerWith(t *testing.T, text string) (*Router, error) {
 	if err := yaml.Unmarshal([]byte(text), &given); err != nil {
 		t.Fatal(err)
 	}
-	r := NewRouter(t.Context(), Options{Engine: &engine.Engine{Clusters: cluster.Set{"": {}, "new": {}}}})
+	r := NewRouter(t.Context(), Options{Clusters: cluster.Set{"": {}, "new": {}}})
 	return r, r.SetRoutes(given)
 }
 

@@ -10,7 +10,7 @@ import (
 
 	"pplproxy/cluster"
 	"pplproxy/internal/diag"
-	"pplproxy/internal/rest"
+	"pplproxy/internal/jsondoc"
 	"pplproxy/migrate/move/route"
 	"pplproxy/migrate/named"
 )
@@ -38,7 +38,7 @@ func (x *exchange) checkOtherIndices(to *share) error {
 			return err
 		}
 	case "_alias":
-		if index := gjson.GetBytes(rest.StrictJSON(body), "index").Str; index != "" {
+		if index := gjson.Get(jsondoc.WithoutComments(string(body)), "index").Str; index != "" {
 			return x.checkServed(on, named.Indices{Read: strings.Split(index, ",")})
 		}
 	}

@@ -24,13 +24,13 @@ func (r *Router) ShadowQueries(ctx context.Context, q *engine.Query, next engine
 		r.shadows.count(route, dropped)
 		return result, nil
 	}
-	request := q.Request
+	request, prepare := q.Request, q.Engine().Prepare
 	r.shadows.offer(shadowRead{
 		Read: capture.Read{PPL: request.Text, FetchSize: request.FetchSize}, route: route, caller: cluster.CallerOf(ctx),
 		primary: func() capture.Reply { return replyOf(result, nil) },
 		repeat: func(ctx context.Context) capture.Reply {
 			ctx = context.WithValue(ctx, readingKey{}, &reading{routes: pinned.routes, onShadow: true})
-			again, err := r.Engine.Prepare(ctx, request)
+			again, err := prepare(ctx, request)
 			if err != nil {
 				return replyOf(nil, err)
 			}

@@ -88,15 +88,8 @@ func split(n plan.Node) *Step {
 
 // RowByRow returns the scan below steps that each look at one row and nothing else, or nil.
 func RowByRow(n plan.Node) *plan.Scan {
-	switch n := n.(type) {
-	case *plan.Scan:
-		return n
-	case *plan.Filter, *plan.Extend:
-		if selfContained(n) {
-			return RowByRow(plan.Inputs(n)[0])
-		}
-	}
-	return nil
+	scan, _ := plan.Below(n, func(step plan.Node) bool { return plan.FiltersOrComputes(step) && selfContained(step) }).(*plan.Scan)
+	return scan
 }
 
 func selfContained(n plan.Node) bool {

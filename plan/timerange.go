@@ -98,17 +98,6 @@ func ScanRangeOf(n Node) (ScanRange, bool) {
 	return ScanRange{}, false
 }
 
-// ScanBelow returns the scan below filters, evals and sorts, or nil if n is anything else.
-func ScanBelow(n Node) *Scan {
-	switch n := n.(type) {
-	case *Scan:
-		return n
-	case *Filter, *Extend, *Sort, *Project:
-		return ScanBelow(Inputs(n)[0])
-	}
-	return nil
-}
-
 // ranges has a range for some columns, each of which is its own origin.
 type ranges map[*Column]TimeRange
 

@@ -4,11 +4,12 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"regexp"
+	"slices"
 	"strings"
 
 	"pplproxy/cluster"
 	"pplproxy/internal/diag"
+	"pplproxy/translate/syntax"
 )
 
 // forward gives the whole query to the upstream's plugin, and reports whether there is one.
@@ -27,18 +28,16 @@ func (x *exchange) forward(ctx context.Context) bool {
 	return true
 }
 
-// qualifiedSource finds `source=name.rest` and `describe name.rest`, with the
-// parenthesis of a table function if one follows.
-var qualifiedSource = regexp.MustCompile("(?i)\\b(?:(?:source|index)\\s*=|describe\\s)\\s*`?([\\w-]+)`?\\.([\\w.`]+)(\\()?")
-
 // forwardFailed forwards a query that could not be prepared because it needs the
 // plugin. For any other it returns err.
 func (x *exchange) forwardFailed(ctx context.Context, err error) error {
-	if source := qualifiedSource.FindStringSubmatch(x.Text); source != nil && !diag.HasCode(err, diag.NeedsPlugin) {
+	indices := syntax.OutlineOf(x.Text, x.server.Engine.Limits).Indices
+	if i := slices.IndexFunc(indices, isQualified); i >= 0 && !diag.HasCode(err, diag.NeedsPlugin) {
 		// Only the cluster can tell a data source from an index with a dot in its name.
-		if (source[3] != "" || strings.HasPrefix(source[2], "information_schema.")) && !diag.HasCode(err, diag.Unsupported) {
-			err = diag.New(diag.NeedsPlugin, "%s is read as a data source, such as Prometheus or Spark", source[1])
-		} else if x.server.mayBeDataSource(ctx, source[1], err) && x.forward(ctx) {
+		name, rest, _ := strings.Cut(indices[i].Text, ".")
+		if (indices[i].IsCalled || strings.HasPrefix(rest, "information_schema.")) && !diag.HasCode(err, diag.Unsupported) {
+			err = diag.New(diag.NeedsPlugin, "%s is read as a data source, such as Prometheus or Spark", name)
+		} else if x.server.mayBeDataSource(ctx, name, err) && x.forward(ctx) {
 			return nil
 		}
 	}
@@ -51,6 +50,12 @@ func (x *exchange) forwardFailed(ctx context.Context, err error) error {
 	}
 	return diag.At(fault.Span, fault.Code, "%s, which only the cluster's own PPL plugin can use, and the upstream has none", fault.Message).
 		Hint("install the SQL plugin on the cluster, and pplproxy will forward such queries to it")
+}
+
+// isQualified reports whether what stands before a name's first dot could be a data source.
+func isQualified(index syntax.IndexName) bool {
+	name, rest, _ := strings.Cut(index.Text, ".")
+	return name != "" && rest != "" && !strings.ContainsAny(name, "*:,<")
 }
 
 func (s *Server) mayBeDataSource(ctx context.Context, name string, failure error) bool {

@@ -28,8 +28,7 @@ func TestAPanicFailsOneQuery(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	e := engine.New(known, pool)
-	e.Limits = syntax.Limits{Depth: 10}
+	e := engine.New(engine.Options{Catalog: known, Pool: pool, Limits: syntax.Limits{Depth: 10}})
 	heldAtPanic := int64(0)
 	e.Chain = []engine.Middleware{func(ctx context.Context, q *engine.Query, _ engine.Answerer) (*engine.Result, error) {
 		e.Chain = nil
@@ -38,7 +37,8 @@ func TestAPanicFailsOneQuery(t *testing.T) {
 		heldAtPanic = pool.Used()
 		panic(unclosed != nil)
 	}}
-	s := NewServer(e)
+	s := NewServer(upstream)
+	s.Engine = e
 	s.Limits = Limits{Body: 1 << 10, QueryLength: 1 << 10, QueryTime: time.Hour, Concurrent: 1}
 	handler := s.Handler()
 	for _, status := range []int{http.StatusInternalServerError, http.StatusOK} {

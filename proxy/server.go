@@ -54,14 +54,13 @@ type Server struct {
 	metrics *metrics
 }
 
-// NewServer returns a server in front of the engine's upstream.
-func NewServer(e *engine.Engine) *Server {
+// NewServer returns a server that passes requests to the upstream. It needs an Engine before Handler is called.
+func NewServer(upstream *cluster.Cluster) *Server {
 	return &Server{
-		Engine: e,
 		// Paths reach the cluster exactly as they came.
 		Router:      mux.NewRouter().UseEncodedPath().SkipClean(true),
-		Passthrough: Passthrough(e.Clusters.Upstream()),
-		Serving:     func() []*cluster.Cluster { return []*cluster.Cluster{e.Clusters.Upstream()} },
+		Passthrough: Passthrough(upstream),
+		Serving:     func() []*cluster.Cluster { return []*cluster.Cluster{upstream} },
 		Metrics:     prometheus.NewRegistry(),
 		Tracer:      noop.Tracer{},
 		tasks:       newTasks(),

@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/match"
 
+	"pplproxy/cluster"
 	"pplproxy/internal/diag"
 	"pplproxy/internal/jsondoc"
 	"pplproxy/internal/rest"
@@ -98,7 +99,8 @@ func (s *Server) updateSettings(w http.ResponseWriter, r *http.Request) error {
 	}
 	hasOwn := len(update.own.Persistent)+len(update.own.Transient) > 0
 	answer := s.ask(r, body)
-	switch unknownThere := hasOwn && answer.Status == http.StatusBadRequest && strings.Contains(answer.Body.String(), "not recognized"); {
+	unknownThere := hasOwn && answer.Status == http.StatusBadRequest && cluster.ClassifyReply(answer.Body.String()).Has(cluster.UnknownSetting)
+	switch {
 	case lacksPlugin(answer):
 		if err := update.checkWithoutPlugin(body); err != nil {
 			return err

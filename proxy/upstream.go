@@ -27,7 +27,7 @@ func (s *Server) ask(r *http.Request, body []byte) *rest.Reply {
 
 // lacksPlugin reports whether the upstream has no such route.
 func lacksPlugin(p *rest.Reply) bool {
-	return p.Status >= http.StatusBadRequest && cluster.Classify(&cluster.Error{Body: p.Body.String()}).Has(cluster.NoRoute)
+	return p.Status >= http.StatusBadRequest && cluster.ClassifyReply(p.Body.String()).Has(cluster.NoRoute)
 }
 
 // relay answers with a reply as it came.

@@ -63,8 +63,8 @@ func (p *Planner) match(s *Search, condition plan.Expr) (match, bool) {
 	return all, len(queries) > 0
 }
 
-// settled returns a query for at least the documents that pass, whatever the guards find.
-func (m match) settled() (dsl.Object, bool) {
+// unguarded returns a query for at least the documents that pass, whatever the guards find.
+func (m match) unguarded() (dsl.Object, bool) {
 	queries := []dsl.Object{m.query}
 	for _, g := range m.guards {
 		switch {
@@ -168,8 +168,8 @@ func (p *Planner) addFilter(s *Search, condition plan.Expr) (plan.Node, fit) {
 		next.Logical, how = s.Logical, prefiltered
 	}
 	next.Filters, next.Guards = append(next.Filters, m.query), append(next.Guards, m.guards...)
-	if settled, ok := m.settled(); ok {
-		next.Settled = append(slices.Clip(next.Settled), settled)
+	if unguarded, ok := m.unguarded(); ok {
+		next.Unguarded = append(slices.Clip(next.Unguarded), unguarded)
 	}
 	return next, how
 }

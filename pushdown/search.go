@@ -33,8 +33,8 @@ type Search struct {
 
 	Filters []dsl.Object
 	Guards  []Guard
-	// Settled match at least the documents that pass the filters, whatever the guards find.
-	Settled []dsl.Object
+	// Unguarded match at least the documents that pass the filters, whatever the guards find.
+	Unguarded []dsl.Object
 	// Order comes before the table's own row order. Its keys are inlined.
 	Order []plan.SortKey
 	// Limit, if not negative, keeps that many rows after offset.

@@ -32,7 +32,7 @@ func (*Adaptive) String() string { return string(SmallSideFirst) }
 
 // SearchOf returns the search that filters and evals over a scan would become.
 func (p *Planner) SearchOf(n plan.Node) (*Search, bool) {
-	s, ok := LeafOf(p.With(p.Without).rewrite(n)).(*Search)
+	s, ok := plan.Below(p.With(p.Without).rewrite(n), plan.FiltersOrComputes).(*Search)
 	return s, ok
 }
 
@@ -61,13 +61,4 @@ func IsFixed(e *plan.Subquery) bool {
 func IsRead(n plan.Node) bool {
 	_, ok := n.(*plan.Values)
 	return ok
-}
-
-// LeafOf looks below filters and evals.
-func LeafOf(n plan.Node) plan.Node {
-	switch n.(type) {
-	case *plan.Filter, *plan.Extend:
-		return LeafOf(plan.Inputs(n)[0])
-	}
-	return n
 }

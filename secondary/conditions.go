@@ -21,8 +21,13 @@ func chainAt(n plan.Node) *chain {
 	if _, ok := n.(*plan.Filter); !ok {
 		return nil
 	}
-	c := &chain{computed: map[*plan.Column]plan.Expr{}}
-	for ; ; n = plan.Inputs(n)[0] {
+	c := &chain{scan: plan.ScanBelow(n), computed: map[*plan.Column]plan.Expr{}}
+	// One more clause in the search would change its scores.
+	isScore := func(f plan.ScanField) bool { return f.Path == "_score" || f.Path == "_maxscore" }
+	if c.scan == nil || c.scan.Table.Cluster != "" || slices.ContainsFunc(c.scan.Fields, isScore) {
+		return nil
+	}
+	for ; n != c.scan; n = plan.Inputs(n)[0] {
 		switch n := n.(type) {
 		case *plan.Filter:
 			c.conditions = append(c.conditions, plan.Conjuncts(n.Condition)...)
@@ -30,19 +35,9 @@ func chainAt(n plan.Node) *chain {
 			for _, a := range n.Computed {
 				c.computed[a.Column] = a.Value
 			}
-		case *plan.Project, *plan.Sort:
-		case *plan.Scan:
-			// One more clause in the search would change its scores.
-			scores := slices.ContainsFunc(n.Fields, func(f plan.ScanField) bool { return f.Path == "_score" || f.Path == "_maxscore" })
-			c.scan = n
-			if n.Table.Cluster != "" || scores {
-				return nil
-			}
-			return c
-		default:
-			return nil
 		}
 	}
+	return c
 }
 
 // lookups returns, for each indexable path, a query for the entries that the

@@ -56,7 +56,7 @@ func (b *binder) checkPatterns(c *patternsCall) {
 		return
 	}
 	_, c.twoPass = method.(pattern.TwoPass)
-	if _, err := method.NewMasker(c.Expression.Text); err != nil {
+	if _, err := method.NewMasker(c.Expression.Text, 0); err != nil {
 		b.failNear(c.Expression, err)
 	}
 	if t := c.line.Type(); !slices.Contains([]value.Type{value.String, value.Array, value.Dynamic, value.Undefined}, t) {

@@ -41,7 +41,7 @@ func (b *binder) scoutWindow(pipeline *syntax.Pipeline) *windowed {
 	scout := &binder{binding: newBinding(blank, b.resolved), origin: originOf(pipeline)}
 	var rows plan.Node
 	for _, command := range pipeline.Commands {
-		if scout.command(command); scout.err != nil || !isScan(leafOf(scout.node)) {
+		if scout.command(command); scout.err != nil || plan.ScanBelow(scout.node) == nil {
 			break
 		}
 		rows = scout.node
@@ -49,32 +49,9 @@ func (b *binder) scoutWindow(pipeline *syntax.Pipeline) *windowed {
 	if rows == nil {
 		return &windowed{isEnded: true}
 	}
-	scan := leafOf(rows).(*plan.Scan)
+	scan := plan.ScanBelow(rows)
 	column, found := plan.FirstTimeRange(rows, scan.Columns(), b.Env.Zone)
 	return &windowed{Window: Window{Path: scan.PathOf(column), TimeRange: found}}
-}
-
-func isScan(n plan.Node) bool {
-	_, ok := n.(*plan.Scan)
-	return ok
-}
-
-// leafOf returns what is below the steps that only filter, compute and sort.
-func leafOf(n plan.Node) plan.Node {
-	for {
-		switch step := n.(type) {
-		case *plan.Filter:
-			n = step.Input
-		case *plan.Extend:
-			n = step.Input
-		case *plan.Sort:
-			n = step.Input
-		case *plan.Project:
-			n = step.Input
-		default:
-			return n
-		}
-	}
 }
 
 // see follows the real plan, command by command.
@@ -82,7 +59,7 @@ func (w *windowed) see(n plan.Node) {
 	if w.column == nil || w.isEnded {
 		return
 	}
-	switch leaf := leafOf(n).(type) {
+	switch leaf := plan.LeafOf(n).(type) {
 	case *plan.Scan, *plan.Union:
 		w.isEnded = !slices.Contains(leaf.Columns(), w.column)
 	default:

@@ -14,17 +14,22 @@ import (
 	"pplproxy/cmd/pplproxy/config"
 	"pplproxy/coordinator"
 	"pplproxy/engine"
+	"pplproxy/internal/regex"
 	"pplproxy/mergetable"
 	"pplproxy/migrate"
 	"pplproxy/proxy"
+	"pplproxy/pushdown/read"
+	"pplproxy/pushdown/read/gaps"
 	"pplproxy/secondary"
+	"pplproxy/translate/syntax"
 )
 
 // app is a running proxy's parts.
 type app struct {
 	config  *config.Config
 	flags   *pflag.FlagSet // to load the config again
-	engine  *engine.Engine
+	catalog *catalog.Catalog
+	pool    *coordinator.Pool
 	server  *proxy.Server
 	router  *migrate.Router
 	indexes *secondary.Manager
@@ -36,7 +41,7 @@ type app struct {
 // passthrough of the earlier ones, so tables look at a write before it is routed.
 var wiring = []func(context.Context, *app) error{
 	wireAccess, wireClients, wireLimits, wireOperations,
-	wireIndexes, wireRoutes, wireTables, wireElasticsearchClients, wireSettings, wireChain,
+	wireIndexes, wireRoutes, wireTables, wireElasticsearchClients, wireSettings, wireEngine,
 }
 
 func newApp(ctx context.Context, c *config.Config, flags *pflag.FlagSet) (*app, error) {
@@ -52,16 +57,14 @@ func newApp(ctx context.Context, c *config.Config, flags *pflag.FlagSet) (*app, 
 	if err != nil {
 		return nil, err
 	}
-	a := &app{config: c, flags: flags, engine: engine.New(known, pool)}
-	a.engine.PageSize = c.PageSize
-	a.server = proxy.NewServer(a.engine)
+	a := &app{config: c, flags: flags, catalog: known, pool: pool, server: proxy.NewServer(upstream)}
 	for _, wire := range wiring {
 		if err := wire(ctx, a); err != nil {
 			return nil, err
 		}
 	}
 	a.atExit = append(a.atExit, func(context.Context) error {
-		for _, one := range a.engine.Clusters {
+		for _, one := range known.Clusters {
 			one.AwaitCloses()
 		}
 		return nil
@@ -69,17 +72,35 @@ func newApp(ctx context.Context, c *config.Config, flags *pflag.FlagSet) (*app, 
 	return a, nil
 }
 
-// wireChain lists what every query passes, in order. Shadowing compares cached answers
-// too, and slow queries are timed with all that the cache reads for them.
-func wireChain(_ context.Context, a *app) error {
-	a.engine.Chain = []engine.Middleware{a.router.ShadowQueries, a.indexes.Observe}
-	if !a.config.Cache.Enabled || a.config.Cache.Size == 0 {
-		return nil
+// wireEngine comes last, since the other steps make its parts.
+func wireEngine(_ context.Context, a *app) error {
+	c := a.config.Limits
+	proofs := &gaps.Store{Index: c.ProofIndex, Secret: c.ProofSecret}
+	a.atExit = append(a.atExit, proofs.Wait)
+	options := engine.Options{
+		Catalog: a.catalog, Pool: a.pool, Settings: a.server.Settings.Settings,
+		Reads:     read.Options{PageMemory: int64(c.Memory / 2), Proofs: proofs},
+		Limits:    syntax.Limits{Depth: c.Depth, Subsearches: c.Subsearches, Chain: c.Chain, Commands: c.Commands},
+		RegexTime: regex.TimeLimit(c.RegexTime), PageSize: a.config.PageSize, Compilations: c.Compilations,
+		SourceCheck: c.SourceCheck, SourceBudget: int64(c.SourceBudget),
+		Rewriters: []engine.Rewriter{a.indexes.Rewrite},
+		// Shadowing compares cached answers too, and slow queries are timed with all that the cache reads for them.
+		Chain: []engine.Middleware{a.router.ShadowQueries, a.indexes.Observe},
 	}
-	kept, err := cache.New(int64(a.config.Cache.Size))
-	a.engine.Chain = append(a.engine.Chain, kept.Results, kept.Slices)
-	a.engine.ExplainCache = kept.Explain
-	return err
+	if len(a.catalog.Clusters) > 1 {
+		options.Resolve = a.router.Tables
+		options.Rewriters = append(options.Rewriters, migrate.AggregateEachCluster)
+	}
+	if a.config.Cache.Enabled && a.config.Cache.Size != 0 {
+		kept, err := cache.New(int64(a.config.Cache.Size))
+		if err != nil {
+			return err
+		}
+		options.Chain = append(options.Chain, kept.Results, kept.Slices)
+		options.ExplainCache = kept.Explain
+	}
+	a.server.Engine = engine.New(options)
+	return nil
 }
 
 func wireTables(_ context.Context, a *app) error {

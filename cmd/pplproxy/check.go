@@ -50,7 +50,7 @@ func runCheck(command *cobra.Command, user, pattern string) error {
 	ctx, stop := interruptible(command)
 	defer stop()
 	proofs := &gaps.Store{Index: c.Limits.ProofIndex, Secret: c.Limits.ProofSecret}
-	findings := engine.Survey(cluster.WithCaller(ctx, cluster.Caller{Header: header}), known, pattern, proofs)
+	findings := engine.CheckUp(cluster.WithCaller(ctx, cluster.Caller{Header: header}), known, pattern, proofs)
 	for _, finding := range findings {
 		verdict := "ok"
 		if finding.Problem != "" {

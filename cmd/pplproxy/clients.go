@@ -26,7 +26,6 @@ func wireSettings(ctx context.Context, a *app) error {
 	if c.SettingsIndex == "" || c.SettingsRefresh <= 0 {
 		return errors.New("settings_index must not be empty, and settings_refresh must be above 0")
 	}
-	store := engine.WatchSettings(cluster.WithCaller(ctx, cluster.Service()), a.engine.Clusters.Upstream(), c.SettingsIndex, c.SettingsRefresh)
-	a.engine.Settings, a.server.Settings = store.Settings, store
+	a.server.Settings = engine.WatchSettings(cluster.WithCaller(ctx, cluster.Service()), a.catalog.Clusters.Upstream(), c.SettingsIndex, c.SettingsRefresh)
 	return nil
 }

@@ -29,12 +29,11 @@ func wireIndexes(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	m := secondary.New(a.engine.Catalog, secondary.Options{
+	m := secondary.New(a.catalog, secondary.Options{
 		Prefix: c.Prefix, Interval: c.Interval, Lease: c.Lease, DocumentsPerSecond: c.DocumentsPerSecond, MaxCandidates: c.MaxCandidates,
 		Secret: secret, HasIdentity: hasIdentity, PlainEntries: c.PlainEntries,
 		Auto: a.config.Indexes.Auto, SlowQuery: c.SlowQuery, UnusedAfter: c.UnusedAfter, AutoAfter: c.AutoAfter, AutoBudget: int64(c.AutoBudget),
 	})
-	a.engine.Rewriters = append(a.engine.Rewriters, m.Rewrite)
 	a.indexes = m
 	a.server.RouteIndexes(m)
 	running, stop := context.WithCancel(ctx)

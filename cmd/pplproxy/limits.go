@@ -10,11 +10,7 @@ import (
 	"strings"
 
 	"pplproxy/engine"
-	"pplproxy/internal/regex"
 	"pplproxy/proxy"
-	"pplproxy/pushdown/read"
-	"pplproxy/pushdown/read/gaps"
-	"pplproxy/translate/syntax"
 )
 
 const (
@@ -31,28 +27,20 @@ func wireLimits(_ context.Context, a *app) error {
 	if err := c.Check(); err != nil {
 		return err
 	}
-	if err := a.engine.Pool.CheckSpillDir(); err != nil && c.SpillDir != "" {
+	if err := a.pool.CheckSpillDir(); err != nil && c.SpillDir != "" {
 		return fmt.Errorf("limits.spill_dir: %w", err)
 	}
 	if !slices.Contains(engine.SourceChecks, c.SourceCheck) {
 		return fmt.Errorf("limits.source_check must be one of %s, not %q", strings.Join(engine.SourceChecks, ", "), c.SourceCheck)
 	}
-	a.engine.SourceCheck, a.engine.SourceBudget = c.SourceCheck, int64(c.SourceBudget)
-	proofs := &gaps.Store{Index: c.ProofIndex, Secret: c.ProofSecret}
-	a.engine.Reads.Gaps.Store = proofs
-	a.atExit = append(a.atExit, proofs.Wait)
-	a.engine.Compilations = c.Compilations
 	if c.SpillSize == 0 {
-		a.engine.Pool.SpillSize = freeDisk(cmp.Or(c.SpillDir, os.TempDir())) / 2
+		a.pool.SpillSize = freeDisk(cmp.Or(c.SpillDir, os.TempDir())) / 2
 	}
-	a.engine.Limits = syntax.Limits{Depth: c.Depth, Subsearches: c.Subsearches, Chain: c.Chain, Commands: c.Commands}
 	a.server.Limits = proxy.Limits{
 		Body: int64(c.RequestSize), QueryLength: int64(c.QueryLength), QueryTime: c.QueryTime,
 		Concurrent: c.Concurrent, Queue: c.Queue, QueueTime: c.QueueTime,
 	}
-	regex.SetTimeLimit(c.RegexTime)
 	// Operators hold the budget, pages in flight half as much, and garbage a quarter.
-	read.SetPageMemory(int64(c.Memory / 2))
 	heap := max(min(c.Memory/4*7, 2*c.Memory-programSize), leastHeapLimit)
 	if a.config.Cache.Enabled {
 		heap += a.config.Cache.Size

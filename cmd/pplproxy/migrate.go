@@ -16,7 +16,6 @@ import (
 
 	"pplproxy/cluster"
 	"pplproxy/cmd/pplproxy/config"
-	"pplproxy/engine"
 	"pplproxy/migrate"
 	"pplproxy/migrate/capture"
 	"pplproxy/migrate/move"
@@ -37,10 +36,10 @@ func wireElasticsearchClients(_ context.Context, a *app) error {
 func wireRoutes(ctx context.Context, a *app) (err error) {
 	c := a.config.Migration
 	options := migrate.Options{
-		Engine: a.engine, Passthrough: map[string]http.Handler{migrate.Upstream: a.server.Passthrough},
+		Clusters: a.catalog.Clusters, Passthrough: map[string]http.Handler{migrate.Upstream: a.server.Passthrough},
 		WriteError: proxy.WriteError, ShadowWorkers: c.Shadow.Concurrency, TempDir: a.config.Limits.SpillDir,
 	}
-	if err := addClusters(a.engine, c, options.Passthrough); err != nil {
+	if err := addClusters(a.catalog.Clusters, c, options.Passthrough); err != nil {
 		return err
 	}
 	if c.Shadow.Concurrency < 1 {
@@ -52,7 +51,7 @@ func wireRoutes(ctx context.Context, a *app) (err error) {
 		}
 	}
 	clusters := map[string]*cluster.Cluster{}
-	for name, c := range a.engine.Clusters {
+	for name, c := range a.catalog.Clusters {
 		clusters[cmp.Or(name, migrate.Upstream)] = c
 	}
 	options.Moves, options.Shadowed = newMoves(a, clusters), countShadowed(a)
@@ -69,12 +68,10 @@ func wireRoutes(ctx context.Context, a *app) (err error) {
 			proxy.WriteJSON(w, http.StatusOK, status)
 		}
 	}).Methods(http.MethodGet)
-	if len(a.engine.Clusters) == 1 {
+	if len(a.catalog.Clusters) == 1 {
 		return nil
 	}
 	a.server.Passthrough, a.server.Queries = router, append(a.server.Queries, router.PinRoutes)
-	a.engine.Resolve = router.Tables
-	a.engine.Rewriters = append(a.engine.Rewriters, migrate.AggregateEachCluster)
 	a.server.Serving = router.Serving
 	router.ReadAliases(ctx)
 	go router.WatchAliases(ctx)
@@ -123,7 +120,7 @@ func countShadowed(a *app) func(route, outcome string) {
 
 var clusterName = regexp.MustCompile(`^[A-Za-z0-9][\w-]*$`)
 
-func addClusters(e *engine.Engine, c config.Migration, passthrough map[string]http.Handler) error {
+func addClusters(clusters cluster.Set, c config.Migration, passthrough map[string]http.Handler) error {
 	given := map[string]config.Cluster{}
 	maps.Copy(given, c.Clusters)
 	for _, text := range c.ClusterURLs {
@@ -143,7 +140,7 @@ func addClusters(e *engine.Engine, c config.Migration, passthrough map[string]ht
 		if err != nil {
 			return fmt.Errorf("cluster %s: %w", name, err)
 		}
-		e.Clusters[name], passthrough[name] = added, proxy.Passthrough(added)
+		clusters[name], passthrough[name] = added, proxy.Passthrough(added)
 	}
 	return nil
 }

@@ -1,15 +1,11 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
-	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 
 	"go.opentelemetry.io/otel"
@@ -59,21 +55,5 @@ func newExporter(ctx context.Context, endpoint string, headers []string) (trace.
 		byName[strings.TrimSpace(name)] = strings.TrimSpace(text)
 	}
 	return otlptracehttp.New(ctx, otlptracehttp.WithEncoding(otlptracehttp.EncodingJSON), otlptracehttp.WithHeaders(byName),
-		otlptracehttp.WithHTTPClient(&http.Client{Transport: lowerCaseIDs{}}),
 		otlptracehttp.WithEndpointURL(strings.TrimSuffix(strings.TrimRight(endpoint, "/"), path)+path))
-}
-
-// lowerCaseIDs sends ids as traceparent headers and logs spell them. The exporter writes upper case.
-type lowerCaseIDs struct{}
-
-var upperCaseID = regexp.MustCompile(`Id": ?"[0-9A-F]{16,32}"`)
-
-func (lowerCaseIDs) RoundTrip(r *http.Request) (*http.Response, error) {
-	body, err := io.ReadAll(r.Body)
-	if err != nil {
-		return nil, err
-	}
-	r = r.Clone(r.Context())
-	r.Body = io.NopCloser(bytes.NewReader(upperCaseID.ReplaceAllFunc(body, func(id []byte) []byte { return append([]byte("I"), bytes.ToLower(id[1:])...) })))
-	return http.DefaultTransport.RoundTrip(r)
 }

@@ -94,7 +94,10 @@ func (f *queryFlags) query(args []string) (string, error) {
 	default:
 		data, err = os.ReadFile(f.file)
 	}
-	return textfile.Decode(data), err
+	if err != nil {
+		return "", err
+	}
+	return textfile.Decode(data)
 }
 
 func (f *queryFlags) session() (*cli.Session, error) {

@@ -80,7 +80,8 @@ func TestTraces(t *testing.T) {
 	parents := map[string]string{}
 	for len(batches) > 0 {
 		for _, span := range gjson.GetBytes(<-batches, "resourceSpans.0.scopeSpans.0.spans").Array() {
-			parents[span.Get("traceId").Str+"-"+span.Get("spanId").Str] = span.Get("parentSpanId").Str
+			id := func(name string) string { return strings.ToLower(span.Get(name).Str) } // OTLP takes either case
+			parents[id("traceId")+"-"+id("spanId")] = id("parentSpanId")
 		}
 	}
 	for _, c := range r.seen() {

@@ -114,7 +114,7 @@ func (r *Reader) Next() (Action, error) {
 
 func (r *Reader) parse(line []byte) (Action, error) {
 	a := Action{Line: string(line)}
-	if strict := string(rest.StrictJSON(line)); jsondoc.Valid(strict) {
+	if strict := jsondoc.WithoutComments(string(line)); jsondoc.Valid(strict) {
 		for name, options := range gjson.Parse(strict).ForEach {
 			a.Name, a.Options = name.Str, options
 			break

@@ -62,7 +62,7 @@ var collectionFunctions = []Function{
 	},
 	{
 		Name: "mvfind", Doc: "The index, from 0, of the first item in which a regular expression matches; null if none.",
-		Sig: takes(anArray, aPrintable).returns(value.Int), Prepare: withDerived(1, regex.Compile, findItem), Prints: true,
+		Sig: takes(anArray, aPrintable).returns(value.Int), Prepare: withPattern(findItem), Prints: true,
 	},
 	{
 		Name: "mvindex", Doc: "The item at an index, or the items from one index to another inclusive. The first is 0 and the last -1.",

@@ -82,8 +82,8 @@ var extractFunctions = []Function{
 }
 
 func withMatcher(eval func(*matcher, []value.Value) (value.Value, error)) func(*Env, Site) (Eval, error) {
-	return func(_ *Env, site Site) (Eval, error) {
-		m, err := matcherFor(site.Constants[1].Text())
+	return func(env *Env, site Site) (Eval, error) {
+		m, err := env.matcherFor(site.Constants[1].Text())
 		return func(_ *Env, args []value.Value) (value.Value, error) { return eval(m, args) }, err
 	}
 }
@@ -113,8 +113,8 @@ func withoutQuotes(text string) string {
 	return text
 }
 
-func prepareSubstitute(_ *Env, site Site) (Eval, error) {
-	m, err := matcherFor(site.Constants[1].Text())
+func prepareSubstitute(env *Env, site Site) (Eval, error) {
+	m, err := env.matcherFor(site.Constants[1].Text())
 	if err != nil {
 		return nil, err
 	}

@@ -10,9 +10,11 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
+	"pplproxy/internal/regex"
 	"pplproxy/internal/settings"
 	"pplproxy/internal/value"
 )
@@ -23,9 +25,12 @@ type Env struct {
 	Now      time.Time // fixed for the query
 	Settings settings.Settings
 	// Zone is the query's. It makes every clock time of an instant, and every instant of a clock time.
-	Zone value.Zone
+	Zone      value.Zone
+	RegexTime regex.TimeLimit
 
 	readToday atomic.Bool
+	// matchers, by their source, let the calls of one command share a match.
+	matchers sync.Map
 }
 
 // today is for a function whose result depends on the date only for some values.

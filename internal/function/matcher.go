@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"unicode/utf16"
 
@@ -25,32 +24,21 @@ type lastMatch struct {
 	match *regex.Match
 }
 
-// matchers lets the calls of one command share a matcher.
-var matchers struct {
-	sync.Mutex
-	bySource map[string]*matcher
+func (e *Env) matcherFor(source string) (*matcher, error) {
+	found, ok := e.matchers.Load(source)
+	if !ok {
+		pattern, err := e.RegexTime.Compile(source)
+		if err != nil {
+			return nil, err
+		}
+		found, _ = e.matchers.LoadOrStore(source, &matcher{Pattern: pattern})
+	}
+	return found.(*matcher), nil
 }
 
-const maxMatchers = 64
-
-func matcherFor(source string) (*matcher, error) {
-	matchers.Lock()
-	found := matchers.bySource[source]
-	matchers.Unlock()
-	if found != nil {
-		return found, nil
-	}
-	pattern, err := regex.Compile(source)
-	if err != nil {
-		return nil, err
-	}
-	matchers.Lock()
-	defer matchers.Unlock()
-	if matchers.bySource == nil || len(matchers.bySource) >= maxMatchers {
-		matchers.bySource = map[string]*matcher{}
-	}
-	matchers.bySource[source] = &matcher{Pattern: pattern}
-	return matchers.bySource[source], nil
+// withPattern is for a function whose second argument is a regular expression.
+func withPattern(eval func(*regex.Pattern, []value.Value) (value.Value, error)) func(*Env, Site) (Eval, error) {
+	return func(env *Env, site Site) (Eval, error) { return withDerived(1, env.RegexTime.Compile, eval)(env, site) }
 }
 
 func (m *matcher) first(text string, whole bool) (*regex.Match, error) {

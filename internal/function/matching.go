@@ -30,7 +30,7 @@ var matchingFunctions = []Function{
 		Name: "regexp_match", Aliases: []string{"regexp", "regex_match"},
 		Doc: "True if the Java regular expression matches some part of the string. Also written `a regexp b`.",
 		Sig: takes(aText, aString).returns(value.Boolean),
-		Prepare: withDerived(1, regex.Compile, func(pattern *regex.Pattern, args []value.Value) (value.Value, error) {
+		Prepare: withPattern(func(pattern *regex.Pattern, args []value.Value) (value.Value, error) {
 			found, err := pattern.Contains(args[0].Text())
 			return value.OfBool(found), err
 		}),
@@ -42,9 +42,9 @@ var matchingFunctions = []Function{
 	},
 }
 
-func prepareReplace(_ *Env, site Site) (Eval, error) {
+func prepareReplace(env *Env, site Site) (Eval, error) {
 	return prepareDerived(site, func(texts []string) (*regex.Replacer, error) {
-		pattern, err := regex.Compile(texts[0])
+		pattern, err := env.RegexTime.Compile(texts[0])
 		if err != nil {
 			return nil, err
 		}

@@ -38,7 +38,7 @@ func init() {
 	})
 }
 
-func preparePatternOf(_ *Env, site Site) (Eval, error) {
+func preparePatternOf(env *Env, site Site) (Eval, error) {
 	name, expression := site.Constants[1], site.Constants[2]
 	if name == nil || expression == nil {
 		return nil, diag.New(diag.Semantic, "a pattern's method and expression must be constants")
@@ -47,7 +47,7 @@ func preparePatternOf(_ *Env, site Site) (Eval, error) {
 	if !ok {
 		return nil, diag.New(diag.Semantic, "unknown method %s", name)
 	}
-	mask, err := method.NewMasker(expression.Text())
+	mask, err := method.NewMasker(expression.Text(), env.RegexTime)
 	return func(_ *Env, args []value.Value) (value.Value, error) {
 		line, _ := pattern.LineOf(args[0])
 		masked, err := mask(line)

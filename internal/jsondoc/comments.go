@@ -12,9 +12,14 @@ var trailingCommentEnd = regexp.MustCompile(
 	`[\r\n]|,"(?:sort|fields|highlight|matched_queries|inner_hits|_explanation)":[\[{]|` +
 		`\},\{"_(?:index|id|shard)":|\}\](?:\}|,"status")|\}$`)
 
-// WithoutComments returns a cluster's reply, or one document, as plain JSON. A cluster accepts comments and a
-// byte-order mark in a document, and repeats them in _source. All else stays byte for byte.
-func WithoutComments(text string) string {
+// WithoutComments returns a request or a document as plain JSON. A cluster accepts comments and a byte-order
+// mark in both. All else stays byte for byte.
+func WithoutComments(text string) string { return withoutComments(text, false) }
+
+// ReplyWithoutComments is WithoutComments for a cluster's reply, which repeats those of a document in _source.
+func ReplyWithoutComments(text string) string { return withoutComments(text, true) }
+
+func withoutComments(text string, isReply bool) string {
 	if !strings.Contains(text, "/*") && !strings.Contains(text, "//") && !strings.Contains(text, byteOrderMark) {
 		return text
 	}
@@ -34,7 +39,7 @@ func WithoutComments(text string) string {
 		case '}', ']':
 			depth--
 		case '/':
-			dropped = commentLength(rest, depth == sourceDepth)
+			dropped = commentLength(rest, isReply && depth == sourceDepth)
 		case byteOrderMark[0]:
 			dropped = len(rest) - len(strings.TrimPrefix(rest, byteOrderMark))
 		}

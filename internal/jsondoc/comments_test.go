@@ -14,8 +14,14 @@ func TestWithoutComments(t *testing.T) {
 		`{"found":true,"_source":{"a":1} // x}`:           `{"found":true,"_source":{"a":1} }`,
 		`{"a":1 /* a reply that is cut stays cut short }`: `{"a":1 `,
 	} {
-		if got := WithoutComments(text); got != want {
+		if got := ReplyWithoutComments(text); got != want {
 			t.Errorf("%q gives %q, want %q", text, got, want)
 		}
+	}
+}
+
+func TestACommentInARequestRunsToTheEndOfItsLine(t *testing.T) {
+	if got := WithoutComments(`{"_source":false // ,"sort":["a"]` + "\n}"); got != `{"_source":false `+"\n}" {
+		t.Errorf("got %q", got)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"pplproxy/internal/ansi"
+	"pplproxy/internal/regex"
 )
 
 // maxPieces bounds a template. The rest of a longer line is one variable.
@@ -15,7 +16,7 @@ const maxPieces = 256
 // NewMasker implements Method. A sequence is the first line of the text, with what looks
 // like a value masked, and then what tells its stack trace from others. maskAuto, in
 // Painless, is its twin for one line of ASCII.
-func (auto) NewMasker(string) (Masker, error) {
+func (auto) NewMasker(string, regex.TimeLimit) (Masker, error) {
 	var w templateWriter
 	return func(line string) ([]byte, error) {
 		w.out = w.out[:0]

@@ -1,12 +1,16 @@
 package pattern
 
-import "bytes"
+import (
+	"bytes"
+
+	"pplproxy/internal/regex"
+)
 
 // Brain's masks are five regular expressions applied in turn, here as scanners:
 // two need lookarounds, and these are many times faster. painless/ has their twins.
 
 // NewMasker implements Method. A sequence is tokens joined by single spaces.
-func (brain) NewMasker(string) (Masker, error) {
+func (brain) NewMasker(string, regex.TimeLimit) (Masker, error) {
 	var a, b []byte
 	return func(line string) ([]byte, error) {
 		a = append(a[:0], line...)

@@ -10,6 +10,8 @@ package pattern
 import (
 	"maps"
 	"slices"
+
+	"pplproxy/internal/regex"
 )
 
 // Variable stands for a part of a line that varies.
@@ -22,7 +24,7 @@ type Masker func(line string) ([]byte, error)
 // Method is one way to find patterns.
 type Method interface {
 	// NewMasker takes the user's regular expression, or "". Methods may ignore it.
-	NewMasker(expression string) (Masker, error)
+	NewMasker(expression string, limit regex.TimeLimit) (Masker, error)
 }
 
 // TwoPass is a method that must see all sequences before it names a pattern.

@@ -33,7 +33,7 @@ func must[T any](v T, err error) T {
 }
 
 func maskWith(method, expression string) func(string) string {
-	mask := must(methods[method].NewMasker(expression))
+	mask := must(methods[method].NewMasker(expression, 0))
 	return func(line string) string { return string(must(mask(line))) }
 }
 

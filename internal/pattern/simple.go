@@ -16,7 +16,7 @@ func init() { methods[Simple] = simple{} }
 type simple struct{}
 
 // NewMasker implements Method.
-func (simple) NewMasker(expression string) (Masker, error) {
+func (simple) NewMasker(expression string, limit regex.TimeLimit) (Masker, error) {
 	var out []byte
 	if class, ok := ClassOf(expression); ok {
 		return func(line string) ([]byte, error) {
@@ -24,7 +24,7 @@ func (simple) NewMasker(expression string) (Masker, error) {
 			return out, nil
 		}, nil
 	}
-	compiled, err := regex.Compile(expression)
+	compiled, err := limit.Compile(expression)
 	if err != nil {
 		return nil, err
 	}

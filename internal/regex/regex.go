@@ -6,12 +6,12 @@
 package regex
 
 import (
+	"cmp"
 	"regexp"
 	"regexp/syntax"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/dlclark/regexp2/v2"
@@ -19,15 +19,8 @@ import (
 	"pplproxy/internal/diag"
 )
 
-// DefaultTimeLimit bounds one backtracking match until SetTimeLimit is called.
-const DefaultTimeLimit = time.Second
-
-var timeLimit atomic.Int64
-
-func init() { SetTimeLimit(DefaultTimeLimit) }
-
-// SetTimeLimit bounds each backtracking match of patterns compiled from now on.
-func SetTimeLimit(limit time.Duration) { timeLimit.Store(int64(limit)) }
+// TimeLimit bounds one backtracking match. Zero stands for a second.
+type TimeLimit time.Duration
 
 // Pattern is a compiled expression. The only error of its matching methods is a
 // diag.LimitExceeded.
@@ -38,12 +31,15 @@ type Pattern struct {
 }
 
 // Compile reads a pattern in Java's syntax. Its error is a *diag.Error.
-func Compile(source string) (*Pattern, error) {
+func Compile(source string) (*Pattern, error) { return TimeLimit(0).Compile(source) }
+
+// Compile is the package's, for a pattern that matches within this limit.
+func (l TimeLimit) Compile(source string) (*Pattern, error) {
 	t, err := translate(source)
 	if err != nil {
 		return nil, err
 	}
-	anywhere := newProgram(source, t, "", "")
+	anywhere := l.newProgram(source, t, "", "")
 	if anywhere.linear == nil {
 		if _, err := anywhere.backtracking(); err != nil {
 			return nil, err
@@ -52,7 +48,7 @@ func Compile(source string) (*Pattern, error) {
 	return &Pattern{
 		source: source, names: t.names,
 		anywhere: func() *program { return anywhere },
-		whole:    sync.OnceValue(func() *program { return newProgram(source, t, `\A(?:`, `)\z`) }),
+		whole:    sync.OnceValue(func() *program { return l.newProgram(source, t, `\A(?:`, `)\z`) }),
 	}, nil
 }
 
@@ -124,15 +120,15 @@ type program struct {
 	mayBeEmpty bool
 }
 
-func newProgram(source string, t *translator, before, after string) *program {
+func (l TimeLimit) newProgram(source string, t *translator, before, after string) *program {
 	p := &program{source: source, anchors: t.anchors}
-	general, limit := before+t.general.String()+after, time.Duration(timeLimit.Load())
+	general := before + t.general.String() + after
 	p.backtracking = sync.OnceValues(func() (*regexp2.Regexp, error) {
 		re, err := regexp2.Compile(general)
 		if err != nil {
 			return nil, invalid(source, "it is beyond what the matcher supports")
 		}
-		re.MatchTimeout = limit
+		re.MatchTimeout = cmp.Or(time.Duration(l), time.Second)
 		return re, nil
 	})
 	if t.backtracks {

@@ -114,13 +114,15 @@ func hasCode(err error, code diag.Code) bool {
 }
 
 func TestNothingRunsAway(t *testing.T) {
-	SetTimeLimit(20 * time.Millisecond)
-	defer SetTimeLimit(DefaultTimeLimit)
+	backtracking, err := TimeLimit(20 * time.Millisecond).Compile(`^(a|aa)+\1$`)
+	if err != nil {
+		t.Fatal(err)
+	}
 	text := strings.Repeat("a", 200) + "!"
 	if found, err := mustCompile(t, `^(a|aa)+$`).Contains(text); found || err != nil {
 		t.Errorf("linear: got %v, %v", found, err)
 	}
-	if _, err := mustCompile(t, `^(a|aa)+\1$`).Contains(text); !hasCode(err, diag.LimitExceeded) {
+	if _, err := backtracking.Contains(text); !hasCode(err, diag.LimitExceeded) {
 		t.Errorf("backtracking: got %v", err)
 	}
 	replacer, _ := mustCompile(t, "a").Replacer(strings.Repeat("b", 100_000))

@@ -10,7 +10,6 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zlib"
-	"github.com/tidwall/pretty"
 )
 
 // LongestBody is a cluster's default limit for a request.
@@ -30,15 +29,6 @@ func Decompress(encoding string, body io.Reader) (io.Reader, error) {
 		return zlib.NewReader(body)
 	}
 	return nil, fmt.Errorf("%w %q", ErrUnknownEncoding, encoding)
-}
-
-// StrictJSON blanks out what a cluster takes beyond JSON: a byte-order mark and comments.
-func StrictJSON(data []byte) []byte {
-	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
-	if !bytes.Contains(data, []byte("/*")) && !bytes.Contains(data, []byte("//")) {
-		return data
-	}
-	return pretty.Spec(data)
 }
 
 // Object is a JSON object whose numbers keep their text.

@@ -103,9 +103,6 @@ func (t Target) Names() []string {
 	return names
 }
 
-// TakesIndex reports whether the path has an index expression, or a place for one.
-func (t Target) TakesIndex() bool { return t.indexAt >= 0 }
-
 // PathWith returns the escaped path with another index expression. The target must take one.
 func (t Target) PathWith(expression string) string {
 	end := t.indexAt

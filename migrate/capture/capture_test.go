@@ -21,6 +21,18 @@ func TestPlainQueries(t *testing.T) {
 	}
 }
 
+func TestWhereAQueryEnds(t *testing.T) {
+	queries := []string{
+		"source=a | where x = 1\nand y = 2", "source=a | where x = 1 or\nsource = 'b'", "source=a\n| where source = 'b'",
+		"source=a | stats count()\nby host", "source=a | fields x,\ny", "source=a | sort\nx", "source=a | where m = 'x\\\\'",
+		"source=a", "error source=b", "source=a\n| no_such_command\n| head", "describe a", "explain source=a | where (x = 1\n)",
+	}
+	lines, err := Parse([]byte(strings.Join(queries, "\n")), nil)
+	if err != nil || !slices.EqualFunc(lines, queries, func(line Line, query string) bool { return line.PPL == query }) {
+		t.Errorf("got %#v, %v", lines, err)
+	}
+}
+
 func TestCaptureSurvivesACrashAndStopsAtItsSize(t *testing.T) {
 	path, read := filepath.Join(t.TempDir(), "reads"), Read{Method: "GET", Path: "/a/_doc/1"}
 	if err := os.WriteFile(path, []byte(`{"pplproxy_capture":1}`+"\n"+`{"ppl":"sour`), 0o600); err != nil {

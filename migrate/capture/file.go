@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"pplproxy/internal/textfile"
+	"pplproxy/translate/syntax"
 )
 
 const (
@@ -105,9 +105,10 @@ type Line struct {
 // Parse takes a capture, or a plain file of PPL queries. It warns of lines that
 // were cut short, as the last one of a capture in use may be.
 func Parse(data []byte, warn func(string)) ([]Line, error) {
-	text := textfile.Decode(data)
+	text := strings.TrimPrefix(string(data), "\uFEFF")
 	if !strings.HasPrefix(strings.TrimSpace(text), "{") {
-		return parseQueries(text), nil
+		text, err := textfile.Decode(data)
+		return parseQueries(text), err
 	}
 	var reads []Line
 	versioned := false
@@ -134,62 +135,39 @@ func Parse(data []byte, warn func(string)) ([]Line, error) {
 	return reads, nil
 }
 
-// parseQueries reads a query a line. An operator, pipe or comma at either side of a
-// line break, a deeper indent or an open bracket continues the query.
+// parseQueries reads a query a line, but for the lines that continue one.
 func parseQueries(text string) []Line {
 	var reads []Line
-	continues, firstIndent := false, 0
+	query, firstIndent := "", 0
 	for i, line := range strings.Split(text, "\n") {
 		indent := len(line) - len(strings.TrimLeft(line, " \t"))
 		line = strings.Trim(strings.TrimSpace(line), "\uFEFF\u200B")
 		switch {
 		case line == "":
-			continues = false
-			continue
+			if outline(query).IsUnfinished { // so that one broken query does not swallow the next
+				query = ""
+			}
 		case strings.HasPrefix(line, "#") || strings.HasPrefix(line, "//") || strings.HasPrefix(line, "```"):
-			continue
-		case len(reads) > 0 && (continues || (line[0] == '|' && !startsQuery(line[1:])) || goesOn.MatchString(line) ||
-			(indent > firstIndent && !hasSource.MatchString(line))):
-			reads[len(reads)-1].PPL += "\n" + line
+		case query != "" && continues(query, line, indent > firstIndent):
+			query += "\n" + line
+			reads[len(reads)-1].PPL = query
 		default:
-			reads = append(reads, Line{Number: i + 1, Read: Read{PPL: line}})
+			query = line
 			firstIndent = indent
+			reads = append(reads, Line{Number: i + 1, Read: Read{PPL: line}})
 		}
-		continues = isUnfinished(reads[len(reads)-1].PPL)
 	}
 	return reads
 }
 
-// hasSource matches a line that starts a query, goesOn one that cannot, and leadsOn one that cannot end it.
-var (
-	hasSource = regexp.MustCompile(`(?i)^\|?\s*(source\s*=|index\s*=|search\b|describe\b|show\b|explain\b|multisearch\b|makeresults\b)`)
-	goesOn    = regexp.MustCompile(`(?i)^((and|or|xor|not|by|as|on|in|like|between|with)\b|[-+*/%=<>!,)\]])`)
-	leadsOn   = regexp.MustCompile(`(?i)(\s(and|or|xor|not|by|as|on|in|like|between|with|where|eval|stats)|[|,=<>+])$`)
-)
-
-// startsQuery knows the commands that may follow a leading pipe.
-func startsQuery(rest string) bool {
-	rest = strings.ToLower(strings.TrimSpace(rest))
-	return strings.HasPrefix(rest, "multisearch") || strings.HasPrefix(rest, "makeresults")
+func continues(query, line string, isIndented bool) bool {
+	if outline(query).IsUnfinished {
+		return true
+	}
+	alone, joined := outline(line), outline(query+"\n"+line)
+	return !alone.Starts && (isIndented || line[0] == '|' || (!alone.IsValid && (joined.IsValid || joined.IsUnfinished)))
 }
 
-func isUnfinished(query string) bool {
-	depth, quote := 0, byte(0)
-	for i := 0; i < len(query); i++ {
-		switch c := query[i]; {
-		case c == '\\':
-			i++
-		case quote != 0:
-			if c == quote {
-				quote = 0
-			}
-		case c == '"' || c == '\'' || c == '`':
-			quote = c
-		case c == '(' || c == '[':
-			depth++
-		case c == ')' || c == ']':
-			depth--
-		}
-	}
-	return depth > 0 || leadsOn.MatchString(query)
+func outline(text string) syntax.Outline {
+	return syntax.OutlineOf(text, syntax.Limits{Depth: 1000, Subsearches: 1000})
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"pplproxy/internal/jsondoc"
-	"pplproxy/internal/rest"
 )
 
 // Indices are terms of index expressions.
@@ -29,7 +28,7 @@ func InSearch(body []byte) (found Indices) {
 }
 
 func (found *Indices) search(body []byte) {
-	text := string(rest.StrictJSON(body))
+	text := jsondoc.WithoutComments(string(body))
 	if !slices.ContainsFunc([]string{"index", "wrapper", `\u`}, func(sign string) bool { return strings.Contains(text, sign) }) {
 		return
 	}

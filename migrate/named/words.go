@@ -7,7 +7,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"pplproxy/internal/jsondoc"
-	"pplproxy/internal/rest"
 )
 
 // word is date math, or a run of the characters that index names are made of.
@@ -27,7 +26,7 @@ func Words(text string) (words []string) {
 
 // WordsOfBody is Words for each name and text in JSON, or else for the body as one text.
 func WordsOfBody(body []byte) (words []string) {
-	text := string(rest.StrictJSON(body))
+	text := jsondoc.WithoutComments(string(body))
 	if jsondoc.Valid(text) {
 		return appendWords(nil, gjson.Parse(text))
 	}

@@ -14,7 +14,6 @@ import (
 
 	"pplproxy/internal/diag"
 	"pplproxy/internal/jsondoc"
-	"pplproxy/internal/rest"
 )
 
 // Ask sends a request for an API such as _search to each cluster's indices, and returns their replies.
@@ -62,7 +61,7 @@ func Search(params url.Values, body []byte, ask Ask) (string, error) {
 }
 
 func parse(params url.Values, body []byte) (s *search, err error) {
-	text := cmp.Or(strings.TrimSpace(string(rest.StrictJSON(body))), "{}")
+	text := cmp.Or(strings.TrimSpace(jsondoc.WithoutComments(string(body))), "{}")
 	if text[0] != '{' || !jsondoc.Valid(text) {
 		return nil, diag.New(diag.Syntax, "the body of a search must be a JSON object")
 	}

@@ -34,7 +34,7 @@ func (r *adaptiveReader) Explain(context.Context) (plan.Reading, error) {
 func (r *adaptiveReader) Open(ctx context.Context, run plan.Runner) (plan.Rows, error) {
 	noteStrategy(ctx, pushdown.SmallSideFirst)
 	s := &materializer{planner: r.planner, ctx: ctx, run: run}
-	rest := s.materialize(s.settleSubqueries(r.Logical))
+	rest := s.materialize(s.runSubqueries(r.Logical))
 	if s.err != nil {
 		return nil, s.err
 	}
@@ -93,20 +93,20 @@ func (s *materializer) materialize(n plan.Node) plan.Node {
 	return plan.MapInputs(n, s.materialize)
 }
 
-// settleSubqueries runs the subqueries that read no outer row. One that fails is
+// runSubqueries runs the subqueries that read no outer row. One that fails is
 // left in place, to fail only if a row needs it.
-func (s *materializer) settleSubqueries(n plan.Node) plan.Node {
-	return plan.MapInputs(plan.MapOperands(n, s.settle), s.settleSubqueries)
+func (s *materializer) runSubqueries(n plan.Node) plan.Node {
+	return plan.MapInputs(plan.MapOperands(n, s.runSubqueriesIn), s.runSubqueries)
 }
 
-func (s *materializer) settle(e plan.Expr) plan.Expr {
+func (s *materializer) runSubqueriesIn(e plan.Expr) plan.Expr {
 	if !pushdown.HasFixedSubquery(e) {
 		return e
 	}
 	if e.Type() != value.Lambda && len(plan.FreeColumns(e)) == 0 && !plan.IsRandom(e) {
 		return s.constant(e)
 	}
-	e = plan.MapOperands(e, s.settle)
+	e = plan.MapOperands(e, s.runSubqueriesIn)
 	if subquery, ok := e.(*plan.Subquery); ok && subquery.Kind == plan.In && pushdown.IsFixed(subquery) {
 		if values, err := s.read(subquery.Input); err == nil {
 			return &plan.Subquery{Kind: plan.In, Input: values, Test: subquery.Test, Of: subquery.Of}

@@ -157,7 +157,7 @@ func (s *materializer) estimate(n plan.Node) int {
 
 // matches counts the documents that filters over a scan would read.
 func (s *materializer) matches(n plan.Node) (int, bool) {
-	if _, ok := pushdown.LeafOf(n).(*plan.Scan); !ok {
+	if _, ok := plan.Below(n, plan.FiltersOrComputes).(*plan.Scan); !ok {
 		return 0, false
 	}
 	read, ok := s.planner.SearchOf(n)

@@ -172,7 +172,7 @@ func (r *bucketReader) rows(ctx context.Context, run plan.Runner, groups []group
 	if err := r.sharpen(ctx, run, groups, docs); err != nil {
 		return nil, err
 	}
-	return rows, r.settleTies(ctx, run, groups)
+	return rows, r.breakTies(ctx, run, groups)
 }
 
 func (r *bucketReader) compareKeys(a, b value.Row) int {

@@ -85,9 +85,9 @@ func mayTie(hits []gjson.Result) bool {
 	return len(hits) == pushdown.MostTopHits
 }
 
-// settleTies computes the picks that may have ties again, from the rows that share
+// breakTies computes the picks that may have ties again, from the rows that share
 // a _seq_no with their hits. Those hold every row that can decide them.
-func (r *bucketReader) settleTies(ctx context.Context, run plan.Runner, groups []group) error {
+func (r *bucketReader) breakTies(ctx context.Context, run plan.Runner, groups []group) error {
 	type cell struct {
 		key  string
 		pick int

@@ -34,7 +34,7 @@ func (s source) guardRequest(g pushdown.Guard) dsl.Object {
 	if g.Gap != nil {
 		g.Query = g.Gap.Candidates()
 	}
-	return dsl.Object{"size": 0, "terminate_after": 1, "query": dsl.All(append(slices.Clip(s.Settled), g.Query)...)}
+	return dsl.Object{"size": 0, "terminate_after": 1, "query": dsl.All(append(slices.Clip(s.Unguarded), g.Query)...)}
 }
 
 // guardRequests returns the bodies that guarded sends, for explain.
@@ -98,7 +98,7 @@ func (s source) tripped(ctx context.Context, guards []pushdown.Guard) (features 
 	var found []*pushdown.Gap
 	switch g := guards[0]; {
 	case g.Gap != nil:
-		search := gaps.Search{Catalog: s.catalog, Table: s.Table, Filters: s.Settled, Budget: s.budget}
+		search := gaps.Search{Catalog: s.catalog, Table: s.Table, Filters: s.Unguarded, Budget: s.budget}
 		search.IsMasked = s.isMasked
 		for _, g := range guards {
 			search.Gaps = append(search.Gaps, g.Gap)

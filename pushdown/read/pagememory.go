@@ -11,17 +11,16 @@ const (
 
 // pageMemory is shared by the page sources of all queries. Their pages shrink as
 // they grow in number, so that none has to wait for another.
-var pageMemory struct{ bytes, sources atomic.Int64 }
-
-// SetPageMemory bounds what the pages in flight of all scans hold together.
-func SetPageMemory(bytes int64) { pageMemory.bytes.Store(bytes) }
+type pageMemory struct {
+	bytes   int64
+	sources atomic.Int64
+}
 
 // pageBytes is the size that the next reply of a scan should be near.
-func pageBytes() int {
-	bytes := pageMemory.bytes.Load()
-	if bytes == 0 {
+func (m *pageMemory) pageBytes() int {
+	if m.bytes == 0 {
 		return largestPage
 	}
-	share := bytes / heldPerSource / max(pageMemory.sources.Load(), 1)
+	share := m.bytes / heldPerSource / max(m.sources.Load(), 1)
 	return int(min(max(share, smallestPage), largestPage))
 }

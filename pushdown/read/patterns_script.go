@@ -119,7 +119,7 @@ func (s *scriptParts) decode(result gjson.Result) []value.Row {
 	indices := result.Get("indices").Array()
 	var rows []value.Row
 	auto, _ := pattern.Lookup(pattern.Auto)
-	mask, _ := auto.NewMasker("") // which never fails
+	mask, _ := auto.NewMasker("", 0) // which never fails
 	for _, entry := range result.Get("entries").ForEach {
 		cells := entry.Array()
 		sequence, row := cells[0], value.Row{}

@@ -23,19 +23,28 @@ import (
 // Clusters are where the plans of one proxy read from.
 type Clusters struct {
 	Catalog *catalog.Catalog
-	Gaps    *gaps.Finder
+	gaps    *gaps.Finder
+	pages   *pageMemory
+	facts   pushdown.Facts
+}
+
+// Options are what the reads of all queries share.
+type Options struct {
+	// PageMemory bounds what the pages in flight hold together. Zero is no bound.
+	PageMemory int64
+	Proofs     *gaps.Store
 	// Facts, if set, stand in for what the clusters would tell.
 	Facts pushdown.Facts
 }
 
 // NewClusters returns the clusters of a catalog.
-func NewClusters(known *catalog.Catalog) *Clusters {
-	return &Clusters{Catalog: known, Gaps: &gaps.Finder{}}
+func NewClusters(known *catalog.Catalog, o Options) *Clusters {
+	return &Clusters{Catalog: known, gaps: &gaps.Finder{Store: o.Proofs}, pages: &pageMemory{bytes: o.PageMemory}, facts: o.Facts}
 }
 
 // Plan plans root, with a reader for each of its fetches.
 func (c *Clusters) Plan(ctx context.Context, root plan.Node, options pushdown.Options) (*pushdown.Plan, error) {
-	options.Reader, options.Facts = c.withFallback, cmp.Or[pushdown.Facts](c.Facts, clusterFacts{c.Catalog})
+	options.Reader, options.Facts = c.withFallback, cmp.Or[pushdown.Facts](c.facts, clusterFacts{c.Catalog})
 	plan.Walk(root, nil, func(n plan.Node) {
 		scan, ok := n.(*plan.Scan)
 		if ok && c.refusesScripts(scan.Table.Cluster) {
@@ -53,7 +62,12 @@ type planner struct {
 	*pushdown.Planner
 	catalog *catalog.Catalog
 	gaps    *gaps.Finder
+	pages   *pageMemory
 	viewed  *schema.Table
+}
+
+func (c *Clusters) planner(p *pushdown.Planner) *planner {
+	return &planner{Planner: p, catalog: c.Catalog, gaps: c.gaps, pages: c.pages}
 }
 
 // viewing returns a planner whose plans read one table through its view.

@@ -29,7 +29,7 @@ type lane struct {
 	page  schema.Page      // what is left of the current one
 }
 
-func prefetch(ctx context.Context, sources []pageSource, merge bool, release func(context.Context)) plan.Rows {
+func (m *pageMemory) prefetch(ctx context.Context, sources []pageSource, merge bool, release func(context.Context)) plan.Rows {
 	ctx, cancel := context.WithCancelCause(ctx)
 	var readers sync.WaitGroup
 	p := &prefetched{ctx: ctx, close: func() {
@@ -44,7 +44,7 @@ func prefetch(ctx context.Context, sources []pageSource, merge bool, release fun
 		l := p.lanes[len(p.lanes)-1]
 		l.open++
 		readers.Go(func() {
-			if err := pump(ctx, source, l.pages); err != nil {
+			if err := m.pump(ctx, source, l.pages); err != nil {
 				cancel(err)
 			}
 		})
@@ -52,10 +52,10 @@ func prefetch(ctx context.Context, sources []pageSource, merge bool, release fun
 	return p
 }
 
-func pump(ctx context.Context, source pageSource, pages chan<- schema.Page) (err error) {
+func (m *pageMemory) pump(ctx context.Context, source pageSource, pages chan<- schema.Page) (err error) {
 	defer diag.Recover(&err)
-	pageMemory.sources.Add(1)
-	defer pageMemory.sources.Add(-1)
+	m.sources.Add(1)
+	defer m.sources.Add(-1)
 	for {
 		page, err := source(ctx)
 		if err != nil {

@@ -22,12 +22,13 @@ type source struct {
 	cluster *cluster.Cluster
 	catalog *catalog.Catalog
 	gaps    *gaps.Finder
+	pages   *pageMemory
 	// budget is pushdown.Options.SourceBudget.
 	budget int64
 }
 
 func (p *planner) source(s *pushdown.Search) source {
-	return source{Search: s, cluster: p.catalog.Clusters[s.Table.Cluster], catalog: p.catalog, gaps: p.gaps, budget: p.SourceBudget}
+	return source{Search: s, cluster: p.catalog.Clusters[s.Table.Cluster], catalog: p.catalog, gaps: p.gaps, pages: p.pages, budget: p.SourceBudget}
 }
 
 // statsKey identifies something that the caller asked of the search's indices.

@@ -30,6 +30,7 @@ type parser struct {
 	commandStart       int
 	// triedUntil is how far search terms were tried as a command, so that no text is tried twice.
 	triedUntil int
+	indices    []IndexName
 }
 
 // commands follow a pipe, and generators start a pipeline. A parser is called
@@ -49,8 +50,16 @@ func Keywords() []string {
 
 // Parse reads one query. Its error is a *diag.Error with a position.
 func Parse(query string, limits Limits) (*Statement, error) {
+	return newParser(query, limits).statement()
+}
+
+func newParser(query string, limits Limits) *parser {
 	p := &parser{src: query, limits: limits}
 	p.advance(0)
+	return p
+}
+
+func (p *parser) statement() (*Statement, error) {
 	statement := &Statement{}
 	if p.acceptWord("explain") {
 		statement.Explain = "standard"
@@ -68,7 +77,7 @@ func Parse(query string, limits Limits) (*Statement, error) {
 	if p.err != nil {
 		return nil, p.err
 	}
-	if err := (&sizeCheck{Limits: limits}).walk(reflect.ValueOf(statement), 0); err != nil {
+	if err := (&sizeCheck{Limits: p.limits}).walk(reflect.ValueOf(statement), 0); err != nil {
 		return nil, err
 	}
 	return statement, nil

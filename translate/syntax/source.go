@@ -29,6 +29,12 @@ func inIndexName(r rune) bool { return inPattern(r) || strings.ContainsRune(".:+
 
 // indexName reads a name or pattern, with an optional cluster prefix.
 func (p *parser) indexName() string {
+	name := p.indexNameText()
+	p.indices = append(p.indices, IndexName{Text: name, IsCalled: p.pos == p.end && p.at("(")})
+	return name
+}
+
+func (p *parser) indexNameText() string {
 	if p.atString() {
 		return p.text()
 	}

@@ -21,8 +21,8 @@ import (
 
 const formatVersion = 1
 
-// pastedBlanks are what web pages and chat tools put where spaces were.
-var pastedBlanks = strings.NewReplacer("\u00A0", " ", "\u202F", " ", "\u2009", " ", "\u3000", " ", "\u200B", "", "\uFEFF", "")
+// pastedBlank finds, before any quote or comment of a line, what web pages and chat tools put where spaces were.
+var pastedBlank = regexp.MustCompile(`(?m)^[^\n#'"]*?([\x{A0}\x{202F}\x{2009}\x{3000}\x{200B}\x{FEFF}])`)
 
 var tabIndent = regexp.MustCompile(`(?m)^ *\t[ \t]*[^\s#]`)
 
@@ -34,7 +34,7 @@ func (c *Config) readFile(keys []key) error {
 	if err != nil {
 		return fmt.Errorf("config file: %w", err)
 	}
-	top, err := parseYAML(pastedBlanks.Replace(textfile.Decode(data)))
+	top, err := parseYAML(data)
 	if err == nil && top != nil {
 		err = (&fileReader{keys: keys, lines: map[string]int{}}).section(top, "")
 	}
@@ -45,7 +45,15 @@ func (c *Config) readFile(keys []key) error {
 }
 
 // parseYAML returns the file's one document, or nil if it is empty.
-func parseYAML(text string) (top *yaml.Node, err error) {
+func parseYAML(data []byte) (top *yaml.Node, err error) {
+	text, err := textfile.Decode(data)
+	if err != nil {
+		return nil, err
+	}
+	if at := pastedBlank.FindStringSubmatchIndex(text); at != nil {
+		line := strings.Count(text[:at[0]], "\n") + 1
+		return nil, fmt.Errorf("line %d has the pasted blank %+q; type a space in its place, or quote the value", line, text[at[2]:at[3]])
+	}
 	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var document yaml.Node
 		err := decoder.Decode(&document)

@@ -30,12 +30,12 @@ func loadText(t *testing.T, text string, args ...string) (*Config, error) {
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	const clean = "upstream: http://node:9200\npage_size: 7\nlimits:\n  memory: 2MiB\n"
 	for name, text := range map[string]string{
-		"clean":               clean,
-		"Notepad":             "\uFEFF" + strings.ReplaceAll(clean, "\n", "\r\n"),
-		"PowerShell":          "\xff\xfe" + strings.Join(strings.Split(clean, ""), "\x00") + "\x00",
-		"non-breaking spaces": strings.ReplaceAll(clean, " ", "\u00A0"),
-		"document markers":    "---\n" + clean + "---\n",
-		"dotted and quoted":   "version: '1'\nupstream: 'http://node:9200'\npage_size: \"7\"\nlimits.memory: 2 MiB\nlisten:\n",
+		"clean":              clean,
+		"Notepad":            "\uFEFF" + strings.ReplaceAll(clean, "\n", "\r\n"),
+		"PowerShell":         "\xff\xfe" + strings.Join(strings.Split(clean, ""), "\x00") + "\x00",
+		"blank in a comment": "# a\u00A0b\n" + clean,
+		"document markers":   "---\n" + clean + "---\n",
+		"dotted and quoted":  "version: '1'\nupstream: 'http://node:9200'\npage_size: \"7\"\nlimits.memory: 2 MiB\nlisten:\n",
 	} {
 		c, err := loadText(t, text)
 		if err != nil {
@@ -57,6 +57,8 @@ func TestFileErrorsNameTheLine(t *testing.T) {
 		"limits: {memory: lots}":               `line 1: limits.memory: "lots" is not a size`,
 		"limits: {memory: '1,5GiB'}":           `"1,5GiB" is not a size`,
 		"upstream: “http://node”":              "line 1: upstream is in curly quotes",
+		"limits:\n\u00A0 memory: 1GiB":         `line 2 has the pasted blank "\u00a0"`,
+		"# caf\xe9":                            "not UTF-8",
 		"limits:\n\tmemory: 1GiB":              "line 2 is indented with a tab",
 		"listen: a\nlisten: b":                 "line 2: listen is already set on line 1",
 		"listen: a\n---\nupstream: b":          "line 2: a second YAML document",

@@ -131,7 +131,7 @@ func (p *prover) canUse(s *shard, kept proof) bool {
 }
 
 func (p *prover) run(ctx context.Context) error {
-	if err := p.survey(ctx, p.shards); err != nil {
+	if err := p.confirmAll(ctx, p.shards); err != nil {
 		return err
 	}
 	if err := p.spareLongLook(ctx); err != nil {
@@ -195,7 +195,7 @@ func (p *prover) spareLongLook(ctx context.Context) error {
 		s.proof = stored[s.key].merged(s.proof)
 		p.keep(s)
 	}
-	return p.survey(ctx, unchecked)
+	return p.confirmAll(ctx, unchecked)
 }
 
 // plan returns the shards whose pending numbers are worth a look that is kept. A search for a few

@@ -6,20 +6,21 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"slices"
+	"strings"
+
 	"pplproxy/catalog"
 	"pplproxy/cluster"
 	"pplproxy/internal/dsl"
 	"pplproxy/internal/schema"
 	"pplproxy/pushdown/read/gaps"
-	"slices"
-	"strings"
 )
 
 // Finding says whether a feature works for a caller. Problem is empty if so, and Note may say more.
 type Finding struct{ Feature, Problem, Note string }
 
-// survey tries what each feature needs, on one index.
-type survey struct {
+// checkup tries what each feature needs, on one index.
+type checkup struct {
 	catalog *catalog.Catalog
 	cluster *cluster.Cluster
 	table   *schema.Table
@@ -27,9 +28,9 @@ type survey struct {
 	whole *schema.Table
 }
 
-// Survey tries each feature as the caller, and changes nothing. Queries come first.
-func Survey(ctx context.Context, known *catalog.Catalog, pattern string, proofs *gaps.Store) (findings []Finding) {
-	s := &survey{catalog: known, cluster: known.Clusters.Upstream()}
+// CheckUp tries each feature as the caller, and changes nothing. Queries come first.
+func CheckUp(ctx context.Context, known *catalog.Catalog, pattern string, proofs *gaps.Store) (findings []Finding) {
+	s := &checkup{catalog: known, cluster: known.Clusters.Upstream()}
 	for i, feature := range []struct {
 		name string
 		try  func(context.Context) string
@@ -54,11 +55,10 @@ func problem(err error, remedy string) string {
 	if err == nil {
 		return ""
 	}
-	reason, _, _ := strings.Cut(err.Error(), " and User [")
-	return remedy + " (" + reason + ")"
+	return remedy + " (" + cluster.WithoutUser(err) + ")"
 }
 
-func (s *survey) queries(ctx context.Context, pattern string) string {
+func (s *checkup) queries(ctx context.Context, pattern string) string {
 	table, err := s.catalog.Table(ctx, catalog.Source{Pattern: pattern})
 	if err == nil {
 		// A name with a dot first is the cluster's own, unless it backs a data stream.
@@ -78,14 +78,14 @@ func (s *survey) queries(ctx context.Context, pattern string) string {
 	return problem(err, "name an index that exists with --index")
 }
 
-func (s *survey) scripts(ctx context.Context) string {
+func (s *checkup) scripts(ctx context.Context) string {
 	_, err := s.cluster.Search(ctx, cluster.Search{Of: s.table, Body: dsl.Object{
 		"size": 0, "query": dsl.MatchNone(), "aggs": dsl.Object{"one": dsl.Object{"sum": dsl.Object{"script": dsl.Object{"source": "1"}}}},
 	}})
 	return problem(err, "such steps run in the proxy; allow inline in script.allowed_types")
 }
 
-func (s *survey) snapshot(ctx context.Context) error {
+func (s *checkup) snapshot(ctx context.Context) error {
 	snapshot, err := s.cluster.OpenSnapshot(ctx, s.table)
 	if err == nil {
 		snapshot.Close(ctx)
@@ -95,14 +95,14 @@ func (s *survey) snapshot(ctx context.Context) error {
 
 const snapshotRights = "indices:data/read/point_in_time/create and indices:data/read/point_in_time/delete"
 
-func (s *survey) paging(ctx context.Context) string {
+func (s *checkup) paging(ctx context.Context) string {
 	if err := s.snapshot(ctx); err != nil && !s.cluster.MayScroll(ctx) {
 		return problem(err, "a long result fails if documents are updated or deleted while it is read; grant "+snapshotRights+", or DELETE in an IAM policy")
 	}
 	return ""
 }
 
-func (s *survey) cache(ctx context.Context) string {
+func (s *checkup) cache(ctx context.Context) string {
 	switch {
 	case s.table.MostShards() == 0:
 		return "grant indices:monitor/settings/get on the indices"
@@ -118,7 +118,7 @@ func (s *survey) cache(ctx context.Context) string {
 	return problem(err, "it is off under document-level rules and masking")
 }
 
-func (s *survey) reuse(ctx context.Context) string {
+func (s *checkup) reuse(ctx context.Context) string {
 	if s.cache(ctx) != "" {
 		return "needs the cache to work"
 	}
@@ -128,7 +128,7 @@ func (s *survey) reuse(ctx context.Context) string {
 	return problem(s.snapshot(ctx), "with several replicas, grant "+snapshotRights)
 }
 
-func (s *survey) changes(ctx context.Context) string {
+func (s *checkup) changes(ctx context.Context) string {
 	if !s.table.HasSeqNos() {
 		return "the index has no sequence numbers; set index.disable_sequence_numbers to false in its template"
 	}
@@ -136,7 +136,7 @@ func (s *survey) changes(ctx context.Context) string {
 	return problem(err, "grant indices:monitor/stats and indices:admin/refresh* on the indices, and indices_all on .pplproxy-*")
 }
 
-func (s *survey) moves(ctx context.Context) string {
+func (s *checkup) moves(ctx context.Context) string {
 	_, err := s.cluster.Do(ctx, cluster.Request{Method: http.MethodGet, Path: cluster.Path(s.table.Pattern), Query: url.Values{"filter_path": {"*.aliases"}}})
 	return cmp.Or(problem(err, "grant indices_all on the indices and on .pplproxy-*"), s.changes(ctx))
 }

@@ -23,9 +23,9 @@ const (
 	mostGlanced, mostVisited = 500, 40
 )
 
-// survey confirms the proofs of some shards, and finds their pending numbers. Those that are
+// confirmAll confirms the proofs of some shards, and finds their pending numbers. Those that are
 // at rest share one glance. Beside it, those that grow are visited.
-func (p *prover) survey(ctx context.Context, shards []*shard) error {
+func (p *prover) confirmAll(ctx context.Context, shards []*shard) error {
 	var resting, changed []*shard
 	for _, s := range shards {
 		s.pending = nil
