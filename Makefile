@@ -5,7 +5,7 @@ BENCH ?= .
 # How long `make fuzz` runs each target.
 FUZZTIME ?= 3m
 
-.PHONY: build run test test-2.19 test-clients test-elasticsearch test-security test-moves test-cluster diff-plugin fuzz bench lint
+.PHONY: build run test test-2.19 test-clients test-elasticsearch test-security test-moves test-race test-cluster diff-plugin fuzz bench lint
 
 build:
 	go build -o bin/pplproxy ./cmd/pplproxy
@@ -28,6 +28,14 @@ test-security: build
 test-moves: build
 	PPLPROXY_TEST_RESTARTS=1 go test -count=1 -timeout 20m ./compat-tests/migration -run TestMoveUnderWrites
 	PPLPROXY_TEST_RESTARTS=1 go test -count=1 -timeout 20m ./compat-tests/secondary -run TestCrashWithAnAsynchronousTranslog
+
+test-race: export PPLPROXY_TEST_BINARY := $(CURDIR)/bin/pplproxy-race
+test-race:
+	go build -race -o $(PPLPROXY_TEST_BINARY) ./cmd/pplproxy
+	scripts/with-node.sh bash -euc '\
+		go test -race -count=1 ./compat-tests/cache -run "Interleaved|EqualQueries|OnlyChangedSlices|ADashboard|NoAnswerCrosses"; \
+		go test -race -count=1 ./compat-tests/secondary -run "Interleaved|LaggingIndex"; \
+		go test -race -count=1 ./compat-tests/migration -run "TestMigration/(tail_through|after_a_switch|move_a_table|shadow)"'
 
 test-cluster: build
 	PPLPROXY_TEST_CLUSTER=1 go test -count=1 -v -timeout 40m ./compat-tests/cluster

@@ -81,15 +81,21 @@ func TestElasticsearchPagesInAPointInTime(t *testing.T) {
 			t.Errorf("whether %s was sent: %t", request, got)
 		}
 	}
-	for _, want := range []string{"[[50]]", "[[50]]", "[[51]]"} { // the cache must notice the write
-		if want == "[[51]]" {
-			proxy.Must(t, http.MethodPost, "/"+index+"/_doc?refresh=true", `{"n":0}`)
-		}
-		if reply := proxy.PPL(t, "source="+index+" | stats count()"); reply.Get("datarows|@ugly").Raw != want {
+	count := func(want string) (isHit bool) {
+		reply := proxy.PPL(t, "source="+index+" | stats count()")
+		if reply.Get("datarows|@ugly").Raw != want {
 			t.Errorf("want %s: %s", want, reply.Body)
-		} else {
-			t.Log(reply.Header.Get("Cache-Status"))
 		}
+		return strings.HasPrefix(reply.Header.Get("Cache-Status"), "pplproxy; hit")
+	}
+	for runs := 1; !count("[[50]]"); runs++ {
+		if runs == 5 {
+			t.Fatal("the answer never comes from the cache")
+		}
+	}
+	proxy.Must(t, http.MethodPost, "/"+index+"/_doc?refresh=true", `{"n":0}`)
+	if count("[[51]]") {
+		t.Error("the cache did not notice a write")
 	}
 	output, err := exec.Command(harness.Binary(t), "verify", "--from", node.URL, "--to", proxy.URL, index).CombinedOutput()
 	if err != nil || !strings.Contains(string(output), "51 equal") {

@@ -31,7 +31,7 @@ var queryOptions = []string{"unordered", "fires", "skips", "strategy", "force", 
 //	unordered           compare the rows sorted
 //	fires=(a,b)         these pushdown rules apply; skips=(a,b), these do not
 //	strategy=NAME       one of its reads uses this strategy
-//	force=(a,b)         it also runs with each of these strategies forced
+//	force=(a,b)         it also runs with each of these strategies forced, and a read then uses it
 //	unmapped=MODE       sets ?unmapped_fields
 func TestScripts(t *testing.T) {
 	node := harness.Node(t)
@@ -109,7 +109,21 @@ func (s *script) query(t *testing.T, d *datadriven.TestData) string {
 	if d.HasArg("fires") || d.HasArg("skips") || d.HasArg("strategy") {
 		checkPushed(t, d, s.roomy.Explain(t, query, unmapped).Get("pplproxy"))
 	}
+	for _, strategy := range argValues(d, "force") {
+		checkForced(t, d, strategy, s.roomy.Explain(t, query, unmapped, "strategy="+strategy).Get("pplproxy"))
+	}
 	return answer
+}
+
+// checkForced fails for a strategy that does not apply, since its run would only repeat the default's.
+func checkForced(t *testing.T, d *datadriven.TestData, strategy string, explanation gjson.Result) {
+	shown := strategy
+	if strategy == "leftSideFirst" { // which steers that read once it runs
+		shown = "smallSideFirst"
+	}
+	if used := explanation.Get("reads.#.strategy"); !*onElasticsearch && !used.Get(`#(=="`+shown+`")`).Exists() {
+		t.Errorf("%s: force=%s, but the reads are %s", d.Pos, strategy, used.Raw)
+	}
 }
 
 // checkNames refuses an option or a rule that does not exist, since its check could not fail.

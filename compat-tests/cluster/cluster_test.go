@@ -146,7 +146,15 @@ func stopUnderLoad(t *testing.T, nodes []*harness.OwnNode, upstream string) {
 		}
 	}
 	l.awaitRight(t, 100)
+	if failed := l.failed.Load(); failed > 0 {
+		t.Errorf("%d queries failed while all nodes ran", failed)
+	}
 	nodes[1].Kill()
 	nodes[0].Must(t, http.MethodGet, "/_cluster/health?wait_for_nodes=2&timeout=5m", nil)
-	l.awaitRight(t, 200)
+	l.awaitRight(t, 100) // by then the queries that began on the lost node have ended
+	failed := l.failed.Load()
+	l.awaitRight(t, 100)
+	if later := l.failed.Load() - failed; later > 0 || failed > l.right.Load()/5 {
+		t.Errorf("%d queries failed as the node went, and %d after the cluster had noticed", failed, later)
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 )
@@ -36,7 +37,12 @@ func startProcess(t testing.TB, command *exec.Cmd) *process {
 		close(exited)
 	}()
 	p := &process{Process: command.Process, Exited: exited, LogFile: log.Name()}
-	t.Cleanup(p.Kill)
+	t.Cleanup(func() {
+		p.Kill()
+		if _, report, found := strings.Cut(p.Log(t), "WARNING: DATA RACE"); found { // under make test-race
+			t.Errorf("the server has a data race:%.8000s", report)
+		}
+	})
 	return p
 }
 
