@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"pplproxy/cluster"
-	"pplproxy/engine"
 	"pplproxy/migrate"
 	"pplproxy/migrate/move"
 )
@@ -55,7 +54,7 @@ func (w *world) startProxy() *proxy {
 	p := &proxy{world: w, name: fmt.Sprint("proxy", w.started)}
 	p.life, p.kill = context.WithCancel(w.life)
 	options := migrate.Options{
-		Engine: &engine.Engine{Clusters: cluster.Set{}}, Passthrough: map[string]http.Handler{}, ShadowWorkers: 1,
+		Clusters: cluster.Set{}, Passthrough: map[string]http.Handler{}, ShadowWorkers: 1,
 		WriteError: func(to http.ResponseWriter, err error) {
 			to.WriteHeader(http.StatusServiceUnavailable)
 			_, _ = fmt.Fprint(to, failure(http.StatusServiceUnavailable, "proxy_error", err.Error()).reply().body)
@@ -69,7 +68,7 @@ func (w *world) startProxy() *proxy {
 		client.RoundTripper = l
 		p.links = append(p.links, l)
 		clusters[m.name] = client.cluster
-		options.Engine.Clusters[client.cluster.Name()] = client.cluster
+		options.Clusters[client.cluster.Name()] = client.cluster
 		options.Passthrough[m.name] = l
 	}
 	options.Moves = move.NewManager(clusters, move.Options{Lag: func(string, float64, bool) {}})
