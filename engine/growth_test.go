@@ -130,7 +130,7 @@ func planOnly(ctx context.Context, e *Engine, text string) error {
 		return err
 	}
 	plan.Fingerprint(q.Plan.Root)
-	_, err = q.push(ctx, q.root)
+	_, err = q.Push(ctx, q.Root)
 	return err
 }
 
@@ -175,7 +175,7 @@ func TestPlanningIsCancellable(t *testing.T) {
 		t.Fatal(err)
 	}
 	cancel()
-	if _, err := q.push(ctx, q.root); !errors.Is(err, context.Canceled) {
+	if _, err := q.Push(ctx, q.Root); !errors.Is(err, context.Canceled) {
 		t.Errorf("pushdown ends with %v", err)
 	}
 	if _, err := e.Prepare(ctx, q.Request); !errors.Is(err, context.Canceled) {
