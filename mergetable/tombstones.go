@@ -240,7 +240,8 @@ func (t *tombstones) replace(ids []string, deletes versions, stored storedTombst
 	// The index has one shard, which applies a bulk in order.
 	lines = bulk.Head{Name: "index", ID: primarykey.LatestDeleteID(t.index)}.Append(lines)
 	lines = fmt.Appendln(lines, encode(primarykey.LatestDelete{Table: t.uuid, Token: rand.Text()}))
-	reply := t.x.sendAsProxy(http.MethodPost, cluster.Path(primarykey.TombstoneIndex, "_bulk"), url.Values{"pipeline": {"_none"}}, string(lines))
+	path := cluster.Path(primarykey.TombstoneIndex, "_bulk")
+	reply := t.x.sendAsProxy(http.MethodPost, path, url.Values{"pipeline": {"_none"}}, string(lines))
 	outcomes := reply.Get("items").Array()
 	if len(outcomes) != len(ids)+1 {
 		return nil, t.failure(reply)
@@ -263,5 +264,6 @@ func (t *tombstones) purge() {
 	t.x.catalog.purged.Store(t.index, time.Now())
 	old := dsl.All(dsl.Terms("table", t.uuid), dsl.Range("at", dsl.Object{"lt": time.Now().Add(-t.retention).UnixMilli()}))
 	path := cluster.Path(primarykey.TombstoneIndex, "_delete_by_query")
-	_ = t.x.sendAsProxy(http.MethodPost, path, url.Values{"conflicts": {"proceed"}}, encode(dsl.Object{"query": old})) // the next one makes up for it
+	// If it fails, the next one makes up for it.
+	_ = t.x.sendAsProxy(http.MethodPost, path, url.Values{"conflicts": {"proceed"}}, encode(dsl.Object{"query": old}))
 }

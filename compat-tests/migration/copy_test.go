@@ -124,7 +124,8 @@ func (c clusters) copyBytes(t *testing.T) {
 	s.must(c.old, "PUT /_ingest/pipeline/~mark", `{"processors":[{"set":{"field":"ran","value":true}}]}`)
 	s.must(c.old, "PUT /_search/pipeline/~few", `{"request_processors":[{"filter_query":{"query":{"range":{"n":{"lt":3}}}}}],
 		"response_processors":[{"rename_field":{"field":"n","target_field":"m"}}]}`)
-	s.must(c.old, "PUT /~a/_settings", `{"index.search.default_pipeline":"~few","index.default_pipeline":"~mark","index.final_pipeline":"~mark"}`)
+	s.must(c.old, "PUT /~a/_settings",
+		`{"index.search.default_pipeline":"~few","index.default_pipeline":"~mark","index.final_pipeline":"~mark"}`)
 	s.startMove()
 	for id, source := range sources {
 		if got := s.must(c.new, fmt.Sprintf("GET /~a/_source/%d?routing=r", id), "").Body; got != source {

@@ -11,9 +11,11 @@ import (
 func (s *secured) moves(t *testing.T) {
 	open := harness.StartNode(t, harness.NodeOptions{Version: harness.SecuredVersion})
 	s.Admin.Load(t, "orders", 2, "", []string{`{"n": 1}`, `{"n": 2}`})
+	s.Admin.Must(t, http.MethodPut, "/_ingest/pipeline/daily", `{"processors": [{"set": {"field": "_index", "value": "daily"}}]}`)
 	for user, role := range map[string]string{
 		"mover": `"cluster_permissions": ["cluster_monitor", "cluster_composite_ops", "cluster_manage_index_templates", "cluster_manage_pipelines",
-			"indices:admin/index_template/*", "cluster:admin/component_template/*", "cluster:admin/script/*"],
+			"indices:admin/index_template/*", "cluster:admin/component_template/*", "cluster:admin/script/*",
+			"cluster:admin/search/pipeline/*"],
 			"index_permissions": [{"index_patterns": ["orders*", ".pplproxy-*"], "allowed_actions": ["indices_all"]}]`,
 		"watcher": `"index_permissions": [{"index_patterns": ["orders*"], "allowed_actions": ["read"]}]`,
 	} {

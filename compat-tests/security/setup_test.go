@@ -104,6 +104,7 @@ func TestSecurityPlugin(t *testing.T) {
 	t.Run("stock roles", s.stockRoles)
 	t.Run("an alias of wide indices", s.wideAlias) // with the users of the last
 	t.Run("moves", s.moves)
+	t.Run("tables", s.tables)
 	t.Run("secondary indices", s.secondaryIndices)
 	t.Run("contexts", s.nothingIsLeftOpen)
 	if log := s.proxy.Log(t); strings.Contains(log, password) || strings.Contains(log, "Basic ") {

@@ -17,7 +17,8 @@ import (
 func TestALateDeleteInAnAggregateTable(t *testing.T) {
 	f := withStream(t, summed)
 	events := func(id string) []string {
-		return []string{`{"id":"` + id + `","lsn":1,"n":100}`, `{"id":"` + id + `","lsn":3,"n":5}`, `{"id":"` + id + `","lsn":2,"__deleted":true}`}
+		key := `{"id":"` + id + `",`
+		return []string{key + `"lsn":1,"n":100}`, key + `"lsn":3,"n":5}`, key + `"lsn":2,"__deleted":true}`}
 	}
 	f.write("noop created noop", events("together")...)
 	f.write("created", events("apart")[0])
@@ -31,7 +32,8 @@ func TestALateDeleteInAnAggregateTable(t *testing.T) {
 }
 
 var everyFunction = map[string]string{
-	"n": "sum", "cost": "sum", "seen": "count", "mean": "avg", "hi": "max", "lo": "min", "first": "first_value", "last": "last_value", "note": "",
+	"n": "sum", "cost": "sum", "seen": "count", "mean": "avg", "hi": "max", "lo": "min",
+	"first": "first_value", "last": "last_value", "note": "",
 }
 
 // event is a row, a delete with a version, or a delete without one.

@@ -53,11 +53,13 @@ func (f *fixture) relayed(intercept func(w http.ResponseWriter, r *http.Request,
 
 func TestDeletesOutlastTheNodesMemory(t *testing.T) {
 	f := withStream(t, byLSN+`"version"`)
-	f.write("created created created created", `{"id":"row","lsn":5}`, `{"id":"id","lsn":5}`, `{"id":"query","lsn":5}`, `{"id":"kept","lsn":5}`)
+	f.write("created created created created",
+		`{"id":"row","lsn":5}`, `{"id":"id","lsn":5}`, `{"id":"query","lsn":5}`, `{"id":"kept","lsn":5}`)
 	f.write("deleted not_found", `{"id":"row","lsn":9,"__deleted":true}`, `{"id":"early","lsn":9,"__deleted":true}`)
 	f.proxy.Must(t, http.MethodDelete, "/"+f.index+"/_doc/id?refresh=true", nil)
 	f.node.Must(t, http.MethodPost, "/"+f.index+"/_refresh", nil)
-	if reply := f.proxy.Must(t, http.MethodPost, "/"+f.index+"/_delete_by_query?refresh", `{"query":{"term":{"id":"query"}}}`); reply.Get("deleted").Int() != 1 {
+	reply := f.proxy.Must(t, http.MethodPost, "/"+f.index+"/_delete_by_query?refresh", `{"query":{"term":{"id":"query"}}}`)
+	if reply.Get("deleted").Int() != 1 {
 		t.Errorf("the delete by query gives %s", reply.Body)
 	}
 	f.reopen()
@@ -156,7 +158,8 @@ func TestAFailedAliasListingLetsNoRowInUnmerged(t *testing.T) {
 		}
 		return isListing
 	})
-	if reply := proxy.Must(t, http.MethodPost, "/"+alias+"/_bulk", bulkOf(`{"id":"a","lsn":2}`, `{"id":"a","lsn":1}`)); outcomes(reply) != "created noop" {
+	reply := proxy.Must(t, http.MethodPost, "/"+alias+"/_bulk", bulkOf(`{"id":"a","lsn":2}`, `{"id":"a","lsn":1}`))
+	if outcomes(reply) != "created noop" {
 		t.Errorf("got %s", reply.Body)
 	}
 	proxy.Must(t, http.MethodPost, "/"+f.prefix+"plain/_doc", `{"n":1}`)

@@ -128,7 +128,8 @@ func sendSingly(ctx context.Context, c *cluster.Cluster, gate string, actions []
 	requests.SetLimit(atOnce)
 	for i, a := range actions {
 		requests.Go(func() error {
-			_, err := c.Do(ctx, cluster.Request{Method: http.MethodPut, Path: cluster.Path(a.Index, "_doc", a.ID), Query: a.params(gate), Body: []byte(a.source)})
+			path := cluster.Path(a.Index, "_doc", a.ID)
+			_, err := c.Do(ctx, cluster.Request{Method: http.MethodPut, Path: path, Query: a.params(gate), Body: []byte(a.source)})
 			if refusal, ok := errors.AsType[*cluster.Error](err); ok || err == nil {
 				outcomes[i] = refusal
 				return nil

@@ -189,7 +189,9 @@ func (p *part) remove(ctx context.Context, keys []key) error {
 	if len(actions) > 0 && p.copied.isAppendOnly() {
 		return p.cannotChange(actions[0].ID)
 	}
-	err = fetchInPages(ctx, p.runner.to, p.name, strangers, func(_ []key, documents []gjson.Result) error { return p.setAside(ctx, documents) })
+	err = fetchInPages(ctx, p.runner.to, p.name, strangers, func(_ []key, documents []gjson.Result) error {
+		return p.setAside(ctx, documents)
+	})
 	if err != nil {
 		return err
 	}

@@ -111,7 +111,9 @@ func (x *index) isAppendOnly() bool { return x.settings["index.append_only.enabl
 // obstacle says why an index cannot be copied, or is "".
 func (x *index) obstacle(name string, spec route.Spec) string {
 	source := x.mappings.Get("_source")
-	excluded := slices.DeleteFunc(source.Get("excludes").Array(), func(field gjson.Result) bool { return x.isTable() && field.Str == primarykey.Marker })
+	excluded := slices.DeleteFunc(source.Get("excludes").Array(), func(field gjson.Result) bool {
+		return x.isTable() && field.Str == primarykey.Marker
+	})
 	_, generation, _ := strings.Cut(name, ".ds-"+x.stream+"-")
 	_, notNumber := strconv.Atoi(generation)
 	switch {
@@ -152,7 +154,8 @@ func checkAliases(ctx context.Context, c *cluster.Cluster, indices map[string]*i
 		}
 		for name, body := range members.ForEach {
 			if indices[name.Str] == nil {
-				return conflict("the alias %s also stands for [%s], which is not in the move; add it to the move's index", body.Get("aliases.@keys").Raw, name.Str)
+				return conflict("the alias %s also stands for [%s], which is not in the move; add it to the move's index",
+					body.Get("aliases.@keys").Raw, name.Str)
 			}
 		}
 	}

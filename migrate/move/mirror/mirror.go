@@ -105,7 +105,9 @@ func (m *Mirror) pairs(ctx context.Context, switching bool) ([]*pair, error) {
 
 func (m *Mirror) pairsAt(states [2]map[string]catalog.IndexState) (pairs []*pair) {
 	for _, name := range slices.Sorted(maps.Keys(m.originals)) {
-		pairs = append(pairs, &pair{name: name, original: m.originals[name], copied: m.copies[name], state: states[0][name], stateOfCopy: states[1][name]})
+		pairs = append(pairs, &pair{
+			name: name, original: m.originals[name], copied: m.copies[name], state: states[0][name], stateOfCopy: states[1][name],
+		})
 	}
 	return pairs
 }

@@ -18,7 +18,11 @@ import (
 // checkPipelines refuses a switch that would part an index from one that its default pipeline writes to.
 func (m *Mirror) checkPipelines(ctx context.Context) error {
 	pipelines, err := pipeline.readAll(ctx, m.from)
-	if err != nil || len(pipelines) == 0 {
+	if err != nil {
+		return err
+	}
+	all := &redirects{Mirror: m, pipelines: pipelines, seen: map[string]bool{}}
+	if err := all.inPipelines(ctx, "*"); err != nil || len(all.found) == 0 {
 		return err
 	}
 	defaults, err := m.defaultPipelines(ctx)
@@ -58,10 +62,10 @@ func (m *Mirror) defaultPipelines(ctx context.Context) (all []defaultPipeline, e
 	const setting = "settings.index.default_pipeline"
 	replies := map[string]gjson.Result{}
 	for path, kept := range map[string]string{
-		"/_settings/index.default_pipeline": "*." + setting,
-		"/_template":                        "*.index_patterns,*." + setting,
-		"/_component_template":              "*.name,*.*.template." + setting,
-		"/_index_template":                  "*.*.index_patterns,*.*.composed_of,*.*.template." + setting,
+		"/_cluster/state/metadata": "metadata.indices.*." + setting, // which takes no rights on other indices
+		"/_template":               "*.index_patterns,*." + setting,
+		"/_component_template":     "*.name,*.*.template." + setting,
+		"/_index_template":         "*.*.index_patterns,*.*.composed_of,*.*.template." + setting,
 	} {
 		if replies[path], err = get(ctx, m.from, path, "filter_path", kept); err != nil {
 			return nil, err
@@ -75,7 +79,7 @@ func (m *Mirror) defaultPipelines(ctx context.Context) (all []defaultPipeline, e
 	for name, x := range m.originals {
 		add(indexname.StreamOf(name), gjson.Parse(x.settings["index.default_pipeline"]).Str)
 	}
-	for name, index := range replies["/_settings/index.default_pipeline"].Map() {
+	for name, index := range replies["/_cluster/state/metadata"].Get("metadata.indices").Map() {
 		if m.originals[name] == nil {
 			add(indexname.StreamOf(name), index.Get(setting).Str)
 		}
@@ -137,7 +141,8 @@ func (r *redirects) inPipelines(ctx context.Context, pattern string) error {
 		}
 		r.seen[name] = true
 		definition := r.pipelines[name]
-		if err := r.inProcessors(ctx, name, slices.Concat(definition.Get("processors").Array(), definition.Get("on_failure").Array())); err != nil {
+		processors := slices.Concat(definition.Get("processors").Array(), definition.Get("on_failure").Array())
+		if err := r.inProcessors(ctx, name, processors); err != nil {
 			return err
 		}
 	}

@@ -251,7 +251,8 @@ func (s *sharing) bring(ctx context.Context, k kind, name string, ours, theirs g
 	if digestOf(theirs) != digest {
 		if theirs.Exists() && !s.wasAgreed(ctx, path, theirs) {
 			if s.isStrict && s.err == nil {
-				s.err = s.withRemedy(name, conflict("%s has another %s named [%s]; make the two alike, or delete that one", s.record.Copying(), k.noun, name))
+				differs := conflict("%s has another %s named [%s]; make the two alike, or delete that one", s.record.Copying(), k.noun, name)
+				s.err = s.withRemedy(name, differs)
 			}
 			return
 		}

@@ -43,7 +43,8 @@ func (m *Mirror) Survey(ctx context.Context, earlier *Mirror) (Survey, error) {
 
 func (m *Mirror) notes(shared *work) (notes []string) {
 	if shared.BypassingWrites > 0 {
-		notes = append(notes, fmt.Sprintf("%d writes bypassed the proxy and reached the copy, not the cluster that serves", shared.BypassingWrites))
+		notes = append(notes, fmt.Sprintf("%d writes bypassed the proxy and reached the copy, not the cluster that serves",
+			shared.BypassingWrites))
 	}
 	if shared.Aside > 0 {
 		notes = append(notes, fmt.Sprintf("%d documents that only the copy had are kept there in %s", shared.Aside, asideIndex))

@@ -112,7 +112,8 @@ func (m *Mirror) putTombstones(ctx context.Context, hits []gjson.Result, tables 
 		}
 	}
 	for table := range changed {
-		actions = append(actions, writeOf("index", primarykey.LatestDeleteID(table.name), primarykey.LatestDelete{Table: table.uuid, Token: rand.Text()}))
+		latest := primarykey.LatestDelete{Table: table.uuid, Token: rand.Text()}
+		actions = append(actions, writeOf("index", primarykey.LatestDeleteID(table.name), latest))
 	}
 	if conflicts, _, err := perform(ctx, m.to, noGate, actions); err != nil || len(conflicts) == 0 {
 		return err

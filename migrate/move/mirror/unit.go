@@ -165,7 +165,8 @@ func (u *unit) rollOver(ctx context.Context, r *runner, this *round, t task) err
 			u.rolledAt = time.Time{}
 			return err
 		} else if newest > t.name {
-			return conflict("the copy of the data stream [%s] has rolled over past [%s]; delete it on %s", t.original.stream, t.name, r.record.Copying())
+			return conflict("the copy of the data stream [%s] has rolled over past [%s]; delete it on %s",
+				t.original.stream, t.name, r.record.Copying())
 		}
 		err = r.withTemplateOf(ctx, t.original, func() error {
 			if err := r.confirm(ctx); err != nil {
