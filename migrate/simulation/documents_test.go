@@ -155,7 +155,7 @@ func (m *model) bulk(r request) reply {
 	return reply{200, `{"took":1,"errors":` + strconv.FormatBool(hasErrors) + `,"items":[` + strings.Join(items, ",") + "]}"}
 }
 
-// startTask appends a token to every document, with long sleeps between, as a throttled update by query does.
+// startTask appends a token to every document, with a long sleep between, as a throttled update by query does.
 func (m *model) startTask(name, token string) reply {
 	m.serial++
 	task := m.serial
@@ -163,8 +163,8 @@ func (m *model) startTask(name, token string) reply {
 	w := m.world
 	w.running.Go(func() {
 		isWhole := true
-		for _, id := range taskDocuments {
-			w.sleep(w.between(0, 3*time.Second))
+		for i, id := range taskDocuments {
+			w.sleep(time.Duration(i) * w.between(0, longestFault))
 			w.mutex.Lock()
 			isWhole = isWhole && m.apply(operation{verb: "update", index: name, id: id, source: token}).status == 200
 			w.mutex.Unlock()

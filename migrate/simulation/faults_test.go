@@ -172,6 +172,7 @@ func (w *world) spoil(f fate, kind fault, l *link) fate {
 		f.losesReply = true
 		return f
 	case delay:
+		f.isGivenUp = isEarly && w.random.IntN(2) == 0
 		strike = w.outlastSomething
 	case pause:
 		strike = l.proxy.pause

@@ -71,6 +71,9 @@ func (l *link) carry(sent *http.Request, isClients bool) (reply, error) {
 		done <- result{answer, err}
 	})
 	defer l.proxy.awaitResume()
+	if fate.isGivenUp {
+		return reply{}, errBroken
+	}
 	select {
 	case got := <-done:
 		return got.reply, got.err
@@ -87,6 +90,8 @@ type fate struct {
 	before, after func()
 	// losesRequest and losesReply end it with an error.
 	losesRequest, losesReply bool
+	// isGivenUp ends it with an error at once, while it is still on its way.
+	isGivenUp bool
 }
 
 func (l *link) deliver(ctx context.Context, r request, f fate) (reply, error) {

@@ -83,21 +83,15 @@ func TestFindsLosses(t *testing.T) {
 	clients := newClients(t)
 	for lacking, symptom := range map[flaw]string{keepsGates: "must be one of", keepsTerms: "if_seq_no", hidesTasks: "the task"} {
 		t.Run(string(lacking), func(t *testing.T) {
-			for seed := range uint64(2000) {
-				if w := newWorld(seed, lacking); (lacking == hidesTasks && !w.plan.hasTask) || (lacking == keepsGates && !w.delaysCopy()) {
-					continue
-				}
-				if failures := run(t, clients, seed, lacking).failures; len(failures) > 0 && strings.Contains(failures[0], symptom) {
+			for seed := range uint64(200) {
+				if w := run(t, clients, seed, lacking); len(w.failures) > 0 && strings.Contains(w.failures[0], symptom) {
+					t.Logf("seed %d: %s", seed, w.failures[0])
 					return
 				}
 			}
 			t.Errorf("no schedule fails with %q", symptom)
 		})
 	}
-}
-
-func (w *world) delaysCopy() bool {
-	return slices.ContainsFunc(w.traps, func(t *trap) bool { return t.step == "write copy" && (t.fault == delay || t.fault == pause) })
 }
 
 func report(t *testing.T, seed uint64, w *world, withStory bool) {
@@ -206,10 +200,12 @@ func (w *world) insist(what string, do func(*proxy) error) bool {
 		if err != nil && !w.plan.startsTwice && !strings.Contains(err.Error(), "a task is still writing") {
 			w.expectFault("%s failed: %v", what, err)
 		}
-		if err != nil && (try == mostTries || time.Since(w.began) > 3*time.Minute) {
+		// A late rollover of the copy cannot be undone. The move then says so, and loses nothing.
+		needsPerson := err != nil && strings.Contains(err.Error(), "rolled over")
+		if err != nil && !needsPerson && (try == mostTries || time.Since(w.began) > 3*time.Minute) {
 			w.fail("%s never succeeds: %v", what, err)
 		}
-		hasFailed := len(w.failures) > 0
+		hasFailed := len(w.failures) > 0 || needsPerson
 		w.mutex.Unlock()
 		if err == nil || hasFailed {
 			return !hasFailed

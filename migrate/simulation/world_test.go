@@ -84,12 +84,26 @@ func newWorld(seed uint64, flaw flaw) *world {
 		hasStream:     oneIn(4), hasTask: oneIn(8), isAsync: oneIn(4), startsTwice: oneIn(8), ends: oneIn(2),
 		readsAliases: oneIn(4),
 	}
-	for range min(len(w.plan.faults), 1) * (1 + w.random.IntN(mostTraps)) {
+	for range min(len(w.plan.faults), 1) * pick(w, []int{1, 1, 1, 2, mostTraps}) {
 		w.traps = append(w.traps, w.newTrap(pick(w, w.plan.faults)))
 	}
+	w.aimAtFlaw()
 	w.models = []*model{newModel(w, migrate.Upstream), newModel(w, "new")}
 	w.fill(w.models[0])
 	return w
+}
+
+// aimAtFlaw leaves out of a schedule what cannot show its flaw, if it has one.
+func (w *world) aimAtFlaw() {
+	if w.flaw == "" {
+		return
+	}
+	w.traps = nil
+	w.plan.hasTask = w.flaw == hidesTasks
+	w.plan.think = 500 * time.Millisecond
+	if w.flaw == keepsGates {
+		w.traps = []*trap{{fault: delay, step: "write copy", phase: route.Preparing}}
+	}
 }
 
 // faultsOf gives most seeds one kind of fault, so that a failure says which kind it takes.
