@@ -75,7 +75,9 @@ func (s *scene) put(through *harness.Proxy, id string) <-chan int {
 
 func (s *scene) awaitOldSideOpen() {
 	s.t.Helper()
-	harness.Eventually(s.t, "the block's end", func() bool { return !strings.Contains(s.must(s.old, "GET /~a/_settings", "").Body, "blocks") })
+	harness.Eventually(s.t, "the block's end", func() bool {
+		return !strings.Contains(s.must(s.old, "GET /~a/_settings", "").Body, "blocks")
+	})
 }
 
 // expectKeptOrRefused checks that a write was made once where it is served, or else was answered with an error.

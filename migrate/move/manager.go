@@ -231,15 +231,15 @@ func (m *Manager) End(ctx context.Context, name string) error {
 	}
 	m.surveyed.Delete(name)
 	over := m.siteOf(r)
-	err = over.sweep(ctx, r)
+	err = over.unblock(ctx, r, r.Serving())
 	if !m.IsLost(r.Copying()) {
-		err = errors.Join(err, m.Publish(ctx, r, r.Copying()), mirror.UnblockListed(ctx, m.Store, last))
-		if last.Phase != route.Starting {
-			err = errors.Join(err, over.mirror.Finish(ctx))
+		// That cluster may have been turned off a moment ago.
+		if failure := over.leaveCopy(ctx, last); !m.IsLost(r.Copying()) {
+			err = errors.Join(err, failure)
 		}
 	}
-	if err != nil && !m.IsLost(r.Copying()) {
-		return fmt.Errorf("the move has ended, but its copy on %s may still be blocked or lack its final pipeline: %w", r.Copying(), err)
+	if err != nil {
+		return fmt.Errorf("the move has ended, but an index may still be blocked, or a copy lack its final pipeline: %w", err)
 	}
 	return nil
 }

@@ -132,3 +132,13 @@ func (c *clusters) sweep(ctx context.Context, r route.Record) (err error) {
 	}
 	return err
 }
+
+// leaveCopy clears up on the copy's cluster after the move has ended. last is the record before the end.
+func (c *clusters) leaveCopy(ctx context.Context, last route.Record) error {
+	on := c.met.Copying()
+	err := errors.Join(c.store.Publish(ctx, c.met, on), c.unblock(ctx, c.met, on), mirror.UnblockListed(ctx, c.store, last))
+	if last.Phase == route.Starting {
+		return err
+	}
+	return errors.Join(err, c.mirror.Finish(ctx))
+}

@@ -150,7 +150,8 @@ func (d *driver) advance(ctx context.Context, r route.Record, hasCallerLeft bool
 	if errors.Is(failure, route.ErrOvertaken) {
 		failure = nil
 	}
-	if needsLook := r.Phase == route.Steady || r.Phase == route.Preparing || r.Phase == route.Holding || o.hasSealed; needsLook && failure == nil {
+	needsLook := r.Phase == route.Steady || r.Phase == route.Preparing || r.Phase == route.Holding || o.hasSealed
+	if needsLook && failure == nil {
 		looking, cancel := context.WithDeadline(ctx, d.limit(r).Add(signEvery))
 		began := time.Now()
 		if failure = d.look(looking, r, &o); failure == nil {

@@ -28,7 +28,7 @@ func TestNext(t *testing.T) {
 		{"a copy that is not filled", route.Steady, observation{isDriver: true}, "wait"},
 		{"a copy within reach", route.Steady, observation{isDriver: true, copy: behind}, "prepare preparing"},
 		{"a task", route.Steady, observation{isDriver: true, copy: whole, tasks: []string{"t"}}, "wait"},
-		{"a task that outlasts the patience", route.Steady, observation{isDriver: true, copy: whole, tasks: []string{"t"}, isOutOfTime: true}, "refuse"},
+		{"a long task", route.Steady, observation{isDriver: true, copy: whole, tasks: []string{"t"}, isOutOfTime: true}, "refuse"},
 		{"not announced", route.Preparing, observation{isDriver: true, copy: whole, announcedFor: -1}, "announce"},
 		{"just announced", route.Preparing, observation{isDriver: true, copy: whole}, "wait"},
 		{"announced", route.Preparing, observation{isDriver: true, copy: whole, announcedFor: time.Second}, "holding"},
@@ -149,7 +149,8 @@ func TestSwitchFailsAtEveryStep(t *testing.T) {
 					d := &driver{site: f, id: "driver", from: r, deadline: time.Now().Add(DefaultPatience)}
 					_, err := d.run(t.Context())
 					if wrong := f.judge(err, failures == forGood); wrong != "" {
-						t.Errorf("%d failures from call %d, with effect %t: %s: %v, after %v", failures, first, hasEffect, wrong, err, f.done)
+						t.Errorf("%d failures from call %d, with effect %t: %s: %v, after %v",
+							failures, first, hasEffect, wrong, err, f.done)
 					}
 				})
 			}

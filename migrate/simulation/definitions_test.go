@@ -73,7 +73,7 @@ func (m *model) describe(r request, indices []*index, api, rest string) reply {
 	case "":
 		return reply{200, object(indices, func(x *index) string {
 			settings, _ := json.Marshal(x.settings)
-			return `{"aliases":` + rawObject(x.aliases) + `,"mappings":{},"settings":` + string(settings) + `,"data_stream":"` + x.stream + `"}`
+			return fmt.Sprintf(`{"aliases":%s,"mappings":{},"settings":%s,"data_stream":%q}`, rawObject(x.aliases), settings, x.stream)
 		})}
 	case "_settings":
 		return reply{200, object(indices, func(x *index) string {
@@ -172,7 +172,8 @@ func (m *model) serveCluster(r request, api, rest string) reply {
 	case rest == "state/version":
 		return reply{200, `{"version":` + strconv.Itoa(m.version) + "}"}
 	case strings.HasPrefix(rest, "state/metadata/"):
-		return reply{200, `{"metadata":{"indices":` + object(m.resolve(strings.TrimPrefix(rest, "state/metadata/")), (*index).metadata) + "}}"}
+		indices := m.resolve(strings.TrimPrefix(rest, "state/metadata/"))
+		return reply{200, `{"metadata":{"indices":` + object(indices, (*index).metadata) + "}}"}
 	case api == "_tasks":
 		var tasks []string
 		for id, description := range m.tasks {

@@ -51,11 +51,11 @@ func (m *model) serve(r request) reply {
 	case r.method == http.MethodHead:
 		return acknowledged
 	case api == "_doc" && r.method == http.MethodGet:
-		if found, answer := m.get(name, id); found {
-			return reply{200, answer}
-		} else {
+		found, answer := m.get(name, id)
+		if !found {
 			return reply{404, answer}
 		}
+		return reply{200, answer}
 	case api == "_doc" || api == "_update":
 		return m.writeOne(r, name, api, id)
 	case api == "_mget":
@@ -216,8 +216,8 @@ func (m *model) search(r request, name string) reply {
 		}
 		texts = append(texts, text+"}")
 	}
-	return reply{200, `{"_shards":{"total":1,"successful":1,"failed":0},"hits":{"hits":[` + strings.Join(texts, ",") + `]},"aggregations":{` +
-		aggregate(body.Get("aggs"), hits) + "}}"}
+	return reply{200, `{"_shards":{"total":1,"successful":1,"failed":0},"hits":{"hits":[` + strings.Join(texts, ",") +
+		`]},"aggregations":{` + aggregate(body.Get("aggs"), hits) + "}}"}
 }
 
 // matcher knows the queries on ids and sequence numbers.
@@ -266,7 +266,8 @@ func aggregate(aggregations gjson.Result, hits []hit) string {
 		ranges := aggregation.Get("range.ranges").Array()
 		for _, each := range ranges {
 			from, to := each.Get("from").Int(), each.Get("to").Int()
-			counts[each.Get("key").Raw] = len(slices.DeleteFunc(slices.Clone(hits), func(h hit) bool { return h.number < from || h.number >= to }))
+			isOutside := func(h hit) bool { return h.number < from || h.number >= to }
+			counts[each.Get("key").Raw] = len(slices.DeleteFunc(slices.Clone(hits), isOutside))
 		}
 		for _, h := range hits {
 			if len(ranges) == 0 {

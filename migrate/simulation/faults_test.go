@@ -29,8 +29,10 @@ const recordsPath = "/" + route.StateIndex + "/_doc/moves"
 
 // The steps of a move, by the requests that they send. The frequent ones come in every phase.
 var (
-	frequentSteps = []string{"client write", "read record", "statistics", "read changes", "write copy", "write progress", "read definitions"}
-	rareSteps     = []string{
+	frequentSteps = []string{
+		"client write", "read record", "statistics", "read changes", "write copy", "write progress", "read definitions",
+	}
+	rareSteps = []string{
 		"store starting", "store steady", "store preparing", "store holding", "store sealed", "store switched", "store ended",
 		"create copy", "close copy", "open gate", "shut gates", "delete from copy", "list tasks", "block", "unblock",
 	}
@@ -117,7 +119,9 @@ func (w *world) newTrap(kind fault) *trap {
 		return t
 	}
 	t.step = pick(w, slices.Concat(frequentSteps, []string{"client write", "client write", "write copy"}))
-	t.phase = pick(w, []route.Phase{beforeStart, route.Steady, route.Preparing, route.Preparing, route.Holding, route.Sealed, route.Switched})
+	t.phase = pick(w, []route.Phase{
+		beforeStart, route.Steady, route.Preparing, route.Preparing, route.Holding, route.Sealed, route.Switched,
+	})
 	if t.phase == beforeStart {
 		t.turn = 0
 	}

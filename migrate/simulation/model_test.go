@@ -66,7 +66,8 @@ const (
 
 func newModel(w *world, name string) *model {
 	return &model{
-		world: w, name: name, indices: map[string]*index{}, stored: map[string]document{}, pipelines: map[string]string{}, tasks: map[int]string{},
+		world: w, name: name, indices: map[string]*index{}, stored: map[string]document{},
+		pipelines: map[string]string{}, tasks: map[int]string{},
 	}
 }
 
@@ -255,7 +256,8 @@ func (m *model) apply(op operation) outcome {
 }
 
 func (d document) describe(index, id string) string {
-	return `"_index":"` + index + `","_id":"` + id + `","_version":` + itoa(d.version) + `,"_seq_no":` + itoa(d.number) + `,"_primary_term":` + itoa(d.term)
+	return `"_index":"` + index + `","_id":"` + id + `","_version":` + itoa(d.version) +
+		`,"_seq_no":` + itoa(d.number) + `,"_primary_term":` + itoa(d.term)
 }
 
 // get returns the answer to a read by id.

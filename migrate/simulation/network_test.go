@@ -26,7 +26,8 @@ func (l *link) RoundTrip(r *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &http.Response{StatusCode: answer.status, ContentLength: int64(len(answer.body)), Body: io.NopCloser(strings.NewReader(answer.body))}, nil
+	body := io.NopCloser(strings.NewReader(answer.body))
+	return &http.Response{StatusCode: answer.status, ContentLength: int64(len(answer.body)), Body: body}, nil
 }
 
 // ServeHTTP carries those of its clients.

@@ -72,7 +72,8 @@ func TestSchedules(t *testing.T) {
 		return
 	}
 	for _, step := range slices.Concat(frequentSteps, rareSteps) {
-		if kinds := slices.DeleteFunc(slices.Clone(faults), func(kind fault) bool { return sprung[string(kind)+" at "+step] > 0 }); len(kinds) > 1 {
+		hasStruck := func(kind fault) bool { return sprung[string(kind)+" at "+step] > 0 }
+		if kinds := slices.DeleteFunc(slices.Clone(faults), hasStruck); len(kinds) > 1 {
 			t.Errorf("the step %q never met these faults: %v", step, kinds)
 		}
 	}

@@ -147,7 +147,8 @@ func (m *Mirror) handOver(ctx context.Context) error {
 
 func putSettings(ctx context.Context, c *cluster.Cluster, names []string, settings any) error {
 	for _, list := range indexname.Lists(names) {
-		_, err := c.Do(ctx, cluster.Request{Method: http.MethodPut, Path: cluster.Path(list, "_settings"), Query: skipMissing, Body: settings})
+		request := cluster.Request{Method: http.MethodPut, Path: cluster.Path(list, "_settings"), Query: skipMissing, Body: settings}
+		_, err := c.Do(ctx, request)
 		if err != nil && !cluster.HasStatus(err, http.StatusNotFound) {
 			return err
 		}

@@ -100,9 +100,10 @@ func (m *Mirror) Seal(ctx context.Context) error {
 	steps.Go(func() error { return m.handOver(ctx) })
 	steps.Go(func() error { return m.commitCopies(ctx) })
 	steps.Go(func() error { return m.copyTombstones(ctx) })
+	refresh := cluster.Request{Method: http.MethodPost, Path: cluster.Path(m.record.Index, "_refresh"), Query: skipMissing}
 	for _, c := range []*cluster.Cluster{m.from, m.to} {
 		steps.Go(func() error {
-			_, err := c.Do(ctx, cluster.Request{Method: http.MethodPost, Path: cluster.Path(m.record.Index, "_refresh"), Query: skipMissing})
+			_, err := c.Do(ctx, refresh)
 			return err
 		})
 	}

@@ -28,7 +28,7 @@ func (m *Mirror) raiseTerms(ctx context.Context, floors map[string]int64) error 
 	for {
 		var names []string
 		for _, name := range slices.Sorted(maps.Keys(m.originals)) {
-			if original, copied := m.originals[name], m.copies[name]; copied != nil && copied.stream == "" && sharesTerms(original, copied, floors) {
+			if copied := m.copies[name]; copied != nil && copied.stream == "" && sharesTerms(m.originals[name], copied, floors) {
 				names = append(names, name)
 			}
 		}
@@ -75,7 +75,8 @@ func (m *Mirror) reopen(ctx context.Context, names []string, settings dsl.Object
 		err = send(ctx, m.to, http.MethodPut, settings, gate, "_settings")
 	}
 	for _, list := range indexname.Lists(names) {
-		err = errors.Join(err, send(ctx, m.to, http.MethodPost, nil, list, "_open"), change(ctx, m.to, http.MethodDelete, nil, list, "_alias", gate))
+		err = errors.Join(err, send(ctx, m.to, http.MethodPost, nil, list, "_open"))
+		err = errors.Join(err, change(ctx, m.to, http.MethodDelete, nil, list, "_alias", gate))
 	}
 	return err
 }

@@ -82,7 +82,8 @@ func (s *Store) Claim(ctx context.Context, r Record) error {
 // Taken is the refusal of a move that clashes with another.
 func Taken(by Record) error {
 	if by.Phase == Starting {
-		return diag.New(diag.Conflict, "the move [%s], which has that name or those indices, is being started; delete it if that never ends", by.Name)
+		return diag.New(diag.Conflict,
+			"the move [%s], which has that name or those indices, is being started; delete it if that never ends", by.Name)
 	}
 	return diag.New(diag.Conflict, "the move [%s] has that name or those indices already; delete it first", by.Name)
 }
@@ -107,7 +108,8 @@ func (s *Store) Replace(ctx context.Context, old, changed Record) (Record, error
 // Publish gives a cluster a record that was decided on the other.
 func (s *Store) Publish(ctx context.Context, r Record, on string) error {
 	return s.write(ctx, on, func(stored *records) error {
-		if name, isStored := stored.Names[r.ID]; (!isStored || name == on) && stored.Moves[r.ID].Revision < r.Revision && !s.isOvertaken(stored, r) {
+		name, isStored := stored.Names[r.ID]
+		if (!isStored || name == on) && stored.Moves[r.ID].Revision < r.Revision && !s.isOvertaken(stored, r) {
 			stored.put(r, on)
 		}
 		return nil

@@ -69,7 +69,10 @@ type reading struct {
 
 // NewStore returns a store for clusters by name.
 func NewStore(clusters map[string]*cluster.Cluster) *Store {
-	s := &Store{sides: map[string]*side{}, view: &View{}, changed: make(chan struct{}), heard: make(chan struct{}), writes: map[*Write]bool{}}
+	s := &Store{
+		sides: map[string]*side{}, view: &View{}, writes: map[*Write]bool{},
+		changed: make(chan struct{}), heard: make(chan struct{}),
+	}
 	for name, c := range clusters {
 		document := cluster.Document[records]{
 			Cluster: c, Index: StateIndex, ID: "moves", Version: formatVersion, Oldest: 1, New: newRecords, SkipUnchanged: true,
@@ -301,12 +304,16 @@ func (s *Store) merge(from *side, stored *records, isNewest bool) {
 			}
 		}
 	}
-	moves := slices.SortedFunc(maps.Values(all), func(a, b Record) int { return cmp.Or(b.Started.Compare(a.Started), cmp.Compare(a.ID, b.ID)) })
+	moves := slices.SortedFunc(maps.Values(all), newestFirst)
 	if !slices.EqualFunc(moves, s.view.Moves, func(a, b Record) bool { return a.ID == b.ID && a.Revision == b.Revision }) {
 		s.view = &View{Moves: moves}
 		close(s.changed)
 		s.changed = make(chan struct{})
 	}
+}
+
+func newestFirst(a, b Record) int {
+	return cmp.Or(b.Started.Compare(a.Started), cmp.Compare(a.ID, b.ID))
 }
 
 func byRevision(a, b Record) int { return cmp.Compare(a.Revision, b.Revision) }

@@ -71,8 +71,8 @@ func (s *Store) BeginWrite(ctx context.Context, expressions ...string) (*Write, 
 		if err := s.readPatiently(ctx, r.Serving()); ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		} else if err != nil {
-			return nil, diag.New(diag.Unavailable, "the write was not sent: [%s] is being moved, and the move's record on %s cannot be read: %v",
-				r.Index, r.Serving(), err)
+			return nil, diag.New(diag.Unavailable,
+				"the write was not sent: [%s] is being moved, and the move's record on %s cannot be read: %v", r.Index, r.Serving(), err)
 		}
 		isRead[r.Serving()] = true
 	}
