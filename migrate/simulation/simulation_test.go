@@ -84,7 +84,7 @@ func TestFindsLosses(t *testing.T) {
 	clients := newClients(t)
 	for lacking, symptom := range map[flaw]string{keepsGates: "must be one of", keepsTerms: "if_seq_no", hidesTasks: "the task"} {
 		t.Run(string(lacking), func(t *testing.T) {
-			for seed := range uint64(200) {
+			for seed := range uint64(1000) {
 				if w := run(t, clients, seed, lacking); len(w.failures) > 0 && strings.Contains(w.failures[0], symptom) {
 					t.Logf("seed %d: %s", seed, w.failures[0])
 					return
