@@ -23,8 +23,7 @@ const (
 	signEvery    = 2 * time.Second
 	givenUpAfter = longestHold + time.Second
 
-	// withinReach is the lag from which writes are slowed for the copy to gain, by at most longestDelay each.
-	withinReach  = 10 * time.Second
+	// longestDelay is the most by which a write is slowed, so that the copy gains on the writers.
 	longestDelay = 400 * time.Millisecond
 
 	// The old side stays blocked until no proxy has asked for that for quietFor, and at most for longestBlock.
@@ -43,6 +42,8 @@ type observation struct {
 
 	// The rest is for the driver alone.
 	isOutOfTime bool
+	// timeLeft is how much longer the caller would wait for the copy.
+	timeLeft time.Duration
 	// announcedFor is how long both clusters have shown the switch, and is negative until they do.
 	announcedFor time.Duration
 	// hasSealed is set if the action seal was done under this revision, before the copy was looked at.
@@ -138,7 +139,8 @@ func (o observation) behind() string {
 }
 
 func whileSteady(r route.Record, o observation) step {
-	reach := withinReach
+	// Writes are slowed only if that may bring the copy close in time.
+	reach := max(o.timeLeft, time.Second)
 	if r.DocumentsPerSecond > 0 { // slower writers would only make up for the throttle
 		reach = time.Second
 	}
@@ -170,7 +172,7 @@ func whilePreparing(r route.Record, o observation) step {
 	case o.age > signEvery:
 		again := in(route.Preparing, r)
 		if o.obstacle() == "" && r.DocumentsPerSecond == 0 {
-			again.Delay = min(r.Delay+longestDelay/4, longestDelay)
+			again.Delay = min(o.copy.Lag/4, longestDelay)
 		}
 		return step{successor: again, complaint: complaint}
 	}

@@ -164,6 +164,7 @@ func (d *driver) advance(ctx context.Context, r route.Record, hasCallerLeft bool
 		o.isHopeless = diag.HasCode(failure, diag.Conflict) || cluster.IsDenied(failure)
 	}
 	o.isOutOfTime = time.Now().After(d.limit(r)) || (hasCallerLeft && !r.Holds())
+	o.timeLeft = time.Until(d.deadline)
 	o.quickestLook = d.quickestLook
 	o.announcedFor = -1
 	if !d.announcedAt.IsZero() {

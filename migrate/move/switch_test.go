@@ -26,13 +26,14 @@ func TestNext(t *testing.T) {
 		want  string
 	}{
 		{"a copy that is not filled", route.Steady, observation{isDriver: true}, "wait"},
-		{"a copy within reach", route.Steady, observation{isDriver: true, copy: behind}, "prepare preparing"},
+		{"a copy within reach", route.Steady, observation{isDriver: true, copy: behind, timeLeft: time.Minute}, "prepare preparing"},
+		{"a copy out of reach", route.Steady, observation{isDriver: true, copy: behind, timeLeft: time.Second}, "wait"},
 		{"a task", route.Steady, observation{isDriver: true, copy: whole, tasks: []string{"t"}}, "wait"},
 		{"a long task", route.Steady, observation{isDriver: true, copy: whole, tasks: []string{"t"}, isOutOfTime: true}, "refuse"},
 		{"not announced", route.Preparing, observation{isDriver: true, copy: whole, announcedFor: -1}, "announce"},
 		{"just announced", route.Preparing, observation{isDriver: true, copy: whole}, "wait"},
 		{"announced", route.Preparing, observation{isDriver: true, copy: whole, announcedFor: time.Second}, "holding"},
-		{"writers outrun the copy", route.Preparing, observation{isDriver: true, copy: behind, age: 3 * time.Second}, "preparing 100ms"},
+		{"writers outrun the copy", route.Preparing, observation{isDriver: true, copy: behind, age: 3 * time.Second}, "preparing 400ms"},
 		{"an index takes writes", route.Holding, observation{isDriver: true, copy: writable}, "block"},
 		{"a task has begun", route.Holding, observation{isDriver: true, copy: whole, tasks: []string{"t"}}, "releasing"},
 		{"the copy is behind", route.Holding, observation{isDriver: true, copy: behind}, "wait"},
