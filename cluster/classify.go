@@ -115,6 +115,16 @@ func SmallerWindow(err error, window int) (int, bool) {
 	return window, false
 }
 
+var foreignHandleSign = regexp.MustCompile(`is not available|No search context found|isn't running|node_not_connected|no_shard_available|` +
+	`index_not_found|no handler found|Cannot parse scroll id|invalid id|unknown node|no_such_node|resource_not_found`)
+
+// DisownsHandle reports whether a reply sounds as if a scroll, point in time or task were another cluster's.
+// It is only good for choosing which error to show.
+func DisownsHandle(body string) bool { return foreignHandleSign.MatchString(body) }
+
+// Mentions reports whether a refusal quotes a name that the proxy sent.
+func Mentions(refusal error, name string) bool { return strings.Contains(refusal.Error(), name) }
+
 // WithoutUser returns an error's text without the user and roles that the security plugin adds.
 func WithoutUser(err error) string {
 	text, _, _ := strings.Cut(err.Error(), " and User [")

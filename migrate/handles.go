@@ -7,6 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"pplproxy/cluster"
 	"pplproxy/internal/jsondoc"
 	"pplproxy/internal/rest"
 	"pplproxy/migrate/named"
@@ -96,12 +97,6 @@ const (
 	owned
 )
 
-// strangers are what clusters say of the handles of others. They choose only which error is shown.
-var strangers = []string{
-	"is not available", "No search context found", "isn't running", "node_not_connected", "no_shard_available", "index_not_found",
-	"no handler found", "Cannot parse scroll id", "invalid id", "unknown node", "no_such_node", "resource_not_found",
-}
-
 func meritOf(reply *rest.Reply, path string) int {
 	answer := reply.Get(path)
 	// A task that has failed is answered with its error.
@@ -112,7 +107,7 @@ func meritOf(reply *rest.Reply, path string) int {
 		}
 		return owned
 	}
-	if slices.ContainsFunc(strangers, func(text string) bool { return strings.Contains(reply.Body.String(), text) }) {
+	if cluster.DisownsHandle(reply.Body.String()) {
 		return unknownThere
 	}
 	return refused

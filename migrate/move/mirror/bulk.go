@@ -61,7 +61,7 @@ func perform(ctx context.Context, c *cluster.Cluster, gate string, actions []act
 				conflicts = append(conflicts, a)
 			case failure.Status == http.StatusTooManyRequests && pause < time.Second:
 				busy = append(busy, a)
-			case strings.Contains(failure.Reason, route.GatePrefix):
+			case cluster.Mentions(failure, route.GatePrefix):
 				err = errGateShut
 			case failure.Status == http.StatusBadRequest && failure.Type != "index_closed_exception":
 				err = cmp.Or(err, conflict("the document [%s] of [%s] is refused: %s", a.ID, a.Index, failure.Reason))

@@ -47,7 +47,7 @@ func (m *Mirror) createIndex(ctx context.Context, name string) error {
 func dropNamed(settings dsl.Object, refusal error) bool {
 	before := len(settings)
 	maps.DeleteFunc(settings, func(key string, _ any) bool {
-		return strings.Contains(refusal.Error(), "["+key+"]") && !indexname.MatchesAny(answerSettings, key)
+		return cluster.Mentions(refusal, "["+key+"]") && !indexname.MatchesAny(answerSettings, key)
 	})
 	return len(settings) < before
 }
