@@ -27,7 +27,7 @@ test-security: build
 
 test-moves: build
 	PPLPROXY_TEST_RESTARTS=1 go test -count=1 -timeout 20m ./compat-tests/migration -run TestMoveUnderWrites
-	PPLPROXY_TEST_RESTARTS=1 go test -count=1 -timeout 20m ./compat-tests/secondary -run TestCrashWithAnAsynchronousTranslog
+	PPLPROXY_TEST_RESTARTS=1 go test -count=1 -timeout 20m ./compat-tests/cache ./compat-tests/secondary -run TestCrashWithAnAsynchronousTranslog
 
 test-race: export PPLPROXY_TEST_BINARY := $(CURDIR)/bin/pplproxy-race
 test-race:

@@ -107,11 +107,14 @@ func (x *liveIndex) compare(work string, target float64, cached, uncached Side) 
 		return time.Since(started), sorted(answer())
 	}
 	uncached.Run()
-	var took [3]time.Duration
-	for i := range took { // the first run is whole, and the second or third makes the slices
-		took[i], _ = timed(cached)
+	var worst float64
+	for range 8 { // the first run is whole, and the next few make the slices
+		took, _ := timed(cached)
+		plain, _ := timed(uncached)
+		worst = max(worst, float64(took)/float64(plain))
 		x.write().Run()
 	}
+	x.Figure("slowest of the first 8 runs of "+work, fmt.Sprintf("%.2f× the time of no cache", worst), "at most 1.5×", worst <= 1.5)
 	again := x.Compare(work, 15, cached.Unchecked(), x.write()).Median["pplproxy"]
 	_, got := timed(cached)
 	plain, want := timed(uncached)
@@ -119,6 +122,6 @@ func (x *liveIndex) compare(work string, target float64, cached, uncached Side) 
 		x.B.Fatalf("%s: the slices give %.300s, and no cache %.300s", work, fmt.Sprint(got), fmt.Sprint(want))
 	}
 	ratio := float64(plain) / float64(again)
-	x.Figure("refresh of "+work, fmt.Sprintf("%s against %s: %.3g× faster. Making the slices took %.1f× the time", milliseconds(again), milliseconds(plain), ratio,
-		float64(slices.Max(took[:]))/float64(plain)), fmt.Sprintf("%g× faster", target), ratio >= target)
+	measured := fmt.Sprintf("%s against %s: %.3g× faster", milliseconds(again), milliseconds(plain), ratio)
+	x.Figure("refresh of "+work, measured, fmt.Sprintf("%g× faster", target), ratio >= target)
 }

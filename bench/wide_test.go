@@ -131,6 +131,9 @@ func compareWide(s *Suite, config string) {
 		{"patterns", "patterns message method=brain mode=aggregation | fields patterns_field, pattern_count", `"size": 10000, "_source": ["message"]`, 0},
 	}
 	for _, w := range works {
+		if !s.Wants(w.name) {
+			continue
+		}
 		same := text(all, w.steps)
 		s.Compare(w.name, 1, s.PPLAt("pplproxy", near.Endpoint, same), s.PPLAt("unpruned", near.Uncached(), same, "without=pruneIndices"))
 		floor := func(source string) Side {
@@ -165,6 +168,8 @@ func compareWide(s *Suite, config string) {
 	if hasPlugin {
 		s.Figure("geometric mean of these", fmt.Sprintf("%.3g× faster than the plugin", mean), "25× faster", mean >= 25)
 	}
+
+	compareFirstQueries(s, func(upstream string) *harness.Proxy { return startProxy(upstream, "") })
 
 	small := startProxy(s.Node.URL, "limits.memory: 128MiB")
 	var users sync.WaitGroup

@@ -13,6 +13,7 @@ func workloads(s *Suite) []workload {
 		{"count by 100 keys", "stats count() by service"},
 		{"count by 10,000 keys", "stats count() by host"},
 		{"mean by 100 keys", "stats avg(took) by service"},
+		{"filtered mean by 100 keys", "where status >= 400 | stats avg(took) by service"},
 		{"mean by 10,000 keys", "stats avg(took) by host"},
 		{"count by hour", "stats count() by span(@timestamp, 1h)"},
 		{"count by 300,000 keys, then max", "stats count() as n by session | stats max(n)"},

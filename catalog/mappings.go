@@ -41,7 +41,7 @@ func (c *Catalog) current(
 	patterns := patternsFor(fields, earlier)
 	definitions, err := c.fieldMappings(ctx, clusterName, pattern, patterns)
 	if err == nil && definitions == nil {
-		return c.read(ctx, clusterName, pattern, earlier)
+		return c.readWith(ctx, clusterName, pattern, earlier, settings)
 	}
 	all, failure := settings()
 	if err = cmp.Or(err, failure); err != nil {
@@ -92,7 +92,7 @@ func (c *Catalog) fieldMappings(ctx context.Context, clusterName, indices string
 		return c.Clusters[clusterName].EachIndex(ctx, indices, []string{"_mapping", "field", list}, nil, func(name string, body gjson.Result) {
 			definitions[name] = body.Get("mappings")
 		})
-	}, "field mappings", clusterName, indices)
+	}, "field mappings", clusterName)
 	if !answered {
 		return nil, err
 	}
@@ -120,11 +120,17 @@ func (c *Catalog) readNamed(
 
 // read fetches the mappings and settings of a pattern's indices. It parses only the mappings that earlier lacks.
 func (c *Catalog) read(ctx context.Context, clusterName, pattern string, earlier map[string]schema.Index) (map[string]schema.Index, error) {
+	settings := Beside(func() (map[string]schema.Settings, error) { return c.settings(ctx, clusterName, pattern) })
+	return c.readWith(ctx, clusterName, pattern, earlier, settings)
+}
+
+func (c *Catalog) readWith(
+	ctx context.Context, clusterName, pattern string, earlier map[string]schema.Index, settings func() (map[string]schema.Settings, error),
+) (map[string]schema.Index, error) {
 	layouts := schema.Layouts{}
 	for _, index := range earlier {
 		layouts[index.Layout.Digest] = index.Layout
 	}
-	settings := Beside(func() (map[string]schema.Settings, error) { return c.settings(ctx, clusterName, pattern) })
 	found := map[string]schema.Index{}
 	refusal := CallerKey(ctx, "mappings", clusterName, pattern)
 	onlyReads, wasRefused := refusals.Recall(c, refusal)

@@ -1,6 +1,7 @@
 package security
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -67,6 +68,30 @@ func (s *secured) checkChange(t *testing.T, as harness.Endpoint, name string, ch
 			if reply.Status != fresh.Status || reply.Get("datarows").Raw != fresh.Get("datarows").Raw {
 				t.Errorf("after %s, %s gives %s %.200s, not %.200s", name, query, reply.Header.Get("Cache-Status"), reply.Body, fresh.Body)
 			}
+		}
+	}
+}
+
+// maskedReuse changes a mask in a way that leaves most values alone, under a caller whose slices were being reused.
+func (s *secured) maskedReuse(t *testing.T) {
+	var documents []string
+	for id := range 40 {
+		documents = append(documents, fmt.Sprintf(`{"@timestamp": %d, "card": "%d-x"}`, 1_700_000_000_000+id*60_000, id/39))
+	}
+	s.Admin.Load(t, "payments", 1, `{"properties": {"@timestamp": {"type": "date"}, "card": {"type": "keyword"}}}`, documents)
+	as := s.user(t, "cashier", harness.PluginRights)
+	const query = "source=payments | stats count() by card"
+	for _, c := range []struct{ mask, rows, status string }{
+		{``, `[[39,"0-x"],[1,"1-x"]]`, "stored"},
+		{`"card::/^9/::*"`, `[[39,"0-x"],[1,"1-x"]]`, "fwd=bypass; detail=masking"},
+		{`"card::/^1/::*"`, `[[1,"*-x"],[39,"0-x"]]`, "fwd=bypass; detail=masking"},
+		{``, `[[39,"0-x"],[1,"1-x"]]`, "hit"},
+	} {
+		s.Configure(t, http.MethodPut, "roles/cashier", `{"index_permissions": [{"index_patterns": ["payments"],
+			"masked_fields": [`+c.mask+`], "allowed_actions": [`+harness.PluginRights+`]}]}`)
+		reply := as.PPL(t, query, "strategy=timeSlices")
+		if status := reply.Header.Get("Cache-Status"); reply.Get("datarows").Raw != c.rows || !strings.Contains(status, c.status) {
+			t.Errorf("under [%s]: %s %s", c.mask, status, reply.Body)
 		}
 	}
 }
