@@ -60,16 +60,9 @@ func (d indexDating) mayHideTimes(index schema.Index, path string) bool {
 	return !m.IsIndexedTime() || (d.hasUndated && m.Late)
 }
 
-// datingOf lists a source's indices, and looks at those that are new.
-func (c *Catalog) datingOf(ctx context.Context, s Source) (dating, error) {
+// datingOf completes the list of a source's indices. It looks at those that are new.
+func (c *Catalog) datingOf(ctx context.Context, s Source, now dating, lenient map[string]bool) (dating, error) {
 	earlier, _ := datings.Recall(c, s.datingKey(ctx))
-	now, lenient, err := c.listIndices(ctx, s)
-	if err != nil {
-		return nil, err
-	}
-	if len(now) < 2 {
-		return nil, errNoWindow
-	}
 	var added []string
 	for name, index := range now {
 		if earlier[name].identity == index.identity {

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tidwall/gjson"
 
@@ -35,7 +36,10 @@ func (c *Catalog) refreshReached(ctx context.Context, s Source, earlier known, f
 }
 
 func (c *Catalog) reach(ctx context.Context, s Source, earlier known, fields []string) (known, error) {
-	inRange := Beside(func() ([]string, error) { return c.inRange(ctx, s) })
+	inRange := sync.OnceValues(func() ([]string, error) { return c.inRange(ctx, s) })
+	if _, hasSeveral := datings.Recall(c, s.datingKey(ctx)); hasSeveral {
+		Beside(inRange)
+	}
 	if !earlier.isWindowed {
 		earlier = known{}
 	}
@@ -45,7 +49,12 @@ func (c *Catalog) reach(ctx context.Context, s Source, earlier known, fields []s
 	wasNameable := Beside(func() (bool, error) {
 		return earlier.table != nil && earlier.table.Extent != schema.Whole && nameable(earlier.table.Indices), nil
 	})
-	dating, err := c.datingOf(ctx, s)
+	listed, lenient, err := c.listIndices(ctx, s)
+	if err != nil || len(listed) < 2 {
+		return known{}, cmp.Or(err, errNoWindow)
+	}
+	Beside(inRange)
+	dating, err := c.datingOf(ctx, s, listed, lenient)
 	if err != nil {
 		return known{}, err
 	}

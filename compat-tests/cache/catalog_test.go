@@ -134,7 +134,7 @@ func TestAColdQueryTakesFewRequests(t *testing.T) {
 			t.Errorf("%s: %.500s", steps, reply.Body)
 		}
 		f.set(func() {
-			if f.requests > 14 {
+			if f.requests > 12 {
 				t.Errorf("%s took %d requests", steps, f.requests)
 			}
 		})
