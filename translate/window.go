@@ -40,7 +40,7 @@ func (b *binder) scoutWindow(pipeline *syntax.Pipeline) *windowed {
 	}
 	scout := &binder{binding: newBinding(blank, b.resolved), origin: originOf(pipeline)}
 	var rows plan.Node
-	for _, command := range pipeline.Commands {
+	for _, command := range throughLastWhere(pipeline.Commands) {
 		if scout.command(command); scout.err != nil || plan.ScanBelow(scout.node) == nil {
 			break
 		}
@@ -52,6 +52,16 @@ func (b *binder) scoutWindow(pipeline *syntax.Pipeline) *windowed {
 	scan := plan.ScanBelow(rows)
 	column, found := plan.FirstTimeRange(rows, scan.Columns(), b.Env.Zone)
 	return &windowed{Window: Window{Path: scan.PathOf(column), TimeRange: found}}
+}
+
+// throughLastWhere leaves out the commands that can no longer narrow a time range.
+func throughLastWhere(commands []syntax.Command) []syntax.Command {
+	for i, command := range slices.Backward(commands) {
+		if _, filters := command.(*syntax.Filter); filters {
+			return commands[:i+1]
+		}
+	}
+	return commands[:1]
 }
 
 // see follows the real plan, command by command.
