@@ -151,7 +151,7 @@ func (x *exchange) lookForAlias(name string) {
 	if err == nil || cluster.IsDenied(err) {
 		x.existing.Add(name, true)
 	}
-	if !cluster.HasStatus(err, http.StatusNotFound) {
+	if !cluster.HasStatus(err, http.StatusNotFound) && !cluster.IsDenied(err) {
 		return
 	}
 	for _, on := range movedTo {

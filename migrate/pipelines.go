@@ -80,12 +80,12 @@ func (x *exchange) scriptMayReroute(on, id string) bool {
 func namesPipeline(name string) bool { return name != "" && name != "_none" }
 
 // checkStaysInIndex is for a reindex or an update by query, whose reply does not say where its documents went.
-// The index's own pipelines are looked up only under a move, for which the proxy has the rights.
+// The index's own pipelines are looked up under a move, where the proxy or the caller may read its settings.
 func (x *exchange) checkStaysInIndex(to *share, named string) error {
 	pipelines := []string{named}
 	if len(x.view.Moves) > 0 {
 		settings, err := x.definition(to.cluster, to.expression(), "_settings", "index.default_pipeline,index.final_pipeline")
-		if err != nil {
+		if err != nil && !cluster.IsDenied(err) {
 			return err
 		}
 		for _, index := range gjson.Parse(settings).ForEach {

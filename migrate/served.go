@@ -81,12 +81,20 @@ func (x *exchange) hasCopyOn(on, term string) bool {
 
 // checkTemplate has the cluster fill in a search template, since only then does it show what is looked up.
 func (x *exchange) checkTemplate(on string, body []byte) error {
+	var stored string
+	var err error
+	if id := gjson.Get(jsondoc.WithoutComments(string(body)), "id").Str; id != "" {
+		stored, err = x.definition(on, "_scripts", id)
+	}
+	if err == nil && x.sendsJSON() && !named.MayLookUp(string(body)+stored) {
+		return nil
+	}
 	render := cluster.Request{Method: http.MethodPost, Path: "/_render/template", Body: body}
 	search, err := x.cluster(on).Do(x.r.Context(), render)
 	if cluster.HasStatus(err, http.StatusForbidden) {
 		// The text is not shown, but for the name of an index in a refusal.
 		if search, err = x.cluster(on).Do(route.AsService(x.r.Context()), render); err != nil {
-			return diag.New(diag.Denied, "while routes are set, a search template needs the right to use _render/template")
+			return diag.New(diag.Denied, "while routes are set, this search template needs the right to use _render/template")
 		}
 	}
 	if err != nil {

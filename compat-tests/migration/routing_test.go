@@ -7,6 +7,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -143,6 +144,9 @@ func (c clusters) lookups(t *testing.T) {
 	s.refused("GET /~a/_search?source_content_type=application/json&source="+url.QueryEscape(lookup("~b")), "", "also uses [~b]")
 	s.refused("POST /~a/_search/template", `{"source":`+lookup("{{of}}")+`,"params":{"of":"~b"}}`, "also uses [~b]")
 	s.expect(at, "POST /~a/_search/template", `{"source":`+lookup("{{of}}")+`,"params":{"of":"~a"}}`, "hits.total.value", "1")
+	s.forget("/_scripts/~lookup")
+	s.must(at, "PUT /_scripts/~lookup", `{"script":{"lang":"mustache","source":`+lookup("{{of}}")+`}}`)
+	s.refused("POST /~b/_search/template", `{"id":"~lookup","params":{"of":"~a"}}`, "also uses [~a]")
 	s.expect(at, "POST /~a/_msearch", "{}\n"+lookup("~b")+"\n{}\n"+lookup("~a")+"\n", "responses.#.status", "[400,200]")
 }
 
@@ -230,5 +234,43 @@ func (c clusters) afterASwitch(t *testing.T) {
 	next := s.must(at, "POST /~log/_rollover", "").Get("new_index").Str
 	if !strings.HasSuffix(next, "-000002") || next <= strings.TrimSuffix(first, "1")+"2" {
 		t.Errorf("after %s comes %s", first, next)
+	}
+}
+
+// mixedBulks have items for a moving index and for another, so that a switch holds some of each bulk and not the rest.
+func (c clusters) mixedBulks(t *testing.T) {
+	s := c.scene(t, "")
+	at := s.proxy.Endpoint
+	s.load(c.old, "~a")
+	s.load(c.old, "x~")
+	s.forget("/x~")
+	s.startMove()
+	const increment = `{"update":{"_index":"%s","_id":"%d"}}` + "\n" + `{"script":"ctx._source.n++","upsert":{"n":1}}` + "\n"
+	var writers sync.WaitGroup
+	var isOver atomic.Bool
+	rounds := make([]int, 3)
+	for id := range rounds {
+		body := s.expand(strings.Repeat(fmt.Sprintf(increment+increment, "~a", id, "x~", id), 2))
+		writers.Go(func() {
+			for ; !isOver.Load(); rounds[id]++ {
+				n := 2*rounds[id] + 1
+				want := s.expand(fmt.Sprintf(`[false,["~a","x~","~a","x~"],[%d,%[1]d,%d,%[2]d]]`, n, n+1))
+				reply, err := at.Try(http.MethodPost, "/_bulk?_source=true", body)
+				if got := reply.Get("[errors,items.#.update._index,items.#.update.get._source.n]").Raw; err != nil || got != want {
+					t.Errorf("got %v and %s, want %s", err, reply.Body, want)
+					return
+				}
+			}
+		})
+	}
+	for _, action := range []string{"switch", "revert"} {
+		if reply := at.Do(t, http.MethodPost, s.expand("/_pplproxy/moves/~m/"+action), nil); reply.Status != http.StatusOK {
+			t.Errorf("%s: %s", action, reply.Body)
+		}
+	}
+	isOver.Store(true)
+	writers.Wait()
+	for id, count := range rounds {
+		s.expect(at, fmt.Sprint("GET /~a/_doc/", id), "", "_source.n", fmt.Sprint(2*count))
 	}
 }

@@ -27,9 +27,14 @@ func InSearch(body []byte) (found Indices) {
 	return found
 }
 
+// MayLookUp is false of a search, or a template with its parameters, that has none of the words that a look-up needs.
+func MayLookUp(text string) bool {
+	return slices.ContainsFunc([]string{"index", "wrapper", `\u`}, func(sign string) bool { return strings.Contains(text, sign) })
+}
+
 func (found *Indices) search(body []byte) {
 	text := jsondoc.WithoutComments(string(body))
-	if !slices.ContainsFunc([]string{"index", "wrapper", `\u`}, func(sign string) bool { return strings.Contains(text, sign) }) {
+	if !MayLookUp(text) {
 		return
 	}
 	if !jsondoc.Valid(text) {
