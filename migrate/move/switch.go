@@ -29,11 +29,23 @@ func (m *Manager) Switch(ctx context.Context, name string, back bool, patience t
 	}
 	at := m.siteOf(r)
 	at.mirror.Ignored = ignored
-	d := &driver{site: at, id: rand.Text(), from: r, deadline: time.Now().Add(patience + route.FreshFor)}
-	if r, err = d.run(route.AsService(ctx)); err != nil {
+	if r, err = drive(route.AsService(ctx), at, r, time.Now().Add(patience+route.FreshFor)); err != nil {
 		return Status{}, err
 	}
 	return m.status(ctx, r), nil
+}
+
+// drive tries a second time if the first hold was given up and there is time left. A new
+// index or a task may have come just then, and the next attempt waits for it with writes going on.
+func drive(ctx context.Context, at site, from route.Record, deadline time.Time) (route.Record, error) {
+	first := &driver{site: at, id: rand.Text(), from: from, deadline: deadline}
+	r, err := first.run(ctx)
+	isReleased := !first.heldAt.IsZero() && r.Phase == route.Steady && r.Turn == from.Turn && !r.Ended
+	if err == nil || !isReleased || ctx.Err() != nil || time.Until(deadline) < longestHold {
+		return r, err
+	}
+	second := &driver{site: at, id: rand.Text(), from: r, deadline: deadline, complaint: first.complaint}
+	return second.run(ctx)
 }
 
 // site is the clusters as the state machine meets them.

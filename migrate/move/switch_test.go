@@ -73,21 +73,25 @@ func describe(s step) string {
 	return strings.TrimSpace(strings.Join(words, " "))
 }
 
-// failingSite fails some calls in a row, before or after their effect.
+// failingSite fails all calls for a while from one on, before or after their effect.
 type failingSite struct {
 	stored, known route.Record
 	isBlocked     bool
 	done          []string
 
-	calls, firstFailure, failures int
-	hasEffect                     bool
+	calls, firstFailure int
+	lasts               time.Duration
+	failsUntil          time.Time
+	hasEffect           bool
 }
 
 func (f *failingSite) call(name string, effect func() error) error {
 	time.Sleep(10 * time.Millisecond)
 	f.calls++
-	fails := f.calls >= f.firstFailure && f.calls < f.firstFailure+f.failures
-	if !fails {
+	if f.calls == f.firstFailure {
+		f.failsUntil = time.Now().Add(f.lasts)
+	}
+	if !time.Now().Before(f.failsUntil) {
 		f.done = append(f.done, name)
 		return effect()
 	}
@@ -140,18 +144,17 @@ func (f *failingSite) replace(_ context.Context, old, successor route.Record) er
 }
 
 func TestSwitchFailsAtEveryStep(t *testing.T) {
-	const forGood = 1 << 30
+	const forGood = time.Hour
 	for first := 1; first < 25; first++ {
-		for _, failures := range []int{1, 3, forGood} {
+		for _, lasts := range []time.Duration{time.Millisecond, 50 * time.Millisecond, longestHold + time.Second, forGood} {
 			for _, hasEffect := range []bool{false, true} {
 				synctest.Test(t, func(t *testing.T) {
 					r := route.Record{ID: "id", Revision: 2}
-					f := &failingSite{stored: r, known: r, firstFailure: first, failures: failures, hasEffect: hasEffect}
-					d := &driver{site: f, id: "driver", from: r, deadline: time.Now().Add(DefaultPatience)}
-					_, err := d.run(t.Context())
-					if wrong := f.judge(err, failures == forGood); wrong != "" {
-						t.Errorf("%d failures from call %d, with effect %t: %s: %v, after %v",
-							failures, first, hasEffect, wrong, err, f.done)
+					f := &failingSite{stored: r, known: r, firstFailure: first, lasts: lasts, hasEffect: hasEffect}
+					_, err := drive(t.Context(), f, r, time.Now().Add(DefaultPatience))
+					if wrong := f.judge(err, lasts == forGood); wrong != "" {
+						t.Errorf("failures for %s from call %d, with effect %t: %s: %v, after %v",
+							lasts, first, hasEffect, wrong, err, f.done)
 					}
 				})
 			}
