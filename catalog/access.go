@@ -29,16 +29,6 @@ type Access struct {
 	Queries map[Shard]string
 }
 
-// SeesAll reports whether the caller reads every document of an index, with its true values.
-func (a Access) SeesAll(index schema.Index) bool {
-	for number := range index.Shards {
-		if query := a.Queries[Shard{index.Name, number}]; query != `["ConstantScore(*:*)"]` && query != `["*:*"]` {
-			return false
-		}
-	}
-	return !a.Masking && index.Shards > 0
-}
-
 // Access asks the cluster, once for each query. It also wakes a shard that is idle.
 func (c *Catalog) Access(ctx context.Context, t *schema.Table) (Access, error) {
 	return once(ctx, c, [2]string{"access", t.Identity()}, func(ctx context.Context) (Access, error) {

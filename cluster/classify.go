@@ -78,11 +78,10 @@ var signs = map[Fault]*regexp.Regexp{
 
 // Classify is the one place that reads a cluster's error text. Any other error has no faults.
 func Classify(err error) Fault {
-	failure, ok := errors.AsType[*Error](err)
-	if !ok {
-		return 0
+	if failure, ok := errors.AsType[*Error](err); ok {
+		return failure.faults | ClassifyReply(failure.Body)
 	}
-	return failure.faults | ClassifyReply(failure.Body)
+	return 0
 }
 
 // ClassifyReply is Classify for the body of a refusal that was passed through.

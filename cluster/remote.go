@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"encoding/json"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -67,11 +68,7 @@ func (c *Cluster) remoteMappings(ctx context.Context, indices string) (string, e
 		return "", err
 	}
 	all, fields := gjson.Get(reply, "indices").Array(), gjson.Get(reply, "fields").Map()
-	var paths []string
-	for path := range fields {
-		paths = append(paths, path)
-	}
-	slices.Sort(paths) // parents first
+	paths := slices.Sorted(maps.Keys(fields)) // parents first
 	mappings := map[string]dsl.Object{}
 	for _, index := range all {
 		mappings[index.Str] = dsl.Object{"mappings": dsl.Object{"dynamic": "unknown"}}

@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"reflect"
@@ -69,9 +70,7 @@ func (x *Execution) Evaluate(e plan.Expr) (value.Value, error) {
 }
 
 func (c *compiler) fail(err error) evaluator {
-	if c.err == nil {
-		c.err = err
-	}
+	c.err = cmp.Or(c.err, err)
 	return nil
 }
 

@@ -27,7 +27,7 @@ var samples = map[reflect.Type][]any{
 	reflect.TypeFor[*Column]():             {NewColumn("a", value.Long), NewColumn("a", value.String)},
 	reflect.TypeFor[*function.Function]():  {&function.Function{Name: "a"}, &function.Function{Name: "b"}},
 	reflect.TypeFor[*function.Aggregate](): {&function.Aggregate{Name: "a"}, &function.Aggregate{Name: "b"}},
-	reflect.TypeFor[*schema.Table]():       {&schema.Table{Pattern: "a"}, &schema.Table{Pattern: "b"}, &schema.Table{Cluster: "c", Pattern: "a"}},
+	reflect.TypeFor[*schema.Table]():       {&schema.Table{Pattern: "a"}, &schema.Table{}, &schema.Table{Cluster: "c", Pattern: "a"}},
 	reflect.TypeFor[value.Value]():         {value.OfLong(1), value.OfLong(2), value.OfDouble(1), value.OfString("1"), value.Null},
 }
 

@@ -43,13 +43,7 @@ func appendCell(out []byte, v value.Value) []byte {
 }
 
 func appendCells(out []byte, cells []value.Value) []byte {
-	out = append(out, '[')
-	for i, cell := range cells {
-		if i > 0 {
-			out = append(out, ',')
-		}
-		out = appendCell(out, cell)
-	}
+	out = appendJoined(append(out, '['), len(cells), func(out []byte, i int) []byte { return appendCell(out, cells[i]) })
 	return append(out, ']')
 }
 

@@ -193,9 +193,7 @@ func (p *Planner) decline(step any, format string, args ...any) plan.Node {
 }
 
 func (p *Planner) fail(err error) plan.Node {
-	if p.err == nil {
-		p.err = err
-	}
+	p.err = cmp.Or(p.err, err)
 	return nil
 }
 

@@ -149,10 +149,5 @@ func isReadAsStored(f *schema.Field) bool {
 
 func (c *chain) pathOf(e plan.Expr) string {
 	column, _ := c.resolve(e).(*plan.Column)
-	for _, f := range c.scan.Fields {
-		if f.Column == column {
-			return f.Path
-		}
-	}
-	return ""
+	return c.scan.PathOf(column)
 }

@@ -134,11 +134,7 @@ func (b *binder) fork() *binder {
 	return &forked
 }
 
-func (b *binding) fail(err error) {
-	if b.err == nil {
-		b.err = err
-	}
-}
+func (b *binding) fail(err error) { b.err = cmp.Or(b.err, err) }
 
 // stopped reports whether binding has failed, or the query was cancelled. Loops over a query's parts ask it.
 func (b *binding) stopped() bool {

@@ -26,6 +26,7 @@ func wireSettings(ctx context.Context, a *app) error {
 	if c.SettingsIndex == "" || c.SettingsRefresh <= 0 {
 		return errors.New("settings_index must not be empty, and settings_refresh must be above 0")
 	}
-	a.server.Settings = engine.WatchSettings(cluster.WithCaller(ctx, cluster.Service()), a.catalog.Clusters.Upstream(), c.SettingsIndex, c.SettingsRefresh)
+	ctx = cluster.WithCaller(ctx, cluster.Service())
+	a.server.Settings = engine.WatchSettings(ctx, a.catalog.Clusters.Upstream(), c.SettingsIndex, c.SettingsRefresh)
 	return nil
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -32,9 +33,7 @@ func (s *sides) connect() (from, to *cluster.Cluster, err error) {
 }
 
 func connectSide(flag, variable string, address *string, caFile string) (*cluster.Cluster, error) {
-	if *address == "" {
-		*address = os.Getenv(variable)
-	}
+	*address = cmp.Or(*address, os.Getenv(variable))
 	if *address == "" {
 		return nil, fmt.Errorf("give --%s URL, or set %s", flag, variable)
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"os"
 	"strconv"
@@ -47,11 +48,7 @@ func runVerify(command *cobra.Command, s *sides, pattern string) (err error) {
 	}
 	summary, err := check.Run(ctx)
 	bar.stop()
-	flushErr := out.Flush()
-	if err == nil {
-		err = flushErr
-	}
-	if err != nil {
+	if err := cmp.Or(err, out.Flush()); err != nil {
 		return err
 	}
 	found := summary.Found

@@ -21,6 +21,7 @@ const (
 	Type          Code = "TYPE_ERROR"
 	Evaluation    Code = "EVALUATION_ERROR"
 	Unsupported   Code = "UNSUPPORTED_OPERATION"
+	NeedsPlugin   Code = "NEEDS_PLUGIN" // only the upstream's own PPL plugin can answer
 	NotFollowable Code = "NOT_FOLLOWABLE"
 	Conflict      Code = "CONFLICT"
 	Denied        Code = "PERMISSION_DENIED"

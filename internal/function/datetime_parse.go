@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"pplproxy/internal/schema"
 	"pplproxy/internal/value"
 )
 
@@ -110,15 +111,8 @@ func (r *dateReader) number(maxDigits int) int {
 
 // name reads one of count names, in any case, whole or as its first three letters.
 func (r *dateReader) name(count int, nameOf func(int) string) int {
-	for i := range count {
-		whole := nameOf(i)
-		for _, name := range []string{whole, whole[:min(3, len(whole))]} {
-			if len(r.rest) >= len(name) && strings.EqualFold(r.rest[:len(name)], name) {
-				r.rest = r.rest[len(name):]
-				return i
-			}
-		}
-	}
-	r.failed = true
-	return 0
+	i, rest, ok := schema.CutName(r.rest, count, nameOf)
+	r.rest = rest
+	r.failed = r.failed || !ok
+	return i
 }

@@ -1,6 +1,7 @@
 package function
 
 import (
+	"cmp"
 	"regexp"
 	"strconv"
 	"strings"
@@ -84,9 +85,6 @@ func (s SearchTime) after(steps string, zone value.Zone) (SearchTime, bool) {
 
 // signedAmount reads the number of a step, which is 1 if there is none.
 func signedAmount(sign, digits string) int64 {
-	if digits == "" {
-		digits = "1"
-	}
-	amount, _ := strconv.ParseInt(sign+digits, 10, 64)
+	amount, _ := strconv.ParseInt(sign+cmp.Or(digits, "1"), 10, 64)
 	return amount
 }

@@ -30,24 +30,24 @@ func init() { register("JSON functions", jsonFunctions) }
 var jsonText = paramOf("json", value.String, is(value.String), is(value.Struct))
 
 var jsonFunctions = []Function{
-	ofJSONText("json", "The text if it is valid JSON, else null.", value.String, func(text string) value.Value {
+	ofText("json", "The text if it is valid JSON, else null.", jsonText, value.String, func(text string) value.Value {
 		if !jsondoc.Valid(text) {
 			return value.Null
 		}
 		return value.OfString(text)
 	}),
-	ofJSONText("json_valid", "True if the text is valid JSON.", value.Boolean, func(text string) value.Value {
+	ofText("json_valid", "True if the text is valid JSON.", jsonText, value.Boolean, func(text string) value.Value {
 		return value.OfBool(jsondoc.Valid(text))
 	}),
-	ofJSONText("json_array_length", "The number of elements of a JSON array; null for anything else.", value.Int,
+	ofText("json_array_length", "The number of elements of a JSON array; null for anything else.", jsonText, value.Int,
 		func(text string) value.Value {
 			if tree, _ := jsondoc.Parse(text); tree.Kind() == value.Array {
 				return value.OfInt(len(tree.Items()))
 			}
 			return value.Null
 		}),
-	ofJSONText("json_keys", "The keys of a JSON object, as a JSON array; null for anything else.", value.String, jsonKeys),
-	ofJSONText(JSONFlattenName, "Every scalar of a document as a string, under its flattened name, as `spath` without a path gives.",
+	ofText("json_keys", "The keys of a JSON object, as a JSON array; null for anything else.", jsonText, value.String, jsonKeys),
+	ofText(JSONFlattenName, "Every scalar of a document as a string, under its flattened name, as `spath` without a path gives.", jsonText,
 		value.Struct, jsondoc.Flatten),
 	{
 		Name: JSONItemsName, Sig: takes(aString).returns(value.String),
@@ -96,9 +96,9 @@ var jsonFunctions = []Function{
 		appending(elementsToAdd)),
 }
 
-func ofJSONText(name, doc string, result value.Type, eval func(text string) value.Value) Function {
+func ofText(name, doc string, param Param, result value.Type, eval func(text string) value.Value) Function {
 	return Function{
-		Name: name, Doc: doc, Sig: takes(jsonText).returns(result),
+		Name: name, Doc: doc, Sig: takes(param).returns(result),
 		Eval: func(_ *Env, args []value.Value) (value.Value, error) { return eval(args[0].Text()), nil },
 	}
 }

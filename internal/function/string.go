@@ -96,17 +96,11 @@ var stringFunctions = []Function{
 }
 
 func textToText(name, doc string, f func(string) string) Function {
-	return Function{
-		Name: name, Doc: doc, Sig: takes(aText).returns(value.String),
-		Eval: func(_ *Env, args []value.Value) (value.Value, error) { return value.OfString(f(args[0].Text())), nil },
-	}
+	return ofText(name, doc, aText, value.String, func(text string) value.Value { return value.OfString(f(text)) })
 }
 
 func textToInt(name, doc string, f func(string) int) Function {
-	return Function{
-		Name: name, Doc: doc, Sig: takes(aText).returns(value.Int),
-		Eval: func(_ *Env, args []value.Value) (value.Value, error) { return value.OfInt(f(args[0].Text())), nil },
-	}
+	return ofText(name, doc, aText, value.Int, func(text string) value.Value { return value.OfInt(f(text)) })
 }
 
 // joinTexts skips nulls.

@@ -2,6 +2,7 @@
 package logfmt
 
 import (
+	"cmp"
 	"encoding/json"
 	"iter"
 	"regexp"
@@ -20,9 +21,7 @@ type Separators struct{ Pair, Key string }
 func Pairs(line string, separators Separators) iter.Seq2[string, string] {
 	return func(yield func(key, value string) bool) {
 		r := reader{Separators: separators, rest: ansi.Strip(line)}
-		if r.Key == "" {
-			r.Key = "="
-		}
+		r.Key = cmp.Or(r.Key, "=")
 		for {
 			at := strings.IndexAny(r.rest, r.Key)
 			if at < 0 {

@@ -1,6 +1,7 @@
 package pattern
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -75,9 +76,7 @@ func (t *trace) addFrame(f frame, indent int) {
 	case f.innermostLast, (t.thrower.name == "" || t.thrower.isFile) && !f.isRuntime():
 		t.thrower = f
 		t.indent = indent
-		if t.heading == "" {
-			t.heading = f.exception
-		}
+		t.heading = cmp.Or(t.heading, f.exception)
 	}
 }
 

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"regexp"
 	"strconv"
 	"strings"
@@ -37,9 +38,7 @@ func compileDatePattern(text string) datePattern {
 			if !closed {
 				length--
 			}
-			if literal == "" {
-				literal = "'"
-			}
+			literal = cmp.Or(literal, "'")
 			steps = append(steps, dateStep{literal: literal})
 		case c == '[':
 			sections, steps = append(sections, len(steps)), append(steps, dateStep{letter: c})
@@ -208,24 +207,24 @@ func (d *dateParts) readWord(letter byte, text string) (rest string, ok bool) {
 	var i int
 	switch letter {
 	case 'M', 'L':
-		i, rest, ok = cutName(text, 12, func(i int) string { return time.Month(i + 1).String() })
+		i, rest, ok = CutName(text, 12, func(i int) string { return time.Month(i + 1).String() })
 		d.month = i + 1
 	case 'E', 'e', 'c':
-		i, rest, ok = cutName(text, 7, func(i int) string { return time.Weekday((i + 1) % 7).String() })
+		i, rest, ok = CutName(text, 7, func(i int) string { return time.Weekday((i + 1) % 7).String() })
 		d.weekday = i + 1
 	case 'a':
-		i, rest, ok = cutName(text, 2, func(i int) string { return [...]string{"AM", "PM"}[i] })
+		i, rest, ok = CutName(text, 2, func(i int) string { return [...]string{"AM", "PM"}[i] })
 		d.afternoon = i == 1
 	case 'G':
-		_, rest, ok = cutName(text, 2, func(i int) string { return [...]string{"AD", "CE"}[i] })
+		_, rest, ok = CutName(text, 2, func(i int) string { return [...]string{"AD", "CE"}[i] })
 	case 'X', 'x', 'Z', 'z', 'V', 'O', 'v':
 		d.zone, rest, ok = cutZone(text)
 	}
 	return rest, ok
 }
 
-// cutName removes one of n names, or its first three letters, from the start of text.
-func cutName(text string, n int, name func(int) string) (int, string, bool) {
+// CutName removes one of n names, or its first three letters, from the start of text.
+func CutName(text string, n int, name func(int) string) (int, string, bool) {
 	for i := range n {
 		full := name(i)
 		for _, form := range [...]string{full, full[:min(3, len(full))]} {

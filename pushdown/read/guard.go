@@ -103,7 +103,7 @@ func (s source) tripped(ctx context.Context, guards []pushdown.Guard) (features 
 		for _, g := range guards {
 			search.Gaps = append(search.Gaps, g.Gap)
 		}
-		found, err = s.gaps.Find(ctx, search)
+		found, err = s.shared.gaps.Find(ctx, search)
 	case g.Maskable != "":
 		all, err = s.isMasked(ctx, g.Maskable)
 	default:

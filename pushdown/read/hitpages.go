@@ -42,7 +42,9 @@ func (h *hitScan) newPager(snapshot *cluster.Snapshot, part dsl.Object, rowBytes
 	return p.next
 }
 
-func (p *pager) fitting(rowBytes int) int { return max(min(p.most, p.pages.pageBytes()/rowBytes), 1) }
+func (p *pager) fitting(rowBytes int) int {
+	return max(min(p.most, p.shared.pages.pageBytes()/rowBytes), 1)
+}
 
 func (p *pager) next(ctx context.Context) (schema.Page, error) {
 	for least := 2; !p.ended; {
@@ -146,7 +148,7 @@ func (h *hitScan) scrolled(rowBytes int) (pageSource, func(context.Context)) {
 	_, filtered := h.body["_source"].([]string)
 	whole := filtered && h.needsFullSource.Load()
 	newScroll := func() *cluster.Scroll {
-		body := h.bodyWith(dsl.Object{"size": max(min(h.window, h.pages.pageBytes()/rowBytes), 1)})
+		body := h.bodyWith(dsl.Object{"size": max(min(h.window, h.shared.pages.pageBytes()/rowBytes), 1)})
 		delete(body, "track_total_hits")
 		if whole {
 			body["_source"] = true

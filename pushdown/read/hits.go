@@ -153,7 +153,7 @@ func (h *hitScan) open(ctx context.Context) (plan.Rows, error) {
 		return plan.RowsOf(page.Rows), nil
 	}
 	rowBytes := bytes/max(len(page.Rows), 1) + 1
-	if page.Total > len(page.Rows) && page.Total <= h.window && page.Total*rowBytes <= 4*h.pages.pageBytes() {
+	if page.Total > len(page.Rows) && page.Total <= h.window && page.Total*rowBytes <= 4*h.shared.pages.pageBytes() {
 		page, _, err = h.fetch(ctx, h.snapshot, h.bodyWith(dsl.Object{"size": h.window, "track_total_hits": h.window + 1}))
 		if h.shrinkWindow(err) {
 			return h.open(ctx)

@@ -41,7 +41,7 @@ func (h *hitScan) stream(ctx context.Context, rowBytes int) (plan.Rows, error) {
 
 func (h *hitScan) streamScroll(ctx context.Context, rowBytes int) plan.Rows {
 	source, release := h.scrolled(rowBytes)
-	return h.pages.prefetch(ctx, []pageSource{source}, false, release)
+	return h.shared.pages.prefetch(ctx, []pageSource{source}, false, release)
 }
 
 func (h *hitScan) streamIn(ctx context.Context, snapshot *cluster.Snapshot, rowBytes int, release func(context.Context)) plan.Rows {
@@ -49,7 +49,7 @@ func (h *hitScan) streamIn(ctx context.Context, snapshot *cluster.Snapshot, rowB
 	for _, part := range h.parts(snapshot.Shards) {
 		sources = append(sources, h.newPager(snapshot, part, rowBytes))
 	}
-	return h.pages.prefetch(ctx, sources, !h.AnyOrder, release)
+	return h.shared.pages.prefetch(ctx, sources, !h.AnyOrder, release)
 }
 
 // parts splits a search into what can be read at the same time. Rows in the

@@ -41,7 +41,7 @@ func (h *hitScan) streamLive(ctx context.Context, rowBytes int) (plan.Rows, erro
 		}
 		return schema.Page{}, h.noSteadyView("documents were updated or deleted meanwhile")
 	}
-	return h.pages.prefetch(ctx, []pageSource{checked}, false, func(context.Context) {}), nil
+	return h.shared.pages.prefetch(ctx, []pageSource{checked}, false, func(context.Context) {}), nil
 }
 
 func (h *hitScan) noSteadyView(why string) error {

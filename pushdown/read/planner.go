@@ -61,13 +61,12 @@ func (c *Clusters) Plan(ctx context.Context, root plan.Node, options pushdown.Op
 type planner struct {
 	*pushdown.Planner
 	catalog *catalog.Catalog
-	gaps    *gaps.Finder
-	pages   *pageMemory
+	shared  *Clusters
 	viewed  *schema.Table
 }
 
 func (c *Clusters) planner(p *pushdown.Planner) *planner {
-	return &planner{Planner: p, catalog: c.Catalog, gaps: c.gaps, pages: c.pages}
+	return &planner{Planner: p, catalog: c.Catalog, shared: c}
 }
 
 // viewing returns a planner whose plans read one table through its view.

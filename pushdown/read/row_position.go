@@ -75,7 +75,7 @@ func (r *positionedHits) Open(ctx context.Context, _ plan.Runner) (plan.Rows, er
 	for _, lane := range lanes {
 		sources = append(sources, inTurn(lane))
 	}
-	rows := r.search.pages.prefetch(ctx, sources, false, func(context.Context) {})
+	rows := r.search.shared.pages.prefetch(ctx, sources, false, func(context.Context) {})
 	// A refusal must show now, while the plan can still change.
 	first, err := rows.Next(ctx)
 	if err != nil {

@@ -13,7 +13,6 @@ import (
 	"pplproxy/internal/schema"
 	"pplproxy/plan"
 	"pplproxy/pushdown"
-	"pplproxy/pushdown/read/gaps"
 )
 
 // source is a search with the cluster that answers it. It is no plan node; its search is.
@@ -21,14 +20,13 @@ type source struct {
 	*pushdown.Search
 	cluster *cluster.Cluster
 	catalog *catalog.Catalog
-	gaps    *gaps.Finder
-	pages   *pageMemory
+	shared  *Clusters
 	// budget is pushdown.Options.SourceBudget.
 	budget int64
 }
 
 func (p *planner) source(s *pushdown.Search) source {
-	return source{Search: s, cluster: p.catalog.Clusters[s.Table.Cluster], catalog: p.catalog, gaps: p.gaps, pages: p.pages, budget: p.SourceBudget}
+	return source{Search: s, cluster: p.catalog.Clusters[s.Table.Cluster], catalog: p.catalog, shared: p.shared, budget: p.SourceBudget}
 }
 
 // statsKey identifies something that the caller asked of the search's indices.
