@@ -113,7 +113,8 @@ func (d *deletion) run(search dsl.Object, params url.Values) error {
 	scroll := dsl.Object{"scroll_id": page.Get("_scroll_id").Str}
 	if page.Status == http.StatusOK {
 		defer func() {
-			d.x.detached().send(http.MethodDelete, "/_search/scroll", nil, strings.NewReader(encode(scroll)))
+			// If this fails, the scroll expires.
+			_ = d.x.detached().send(http.MethodDelete, "/_search/scroll", nil, strings.NewReader(encode(scroll)))
 		}()
 	}
 	for page.Status == http.StatusOK {

@@ -135,7 +135,7 @@ func (w *versionWrites) confirm() {
 	deletes := versions{}
 	for _, it := range w.sent {
 		switch {
-		case it.failed() || (it.dropped != "" && !(it.deletes && it.versioned)):
+		case it.failed() || (it.dropped != "" && (!it.deletes || !it.versioned)):
 			continue
 		case !it.deletes:
 			rows = append(rows, it)

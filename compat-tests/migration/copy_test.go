@@ -275,12 +275,10 @@ func (c clusters) copyLargeDocuments(t *testing.T) {
 		longest = max(longest, len(body))
 		return err
 	}
-	onward := watching.Director
-	watching.Director = func(r *http.Request) {
-		onward(r)
-		r.Header.Del("Accept-Encoding")
-	}
-	relay := httptest.NewServer(watching)
+	relay := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		r.Header.Set("Accept-Encoding", "identity")
+		watching.ServeHTTP(w, r)
+	}))
 	t.Cleanup(relay.Close)
 	s := clusters{old: harness.Endpoint{URL: relay.URL}, new: c.new}.scene(t, "")
 	s.must(c.old, "PUT /~a", `{"settings":{"number_of_shards":1},"mappings":{"enabled":false}}`)

@@ -17,23 +17,13 @@ import (
 // clusters are an old node, which is the upstream, and a new one.
 type clusters struct{ old, new harness.Endpoint }
 
-// TestMigration shares one extra node among its parts. PPLPROXY_TEST_OLD_NODE
-// names one that runs already.
+// TestMigration shares two nodes among its parts. Neither is the scratch node, since a switch
+// looks at all pipelines and scripts, which other packages' tests would change meanwhile.
 func TestMigration(t *testing.T) {
-	c := clusters{old: harness.Endpoint{URL: os.Getenv("PPLPROXY_TEST_OLD_NODE")}, new: harness.Node(t)}
-	var starting []*harness.OwnNode
-	if c.old.URL == "" {
-		starting = append(starting, harness.LaunchNode(t, harness.NodeOptions{Version: "2.19.1"}))
-		c.old = starting[0].Endpoint
-	}
-	// The scratch node has this setting, but one named by PPLPROXY_TEST_NODE may not.
-	if !strings.Contains(c.new.Must(t, http.MethodGet, "/_nodes/settings?flat_settings", nil).Body, "reindex.remote.allowlist") {
-		node := harness.LaunchNode(t, harness.NodeOptions{Settings: []string{"reindex.remote.allowlist=127.0.0.1:*"}})
-		starting, c.new = append(starting, node), node.Endpoint
-	}
-	for _, node := range starting {
-		node.Await(t)
-	}
+	old := harness.LaunchNode(t, harness.NodeOptions{Version: "2.19.1"})
+	next := harness.StartNode(t, harness.NodeOptions{Settings: []string{"reindex.remote.allowlist=127.0.0.1:*"}})
+	old.Await(t)
+	c := clusters{old: old.Endpoint, new: next.Endpoint}
 	for name, test := range map[string]func(*testing.T){
 		"tail through a switch": c.tailThroughASwitch,
 		"stale conditions":      c.staleConditions, "throttled tasks": c.throttledTasks,

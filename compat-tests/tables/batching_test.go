@@ -120,7 +120,7 @@ func (f *fixture) sendEvents(to harness.Endpoint, events []*event) {
 	}
 	for i, outcome := range to.Do(f, http.MethodPost, "/"+f.index+"/_bulk", body.String()).Get("items").Array() {
 		failure := outcome.Get("*.error")
-		if events[i].failed = failure.Exists(); failure.Exists() && !(events[i].deletes && strings.Contains(failure.Raw, "came too late")) {
+		if events[i].failed = failure.Exists(); failure.Exists() && (!events[i].deletes || !strings.Contains(failure.Raw, "came too late")) {
 			f.Errorf("%s fails with %s", events[i].lines(), failure.Raw)
 		}
 	}

@@ -166,18 +166,18 @@ func (r *redirects) inProcessors(ctx context.Context, name string, processors []
 
 func (r *redirects) inProcessor(ctx context.Context, name, sort string, options gjson.Result) error {
 	add := func(target string) { r.found = append(r.found, redirect{name, target}) }
-	switch {
-	case sort == "pipeline":
+	switch sort {
+	case "pipeline":
 		return r.inPipelines(ctx, patternOf(options.Get("name").Str))
-	case sort == "date_index_name":
+	case "date_index_name":
 		add(targetOf(options.Get("index_name_prefix").Str + "{{date}}"))
-	case sort == "reroute":
+	case "reroute":
 		add(targetOf(cmp.Or(options.Get("destination").Str, "*")))
-	case sort == "set":
+	case "set":
 		if options.Get("field").Str == "_index" {
 			add(targetOf(cmp.Or(options.Get("value").Str, "*")))
 		}
-	case sort == "script":
+	case "script":
 		source := cmp.Or(options.Get("source").Str, options.Get("inline").Str, options.Str)
 		if id := options.Get("id").Str; id != "" {
 			stored, err := script.read(ctx, r.from, id)

@@ -265,7 +265,7 @@ func (p *prover) admit(s *shard) error {
 	}
 	latest, _ := proofs.Recall(p.Catalog, s.key)
 	switch {
-	case visible != nil && !p.private && !(visible.hasAll(latest.Visible) && visible.hasAll(s.proof.Visible)):
+	case visible != nil && !p.private && (!visible.hasAll(latest.Visible) || !visible.hasAll(s.proof.Visible)):
 		return errRestricted
 	case s.proof.Lineage == "":
 		s.proof.Lineage = rand.Text()
