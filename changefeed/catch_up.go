@@ -33,11 +33,10 @@ func RecordOf(shard int, hit gjson.Result) Record {
 	return Record{Shard: shard, Number: NumberOf(hit), ID: hit.Get("_id").Str, Routing: hit.Get("_routing").Str}
 }
 
-// Page is all the live documents of a shard with numbers after From and up to Through, in order.
+// Page is all the live documents of a shard in a range of numbers, in order.
 type Page struct {
-	Shard         int
-	From, Through int64
-	Hits          []gjson.Result
+	Shard int
+	Hits  []gjson.Result
 	// MayHaveDeletes is set if the target may hold deleted documents, whose ids may then return at version 1.
 	MayHaveDeletes bool
 }
@@ -207,8 +206,7 @@ func (c *catchUp) read(ctx context.Context, number int) error {
 		if err := c.throttle(len(hits)); err != nil {
 			return err
 		}
-		page := Page{Shard: number, From: s.read, Through: through, Hits: hits, MayHaveDeletes: s.MayHaveDeletes}
-		if err := c.Target.Apply(ctx, page); err != nil {
+		if err := c.Target.Apply(ctx, Page{Shard: number, Hits: hits, MayHaveDeletes: s.MayHaveDeletes}); err != nil {
 			return err
 		}
 		s.read = through

@@ -103,7 +103,8 @@ type fallbackReader struct {
 }
 
 func (c *Clusters) withFallback(p *pushdown.Planner, read pushdown.Read) plan.Reader {
-	return &fallbackReader{Reader: c.planner(p).reader(read.Physical), clusters: c, planner: p, read: read}
+	first := &planner{Planner: p, catalog: c.Catalog, shared: c}
+	return &fallbackReader{Reader: first.reader(read.Physical), clusters: c, planner: p, read: read}
 }
 
 func (r *fallbackReader) String() string { return r.read.Physical.String() }
@@ -131,7 +132,7 @@ func (r *fallbackReader) reopen(ctx context.Context, run plan.Runner, err error)
 	if !ok {
 		return nil, err
 	}
-	next := r.clusters.planner(r.planner.With(off))
+	next := &planner{Planner: r.planner.With(off), catalog: r.clusters.Catalog, shared: r.clusters}
 	if u.Features[0].Kind() == pushdown.Strategy {
 		return r.clusters.withFallback(next.Planner, r.read).Open(ctx, run)
 	}

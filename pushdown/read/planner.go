@@ -65,10 +65,6 @@ type planner struct {
 	viewed  *schema.Table
 }
 
-func (c *Clusters) planner(p *pushdown.Planner) *planner {
-	return &planner{Planner: p, catalog: c.Catalog, shared: c}
-}
-
 // viewing returns a planner whose plans read one table through its view.
 func (p *planner) viewing(t *schema.Table) *planner {
 	viewing := *p
