@@ -27,14 +27,21 @@ type indexDating struct {
 
 var datings = NewFact[dating](0)
 
+// sharedDatings have the indices that a caller without document-level rules has proven. Those hold for all callers.
+var sharedDatings = NewFact[dating](0)
+
+func (s Source) sharedDatingKey() Key { return KeyOf(s.Cluster, s.Pattern, s.Window.Path) }
+
 func (s Source) datingKey(ctx context.Context) Key {
 	return CallerKey(ctx, s.Cluster, s.Pattern, s.Window.Path)
 }
 
+func (d indexDating) isProven() bool { return d.isDate && !d.hasUndated }
+
 // unproven lists the indices that only their mappings can rule out.
 func (d dating) unproven() (names []string) {
 	for name, index := range d {
-		if !index.isDate || index.hasUndated {
+		if !index.isProven() {
 			names = append(names, name)
 		}
 	}
@@ -63,17 +70,25 @@ func (d indexDating) mayHideTimes(index schema.Index, path string) bool {
 // datingOf completes the list of a source's indices. It looks at those that are new.
 func (c *Catalog) datingOf(ctx context.Context, s Source, now dating, lenient map[string]bool) (dating, error) {
 	earlier, _ := datings.Recall(c, s.datingKey(ctx))
+	shared, _ := sharedDatings.Recall(c, s.sharedDatingKey())
 	var added []string
 	for name, index := range now {
-		if earlier[name].identity == index.identity {
+		switch index.identity {
+		case earlier[name].identity:
 			now[name] = earlier[name]
-		} else {
+		case shared[name].identity:
+			now[name] = shared[name]
+		default:
 			added = append(added, name)
 		}
 	}
 	if len(added) == 0 {
+		if !maps.Equal(now, earlier) {
+			c.keepDating(ctx, s, now)
+		}
 		return now, nil
 	}
+	seesAll := Beside(func() (bool, error) { return c.hasNoDocumentRules(ctx, s), nil })
 	among := dsl.MatchAll()
 	if len(added) < len(now) {
 		among = dsl.InIndices(added)
@@ -93,7 +108,37 @@ func (c *Catalog) datingOf(ctx context.Context, s Source, now dating, lenient ma
 		now[name] = indexDating{identity: now[name].identity, isDate: isDate && !lenient[name], hasUndated: hasUndated}
 	}
 	c.keepDating(ctx, s, now)
+	if mayShare, _ := seesAll(); mayShare {
+		c.share(s, now, added)
+	}
 	return now, nil
+}
+
+// share adds the indices that a look has just proven. One that this caller does not see is dropped, and looked at again.
+func (c *Catalog) share(s Source, d dating, looked []string) {
+	earlier, _ := sharedDatings.Recall(c, s.sharedDatingKey())
+	shared := dating{}
+	for name, index := range earlier {
+		if d[name].identity != "" {
+			shared[name] = index
+		}
+	}
+	for _, name := range looked {
+		if d[name].isProven() {
+			shared[name] = d[name]
+		}
+	}
+	sharedDatings.RememberSized(c, s.sharedDatingKey(), shared, 128*int64(len(shared)))
+}
+
+// hasNoDocumentRules sends a profiled search that visits no shard. A cluster refuses any under such rules.
+func (c *Catalog) hasNoDocumentRules(ctx context.Context, s Source) bool {
+	search := profiledSearch()
+	search.Indices = s.Pattern
+	search.Body["query"] = dsl.MatchNone()
+	search.Query.Set("pre_filter_shard_size", "1")
+	_, err := c.Clusters[s.Cluster].Search(ctx, search)
+	return err == nil
 }
 
 func (c *Catalog) keepDating(ctx context.Context, s Source, d dating) {
@@ -141,7 +186,7 @@ func anyDate(path string) dsl.Object {
 }
 
 func (c *Catalog) indicesWithUndated(ctx context.Context, s Source, among dsl.Object) ([]string, error) {
-	return c.indicesWith(ctx, s, dsl.All(among, dsl.Not(anyDate(s.Window.Path))))
+	return c.indicesWith(ctx, s, dsl.All(among, dsl.Not(dsl.Exists(s.Window.Path))))
 }
 
 // judge learns from the mappings of the unproven indices, so that those with a plain date need not be read again.
