@@ -24,9 +24,9 @@ type Access struct {
 	DocumentRules bool
 	// Masking is set unless the cluster has shown that it masks no field of these indices.
 	Masking bool
-	// Queries has what each shard runs in place of match_all, which shows an alias's filter.
+	// filters has what each shard runs in place of match_all, which shows an alias's filter.
 	// A shard that an alias's routing leaves out is missing.
-	Queries map[Shard]string
+	filters map[Shard]string
 }
 
 // Access asks the cluster, once for each query. It also wakes a shard that is idle.
@@ -68,7 +68,7 @@ func (r Rules) ByIndex(ctx context.Context) (map[string]Key, error) {
 		index := r.Table.Index(name)
 		seen := []string{name, index.Layout.Digest, index.Identity}
 		for number := range index.Shards {
-			seen = append(seen, access.Queries[Shard{name, number}])
+			seen = append(seen, access.filters[Shard{name, number}])
 		}
 		evidence[name] = KeyOf(seen...)
 	}
@@ -89,26 +89,51 @@ func (n NoSecurity) Check(ctx context.Context) (Evidence, error) {
 	return Evidence{}, Unprovable("unmapped-fields-under-security")
 }
 
+// askAccess needs to visit every shard only for the filters of aliases. The other signs are of the whole request.
 func (c *Catalog) askAccess(ctx context.Context, t *schema.Table) (Access, error) {
+	const fewShards = 8
+	isDirect := namesDirectly(t.Pattern, t.Indices)
+	if isDirect && t.Shards() > fewShards && t.Extent != schema.Filtered {
+		access, reply, err := c.profile(ctx, t, t.Indices[len(t.Indices)-1:])
+		// An empty shard shows no sign, and the security plugin may leave out an index in silence.
+		isTelling := !strings.Contains(reply, emptyShard) && int(gjson.Get(reply, "_shards.total").Int()) == t.Shards()
+		if err != nil || access.DocumentRules || isTelling {
+			access.filters = nil
+			return access, err
+		}
+	}
+	access, _, err := c.profile(ctx, t, t.Indices)
+	if isDirect && len(access.filters) == t.Shards() {
+		access.filters = nil
+	}
+	return access, err
+}
+
+// profile searches a table, of which it visits only some indices.
+func (c *Catalog) profile(ctx context.Context, t *schema.Table, visited []string) (_ Access, reply string, err error) {
 	in := c.Clusters[t.Cluster]
 	search := profiledSearch()
 	search.Of = t.Live()
+	if len(visited) < len(t.Indices) {
+		search.Body["query"] = dsl.InIndices(visited)
+		search.Query.Set("pre_filter_shard_size", "1")
+	}
 	if !in.IsElasticsearch() { // which masks nothing
 		search.Body["aggs"] = maskingSigns
 	}
-	reply, err := in.Search(ctx, search)
+	reply, err = in.Search(ctx, search)
 	if cluster.HasStatus(err, http.StatusBadRequest) && c.IsUnsecured(ctx, t.Cluster) {
 		delete(search.Body, "aggs")
 		reply, err = in.Search(ctx, search)
 	}
 	if cluster.Classify(err).Has(cluster.DocumentRules) {
-		return Access{DocumentRules: true, Masking: true}, nil
+		return Access{DocumentRules: true, Masking: true}, "", nil
 	} else if err != nil {
-		return Access{Masking: true}, err
+		return Access{Masking: true}, "", err
 	}
-	access := Access{Queries: shardQueries(reply, t.Indices)}
-	access.Masking = len(access.Queries) == 0 || (search.Body["aggs"] != nil && showsMasking(reply))
-	return access, nil
+	access := Access{filters: shardQueries(reply, visited)}
+	access.Masking = len(access.filters) == 0 || (search.Body["aggs"] != nil && showsMasking(reply))
+	return access, reply, nil
 }
 
 // maskingSigns rest on this: for a caller with any masked field, the security plugin overrules a request
@@ -121,12 +146,15 @@ var maskingSigns = dsl.Object{
 func showsMasking(reply string) bool {
 	for _, shard := range gjson.Get(reply, "profile.shards").ForEach {
 		ran := shard.Get(`aggregations.#(description=="masking").type`).Str
-		if hasDocuments := ran != "NonCollectingAggregator"; hasDocuments && !slices.Contains(byOrdinals, ran) {
+		if hasDocuments := ran != emptyShard; hasDocuments && !slices.Contains(byOrdinals, ran) {
 			return true
 		}
 	}
 	return false
 }
+
+// emptyShard is what runs where there is no document.
+const emptyShard = "NonCollectingAggregator"
 
 var byOrdinals = []string{"GlobalOrdinalsStringTermsAggregator", "GlobalOrdinalsStringTermsAggregator.LowCardinality"}
 
@@ -135,7 +163,7 @@ func profiledSearch() cluster.Search {
 	const shard = ",profile.shards."
 	return cluster.Search{
 		Query: url.Values{
-			"filter_path": {"timed_out,_shards.failed" + shard + "id" + shard + "searches.query.description" +
+			"filter_path": {"timed_out,_shards.failed,_shards.total" + shard + "id" + shard + "searches.query.description" +
 				shard + "aggregations.type" + shard + "aggregations.description"},
 			"pre_filter_shard_size": {"1000000"}, "request_cache": {"false"},
 		},

@@ -15,10 +15,17 @@ import (
 // mayName reports whether a search of some indices by name reads what one through their source does.
 // An alias may filter or route it.
 func (c *Catalog) mayName(ctx context.Context, s Source, names []string) bool {
-	terms := strings.Split(s.Pattern, ",")
-	excludes := slices.ContainsFunc(terms, func(term string) bool { return strings.HasPrefix(term, "-") })
-	throughAlias := slices.ContainsFunc(names, func(name string) bool { return !indexname.MatchesAny(terms, indexname.StreamOf(name)) })
-	return indexname.Fits(strings.Join(names, ",")) && ((!excludes && !throughAlias) || c.hasPlainAliases(ctx, s, terms, names))
+	return indexname.Fits(strings.Join(names, ",")) &&
+		(namesDirectly(s.Pattern, names) || c.hasPlainAliases(ctx, s, strings.Split(s.Pattern, ","), names))
+}
+
+// namesDirectly reports whether a pattern reaches some indices without an alias.
+func namesDirectly(pattern string, names []string) bool {
+	terms := strings.Split(pattern, ",")
+	return !slices.ContainsFunc(terms, func(term string) bool { return strings.HasPrefix(term, "-") }) &&
+		!slices.ContainsFunc(names, func(name string) bool {
+			return !slices.Contains(terms, name) && !indexname.MatchesAny(terms, indexname.StreamOf(name))
+		})
 }
 
 // hasPlainAliases reports whether the indices have aliases, and none that filters or routes searches.

@@ -3,6 +3,7 @@ package security
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -79,8 +80,10 @@ func (s *secured) maskedReuse(t *testing.T) {
 		documents = append(documents, fmt.Sprintf(`{"@timestamp": %d, "card": "%d-x"}`, 1_700_000_000_000+id*60_000, id/39))
 	}
 	s.Admin.Load(t, "payments", 1, `{"properties": {"@timestamp": {"type": "date"}, "card": {"type": "keyword"}}}`, documents)
+	// The sign of masking is read from the last index, which has no masked field.
+	s.Admin.Load(t, "payments-later", 9, `{"properties": {"@timestamp": {"type": "date"}}}`, slices.Repeat([]string{`{"@timestamp": 0}`}, 90))
 	as := s.user(t, "cashier", harness.PluginRights)
-	const query = "source=payments | stats count() by card"
+	const query = "source=payments* | stats bucket_nullable=false count() by card"
 	for _, c := range []struct{ mask, rows, status string }{
 		{``, `[[39,"0-x"],[1,"1-x"]]`, "stored"},
 		{`"card::/^9/::*"`, `[[39,"0-x"],[1,"1-x"]]`, "fwd=bypass; detail=masking"},
@@ -88,7 +91,8 @@ func (s *secured) maskedReuse(t *testing.T) {
 		{``, `[[39,"0-x"],[1,"1-x"]]`, "hit"},
 	} {
 		s.Configure(t, http.MethodPut, "roles/cashier", `{"index_permissions": [{"index_patterns": ["payments"],
-			"masked_fields": [`+c.mask+`], "allowed_actions": [`+harness.PluginRights+`]}]}`)
+			"masked_fields": [`+c.mask+`], "allowed_actions": [`+harness.PluginRights+`]},
+			{"index_patterns": ["payments-later"], "allowed_actions": [`+harness.PluginRights+`]}]}`)
 		reply := as.PPL(t, query, "strategy=timeSlices")
 		if status := reply.Header.Get("Cache-Status"); reply.Get("datarows").Raw != c.rows || !strings.Contains(status, c.status) {
 			t.Errorf("under [%s]: %s %s", c.mask, status, reply.Body)

@@ -68,6 +68,8 @@ func (r *bucketReader) choose(size estimate, known bool) (strategy pushdown.Feat
 		return force, "it was asked for"
 	case !known:
 		return compositeStrategy, "the number of groups is not known yet"
+	case size.groups < int64(r.pageSize()) && isSpreadThin(size, r.search.Table.Shards()):
+		return compositeStrategy, about + " are spread over many shards, which one search then visits once"
 	case tops && size.groups < r.mostShardTerms(size):
 		return topTermsStrategy, about + ", of which few are wanted"
 	case nests && size.groups < int64(r.pageSize()):
@@ -76,6 +78,13 @@ func (r *bucketReader) choose(size estimate, known bool) (strategy pushdown.Feat
 		return compositeStrategy, about
 	}
 	return scanStrategy, about + " would take too many pages"
+}
+
+// isSpreadThin reports whether visiting the shards costs more than grouping their documents. Terms would
+// then lose, since the documents that lack a key take a second search.
+func isSpreadThin(size estimate, shards int) bool {
+	const manyShards, documentsPerVisit = 16, 4000
+	return shards > manyShards && size.docs < documentsPerVisit*int64(shards)
 }
 
 // needsPages reports whether more groups may be wanted than the first page holds.
