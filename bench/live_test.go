@@ -107,21 +107,20 @@ func (x *liveIndex) compare(work string, target float64, cached, uncached Side) 
 		return time.Since(started), sorted(answer())
 	}
 	uncached.Run()
-	var worst float64
+	// Each side follows a write, after which the node must load the new segment for it.
+	var first []time.Duration
 	for range 8 { // the first run is whole, and the next few make the slices
-		took, _ := timed(cached)
-		plain, _ := timed(uncached)
-		worst = max(worst, float64(took)/float64(plain))
 		x.write().Run()
+		took, _ := timed(cached)
+		first = append(first, took)
 	}
+	x.write().Run()
+	times := x.Compare("refresh of "+work, 15, cached.Unchecked(), x.write(), uncached.Unchecked(), x.write()).Faster("no cache", target).Median
+	worst := float64(slices.Max(first)) / float64(times["no cache"])
 	x.Figure("slowest of the first 8 runs of "+work, fmt.Sprintf("%.2f× the time of no cache", worst), "at most 1.5×", worst <= 1.5)
-	again := x.Compare(work, 15, cached.Unchecked(), x.write()).Median["pplproxy"]
 	_, got := timed(cached)
-	plain, want := timed(uncached)
+	_, want := timed(uncached)
 	if !slices.Equal(got, want) {
 		x.B.Fatalf("%s: the slices give %.300s, and no cache %.300s", work, fmt.Sprint(got), fmt.Sprint(want))
 	}
-	ratio := float64(plain) / float64(again)
-	measured := fmt.Sprintf("%s against %s: %.3g× faster", milliseconds(again), milliseconds(plain), ratio)
-	x.Figure("refresh of "+work, measured, fmt.Sprintf("%g× faster", target), ratio >= target)
 }
