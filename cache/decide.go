@@ -141,9 +141,11 @@ type budget struct {
 
 const (
 	// surplus is how much more than a plain run one that makes slices may cost, beside its fixed work.
-	surplus = 0.25
+	surplus = 0.15
+	// savedShare is how much of what reused slices save goes into new ones. The rest allows for a cost that was measured too low.
+	savedShare = 0.75
 	// guessedBuildCost is about the worst that was measured.
-	guessedBuildCost = 4
+	guessedBuildCost = 5
 	// firstShare is the part of a window in which a plain aggregation's documents are first counted.
 	firstShare = 1.0 / 16
 )
@@ -154,7 +156,7 @@ func (b budget) allows(built, reused, total int64) bool {
 	if cost == 0 {
 		cost = guessedBuildCost
 	}
-	return b.isUnlimited || float64(built)*(cost-1) <= surplus*float64(total)+float64(reused)
+	return b.isUnlimited || float64(built)*(cost-1) <= surplus*float64(total)+savedShare*float64(reused)
 }
 
 // grown returns the part of a window to count in this run, given the part that has slices.

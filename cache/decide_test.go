@@ -74,13 +74,13 @@ func TestNoRunThatMakesSlicesCostsMuchMore(t *testing.T) {
 			for reused+built < total && b.allows(built+1, reused, total) {
 				built++
 			}
-			if spent := float64(total-reused-built) + cost*float64(built); spent > 1.35*total {
+			if spent := float64(total-reused-built) + cost*float64(built); spent > 1.2*total {
 				t.Errorf("at %g a document, run %d costs %g", cost, runs, spent)
 			}
 			reused += built
 			b.buildCost = cost
 		}
-		if runs > 8 {
+		if runs > 12 {
 			t.Errorf("at %g a document, it takes %d runs", cost, runs)
 		}
 	}
