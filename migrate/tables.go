@@ -76,9 +76,6 @@ func (r *Router) Tables(ctx context.Context, patterns []string, window catalog.W
 	if len(tables) == 0 {
 		return nil, diag.New(diag.IndexNotFound, "no such index [%s]", strings.Join(patterns, ","))
 	}
-	if reached := slices.DeleteFunc(slices.Clone(tables), func(t *schema.Table) bool { return t.IsStandIn }); len(reached) > 0 {
-		return reached, nil
-	}
 	return tables, nil
 }
 

@@ -44,6 +44,13 @@ func (b *binder) indices(source *syntax.Source) *binder {
 		b.tables[key] = tables
 	}
 	b.needs = append(b.needs, plan.Need{Source: pattern, Fields: needed.unqualified(pattern).list()})
+	isPartial := slices.ContainsFunc(tables, func(t *schema.Table) bool { return t.Extent != schema.Whole })
+	standIns, reached := plan.Partition(tables, func(t *schema.Table) bool { return t.IsStandIn })
+	if len(reached) > 0 { // a cluster that the window does not reach adds no field or type
+		tables = reached
+	} else {
+		standIns = nil
+	}
 	parts := make([]*binder, len(tables))
 	for i, table := range tables {
 		parts[i] = b.empty()
@@ -54,9 +61,16 @@ func (b *binder) indices(source *syntax.Source) *binder {
 	if len(parts) > 1 {
 		from.unite(source, parts, keepBoth)
 	}
-	if slices.ContainsFunc(tables, func(t *schema.Table) bool { return t.Extent != schema.Whole }) {
-		f, _ := from.scope.find(window.Path)
+	for _, table := range standIns {
+		from.addNulls(table, slices.DeleteFunc(slices.Clone(needed.unqualified(pattern).Names), func(name string) bool {
+			_, found := from.scope.find(name)
+			return found
+		}))
+	}
+	if isPartial {
+		f, found := from.scope.find(window.Path)
 		window.column = f.column
+		b.misjudged = b.misjudged || !found
 	}
 	from.scope.qualify(pattern)
 	return from
