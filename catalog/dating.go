@@ -82,7 +82,9 @@ func (c *Catalog) datingOf(ctx context.Context, s Source, now dating, lenient ma
 			added = append(added, name)
 		}
 	}
-	if len(added) == 0 {
+	// The mappings of a few cost less than a look, and judge learns the same from them.
+	const fewIndices = 4
+	if len(added) <= fewIndices {
 		if !maps.Equal(now, earlier) {
 			c.keepDating(ctx, s, now)
 		}

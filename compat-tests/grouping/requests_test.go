@@ -18,6 +18,9 @@ import (
 	"pplproxy/compat-tests/harness"
 )
 
+// asIfNear rules out the strategy that wins on a distant cluster, which a busy node seems to be.
+const asIfNear = "without=collapse"
+
 // tap relays to the node, and notes the kind of each search.
 type tap struct {
 	sync.Mutex
@@ -106,7 +109,7 @@ func TestTheClusterDoesTheWork(t *testing.T) {
 		{"sort - at | dedup host | head 10", "buckets, hits"}, // the first asks only for the extent of the times
 	} {
 		query := "source=" + index + " | " + c.query
-		got := proxy.PPL(t, query)
+		got := proxy.PPL(t, query, asIfNear)
 		if searches := x.taken(); searches != c.searches {
 			t.Errorf("%s sent %s, want %s", c.query, searches, c.searches)
 		}
@@ -126,7 +129,7 @@ func TestDedupReadsOneSnapshot(t *testing.T) {
 	})
 	query := "source=" + index + " | dedup colour | stats list(id)"
 	for _, want := range []string{`[[["0","1","2","3","4"]]]`, `[[["1","2","3","4","5"]]]`} {
-		if got := proxy.PPL(t, query); got.Get("datarows").Raw != want {
+		if got := proxy.PPL(t, query, asIfNear); got.Get("datarows").Raw != want {
 			t.Errorf("got %s, want %s", got.Body, want)
 		}
 	}
