@@ -86,6 +86,14 @@ func TestATimeRangeFindsDocumentsOlderThanTheirMapping(t *testing.T) {
 		f.expectRows(query, "[[103]]")
 		f.direct(http.MethodPost, "/~i3/_doc?refresh=true", `{"ts": "2024-01-01 00:25:00", "n": 400}`)
 		f.expectRows(query, "[[503]]")
+
+		// A proxy that meets many indices at once looks at their documents, in place of reading their mappings.
+		for i := 4; i < 7; i++ {
+			f.direct(http.MethodPost, fmt.Sprintf("/~i%d/_doc?refresh=true", i), `{"ts": "2020-01-01T00:00:00Z", "n": 1}`)
+		}
+		fresh := setUp(f.T, f.proxy.Header.Get("Authorization"), "")
+		fresh.prefix = f.prefix
+		fresh.expectRows(query, "[[503]]")
 	})
 }
 

@@ -99,3 +99,21 @@ func (s *secured) maskedReuse(t *testing.T) {
 		}
 	}
 }
+
+// hiddenLateTimes has a caller who cannot see a document without an indexed time ask first.
+func (s *secured) hiddenLateTimes(t *testing.T) {
+	for i := range 6 {
+		s.Admin.Load(t, fmt.Sprint("shifts", i), 1, `{"dynamic": false, "properties": {"team": {"type": "keyword"}}}`, nil)
+	}
+	s.Admin.Must(t, http.MethodPost, "/shifts0/_doc?refresh=true", `{"ts": "2024-01-05", "team": "blue"}`)
+	s.Admin.Must(t, http.MethodPut, "/shifts*/_mapping", `{"properties": {"ts": {"type": "date"}}}`)
+	for i := range 6 {
+		s.Admin.Must(t, http.MethodPost, fmt.Sprintf("/shifts%d/_doc?refresh=true", i), fmt.Sprintf(`{"ts": "2024-01-0%d", "team": "red"}`, i+1))
+	}
+	for _, c := range []struct{ user, rule, rows string }{{"partial", onlyRed + ",", "[[2]]"}, {"entire", "", "[[3]]"}} {
+		as := s.user(t, c.user, harness.PluginRights)
+		s.Configure(t, http.MethodPut, "roles/"+c.user,
+			`{"index_permissions": [{"index_patterns": ["shifts*"], `+c.rule+` "allowed_actions": [`+harness.PluginRights+`]}]}`)
+		expect(t, as, "source=shifts* | where ts >= '2024-01-05' | stats count()", c.rows)
+	}
+}
