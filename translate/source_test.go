@@ -56,8 +56,10 @@ func TestAClusterOutsideTheWindowAddsOnlyNulls(t *testing.T) {
 		t.Fatal(err)
 	}
 	query, err := Bind(statement.Pipeline, Options{
-		Env:  &function.Env{Settings: settings.Defaults()},
-		Fold: func(e plan.Expr) (value.Value, error) { return value.OfTimestamp(time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC)), nil },
+		Env: &function.Env{Settings: settings.Defaults()},
+		Fold: func(e plan.Expr) (value.Value, error) {
+			return value.OfTimestamp(time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC)), nil
+		},
 		Tables: func(_ []string, w Window) ([]*schema.Table, error) {
 			if w.Path != "ts" {
 				t.Errorf("the window is %+v", w)
