@@ -41,7 +41,7 @@ func (c *Cluster) Search(ctx context.Context, search Search) (string, error) {
 	if err := c.compilations.admit(ctx, search.Body); err != nil {
 		return "", err
 	}
-	request := Request{Method: http.MethodPost, Path: Path(search.pattern(), "_search")}
+	request := Request{Method: http.MethodPost, Path: Path(search.pattern(), "_search"), AsSent: search.AsSent}
 	request.Query = url.Values{"allow_partial_search_results": {"false"}}
 	if search.Body["sort"] != nil {
 		// Unless this is given, a sort makes the cluster rank its shards by their

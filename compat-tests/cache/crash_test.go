@@ -17,6 +17,11 @@ func TestCrashWithAnAsynchronousTranslog(t *testing.T) {
 	}
 	node := harness.StartNode(t, harness.NodeOptions{})
 	t.Setenv("PPLPROXY_TEST_NODE", node.URL)
+	// A subtest cleans up while the restarted node still runs.
+	t.Run("cached sum", func(t *testing.T) { sumAcrossACrash(t, node) })
+}
+
+func sumAcrossACrash(t *testing.T, node *harness.OwnNode) {
 	f := setUp(t, "plain", "")
 	f.direct(http.MethodPut, "/~a", `{"settings": {"number_of_replicas": 0, "translog.durability": "async", "translog.sync_interval": "1h"},
 		"mappings": {"properties": {"ts": {"type": "date"}}}}`)
