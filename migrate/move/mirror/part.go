@@ -38,6 +38,7 @@ type part struct {
 	expected int64
 	isUnsure bool
 	// compareUntil is set while the copy may hold what this part did not write. That ends once it is whole up to these numbers.
+	// They include what an asynchronous translog has yet to commit, since the copy may hold those documents already.
 	compareUntil []int64
 }
 
@@ -65,7 +66,7 @@ func newPart(r *runner, of *pair, shards []int, from progress) *part {
 		}
 	}
 	if hasNewTerm && p.hasUnlisted {
-		p.compareUntil = of.state.Committed
+		p.compareUntil = of.state.Heads
 	}
 	p.Journal = &changefeed.Journal{Dir: r.worker.TempDir}
 	p.resume(func(shard int) int64 { return numberOf(from.Done, shard) }, p.hasUnlisted && !from.Exact)
@@ -98,7 +99,7 @@ func (p *part) account() {
 		p.Close()
 		p.Journal = &changefeed.Journal{Dir: p.Dir}
 		p.hasUnlisted = true
-		p.compareUntil = p.state.Committed
+		p.compareUntil = p.state.Heads
 		p.resume(func(int) int64 { return -1 }, true)
 	}
 	p.expected = total
