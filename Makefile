@@ -19,7 +19,7 @@ test: build
 # The tests of moves have a 2.19 node of their own in `make test`.
 test-2.19: build
 	PPLPROXY_TEST_NODE= OPENSEARCH_VERSION=2.19.1 scripts/with-node.sh go test -count=1 -timeout 20m \
-		-skip '^Test(Migration|MoveUnderWrites)$$' ./compat-tests/...
+		-skip '^TestMigration$$' ./compat-tests/...
 
 test-clients: build
 	scripts/with-node.sh compat-tests/clients/run

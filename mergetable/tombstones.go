@@ -263,7 +263,27 @@ func (t *tombstones) purge() {
 	}
 	t.x.catalog.purged.Store(t.index, time.Now())
 	old := dsl.All(dsl.Terms("table", t.uuid), dsl.Range("at", dsl.Object{"lt": time.Now().Add(-t.retention).UnixMilli()}))
-	path := cluster.Path(primarykey.TombstoneIndex, "_delete_by_query")
-	// If it fails, the next one makes up for it.
-	_ = t.x.sendAsProxy(http.MethodPost, path, url.Values{"conflicts": {"proceed"}}, encode(dsl.Object{"query": old}))
+	for more := true; more; {
+		more = t.purgePage(old)
+	}
+}
+
+// purgePage reports whether more may be left. If it fails, the next purge makes up for it.
+// A delete by query would leave its scroll open under an identity that may not close one.
+func (t *tombstones) purgePage(old dsl.Object) (more bool) {
+	const size = 5000
+	search := encode(dsl.Object{"query": old, "size": size, "_source": false, "seq_no_primary_term": true})
+	hits := t.x.sendAsProxy(http.MethodPost, cluster.Path(primarykey.TombstoneIndex, "_search"), nil, search).Get("hits.hits").Array()
+	if len(hits) == 0 {
+		return false
+	}
+	var lines []byte
+	for _, hit := range hits {
+		head := bulk.Head{Name: "delete", ID: hit.Get("_id").Str}
+		head.IfSeqNo, head.IfPrimaryTerm = hit.Get("_seq_no").Int(), hit.Get("_primary_term").Int()
+		lines = head.Append(lines)
+	}
+	path := cluster.Path(primarykey.TombstoneIndex, "_bulk")
+	reply := t.x.sendAsProxy(http.MethodPost, path, url.Values{"refresh": {"true"}}, string(lines))
+	return len(hits) == size && reply.Get(`items.#(delete.result=="deleted")`).Exists()
 }
