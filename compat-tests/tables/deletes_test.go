@@ -106,6 +106,23 @@ func TestADeleteEndsWithTheRetention(t *testing.T) {
 	})
 }
 
+func TestOldDeletesArePurged(t *testing.T) {
+	f := withStream(t, byLSN+`"version", "table.delete.retention": "1ms"`)
+	f.send(f.proxy, index, `{"id":"a","lsn":9,"__deleted":true}`, index, `{"id":"b","lsn":9,"__deleted":true}`)
+	uuid := f.node.Must(t, http.MethodGet, "/"+f.index+"/_settings", nil).Get("*.settings.index.uuid").Str
+	expectKept := func(want int64) {
+		t.Helper()
+		f.node.Must(t, http.MethodPost, "/.pplproxy-deletes/_refresh", nil)
+		query := `{"query": {"bool": {"filter": [{"term": {"table": "` + uuid + `"}}, {"exists": {"field": "at"}}]}}}`
+		if got := f.node.Must(t, http.MethodPost, "/.pplproxy-deletes/_count", query).Get("count").Int(); got != want {
+			t.Errorf("%d deletes are kept, want %d", got, want)
+		}
+	}
+	expectKept(2)
+	f.send(f.startProxy(), index, `{"id":"c","lsn":9,"__deleted":true}`) // a proxy purges at its first delete
+	expectKept(1)
+}
+
 // The rows have been looked up when a delete and a restart overtake them.
 func TestRowsThatADeleteOvertakes(t *testing.T) {
 	for name, stored := range map[string]string{"new key": "other", "stored key": "a"} {
