@@ -16,7 +16,7 @@ import (
 // NodeOptions describe a node of a test's own. scripts/node.sh has the details.
 type NodeOptions struct {
 	Version  string   // empty for the version under test
-	Heap     string   // empty for 512m
+	Heap     string   // empty for 1g, as shipped
 	Settings []string // each SETTING=VALUE
 	Plugins  []string // paths of zips
 	// ConfigFiles are written into the node's config folder, by relative path.
@@ -75,7 +75,7 @@ func LaunchNode(t testing.TB, options NodeOptions) *OwnNode {
 	command := exec.Command(filepath.Join(Root(t), "scripts", "node.sh"), append([]string{dir, port}, options.Settings...)...)
 	command.Env = append(os.Environ(),
 		"OPENSEARCH_VERSION="+cmp.Or(options.Version, os.Getenv("OPENSEARCH_VERSION")),
-		"OPENSEARCH_HEAP="+cmp.Or(options.Heap, "512m"),
+		"OPENSEARCH_HEAP="+cmp.Or(options.Heap, "1g"),
 		"OPENSEARCH_PLUGINS="+strings.Join(options.Plugins, " "),
 	)
 	if _, isTimed := t.(*testing.B); !isTimed {
