@@ -82,7 +82,7 @@ func (b *binder) frameByTime(running *plan.Running, s *syntax.StreamStats, order
 
 // isPositional is true for the calls that read a row's place in its group, whatever the window.
 func isPositional(call *syntax.Call) bool {
-	return slices.Contains([]string{"row_number", "rank", "lag", "lead"}, call.Name)
+	return slices.Contains([]string{"row_number", "rank", "dense_rank", "lag", "lead"}, call.Name)
 }
 
 func (b *binder) positional(call *syntax.Call, keys []plan.Expr, order []plan.SortKey) plan.Expr {
@@ -91,13 +91,19 @@ func (b *binder) positional(call *syntax.Call, keys []plan.Expr, order []plan.So
 		return b.neighbour(call, keys)
 	case len(call.Args) > 0:
 		b.failAt(call, diag.Type, "%s takes no argument", call.Name)
-	case call.Name == "rank" && len(order) == 0:
-		b.fail(diag.At(call.Span, diag.Semantic, "rank() needs sorted rows").Hint("put a sort before streamstats"))
-	case call.Name == "rank":
-		tied := slices.Concat(keys, plan.Operands(&plan.Sort{Keys: order}))
-		return b.call(call, "+", b.call(call, "-", b.rowNumber(call, keys...), b.rowNumber(call, tied...)), intConstant(1))
+	case call.Name == "row_number":
+		return b.rowNumber(call, keys...)
+	case len(order) == 0:
+		b.fail(diag.At(call.Span, diag.Semantic, "%s() needs sorted rows", call.Name).Hint("put a sort before streamstats"))
 	}
-	return b.rowNumber(call, keys...)
+	amongTied := b.rowNumber(call, slices.Concat(keys, plan.Operands(&plan.Sort{Keys: order}))...)
+	if call.Name == "rank" {
+		return b.call(call, "+", b.call(call, "-", b.rowNumber(call, keys...), amongTied), intConstant(1))
+	}
+	ties := b.aggregate(call, "ties", "count")
+	ties.Where = plan.Predicate("=", amongTied, intConstant(1))
+	b.node = &plan.Running{Input: b.node, Keys: keys, Measures: []plan.Measure{ties}}
+	return ties.Column
 }
 
 // neighbour binds lag(x[, rows[, default]]). lead is lag over the rows in reverse.
