@@ -13,6 +13,7 @@ import (
 	"pplproxy/catalog"
 	"pplproxy/cluster"
 	"pplproxy/engine"
+	"pplproxy/internal/dsl"
 	"pplproxy/internal/function"
 	"pplproxy/internal/schema"
 	"pplproxy/plan"
@@ -105,6 +106,8 @@ func unprovableIn(t *schema.Table, f plan.ScanField) catalog.Unprovable {
 		}
 	case schema.Match, schema.Highlight:
 		switch {
+		case f.Kind == schema.Match && !dsl.ReadsOnlyItsDocument(gjson.Parse(f.Argument)):
+			return "filter"
 		case mayReadClock(gjson.Parse(f.Argument)):
 			return "clock"
 		case hasAnalysis(): // whose files, such as synonyms, can be loaded again

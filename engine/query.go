@@ -35,6 +35,8 @@ type Request struct {
 	FetchSize int
 	// Highlight is the JSON of a search's highlight section, or empty.
 	Highlight string
+	// Filter is the JSON of a query that the documents of every source must match, or empty.
+	Filter string
 	// IncludeMetadata shows _id, _index and the like with all other fields.
 	IncludeMetadata bool
 	// DiffShares shows the counts of diff as shares too.
@@ -130,7 +132,7 @@ func (q *Query) bound(ctx context.Context, mayAssume bool) (_ *Query, err error)
 	s := &sources{query: next, mayAssume: mayAssume, assumed: map[*catalog.Assumption]catalog.Source{}}
 	next.Plan, err = translate.Bind(q.pipeline, translate.Options{
 		Env: q.Env, Fold: q.execution.Evaluate, UnmappedFields: q.UnmappedFields, Highlight: q.Highlight,
-		IncludeMetadata: q.IncludeMetadata, DiffShares: q.DiffShares, WholeSources: q.Follows,
+		IncludeMetadata: q.IncludeMetadata, DiffShares: q.DiffShares, WholeSources: q.Follows, Filter: q.Filter,
 		Tables: func(patterns []string, w translate.Window) ([]*schema.Table, error) {
 			return s.tables(ctx, patterns, w)
 		},

@@ -18,6 +18,7 @@ import (
 	"pplproxy/internal/indexname"
 	"pplproxy/internal/primarykey"
 	"pplproxy/internal/rest"
+	"pplproxy/internal/sqltext"
 )
 
 // What would break the key or go around the merge engine.
@@ -28,6 +29,8 @@ var (
 	errRouting  = errors.New("custom routing would let a key be in two shards")
 	errPipeline = errors.New("an ingest pipeline could change the key after it is read")
 	errVersions = errors.New("the merge engine decides between versions")
+
+	errSQLDelete = errors.New("a DELETE in SQL would go around the merge engine; use _delete_by_query instead")
 )
 
 // refusedOption may not be given with a write, as a parameter or in a bulk action.
@@ -91,6 +94,18 @@ func (x *exchange) reindex() error {
 	}
 	if index := gjson.GetBytes(body, "dest.index").Str; index != "" {
 		return x.refuseOnTable(index, errReindex)
+	}
+	return x.pass()
+}
+
+// guardSQL looks at a statement on its way to the cluster's plugin.
+func (x *exchange) guardSQL() error {
+	body, err := x.body()
+	if err != nil {
+		return err
+	}
+	if statement := gjson.GetBytes(body, "query").Str; sqltext.Deletes(statement) {
+		return x.refuseOnTable(sqltext.Changed(statement), errSQLDelete)
 	}
 	return x.pass()
 }

@@ -47,6 +47,9 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (x *exchange) route() func() error {
+	if x.API == "_plugins/_sql" && x.r.Method == http.MethodPost {
+		return x.guardSQL
+	}
 	if x.Reads() {
 		if x.r.Method == http.MethodGet && (x.API == "_settings" || (x.API == "" && x.Index != "")) {
 			return x.showSettings

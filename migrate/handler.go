@@ -66,7 +66,7 @@ func (x *exchange) serve() error {
 		return x.findHandle()
 	case x.WritesDocuments():
 		return x.writeDocuments()
-	case !x.Reads():
+	case !x.Reads() || x.changedBySQL() != "":
 		return x.writeOther()
 	default:
 		return x.route()

@@ -2,6 +2,7 @@ package migrate
 
 import (
 	"encoding/json"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,8 +11,21 @@ import (
 
 	"pplproxy/internal/diag"
 	"pplproxy/internal/rest"
+	"pplproxy/internal/sqltext"
 	"pplproxy/migrate/named"
 )
+
+// changedBySQL returns the indices that a statement for the plugin may change, as DELETE does, or "".
+func (x *exchange) changedBySQL() string {
+	if x.API != "_plugins/_sql" || x.Method != http.MethodPost {
+		return ""
+	}
+	body, err := x.jsonBody()
+	if err == nil && body.Get("cursor").Exists() {
+		return ""
+	}
+	return sqltext.Changed(body.Get("query").Str)
+}
 
 // routeSQL is for the SQL plugin, whose statements the proxy reads only as far as their tables.
 func (x *exchange) routeSQL() error {
@@ -23,7 +37,7 @@ func (x *exchange) routeSQL() error {
 		return x.findHandle()
 	}
 	found := named.InSQL(body.Get("query").Str)
-	if pattern, lists := named.ListedBySQL(body.Get("query").Str); lists {
+	if pattern, lists := sqltext.Listed(body.Get("query").Str); lists {
 		if _, isOne := x.onePlace(x.candidatesOf("", pattern)); !isOne {
 			return x.listTables(body)
 		}

@@ -57,6 +57,8 @@ func (x *exchange) changedIndices() string {
 		terms = []string{body.Get("dest.index").Str}
 	case "_aliases":
 		terms = indicesOfActions(body)
+	case "_plugins/_sql":
+		terms = []string{x.changedBySQL()}
 	case "_snapshot/_restore":
 		terms = restoredBy(body)
 	}

@@ -61,6 +61,7 @@ func (b *binder) indices(source *syntax.Source) *binder {
 	if len(parts) > 1 {
 		from.unite(source, parts, keepBoth)
 	}
+	from.applyFilter(source)
 	for _, table := range standIns {
 		from.addNulls(table, slices.DeleteFunc(slices.Clone(needed.unqualified(pattern).Names), func(name string) bool {
 			_, found := from.scope.find(name)

@@ -28,6 +28,8 @@ type Options struct {
 	UnmappedFields string
 	// Highlight is the JSON of a search's highlight section, or empty.
 	Highlight string
+	// Filter is the JSON of a query that the documents of every source must match, or empty.
+	Filter string
 	// IncludeMetadata shows _id, _index and the like with all other fields.
 	IncludeMetadata bool
 	// DiffShares shows the counts of diff as shares too.

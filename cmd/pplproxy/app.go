@@ -89,7 +89,7 @@ func wireEngine(_ context.Context, a *app) error {
 	}
 	if len(a.catalog.Clusters) > 1 {
 		options.Resolve = a.router.Tables
-		options.Rewriters = append(options.Rewriters, migrate.AggregateEachCluster)
+		options.Rewriters = append(options.Rewriters, a.router.CheckFilter, migrate.AggregateEachCluster)
 	}
 	if a.config.Cache.Enabled && a.config.Cache.Size != 0 {
 		kept, err := cache.New(int64(a.config.Cache.Size))

@@ -56,7 +56,9 @@ var endpoints = slices.Concat(
 	listed(OfPath, writesDocuments, `{index}/{type}=_doc {index}/{type}/{document}=_doc
 		{index}/{type}/{id}/_update {index}/{type}/{id}/_create`),
 
-	listed(OfBody, reads, `_cat/aliases/** _plugins/_sql _plugins/_sql/_explain _plugins/_ppl _plugins/_ppl/_explain
+	// Only its body tells whether a request in SQL reads, moves a cursor on or deletes.
+	listed(OfBody, advances, `_plugins/_sql`),
+	listed(OfBody, reads, `_cat/aliases/** _plugins/_sql/_explain _plugins/_ppl _plugins/_ppl/_explain
 		_plugins/_asynchronous_search`),
 	listed(OfCluster, reads, `_plugins/_asynchronous_search/stats _plugins/_sql/stats _plugins/_ppl/stats`),
 	listed(OfHandle, reads, `_plugins/_asynchronous_search/{id}`),

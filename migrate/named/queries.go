@@ -3,81 +3,21 @@ package named
 import (
 	"regexp"
 	"strings"
-)
 
-const (
-	sqlComment = `/\*(?s:.*?)\*/|--\s[^\n]*|#[^\n]*`
-	sqlQuoted  = "`[^`]*`" + `|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'`
+	"pplproxy/internal/sqltext"
 )
-
-var (
-	sqlToken = regexp.MustCompile(`^\s*(` + sqlComment + `|` + sqlQuoted + `|[\pL\pN_@.]+|\S)`)
-	// sqlSourceToken also takes the dashes, stars and braces of an index name.
-	sqlSourceToken = regexp.MustCompile(`^\s*(` + sqlComment + `|` + sqlQuoted + "|[^\\s,();`\"'/#]+|\\S)")
-	sqlListing     = regexp.MustCompile(`(?i)^\s*(?:show|describe)\s+tables\s+like\s+['"]?([^'"\s;]*)`)
-)
-
-// sqlLevel is the state inside one pair of parentheses.
-type sqlLevel struct {
-	isQuery, inFrom, inCondition, wantsTable bool
-}
 
 // InSQL finds the tables of a SELECT or a DELETE. In any other statement, every word may be one.
-func InSQL(query string) (found Indices) {
-	levels := []sqlLevel{{}}
-	for left := query; ; {
-		level, tokens := &levels[len(levels)-1], sqlToken
-		if level.wantsTable {
-			tokens = sqlSourceToken
-		}
-		next := tokens.FindStringSubmatch(left)
-		if next == nil {
-			break
-		}
-		left = left[len(next[0]):]
-		switch token := next[1]; {
-		case strings.HasPrefix(token, "/*") || strings.HasPrefix(token, "--") || token[0] == '#':
-		case token == "(":
-			inner := sqlLevel{inFrom: level.wantsTable, wantsTable: level.wantsTable}
-			level.wantsTable = false
-			levels = append(levels, inner)
-		case token == ")" && len(levels) > 1:
-			levels = levels[:len(levels)-1]
-		default:
-			level.take(token, &found)
-		}
+func InSQL(query string) Indices {
+	names := sqltext.NamesIn(query)
+	if len(names.Tables) == 0 {
+		return Indices{Mentioned: Words(query)}
 	}
-	if len(found.Read) == 0 {
-		found.Mentioned = Words(query)
+	found := Indices{Read: names.Tables}
+	for _, other := range names.Others {
+		found.Mentioned = append(found.Mentioned, Words(other)...)
 	}
 	return found
-}
-
-func (l *sqlLevel) take(token string, found *Indices) {
-	switch keyword := strings.ToLower(token); {
-	case keyword == "select" || (keyword == "delete" && !l.wantsTable):
-		*l = sqlLevel{isQuery: true}
-	case l.wantsTable:
-		found.Read = append(found.Read, strings.Split(strings.ReplaceAll(strings.Trim(token, "`\"'"), " ", ""), ",")...)
-		l.wantsTable = false
-	case (keyword == "from" && l.isQuery) || keyword == "join" || (keyword == "," && l.inFrom):
-		*l = sqlLevel{isQuery: l.isQuery, inFrom: true, wantsTable: true}
-	case keyword == "where" || keyword == "group" || keyword == "order" || keyword == "having" || keyword == "limit":
-		l.inFrom = false
-	case keyword == "on":
-		l.inCondition = true
-	case l.inFrom && !l.inCondition:
-		found.Mentioned = append(found.Mentioned, Words(token)...)
-	}
-}
-
-// ListedBySQL returns the pattern of a SHOW TABLES or DESCRIBE TABLES, widened to what * can say.
-func ListedBySQL(query string) (pattern string, lists bool) {
-	like := sqlListing.FindStringSubmatch(query)
-	if like == nil {
-		return "", false
-	}
-	return strings.NewReplacer(`\_`, "_", "%", "*", "_", "*").Replace(like[1]), true
 }
 
 var (
