@@ -37,6 +37,9 @@ func (s *Suite) Compare(work string, runs int, sides ...Side) *Timings {
 			if run >= 0 {
 				taken[side.Name] = append(taken[side.Name], time.Since(started))
 			}
+			if side.Writes {
+				want = nil
+			}
 			if answer == nil {
 				continue
 			}

@@ -10,18 +10,21 @@ import (
 
 // compareFirstQueries asks the wide indices what no earlier query has prepared for. The yardstick is the plugin, or
 // without one the least that it does for any query: it reads all mappings, and then searches.
-func compareFirstQueries(s *Suite, startProxy func(upstream string) *harness.Proxy) {
-	const all, steps = "bench-wide-*", " | stats count() by service"
+func compareFirstQueries(daily *liveIndex, startProxy func(upstream string) *harness.Proxy) {
+	const all, steps = wideSource, " | stats count() by service"
+	s := daily.Suite
 	hasPlugin := s.Node.PPL(s.B, "source=bench-wide-000 | head 1").Status == http.StatusOK
 	relay, runs := s.Distant(0), 0
-	proxy, end := startProxy(relay.URL), Start.AddDate(0, 0, wideDays).Add(-time.Hour)
+	proxy := startProxy(relay.URL)
 	compare := func(work string, window time.Duration, target float64, at func() harness.Endpoint) {
 		if !s.Wants(work) {
 			return
 		}
 		var query, filter string
 		var to harness.Endpoint
-		prepare := Side{Name: "prepare", Run: func() Answer {
+		prepare := Side{Name: "prepare", Writes: true, Run: func() Answer {
+			daily.write().Run()
+			end := daily.now()
 			runs++ // so that each query is new
 			query = fmt.Sprintf("source=%s | where id > -%d", all, runs)
 			filter = fmt.Sprintf(`{"range": {"id": {"gt": -%d}}}`, runs)

@@ -13,6 +13,7 @@ import (
 // liveIndex gains 0.1% of the day's logs between refreshes.
 type liveIndex struct {
 	*Suite
+	writer  harness.Endpoint
 	name    string
 	logs    sample.Logs
 	written int
@@ -20,33 +21,44 @@ type liveIndex struct {
 
 // newLiveIndex holds the last of some logs, from a number on.
 func newLiveIndex(s *Suite, name string, logs sample.Logs, first int) *liveIndex {
-	s.Node.Do(s.B, http.MethodPost, "/"+name+"/_delete_by_query?refresh=true", fmt.Sprintf(`{"query": {"range": {"id": {"gte": %d}}}}`, logs.Count))
+	undoWrites(s, name, logs)
 	s.Ensure(sample.Index{
 		Name: name, Settings: Settings(2), Mapping: sample.LogsMapping, Count: logs.Count - first,
 		Append: func(out []byte, i int) []byte { return logs.Append(out, first+i) },
 	})
-	return &liveIndex{s, name, logs, logs.Count}
+	return &liveIndex{Suite: s, writer: s.Node, name: name, logs: logs, written: logs.Count}
+}
+
+// undoWrites deletes what an earlier run added to some logs.
+func undoWrites(s *Suite, name string, logs sample.Logs) {
+	s.Node.Do(s.B, http.MethodPost, "/"+name+"/_delete_by_query?refresh=true", fmt.Sprintf(`{"query": {"range": {"id": {"gte": %d}}}}`, logs.Count))
 }
 
 func (x *liveIndex) write() Side {
-	return Side{Name: "write to " + x.name, Run: func() Answer {
+	return Side{Name: "write to " + x.name, Writes: true, Run: func() Answer {
 		var bulk []byte
 		for range x.logs.Count / 1000 {
-			bulk = append(x.logs.Append(append(bulk, "{\"index\": {}}\n"...), x.written), '\n')
+			bulk = append(x.logs.Append(append(bulk, "{\"create\": {}}\n"...), x.written), '\n')
 			x.written++
 		}
-		x.Node.Must(x.B, http.MethodPost, "/"+x.name+"/_bulk?refresh=true", string(bulk))
+		x.writer.Must(x.B, http.MethodPost, "/"+x.name+"/_bulk?refresh=true", string(bulk))
 		return nil
 	}}
 }
 
-// refresh asks about a window that ends with the newest log.
+// now is just after the time of the newest log.
+func (x *liveIndex) now() time.Time {
+	return x.logs.Start.Add(x.logs.Period / time.Duration(x.logs.Count) * time.Duration(x.written)).Truncate(time.Second)
+}
+
+// query asks a source about a window that ends now.
+func (x *liveIndex) query(source string, window time.Duration, steps string) string {
+	return fmt.Sprintf("source=%s | where @timestamp >= '%s' and @timestamp <= '%s' | %s",
+		source, x.now().Add(-window).Format(time.DateTime), x.now().Format(time.DateTime), steps)
+}
+
 func (x *liveIndex) refresh(name string, at harness.Endpoint, window time.Duration, steps string) Side {
-	return Side{Name: name, Run: func() Answer {
-		now := Start.Add(x.logs.Period / time.Duration(x.logs.Count) * time.Duration(x.written))
-		return x.PPLAt(name, at, fmt.Sprintf("source=%s | where @timestamp >= '%s' and @timestamp <= '%s' | %s",
-			x.name, now.Add(-window).Format(time.DateTime), now.Format(time.DateTime), steps)).Run()
-	}}
+	return Side{Name: name, Run: func() Answer { return x.PPLAt(name, at, x.query(x.name, window, steps)).Run() }}
 }
 
 // BenchmarkLive refreshes a sliding 18 hours of a day's logs.
@@ -63,8 +75,8 @@ func BenchmarkLive(b *testing.B) {
 	}
 	if work := "refresh of a query that is cheap anyway"; s.Wants(work) {
 		const window, steps = 15 * time.Minute, "stats count() by service"
-		s.Compare(work, 30, day.refresh("pplproxy", proxy.Endpoint, window, steps).Unchecked(), day.write(),
-			day.refresh("no cache", proxy.Uncached(), window, steps).Unchecked(), day.write()).AtMost("no cache", 1.2, 2*time.Millisecond)
+		s.Compare(work, 30, day.refresh("pplproxy", proxy.Endpoint, window, steps),
+			day.refresh("no cache", proxy.Uncached(), window, steps), day.write()).AtMost("no cache", 1.2, 2*time.Millisecond)
 	}
 	for _, w := range []struct {
 		name, steps string
@@ -100,27 +112,18 @@ func (x *liveIndex) compareFirstRuns(work string, proxy *harness.Proxy, steps st
 	x.Compare("first run of "+work, 7, first("pplproxy", proxy.Endpoint), first("no cache", proxy.Uncached())).AtMost("no cache", 1.2, 2*time.Millisecond)
 }
 
+// compare has the cached side follow each write, so that it is the one for which the node loads the new segment.
 func (x *liveIndex) compare(work string, target float64, cached, uncached Side) {
-	timed := func(side Side) (time.Duration, []string) {
-		started := time.Now()
-		answer := side.Run()
-		return time.Since(started), sorted(answer())
-	}
 	uncached.Run()
-	// Each side follows a write, after which the node must load the new segment for it.
 	var first []time.Duration
 	for range 8 { // the first run is whole, and the next few make the slices
 		x.write().Run()
-		took, _ := timed(cached)
-		first = append(first, took)
+		started := time.Now()
+		cached.Run()
+		first = append(first, time.Since(started))
 	}
 	x.write().Run()
-	times := x.Compare("refresh of "+work, 15, cached.Unchecked(), x.write(), uncached.Unchecked(), x.write()).Faster("no cache", target).Median
+	times := x.Compare("refresh of "+work, 15, cached, uncached, x.write()).Faster("no cache", target).Median
 	worst := float64(slices.Max(first)) / float64(times["no cache"])
 	x.Figure("slowest of the first 8 runs of "+work, fmt.Sprintf("%.2f× the time of no cache", worst), "at most 1.5×", worst <= 1.5)
-	_, got := timed(cached)
-	_, want := timed(uncached)
-	if !slices.Equal(got, want) {
-		x.B.Fatalf("%s: the slices give %.300s, and no cache %.300s", work, fmt.Sprint(got), fmt.Sprint(want))
-	}
 }

@@ -12,7 +12,8 @@
 //	}
 //
 // A missed target is reported and fails nothing; a wrong answer fails. Variables:
-// BENCH_DOCS (500000) sizes the data, BENCH_LARGE=1 adds the rows on ten times
+// BENCH_DOCS (500000) sizes the data, BENCH_DAY_DOCS (10000) the earlier days of Wide,
+// BENCH_LARGE=1 adds the rows on ten times
 // as much, BENCH_RUNS caps the runs per row, BENCH_ROWS is a text that the rows of
 // Plugin, Baseline, CostModel, Live and Tables must hold, and BENCH_RESULTS names a file that gets each row
 // as a line of JSON.

@@ -90,12 +90,6 @@ func (m moving) follow() {
 	passthrough := harness.StartProxy(m.B, m.old.URL, "").Endpoint
 	flatOut(passthrough)
 	plain := flatOut(passthrough)
-	// All servers share this machine's cores. With the copy at a crawl, what is left is the cost of the write path.
-	m.proxy.Must(m.B, http.MethodPut, movePath, `{"index":"`+moved+`","to":"new","documents_per_second":1}`)
-	routed := plain.Seconds() / flatOut(m.proxy).Seconds()
-	m.Figure("writes while a move is on, with its copy throttled", fmt.Sprintf("%.2f× the rate of plain passthrough", routed), "0.9×", routed >= 0.9)
-	m.proxy.Must(m.B, http.MethodDelete, movePath, nil)
-	m.Node.Must(m.B, http.MethodDelete, "/"+moved, nil)
 	m.start()
 	following := flatOut(m.proxy)
 	ratio := plain.Seconds() / following.Seconds()

@@ -24,6 +24,8 @@ type Side struct {
 	Run func() Answer
 	// Slow sides run at most three times, however many runs the others get.
 	Slow bool
+	// Writes is set on a step that changes the answer. The sides that follow it are compared with each other.
+	Writes bool
 }
 
 // Unchecked returns the side as a yardstick, whose answer is not compared.

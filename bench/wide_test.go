@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -16,73 +17,11 @@ import (
 	"pplproxy/internal/sample"
 )
 
-const wideDays, wideFields = 300, 1600
-
-// wideMapping drifts: each week has a field that the others lack.
-func wideMapping(day int) string {
-	var sparse strings.Builder
-	for i := range wideFields {
-		fmt.Fprintf(&sparse, `"attribute_%d": {"type": "keyword", "ignore_above": 1024}, `, i)
-	}
-	return strings.Replace(sample.LogsMapping, `{"properties": {`, fmt.Sprintf(`{"properties": {%s"week_%d": {"type": "long"}, `, sparse.String(), day/7), 1)
-}
-
-const wideSettings = `{"number_of_shards": 1, "number_of_replicas": 0, "mapping.total_fields.limit": 2000}`
-
-// wideLogs are few on all days but the last.
-func wideLogs(day int) sample.Logs {
-	logs := sample.Logs{Count: 100, Start: Start.AddDate(0, 0, day), Period: 24 * time.Hour, Seed: uint64(day)}
-	if day == wideDays-1 {
-		logs.Count = 200_000
-	}
-	return logs
-}
-
-// ensureStream fills a data stream with the last 30 days, one in each backing index.
-func ensureStream(s *Suite, name string) {
-	const days, bulkSize = 30, 5000
-	if s.Node.Do(s.B, http.MethodGet, "/"+name+"/_count", nil).Get("count").Int() == int64((days-1)*wideLogs(0).Count+wideLogs(wideDays-1).Count) {
-		return
-	}
-	s.Node.Do(s.B, http.MethodDelete, "/_data_stream/"+name, nil)
-	for day := wideDays - days; day < wideDays; day++ {
-		s.Node.Must(s.B, http.MethodPut, "/_index_template/"+name,
-			fmt.Sprintf(`{"index_patterns": [%q], "data_stream": {}, "template": {"settings": %s, "mappings": %s}}`, name, wideSettings, wideMapping(day)))
-		if day > wideDays-days {
-			s.Node.Must(s.B, http.MethodPost, "/"+name+"/_rollover", nil)
-		}
-		logs := wideLogs(day)
-		for from := 0; from < logs.Count; from += bulkSize {
-			var bulk []byte
-			for i := from; i < min(from+bulkSize, logs.Count); i++ {
-				bulk = append(logs.Append(append(bulk, "{\"create\": {}}\n"...), i), '\n')
-			}
-			s.Node.Must(s.B, http.MethodPost, "/"+name+"/_bulk?filter_path=errors", string(bulk))
-		}
-	}
-	s.Node.Must(s.B, http.MethodPost, "/"+name+"/_forcemerge", nil)
-	s.Node.Must(s.B, http.MethodPost, "/"+name+"/_refresh", nil)
-}
-
-const wideStream = "bench-stream"
-
-func ensureWide(s *Suite) {
-	for day := range wideDays {
-		logs := wideLogs(day)
-		name := fmt.Sprintf("bench-wide-%03d", day)
-		s.Ensure(sample.Index{Name: name, Settings: wideSettings, Mapping: wideMapping(day), Count: logs.Count, Append: logs.Append})
-		if day >= wideDays-30 {
-			s.Node.Do(s.B, http.MethodPut, "/"+name+"/_alias/bench-month", nil)
-		}
-	}
-	ensureStream(s, wideStream)
-}
-
 // BenchmarkWide asks hundreds of wide daily indices about a sliding 15 minutes.
 func BenchmarkWide(b *testing.B) {
 	s := &Suite{B: b, Node: harness.Node(b)}
 	ensureWide(s)
-	compareWide(s, "")
+	compareWide(s, s.Node, "")
 }
 
 // BenchmarkWideSignedIn does so before the security plugin, with the official plugin's stock role.
@@ -93,88 +32,158 @@ func BenchmarkWideSignedIn(b *testing.B) {
 	secured.Configure(b, http.MethodPut, "internalusers/"+user, map[string]any{"password": password, "opendistro_security_roles": []string{"ppl_full_access"}})
 	loader := (&Suite{B: b, Node: secured.Admin}).Distant(0) // the sample loader knows no certificates
 	ensureWide(&Suite{B: b, Node: harness.Endpoint{URL: loader.URL}})
-	compareWide(&Suite{B: b, Node: secured.Node.As(user, password)}, "connection.ca_cert: "+secured.Authority.CertFile+"\n")
+	compareWide(&Suite{B: b, Node: secured.Node.As(user, password)}, secured.Admin, "connection.ca_cert: "+secured.Authority.CertFile+"\n")
 }
 
-// compareWide gives each proxy some config, and asks it as it would the node.
-func compareWide(s *Suite, config string) {
+// wideWork is a kind of query. Its answer is cut down to what all sides must agree on.
+type wideWork struct {
+	name, steps string
+	// floor is the body of one search, without its query.
+	floor            string
+	ofPPL, ofFloor   func(reply gjson.Result) []string
+	targetRoundTrips int
+}
+
+// cells returns a reader of some columns of a PPL answer.
+func cells(names ...string) func(gjson.Result) []string {
+	return func(reply gjson.Result) (rows []string) {
+		columns := reply.Get("schema.#.name").Array()
+		for _, row := range reply.Get("datarows").ForEach {
+			var picked []any
+			for _, name := range names {
+				place := slices.IndexFunc(columns, func(column gjson.Result) bool { return column.Str == name })
+				picked = append(picked, row.Array()[place])
+			}
+			rows = append(rows, Row(picked...))
+		}
+		return rows
+	}
+}
+
+// members returns a reader of some members of each item of a list.
+func members(list string, paths ...string) func(gjson.Result) []string {
+	return func(reply gjson.Result) (rows []string) {
+		for _, item := range reply.Get(list).ForEach {
+			var picked []any
+			for _, path := range paths {
+				picked = append(picked, item.Get(path))
+			}
+			rows = append(rows, Row(picked...))
+		}
+		return rows
+	}
+}
+
+var wideWorks = []wideWork{
+	{
+		name: "stats", steps: "stats count() by service", targetRoundTrips: 1,
+		floor: `"size": 0, "aggs": {"a": {"terms": {"field": "service", "size": 200}}}`,
+		ofPPL: cells("service", "count()"), ofFloor: members("aggregations.a.buckets", "key", "doc_count"),
+	},
+	{
+		name: "timechart", steps: "timechart span=1m count()", targetRoundTrips: 1,
+		floor: `"size": 0, "aggs": {"a": {"date_histogram": {"field": "@timestamp", "fixed_interval": "1m", "format": "yyyy-MM-dd HH:mm:ss"}}}`,
+		ofPPL: cells("@timestamp", "count()"), ofFloor: members("aggregations.a.buckets", "key_as_string", "doc_count"),
+	},
+	{
+		name: "sort | head", steps: "sort - @timestamp | head 50", targetRoundTrips: 1,
+		floor: `"size": 50, "sort": [{"@timestamp": "desc"}]`,
+		ofPPL: cells("id", "message"), ofFloor: members("hits.hits", "_source.id", "_source.message"),
+	},
+	{ // The plugin keeps any row of a key.
+		name: "dedup", steps: "dedup service | fields service, id", targetRoundTrips: 3,
+		floor: `"size": 200, "collapse": {"field": "service"}, "sort": ["_seq_no"], "_source": ["service", "id"]`,
+		ofPPL: cells("service"), ofFloor: members("hits.hits", "_source.service"),
+	},
+	{ // The plugin's patterns depend on the order of the lines, and the floor only fetches them.
+		name: "patterns", steps: "patterns message method=brain mode=aggregation | fields patterns_field, pattern_count", targetRoundTrips: 3,
+		floor: `"size": 10000, "_source": ["message"]`,
+		ofPPL: func(reply gjson.Result) []string {
+			var lines int64
+			for _, row := range reply.Get("datarows").ForEach {
+				lines += row.Get("1").Int()
+			}
+			return []string{Row(lines)}
+		},
+		ofFloor: func(reply gjson.Result) []string { return []string{Row(reply.Get("hits.hits.#"))} },
+	},
+}
+
+const wideSource, wideWindow = "bench-wide-*", 15 * time.Minute
+
+func (w wideWork) ask(x *liveIndex, name string, at harness.Endpoint, source string) Side {
+	return Side{Name: name, Run: func() Answer {
+		reply := at.Must(x.B, http.MethodPost, "/_plugins/_ppl", map[string]string{"query": x.query(source, wideWindow, w.steps)})
+		return func() []string { return w.ofPPL(gjson.Parse(reply.Body)) }
+	}}
+}
+
+func (w wideWork) search(x *liveIndex, source string) Side {
+	return Side{Name: "floor", Run: func() Answer {
+		reply := x.Search(source, fmt.Sprintf(`{%s, "query": {"range": {"@timestamp": {"gte": %d, "lte": %d}}}}`,
+			w.floor, x.now().Add(-wideWindow).UnixMilli(), x.now().UnixMilli()))
+		return func() []string { return w.ofFloor(reply) }
+	}}
+}
+
+// countRequests shows what a query asks of a distant cluster.
+func (w wideWork) countRequests(x *liveIndex, relay *Distant, far harness.Endpoint) {
+	distant := w.ask(x, "pplproxy", far, wideSource)
+	relay.Requests.Store(0)
+	distant.Run()
+	cold := relay.Requests.Load()
+	x.Figure(w.name+", cold", fmt.Sprint(cold, " requests"), "at most 12", cold <= 12)
+	var counts []int
+	for range 7 {
+		x.write().Run()
+		relay.Bytes.Store(0)
+		counts = append(counts, relay.RoundTrips(distant))
+	}
+	slices.Sort(counts)
+	trips, bytes := counts[len(counts)/2], relay.Bytes.Load()
+	x.Figure(w.name+", warm", fmt.Sprintf("%d round trips in a row, %d kB", trips, bytes/1000),
+		fmt.Sprintf("%d, under 200 kB", w.targetRoundTrips), trips <= w.targetRoundTrips && bytes < 200_000)
+}
+
+// compareWide gives each proxy some config, and asks it as it would the node. Each round of queries follows a write into its window.
+func compareWide(s *Suite, writer harness.Endpoint, config string) {
 	startProxy := func(upstream, more string) *harness.Proxy {
 		proxy := harness.StartProxy(s.B, upstream, config+more)
 		maps.Copy(proxy.Header, s.Node.Header)
 		return proxy
 	}
-	slide := 0
-	window := func() (from, to time.Time) {
-		slide++
-		to = Start.AddDate(0, 0, wideDays).Add(-time.Hour + time.Duration(slide)*time.Millisecond)
-		return to.Add(-15 * time.Minute), to
-	}
-	text := func(source, steps string) string {
-		from, to := window()
-		const layout = "2006-01-02 15:04:05.000"
-		return fmt.Sprintf("source=%s | where @timestamp >= '%s' and @timestamp <= '%s' | %s", source, from.Format(layout), to.Format(layout), steps)
-	}
-	ask := func(name string, at harness.Endpoint, source, steps string) Side {
-		return Side{Name: name, Run: func() Answer { return s.PPLAt(name, at, text(source, steps)).Run() }}.Unchecked()
-	}
-	const all, delay = "bench-wide-*", 100 * time.Millisecond
-	near, relay := startProxy(s.Node.URL, ""), s.Distant(delay)
+	daily, stream := today(s, writer, wideIndex(wideDays-1)), today(s, writer, wideStream)
+	near, relay := startProxy(s.Node.URL, "").Endpoint, s.Distant(100*time.Millisecond)
 	hasPlugin, logSum := s.Node.PPL(s.B, "source=bench-wide-000 | head 1").Status == http.StatusOK, 0.0
-	works := []struct {
-		name, steps, floor string
-		trips              float64
-	}{
-		{"stats", "stats count() by service", `"size": 0, "aggs": {"a": {"terms": {"field": "service", "size": 200}}}`, 1},
-		{"timechart", "timechart span=1m count()", `"size": 0, "aggs": {"a": {"date_histogram": {"field": "@timestamp", "fixed_interval": "1m"}}}`, 1},
-		{"sort | head", "sort - @timestamp | head 50", `"size": 50, "sort": [{"@timestamp": "desc"}]`, 1},
-		{"dedup", "dedup service | fields service, id", `"size": 200, "collapse": {"field": "service"}, "sort": ["_seq_no"], "_source": ["service", "id"]`, 3},
-		{"patterns", "patterns message method=brain mode=aggregation | fields patterns_field, pattern_count", `"size": 10000, "_source": ["message"]`, 0},
-	}
-	for _, w := range works {
+	for _, w := range wideWorks {
 		if !s.Wants(w.name) {
 			continue
 		}
-		same := text(all, w.steps)
-		s.Compare(w.name, 1, s.PPLAt("pplproxy", near.Endpoint, same), s.PPLAt("unpruned", near.Uncached(), same, "without=pruneIndices"))
-		floor := func(source string) Side {
-			return Side{Name: "floor", Run: func() Answer {
-				from, to := window()
-				s.Search(source, fmt.Sprintf(`{%s, "query": {"range": {"@timestamp": {"gte": %d, "lte": %d}}}}`, w.floor, from.UnixMilli(), to.UnixMilli()))
-				return nil
-			}}
-		}
-		s.Compare(w.name+", 300 indices", 60, ask("pplproxy", near.Endpoint, all, w.steps), floor(all), ask("30 indices", near.Endpoint, "bench-month", w.steps)).
+		whole := daily.query(wideSource, wideWindow, w.steps)
+		s.Compare(w.name, 1, s.PPLAt("pplproxy", near, whole), s.PPLAt("unpruned", near.Uncached(), whole, "without=pruneIndices"))
+		ours := w.ask(daily, "pplproxy", near, wideSource)
+		s.Compare(w.name+", 300 indices", 60, ours, w.search(daily, wideSource), w.ask(daily, "30 indices", near, "bench-month"), daily.write()).
 			AtMost("floor", 2, 10*time.Millisecond).AtMost("30 indices", 2, 0)
-		s.Compare(w.name+", a data stream", 60, ask("pplproxy", near.Endpoint, wideStream, w.steps), floor(wideStream)).AtMost("floor", 2, 10*time.Millisecond)
+		s.Compare(w.name+", a data stream", 60, w.ask(stream, "pplproxy", near, wideStream), w.search(stream, wideStream), stream.write()).
+			AtMost("floor", 2, 10*time.Millisecond)
 		if hasPlugin {
-			logSum += math.Log(s.Compare(w.name, 7, ask("pplproxy", near.Endpoint, all, w.steps), ask("plugin", s.Node, all, w.steps)).Faster("plugin", 1).Ratio("plugin"))
+			logSum += math.Log(s.Compare(w.name, 7, ours, w.ask(daily, "plugin", s.Node, wideSource), daily.write()).Faster("plugin", 1).Ratio("plugin"))
 		}
 		far := startProxy(relay.URL, "")
-		distant := ask("pplproxy", far.Endpoint, all, w.steps)
-		relay.Requests.Store(0)
-		distant.Run()
-		cold := relay.Requests.Load()
-		s.Figure(w.name+", cold", fmt.Sprint(cold, " requests"), "at most 12", cold <= 12)
-		times := s.Compare(w.name, 9, distant, ask("near", near.Endpoint, all, w.steps)).Median
-		relay.Bytes.Store(0)
-		distant.Run()
-		if trips := math.Round(float64(times["pplproxy"]-times["near"]) / float64(delay)); w.trips > 0 {
-			s.Figure(w.name+", warm", fmt.Sprintf("%.0f round trips in a row, %d kB", trips, relay.Bytes.Load()/1000),
-				fmt.Sprintf("%.0f, under 200 kB", w.trips), trips <= w.trips && relay.Bytes.Load() < 200_000)
-		}
+		w.countRequests(daily, relay, far.Endpoint)
 		far.Kill()
 	}
-	mean := math.Exp(logSum / float64(len(works)))
+	mean := math.Exp(logSum / float64(len(wideWorks)))
 	if hasPlugin {
 		s.Figure("geometric mean of these", fmt.Sprintf("%.3g× faster than the plugin", mean), "25× faster", mean >= 25)
 	}
 
-	compareFirstQueries(s, func(upstream string) *harness.Proxy { return startProxy(upstream, "") })
+	compareFirstQueries(daily, func(upstream string) *harness.Proxy { return startProxy(upstream, "") })
 
 	small := startProxy(s.Node.URL, "limits.memory: 128MiB")
 	var users sync.WaitGroup
 	for user := range 32 {
-		query := text(all, works[user%len(works)].steps)
+		query := daily.query(wideSource, wideWindow+time.Duration(user)*time.Second, wideWorks[user%len(wideWorks)].steps)
 		users.Go(func() { s.PPLAt("pplproxy", small.Endpoint, query).Run() })
 	}
 	users.Wait()
