@@ -4,26 +4,32 @@ import (
 	"pplproxy/internal/diag"
 	"pplproxy/internal/dsl"
 	"pplproxy/internal/schema"
+	"pplproxy/internal/value"
 	"pplproxy/plan"
 	"pplproxy/translate/syntax"
 )
 
 func init() {
 	register(bindSearch)
+	register(func(b *binder, s *syntax.PipedSearch) { b.filterByTerms(s.Terms, s.Condition) })
 	registerResolver(func(r *resolution, s *syntax.Search, after need) need { return r.source(s.Source, r.through(s, after)) })
 }
 
 func bindSearch(b *binder, s *syntax.Search) {
 	from := b.source(s.Source)
 	b.node, b.scope = from.node, from.scope
+	b.filterByTerms(s.Terms, s.Condition)
+}
+
+func (b *binder) filterByTerms(terms []syntax.Expr, withSubquery syntax.Expr) {
 	var conditions []plan.Expr
-	for _, term := range s.Terms {
+	for _, term := range terms {
 		if !b.stopped() {
 			conditions = append(conditions, b.searchCondition(term, false))
 		}
 	}
-	if s.Condition != nil {
-		conditions = append(conditions, b.condition(s.Condition))
+	if withSubquery != nil {
+		conditions = append(conditions, b.condition(withSubquery))
 	}
 	if len(conditions) > 0 {
 		b.filter(plan.And(conditions...))
@@ -45,11 +51,7 @@ func (b *binder) searchCondition(e syntax.Expr, underNot bool) plan.Expr {
 	if term.Field == nil {
 		return b.matches(term, "a search term", nil, func(*schema.Table, []string) dsl.Object { return anyFieldQuery(term.Values[0]) })
 	}
-	field, known := b.scope.find(term.Field.Name)
-	if !known {
-		b.missedName = true
-		b.warn("no index has the field [%s], so the search term on it matches nothing", term.Field.Name)
-	}
+	field, known := b.searchedField(term.Field)
 	var condition plan.Expr
 	isBound := term.Operator == "earliest" || term.Operator == "latest"
 	if known && !isBound {
@@ -76,6 +78,22 @@ func (b *binder) searchCondition(e syntax.Expr, underNot bool) plan.Expr {
 		return plan.Predicate("and", plan.Predicate("isnotnull", field.column), condition)
 	}
 	return condition
+}
+
+// searchedField warns of a name that no index has. One that cannot be meant as a field of the index is an error.
+func (b *binder) searchedField(ref *syntax.FieldRef) (field, bool) {
+	if f, ok := b.scope.find(ref.Name); ok {
+		return f, true
+	}
+	if member, ok := b.member(ref.Name); ok {
+		return field{name: ref.Name, column: b.compute(ref.Name, member)}, true
+	}
+	if _, removed := b.scope.removedBy(ref.Name); removed || b.scope.closedBy != "" || ref.Name == splunkTime {
+		b.fail(b.unknownField(ref))
+	}
+	b.missedName = true
+	b.warn("no index has the field [%s], so the search term on it matches nothing", ref.Name)
+	return field{}, false
 }
 
 // refuseMistakenTerm refuses the mistakes that only the mapping tells from a search.
@@ -109,9 +127,9 @@ func (b *binder) searchComparison(field plan.Expr, term *syntax.SearchTerm) plan
 		var one plan.Expr
 		switch v := parseSearchValue(text); {
 		case !isEquality:
-			one = b.compare(term, term.Operator, field, textConstant(text))
+			one = b.compare(term, term.Operator, field, searchBound(field, text))
 		case v.hasWildcard():
-			one = b.call(term, "like", field, textConstant(wildcardsToLike.Replace(text)))
+			one = b.call(term, "like", b.asSearchedText(field), textConstant(wildcardsToLike.Replace(text)))
 		default:
 			one = b.compare(term, "=", field, textConstant(string(v)))
 		}
@@ -124,4 +142,20 @@ func (b *binder) searchComparison(field plan.Expr, term *syntax.SearchTerm) plan
 		return plan.Predicate("not", condition)
 	}
 	return condition
+}
+
+// searchBound is a number where it is written as one, so that text which a command has extracted compares as it does in where.
+func searchBound(field plan.Expr, text string) plan.Expr {
+	if number, ok := value.ParseNumber(text); ok && (field.Type() == value.String || field.Type() == value.Dynamic) {
+		return plan.Constant(number)
+	}
+	return textConstant(text)
+}
+
+// asSearchedText lets a wildcard match a computed number, as in status=5*.
+func (b *binder) asSearchedText(field plan.Expr) plan.Expr {
+	if field.Type() == value.Dynamic {
+		return field
+	}
+	return b.convert(field, value.String)
 }

@@ -92,8 +92,8 @@ func (b *binder) call(at syntax.Expr, name string, args ...plan.Expr) plan.Expr 
 	fn, ok := function.Lookup(name)
 	if !ok {
 		err := diag.At(at.Where(), diag.Syntax, "unknown function %q", name).Suggest(name, slices.DeleteFunc(function.Names(), function.IsInternal))
-		if name == "relative_time" {
-			err = err.Hint("write earliest('-1h@h', @timestamp), or @timestamp >= now() - interval 1 hour")
+		if hint, ok := splunkFunctions[name]; ok {
+			err = err.Hint("%s", hint)
 		}
 		if _, ok := function.LookupAggregate(name); ok {
 			err = err.Hint("%s is an aggregate: use it in stats or eventstats", name)

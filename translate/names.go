@@ -88,6 +88,9 @@ func (b *binder) unknownField(ref *syntax.FieldRef) error {
 	if command, ok := b.scope.removedBy(ref.Name); ok {
 		return err.Hint("an earlier %s command removed it", command)
 	}
+	if ref.Name == splunkTime {
+		return err.Hint("write the name of the time field: %s", b.timeFieldName())
+	}
 	if left, right, ok := strings.Cut(ref.Name, "-"); ok && indexOf(b.scope.fields, left) >= 0 {
 		return err.Hint("to subtract, write %s - %s", left, right)
 	}

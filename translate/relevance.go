@@ -49,6 +49,7 @@ func bindRelevance(b *binder, call *syntax.Call) plan.Expr {
 	r := call.Args[0].(*syntax.Relevance)
 	oneField := strings.HasPrefix(call.Name, "match")
 	parameters := b.relevanceParameters(call.Name, r)
+	b.warnOfRegex(call, r)
 	// A name in a list that is not a field goes to the cluster as a pattern.
 	var fields []plan.Expr
 	isField := make([]bool, len(r.Fields))

@@ -57,7 +57,8 @@ func (b *binder) scoutWindow(pipeline *syntax.Pipeline) *windowed {
 // throughLastWhere leaves out the commands that can no longer narrow a time range.
 func throughLastWhere(commands []syntax.Command) []syntax.Command {
 	for i, command := range slices.Backward(commands) {
-		if _, filters := command.(*syntax.Filter); filters {
+		switch command.(type) {
+		case *syntax.Filter, *syntax.PipedSearch:
 			return commands[:i+1]
 		}
 	}

@@ -11,13 +11,13 @@ func init() { registerAggregates(spreadAggregates) }
 var spreadAggregates = []Aggregate{
 	spreadAggregate("var_samp", "The sample variance; null for fewer than two values."),
 	spreadAggregate("var_pop", "The population variance."),
-	spreadAggregate("stddev_samp", "The sample standard deviation; null for fewer than two values."),
-	spreadAggregate("stddev_pop", "The population standard deviation."),
+	spreadAggregate("stddev_samp", "The sample standard deviation; null for fewer than two values.", "stdev"),
+	spreadAggregate("stddev_pop", "The population standard deviation.", "stdevp"),
 }
 
-func spreadAggregate(name, doc string) Aggregate {
+func spreadAggregate(name, doc string, aliases ...string) Aggregate {
 	return Aggregate{
-		Name: name, Doc: doc, Sig: takes(aNumber).returns(value.Double), AnyOrder: true, HasState: true,
+		Name: name, Aliases: aliases, Doc: doc, Sig: takes(aNumber).returns(value.Double), AnyOrder: true, HasState: true,
 		Prepare: accumulate(func(Site) Accumulator { return &spread{name: name} }),
 	}
 }

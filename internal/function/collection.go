@@ -28,6 +28,10 @@ var collectionFunctions = []Function{
 		Eval: func(_ *Env, args []value.Value) (value.Value, error) { return value.OfInt(len(args[0].Items())), nil },
 	},
 	{
+		Name: "mvcount", Doc: "The number of values that are not null: 1 for a single value, and null for none.",
+		Sig: takes(anArray).returns(value.Int), Eval: countValues,
+	},
+	{
 		Name: "split", Doc: "The parts of a string between occurrences of a delimiter; its characters if that is empty.",
 		Sig: takes(aText, aString).returns(value.Array), Eval: split,
 	},
@@ -186,4 +190,17 @@ func zipItems(_ *Env, args []value.Value) (value.Value, error) {
 		}
 	}
 	return value.OfArray(pairs.items), nil
+}
+
+func countValues(_ *Env, args []value.Value) (value.Value, error) {
+	count := 0
+	for _, item := range args[0].Items() {
+		if !item.IsNull() {
+			count++
+		}
+	}
+	if count == 0 {
+		return value.Null, nil
+	}
+	return value.OfInt(count), nil
 }

@@ -97,6 +97,11 @@ type Function struct {
 
 func (f *Function) String() string { return f.Name }
 
+func (f Function) alsoCalled(aliases ...string) Function {
+	f.Aliases = aliases
+	return f
+}
+
 // Forms lists the ways to write a call.
 func (f *Function) Forms() []string {
 	if f.Usage != "" {

@@ -44,7 +44,7 @@ var stringFunctions = []Function{
 			return joinTexts("concat_ws", args[1:], args[0].Text())
 		},
 	},
-	textToInt("length", "The number of characters.", utf8.RuneCountInString),
+	textToInt("length", "The number of characters.", utf8.RuneCountInString).alsoCalled("len"),
 	textToInt("ascii", "The code point of the first character, or 0 for an empty string.", func(s string) int {
 		for _, r := range s {
 			return int(r)

@@ -11,7 +11,7 @@ import (
 // edges says what each package is built on. It may import those, what they may import,
 // and internal/. A package that is not listed counts as the listed one that it is inside.
 var edges = map[string][]string{
-	"cmd":           {"proxy", "cache"},
+	"cmd":           {"docs", "proxy", "cache"},
 	"proxy":         {"engine", "secondary", "migrate", "mergetable"},
 	"migrate":       {"engine", "changefeed"},
 	"secondary":     {"engine", "changefeed"},
@@ -29,6 +29,7 @@ var edges = map[string][]string{
 	"plan":          {},
 	"painless":      {},
 	"cluster":       {},
+	"docs":          {},
 	"internal":      {},
 }
 

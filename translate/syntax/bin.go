@@ -7,7 +7,10 @@ import (
 	"pplproxy/internal/value"
 )
 
-func init() { register("bin", parseBin) }
+func init() {
+	register("bin", parseBin)
+	register("bucket", parseBin)
+}
 
 // Bin is `bin field [options] [as name]`.
 type Bin struct {

@@ -106,8 +106,11 @@ func (p *parser) acceptLiteral() (*Literal, bool) {
 		v = p.number()
 	} else if word, ok := p.acceptOneOf("true", "false", "null"); !ok {
 		return nil, false
-	} else if word != "null" {
-		v = value.OfBool(word == "true")
+	} else {
+		p.accept("()") // Splunk writes true(), false() and null()
+		if word != "null" {
+			v = value.OfBool(word == "true")
+		}
 	}
 	return &Literal{Span: p.spanFrom(start), Value: v}, true
 }

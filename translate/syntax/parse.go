@@ -118,6 +118,10 @@ func (p *parser) command() Command {
 			err = err.Hint("did you mean %q?", ours)
 		} else if hint, ok := otherGenerators[word]; ok {
 			err = err.Hint("%s", hint)
+		} else if hint, ok := splunkCommands[word]; ok {
+			err = err.Hint("%s", hint)
+		} else if generators[word] != nil {
+			err = err.Hint("%s starts a query, and cannot follow a |", word)
 		} else if p.at("`") {
 			err = err.Hint("there are no macros: write out the macro's text")
 		}

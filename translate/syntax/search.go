@@ -5,7 +5,10 @@ import (
 	"strings"
 )
 
-func init() { registerGenerator("search", parseSearch) }
+func init() {
+	registerGenerator("search", parseSearch)
+	register("search", parsePipedSearch)
+}
 
 // Search is `[search] [terms] source=... [terms]`.
 type Search struct {
@@ -14,6 +17,13 @@ type Search struct {
 	// Terms must all hold. Each is a *SearchTerm, or a *Call of and, or or not.
 	Terms []Expr
 	// Condition stands for the terms after the source if they hold a subquery.
+	Condition Expr
+}
+
+// PipedSearch is `| search terms`, which filters the rows so far. Its fields are those of Search.
+type PipedSearch struct {
+	Span
+	Terms     []Expr
 	Condition Expr
 }
 
@@ -52,6 +62,15 @@ func parseSearch(p *parser) Command {
 	return s
 }
 
+func parsePipedSearch(p *parser) Command {
+	s := &PipedSearch{Condition: p.conditionWithSubquery()}
+	for s.Condition == nil && (len(s.Terms) == 0 || !p.atCommandEnd()) {
+		s.Terms = append(s.Terms, p.searchConjunct(len(s.Terms) > 0))
+	}
+	s.Span = p.commandSpan()
+	return s
+}
+
 func (p *parser) atSource() bool {
 	word := p.peekWord()
 	return (word == "source" || word == "index") && p.atOption()
@@ -76,6 +95,7 @@ func (p *parser) searchOperand() Expr {
 		return &SearchTerm{}
 	}
 	defer p.ascend()
+	p.refuseSubsearchAsTerms()
 	start := p.pos
 	if p.acceptSearchWord("not") {
 		return p.call(start, "not", p.searchOperand())

@@ -15,12 +15,13 @@ const (
 	orQuoteIt       = "; to search for it, put it in quotes"
 	startWithSource = "start with source=INDEX, as in: source=logs | where status = 500 | stats count() by host"
 	listFields      = "write: describe INDEX"
+	readLookup      = "keep the table in an index, and write: source=INDEX, or | lookup INDEX KEY"
 )
 
 // otherGenerators start a query in Splunk, SQL or ES|QL.
 var otherGenerators = map[string]string{
 	"tstats": "write: source=INDEX | stats count() by FIELD", "mstats": "write: source=INDEX | stats avg(FIELD) by FIELD",
-	"eventcount": "write: source=INDEX | stats count()", "inputlookup": "write: source=INDEX", "inputcsv": "write: source=INDEX",
+	"eventcount": "write: source=INDEX | stats count()", "inputlookup": readLookup, "inputcsv": readLookup,
 	"metadata": listFields, "dbinspect": listFields, "walklex": listFields, "gentimes": "write: makeresults count=N",
 	"metasearch": startWithSource, "datamodel": startWithSource, "pivot": startWithSource, "savedsearch": startWithSource,
 	"loadjob": startWithSource, "mcatalog": startWithSource, "mpreview": startWithSource, "msearch": startWithSource,
@@ -46,7 +47,7 @@ var (
 	// otherComparison follows a field in where or in SQL.
 	otherComparison = regexp.MustCompile(
 		`^(?i)(?:\s+(?:not\s+)?(?:i?like|rlike|regexp|contains|between|is|not\s+in|in)\b|:)`)
-	otherClause = regexp.MustCompile(`^(?i)(?:(?:order|group)\s+by\b|(?:limit|take)\s+\d+\s*(?:$|[|;\]]))`)
+	otherClause = regexp.MustCompile(`^(?i)(?:(?:order|group)\s+by\b|(?:limit|take|tail)\s+\d+\s*(?:$|[|;\]]))`)
 )
 
 // refuseMistakenWord looks at a term that names no field, before it is read.
@@ -86,7 +87,7 @@ func commandFor(word string) string {
 func (p *parser) atCommandWithoutPipe() bool {
 	word := p.peekWord()
 	parse, isCommand := commands[word]
-	if len(word) != lengthWhile(p.rest(), inSearchWord) || !isCommand {
+	if len(word) != lengthWhile(p.rest(), inSearchWord) || !isCommand || slices.Contains(splunkOnlyCommands, word) {
 		return otherClause.MatchString(p.rest())
 	}
 	trial := *p

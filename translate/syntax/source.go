@@ -59,7 +59,11 @@ func (p *parser) indexNameText() string {
 func (p *parser) conditionWithSubquery() Expr {
 	var condition Expr
 	before := p.subsearches
-	if p.atCommandEnd() || !p.try(func() bool { condition = p.expr(); return p.subsearches > before && p.atCommandEnd() }) {
+	readCondition := func() bool {
+		condition = p.expr()
+		return p.subsearches > before && p.atCommandEnd() && !hasSubsearchAsTerm(condition)
+	}
+	if p.atCommandEnd() || !p.try(readCondition) {
 		return nil
 	}
 	return condition

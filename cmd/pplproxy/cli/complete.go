@@ -54,7 +54,7 @@ func (c *completer) candidates(before, word string) []string {
 		return c.lookUp("/_plugins/_sql", "SHOW tables LIKE '%'", tableName)
 	case trimmed == "" || strings.HasSuffix(trimmed, "[") || strings.EqualFold(trimmed, "explain"):
 		return []string{"source=", "search ", "describe ", "explain ", "show datasources"}
-	case strings.HasSuffix(trimmed, "|"):
+	case strings.HasSuffix(trimmed, "|") || strings.EqualFold(trimmed, "help"):
 		for _, keyword := range syntax.Keywords() {
 			names = append(names, keyword+" ")
 		}

@@ -14,6 +14,7 @@ import (
 
 const promptHelp = `Type a query and Enter, such as: source=logs | stats count() by host
 End a line with | or \ to go on. Tab completes; Up and Ctrl-R search the history.
+help lists the commands, and help NAME describes a command or a function.
 Ctrl-C cancels; exit or Ctrl-D leaves.
 `
 
@@ -32,6 +33,7 @@ func (s *Session) Prompt(ctx context.Context) error {
 		_, _ = editor.ReadHistory(history) // a damaged history is no reason to stop
 	}
 	fmt.Print(promptHelp)
+	s.Client.warnIfUnreachable(ctx)
 	for {
 		query, err := readQuery(editor, completer)
 		switch word := strings.ToLower(strings.Trim(query, "; \t")); {
@@ -42,7 +44,9 @@ func (s *Session) Prompt(ctx context.Context) error {
 		case err != nil:
 			return err
 		case word == "help":
-			fmt.Print(promptHelp)
+			fmt.Print(promptHelp, "\n", commandList(terminalWidth(os.Stdout)))
+		case helpRequest.MatchString(word):
+			fmt.Print(helpOn(helpRequest.FindStringSubmatch(word)[1], terminalWidth(os.Stdout)))
 		default:
 			entry := strings.ReplaceAll(query, "\n", " ")
 			editor.AppendHistory(entry)
