@@ -82,11 +82,35 @@ func ParseLike(pattern string) []rune {
 	return parsed
 }
 
+// LikeNeed returns what a text must hold to fit a like pattern.
+func LikeNeed(pattern string, ignoreCase bool) regex.Need {
+	var b regex.NeedBuilder
+	for _, r := range ParseLike(pattern) {
+		switch {
+		case r == LikeAnyRun || r == LikeAnyOne:
+			b.Skip()
+		case ignoreCase:
+			b.OneOf(CaseVariants(r)...)
+		default:
+			b.OneOf(r)
+		}
+	}
+	return b.Need()
+}
+
+type likePattern struct {
+	parsed []rune
+	need   regex.Need
+}
+
 func prepareLike(ignoreCase bool) func(*Env, Site) (Eval, error) {
-	return withDerived(1, func(text string) ([]rune, error) { return ParseLike(text), nil },
-		func(pattern []rune, args []value.Value) (value.Value, error) {
-			return value.OfBool(fitsLike(args[0].Text(), pattern, ignoreCase)), nil
-		})
+	build := func(text string) (*likePattern, error) {
+		return &likePattern{parsed: ParseLike(text), need: LikeNeed(text, ignoreCase).Strongest()}, nil
+	}
+	return withDerived(1, build, func(pattern *likePattern, args []value.Value) (value.Value, error) {
+		text := args[0].Text()
+		return value.OfBool(!pattern.need.RulesOut(text) && fitsLike(text, pattern.parsed, ignoreCase)), nil
+	})
 }
 
 // CaseVariants lists a character and its other cases. An ASCII letter has only ASCII ones, as in Lucene.

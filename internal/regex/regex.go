@@ -118,6 +118,8 @@ type program struct {
 	anchors      anchorUse
 	// mayBeEmpty matters because Go skips an empty match right after another match.
 	mayBeEmpty bool
+	// need is looked for first, which is many times faster than either engine.
+	need Need
 }
 
 func (l TimeLimit) newProgram(source string, t *translator, before, after string) *program {
@@ -131,11 +133,13 @@ func (l TimeLimit) newProgram(source string, t *translator, before, after string
 		re.MatchTimeout = cmp.Or(time.Duration(l), time.Second)
 		return re, nil
 	})
-	if t.backtracks {
+	linear := before + t.linear.String() + after
+	tree, err := syntax.Parse(linear, syntax.Perl)
+	if err != nil {
 		return p
 	}
-	linear := before + t.linear.String() + after
-	if tree, err := syntax.Parse(linear, syntax.Perl); err == nil && !repeatsEmptyGroup(tree) {
+	p.need = needOf(tree, capture{}).Strongest()
+	if !t.backtracks && !repeatsEmptyGroup(tree) {
 		p.linear, _ = regexp.Compile(linear)
 		p.mayBeEmpty = mayBeEmpty(tree)
 	}
@@ -176,6 +180,9 @@ func (p *program) linearOn(text string) bool {
 }
 
 func (p *program) test(text string) (bool, error) {
+	if p.need.RulesOut(text) {
+		return false, nil
+	}
 	if p.linearOn(text) {
 		return p.linear.MatchString(text), nil
 	}
@@ -188,6 +195,9 @@ func (p *program) test(text string) (bool, error) {
 }
 
 func (p *program) first(text string) (*Match, error) {
+	if p.need.RulesOut(text) {
+		return nil, nil
+	}
 	if p.linearOn(text) {
 		if offsets := p.linear.FindStringSubmatchIndex(text); offsets != nil {
 			return &Match{text, offsets}, nil
@@ -202,6 +212,9 @@ func (p *program) first(text string) (*Match, error) {
 }
 
 func (p *program) all(text string, limit int) ([]Match, error) {
+	if p.need.RulesOut(text) {
+		return nil, nil
+	}
 	if !p.linearOn(text) || (p.mayBeEmpty && limit != 1) {
 		return p.backtrack(text, limit)
 	}

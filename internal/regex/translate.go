@@ -35,6 +35,7 @@ type translator struct {
 	depth int
 	fault string
 
+	// If backtracks is set, linear matches more than general does, and only shows what a match needs.
 	linear, general strings.Builder
 	backtracks      bool
 	anchors         anchorUse
@@ -118,10 +119,12 @@ func (t *translator) emitEach(linear, general string) {
 	}
 }
 
-func (t *translator) emitBacktracking(general string) {
+func (t *translator) emitBacktracking(looser, general string) {
 	t.backtracks = true
-	t.emit(general)
+	t.emitEach(looser, general)
 }
+
+const anyText = `(?:[\s\S]*)`
 
 func (t *translator) skipComments() {
 	for t.has('x') {
@@ -191,7 +194,7 @@ func (t *translator) quantifier() {
 	if t.accept("?") {
 		t.emit("?")
 	} else if t.accept("+") {
-		t.emitBacktracking("+")
+		t.emitBacktracking("", "+")
 	}
 }
 
@@ -199,9 +202,13 @@ func (t *translator) quantifier() {
 func (t *translator) group() bool {
 	outer := t.flags
 	opener := slices.IndexFunc(backtrackingGroups, t.accept)
+	closer := ")"
 	switch {
+	case opener >= 0 && backtrackingGroups[opener] == "?>":
+		t.emitBacktracking("(?:", "(?>")
 	case opener >= 0:
-		t.emitBacktracking("(" + backtrackingGroups[opener])
+		t.emitBacktracking("(?:(?:", "("+backtrackingGroups[opener])
+		closer = "){0})" // it takes no text
 	case t.accept("?<"), t.accept("?P<"):
 		t.capture(t.groupName())
 	case !t.accept("?"):
@@ -216,7 +223,7 @@ func (t *translator) group() bool {
 	if !t.accept(")") {
 		t.fail("a ( is never closed")
 	}
-	t.emit(")")
+	t.emitEach(closer, ")")
 	t.flags = outer
 	t.depth--
 	return true
@@ -317,9 +324,9 @@ func (t *translator) escape() {
 	case t.accept("Z"):
 		t.lineEnd(false)
 	case t.accept("G"):
-		t.emitBacktracking(`\G`)
+		t.emitBacktracking(`(?:)`, `\G`)
 	case t.accept("X"):
-		t.emitBacktracking(`\X`)
+		t.emitBacktracking(anyText, `\X`)
 	case t.accept("R"):
 		t.emit(`(?:\r\n|` + verticalSpace.String() + `)`)
 	case t.accept("b"):
@@ -349,9 +356,9 @@ func (t *translator) backReference(group int) {
 	if group < 1 {
 		t.fail(`\k names no earlier group`)
 	} else if t.has('i') {
-		t.emitBacktracking(fmt.Sprintf(`(?i:\%d)`, group))
+		t.emitBacktracking(anyText, fmt.Sprintf(`(?i:\%d)`, group))
 	} else {
-		t.emitBacktracking(fmt.Sprintf(`(?:\%d)`, group))
+		t.emitBacktracking(anyText, fmt.Sprintf(`(?:\%d)`, group))
 	}
 }
 
