@@ -5,13 +5,21 @@ BENCH ?= .
 # How long `make fuzz` runs each target.
 FUZZTIME ?= 3m
 
-.PHONY: build run test test-2.19 test-clients test-elasticsearch test-security test-moves test-race test-cluster diff-plugin fuzz bench lint
+.PHONY: build run dist test test-packages test-2.19 test-clients test-elasticsearch test-security test-moves test-race test-cluster diff-plugin fuzz bench lint
 
 build:
 	go build -o bin/pplproxy ./cmd/pplproxy
 
-run: build
+run:
+	@echo "building pplproxy (the first time, Go fetches its modules and compiles for a minute or two)" >&2
+	@$(MAKE) --no-print-directory build
 	@scripts/run.sh
+
+dist:
+	scripts/dist.sh
+
+test-packages:
+	scripts/with-node.sh scripts/test-packages.sh
 
 test: build
 	scripts/with-node.sh go test -count=1 -timeout 20m ./...

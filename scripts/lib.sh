@@ -25,18 +25,32 @@ free_port() {
   echo "$port"
 }
 
+# progress_of NAME says what a server that does not answer yet is doing.
+progress_of() {
+  local last
+  last=$(tail -n 1 "$scratch/$1.log")
+  case $last in
+    installing\ * | downloading\ *) echo "$last" ;;
+    *) echo "waiting for the $1 to answer" ;;
+  esac
+}
+
 # start NAME URL COMMAND... runs a server and waits until URL answers.
 start() {
-  local name=$1 url=$2 pid deadline=$((SECONDS + 900))
+  local name=$1 url=$2 pid began=$SECONDS reported=$SECONDS
   shift 2
   "$@" >"$scratch/$name.log" 2>&1 &
   pid=$!
   started=("$pid" ${started[@]+"${started[@]}"})
   until curl -fs --noproxy '*' -o /dev/null "$url"; do
-    if ! kill -0 "$pid" 2>/dev/null || [ "$SECONDS" -gt "$deadline" ]; then
+    if ! kill -0 "$pid" 2>/dev/null || [ $((SECONDS - began)) -gt 900 ]; then
       echo "$name did not start:" >&2
       tail -n 40 "$scratch/$name.log" >&2
       exit 1
+    fi
+    if [ $((SECONDS - reported)) -ge 10 ]; then
+      reported=$SECONDS
+      echo "  $((SECONDS - began)) s: $(progress_of "$name")" >&2
     fi
     sleep 0.3
   done

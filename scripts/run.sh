@@ -17,6 +17,7 @@ if [ -n "${OPENSEARCH_URL:-}" ]; then
   examples=("source=* | stats count() as documents by _index | head 10" "source=YOUR-INDEX | head 5")
 else
   start_node
+  echo "loading sample logs into the indices logs and hosts" >&2
   go run ./cmd/sample-logs "$node_url"
   examples=(
     "source=logs | where status >= 500 | stats count() as errors by service | sort - errors | head 5"
@@ -27,6 +28,7 @@ else
     "source=logs | where extra.attempt > 2 | stats count() by extra.zone"
   )
 fi
+echo "starting the proxy, and waiting until the cluster answers it" >&2
 start_proxy "$node_url" "$port"
 
 query=(bin/pplproxy query)
