@@ -12,7 +12,6 @@ builds:
     env: [CGO_ENABLED=0]
     flags: [-trimpath]
     ldflags: [-s -w]
-    mod_timestamp: "{{ .CommitTimestamp }}"
     targets: [linux_amd64_v1]
   - <<: *build
     id: others
@@ -28,7 +27,8 @@ archives:
     files:
       - {src: LICENSE, info: *root}
       - {src: "*.md", info: *root}
-      - {src: "docs/**/*.{md,svg}", dst: docs, info: *root}
+      - {src: "docs/*.{md,svg}", info: *root}
+      - {src: docs/commands/*.md, info: *root}
       - {src: bin/packaged/THIRD-PARTY-LICENSES, strip_parent: true, info: *root}
       - {src: bin/packaged/completions/*, dst: completions, info: *root}
       - {src: packaging/pplproxy.yaml, strip_parent: true, info: *root}
@@ -72,7 +72,8 @@ nfpms:
       - {src: LICENSE, dst: /usr/share/doc/pplproxy/copyright, file_info: *readable}
       - {src: bin/packaged/THIRD-PARTY-LICENSES, dst: /usr/share/doc/pplproxy/THIRD-PARTY-LICENSES, file_info: *readable}
       - {src: "*.md", dst: /usr/share/doc/pplproxy/, file_info: *readable}
-      - {src: "docs/**.{md,svg}", dst: /usr/share/doc/pplproxy/docs, file_info: *readable}
+      - {src: "docs/*.{md,svg}", dst: /usr/share/doc/pplproxy/docs/, file_info: *readable}
+      - {src: docs/commands/*.md, dst: /usr/share/doc/pplproxy/docs/commands/, file_info: *readable}
 
 checksum:
   name_template: checksums.txt
