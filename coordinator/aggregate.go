@@ -40,22 +40,37 @@ func openAggregate(ctx context.Context, x *Execution, n *plan.Aggregate) (plan.R
 	if c.err != nil {
 		return nil, c.err
 	}
+	input, err := x.Open(ctx, n.Input)
+	if err != nil {
+		return nil, err
+	}
 	g.table, g.states = x.Pool.Reserve(), x.Pool.Reserve()
 	if len(keys) == 0 {
 		g.groups[""] = &group{state: g.measures.start()}
 	}
-	key := make(value.Row, len(keys))
-	err := x.each(ctx, n.Input, func(row value.Row) error {
-		if err := keys.into(key, row); err != nil {
-			return err
-		}
-		return forEachKey(g.keys, key, 0, func(key value.Row) error { return g.add(key, row) })
-	})
+	if steps, ok := x.stepsBelow(input, plan.Operands(n)...); ok {
+		operands, columns, measures := operandsFirst(n)
+		steps.project(c.columns, operands)
+		g.measures = x.compiler(columns).measures(measures)
+		err = g.addBlocks(ctx, input.(*blockReader))
+	} else {
+		err = g.addRows(ctx, input, keys)
+	}
 	if err != nil {
 		g.close()
 		return nil, err
 	}
 	return batched(g.results(), g.close), nil
+}
+
+func (g *grouper) addRows(ctx context.Context, input plan.Rows, keys evaluators) error {
+	key := make(value.Row, len(keys))
+	return plan.Drain(ctx, input, func(row value.Row) error {
+		if err := keys.into(key, row); err != nil {
+			return err
+		}
+		return forEachKey(g.keys, key, 0, func(key value.Row) error { return g.add(key, row) })
+	})
 }
 
 // forEachKey calls visit with each distinct value of the multi-valued keys from i on.
@@ -81,6 +96,12 @@ func forEachKey(keys []plan.Assignment, cells value.Row, i int, visit func(value
 }
 
 func (g *grouper) add(key, row value.Row) error {
+	_, err := g.addTo(key, row)
+	return err
+}
+
+// addTo is add that returns the row's group, if that is in the table.
+func (g *grouper) addTo(key, row value.Row) (*group, error) {
 	g.hashKey = appendRowKey(g.hashKey[:0], key)
 	found := g.groups[string(g.hashKey)]
 	if found == nil {
@@ -90,12 +111,12 @@ func (g *grouper) add(key, row value.Row) error {
 		}
 		if g.overflow != nil {
 			g.keyed = append(append(g.keyed[:0], key...), row...)
-			return g.overflow.add(g.keyed)
+			return nil, g.overflow.add(g.keyed)
 		}
 		found = &group{key: key.Clone(), state: g.measures.start()}
 		g.groups[string(g.hashKey)] = found
 	}
-	return g.fold(found.state, row, g.states)
+	return found, g.fold(found.state, row, g.states)
 }
 
 func appendRowKey(hashKey []byte, key value.Row) []byte {

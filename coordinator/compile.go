@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 
+	"pplproxy/internal/function"
 	"pplproxy/internal/value"
 	"pplproxy/plan"
 )
@@ -35,7 +36,11 @@ type evaluator func(row value.Row) (value.Value, error)
 type compiler struct {
 	x       *Execution
 	columns []*plan.Column
-	err     error
+	// block is set where the columns come from a worker's block, and not from the row.
+	block *blockScope
+	// shared is what the calls of these expressions have in common.
+	shared *function.Shared
+	err    error
 }
 
 var exprCompilers = map[reflect.Type]func(*compiler, plan.Expr) evaluator{}
@@ -45,7 +50,7 @@ func registerExpr[E plan.Expr](compile func(*compiler, E) evaluator) {
 }
 
 func (x *Execution) compiler(columns []*plan.Column) *compiler {
-	return &compiler{x: x, columns: columns}
+	return &compiler{x: x, columns: columns, shared: &function.Shared{}}
 }
 
 // binding returns an execution in which columns read from cells.
@@ -78,6 +83,9 @@ func (c *compiler) expr(e plan.Expr) evaluator {
 	compile, ok := exprCompilers[reflect.TypeOf(e)]
 	if !ok {
 		return c.fail(fmt.Errorf("the coordinator cannot compute %s", plan.Describe(e)))
+	}
+	if c.block != nil {
+		return c.block.compile(e, func() evaluator { return compile(c, e) })
 	}
 	return compile(c, e)
 }
@@ -122,23 +130,34 @@ func compileColumn(c *compiler, column *plan.Column) evaluator {
 }
 
 func compileCall(c *compiler, call *plan.Call) evaluator {
-	env, args := c.x.Env, c.exprs(call.Args)
-	apply, err := call.Fn.Compile(env, plan.SiteOf(call.Args, call.Of))
+	env, args, site := c.x.Env, c.exprs(call.Args), plan.SiteOf(call.Args, call.Of)
+	site.Shared = c.shared
+	compiled, err := call.Fn.Bind(env, site)
 	if err != nil {
 		return c.fail(err)
 	}
-	// A left side that decides an and or an or guards the right from errors.
-	shortCircuits, decisive := call.Fn.Name == "and" || call.Fn.Name == "or", call.Fn.Name == "or"
-	values := make([]value.Value, len(args))
-	return func(row value.Row) (value.Value, error) {
-		for i, arg := range args {
-			v, err := arg(row)
-			if err != nil || (shortCircuits && v.Kind() == value.Boolean && v.IsTrue() == decisive) {
-				return v, err
+	values, varying := compiled.Args, compiled.Varying
+	if call.Fn.Name == "and" || call.Fn.Name == "or" {
+		// A left side that decides guards the right from errors.
+		decisive := call.Fn.Name == "or"
+		return func(row value.Row) (value.Value, error) {
+			for i, arg := range args {
+				v, err := arg(row)
+				if err != nil || (v.Kind() == value.Boolean && v.IsTrue() == decisive) {
+					return v, err
+				}
+				values[i] = v
 			}
-			values[i] = v
+			return compiled.Apply()
 		}
-		return apply(env, values)
+	}
+	return func(row value.Row) (_ value.Value, err error) {
+		for _, i := range varying {
+			if values[i], err = args[i](row); err != nil {
+				return value.Null, err
+			}
+		}
+		return compiled.Apply()
 	}
 }
 
@@ -163,6 +182,7 @@ func compileCase(c *compiler, e *plan.Case) evaluator {
 func compileLambda(c *compiler, lambda *plan.Lambda) evaluator {
 	params := make(value.Row, len(lambda.Params))
 	inner := c.x.binding(lambda.Params, params).compiler(c.columns)
+	inner.block = c.block
 	body := inner.expr(lambda.Body)
 	if inner.err != nil {
 		return c.fail(inner.err)

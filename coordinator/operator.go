@@ -6,6 +6,9 @@
 // an operator that keeps rows reserves memory and clones them. When a
 // reservation is refused it spills or fails, and never truncates.
 //
+// Over a source of plan.Blocks, filters and computed columns run on all cores,
+// with the same evaluators and the same results; see blocks.go.
+//
 // An operator is one file, which registers how its node opens. Start reading at
 // operator.go.
 package coordinator

@@ -17,7 +17,11 @@ func init() {
 		return plan.RowsOf(n.Rows), nil
 	})
 	register(func(ctx context.Context, x *Execution, n *plan.Fetch) (plan.Rows, error) {
-		return n.Reader.Open(ctx, x.Open)
+		rows, err := n.Reader.Open(ctx, x.Open)
+		if err != nil {
+			return nil, err
+		}
+		return x.readBlocks(rows, len(n.Output)), nil
 	})
 }
 
@@ -27,7 +31,15 @@ func openFilter(ctx context.Context, x *Execution, n *plan.Filter) (plan.Rows, e
 	if c.err != nil {
 		return nil, c.err
 	}
-	return x.stream(ctx, n.Input, func(batch []value.Row) ([]value.Row, error) {
+	input, err := x.Open(ctx, n.Input)
+	if err != nil {
+		return nil, err
+	}
+	if steps, ok := x.stepsBelow(input, n.Condition); ok {
+		steps.filter(c.columns, n.Condition)
+		return input, nil
+	}
+	return &streamed{Rows: input, step: func(batch []value.Row) ([]value.Row, error) {
 		kept := batch[:0]
 		for _, row := range batch {
 			if holds, err := condition(row); err != nil {
@@ -37,7 +49,7 @@ func openFilter(ctx context.Context, x *Execution, n *plan.Filter) (plan.Rows, e
 			}
 		}
 		return kept, nil
-	})
+	}}, nil
 }
 
 func openExtend(ctx context.Context, x *Execution, n *plan.Extend) (plan.Rows, error) {
@@ -46,13 +58,21 @@ func openExtend(ctx context.Context, x *Execution, n *plan.Extend) (plan.Rows, e
 	if c.err != nil {
 		return nil, c.err
 	}
+	input, err := x.Open(ctx, n.Input)
+	if err != nil {
+		return nil, err
+	}
+	if steps, ok := x.stepsBelow(input, plan.Operands(n)...); ok {
+		steps.extend(n.Input.Columns(), n.Computed)
+		return input, nil
+	}
 	memory := x.Pool.Reserve()
-	return x.reshapeWithin(ctx, memory, n.Input, len(c.columns), func(out, row value.Row) error {
+	return reshaped(input, memory, len(c.columns), func(out, row value.Row) error {
 		cells := out[copy(out, row):]
 		for i, compute := range computed {
 			v, err := compute(out)
-			if size := v.Size(); err == nil && size >= largeValue {
-				err = memory.Need(size)
+			if err == nil {
+				err = needIfLarge(memory, v)
 			}
 			cells[i] = v
 			if err != nil {
@@ -60,7 +80,7 @@ func openExtend(ctx context.Context, x *Execution, n *plan.Extend) (plan.Rows, e
 			}
 		}
 		return nil
-	})
+	}), nil
 }
 
 // A batch is as a rule too small to count against the budget. These sizes are not.
@@ -69,6 +89,13 @@ const (
 	largeBatch = 1 << 20
 )
 
+func needIfLarge(memory *Reservation, v value.Value) error {
+	if size := v.Size(); size >= largeValue {
+		return memory.Need(size)
+	}
+	return nil
+}
+
 // project opens input with each row replaced by the values of exprs.
 func (x *Execution) project(ctx context.Context, input plan.Node, exprs []plan.Expr) (plan.Rows, error) {
 	c := x.compiler(input.Columns())
@@ -76,20 +103,30 @@ func (x *Execution) project(ctx context.Context, input plan.Node, exprs []plan.E
 	if c.err != nil {
 		return nil, c.err
 	}
-	return x.reshape(ctx, input, len(values), values.into)
+	rows, err := x.Open(ctx, input)
+	if err != nil {
+		return nil, err
+	}
+	if steps, ok := x.stepsBelow(rows, exprs...); ok {
+		steps.project(c.columns, exprs)
+		return rows, nil
+	}
+	return reshaped(rows, x.Pool.Reserve(), len(values), values.into), nil
 }
 
 // reshape opens an operator that fills one new row of some width per input row.
 func (x *Execution) reshape(ctx context.Context, input plan.Node, width int, fill func(out, row value.Row) error) (plan.Rows, error) {
-	return x.reshapeWithin(ctx, x.Pool.Reserve(), input, width, fill)
+	rows, err := x.Open(ctx, input)
+	if err != nil {
+		return nil, err
+	}
+	return reshaped(rows, x.Pool.Reserve(), width, fill), nil
 }
 
-// reshapeWithin is reshape that releases memory before each batch.
-func (x *Execution) reshapeWithin(ctx context.Context, memory *Reservation, input plan.Node, width int,
-	fill func(out, row value.Row) error,
-) (plan.Rows, error) {
+// reshaped is reshape for an open input. It releases memory before each batch.
+func reshaped(input plan.Rows, memory *Reservation, width int, fill func(out, row value.Row) error) plan.Rows {
 	var rows arena
-	reshaped, err := x.stream(ctx, input, func(batch []value.Row) ([]value.Row, error) {
+	step := func(batch []value.Row) ([]value.Row, error) {
 		memory.Release()
 		if size := int64(len(batch)*width) * value.Null.Size(); size >= largeBatch {
 			if err := memory.Need(size); err != nil {
@@ -104,9 +141,6 @@ func (x *Execution) reshapeWithin(ctx context.Context, memory *Reservation, inpu
 			}
 		}
 		return batch, nil
-	})
-	if err != nil {
-		return nil, err
 	}
-	return plan.OnClose(reshaped, memory.Release), nil
+	return plan.OnClose(&streamed{Rows: input, step: step}, memory.Release)
 }
