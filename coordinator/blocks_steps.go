@@ -170,7 +170,7 @@ func (s *blockScope) sourceOf(e plan.Expr) int {
 // that depend on one column are evaluated once for each entry of its dictionary.
 func (s *blockScope) compile(e plan.Expr, plainly func() evaluator) evaluator {
 	if column, ok := e.(*plan.Column); ok {
-		if cell, ok := s.cells[column]; ok && cell < len(s.evaluators) {
+		if cell, ok := s.cells[column]; ok {
 			return s.evaluators[cell]
 		}
 		return plainly()

@@ -22,6 +22,15 @@ type Call struct {
 	exact      []uint32 // per argument, the kinds that pass as they are
 }
 
+// Compile is Bind for a caller that has all the arguments at hand. The result may change them.
+func (f *Function) Compile(env *Env, site Site) (Eval, error) {
+	c, err := f.Bind(env, site)
+	if err != nil {
+		return nil, err
+	}
+	return c.apply, nil
+}
+
 // Bind prepares the function for one site.
 func (f *Function) Bind(env *Env, site Site) (*Call, error) {
 	overload, _, ok := f.Sig.Resolve(site.Types)

@@ -56,7 +56,7 @@ var aCastable = paramOf("number, string or boolean", value.String, func(t value.
 
 func castToNumber(to value.Type) Function {
 	return Function{
-		Name: CastName(to), Sig: takes(aCastable).returns(to),
+		Name: CastName(to), Sig: takes(aCastable).returns(to), NeverFails: true,
 		Eval: func(_ *Env, args []value.Value) (value.Value, error) {
 			v := args[0]
 			switch {

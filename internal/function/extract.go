@@ -18,7 +18,7 @@ func init() { register("Extraction", extractFunctions) }
 var extractFunctions = []Function{
 	{
 		// $rex is a group of the first match, or null.
-		Name: "$rex", Sig: takes(aString, aString, anInteger).returns(value.String),
+		Name: "$rex", Sig: takes(aString, aString, anInteger).returns(value.String), NeverFails: true,
 		Prepare: extracting(false, func(m *regex.Match, args []value.Value) value.Value {
 			if text, ok := groupOf(m, args[2]); ok {
 				return value.OfString(text)
@@ -28,7 +28,7 @@ var extractFunctions = []Function{
 	},
 	{
 		// $parse is a group of the match that covers the text. It is never null.
-		Name: "$parse", Sig: takes(aString, aString, anInteger).returns(value.String), TakesNulls: true,
+		Name: "$parse", Sig: takes(aString, aString, anInteger).returns(value.String), TakesNulls: true, NeverFails: true,
 		Prepare: extracting(true, func(m *regex.Match, args []value.Value) value.Value {
 			text, _ := groupOf(m, args[2])
 			return value.OfString(text)
@@ -37,7 +37,7 @@ var extractFunctions = []Function{
 	{
 		// $grok is the first of some groups that took part in the first match, without
 		// its quotes. It is never null.
-		Name: "$grok", Sig: takes(aString, aString).more(anInteger).returns(value.String), TakesNulls: true,
+		Name: "$grok", Sig: takes(aString, aString).more(anInteger).returns(value.String), TakesNulls: true, NeverFails: true,
 		Prepare: extracting(false, func(m *regex.Match, args []value.Value) value.Value {
 			for _, group := range args[2:] {
 				if text, ok := groupOf(m, group); ok {
@@ -83,20 +83,23 @@ var extractFunctions = []Function{
 
 func withMatcher(eval func(*matcher, []value.Value) (value.Value, error)) func(*Env, Site) (Eval, error) {
 	return func(env *Env, site Site) (Eval, error) {
-		m, err := env.matcherFor(site.Constants[1].Text())
+		m, err := matcherFor(env, site)
 		return func(_ *Env, args []value.Value) (value.Value, error) { return eval(m, args) }, err
 	}
 }
 
 // extracting gives pick the first match, which is nil if there is none or no text.
 func extracting(whole bool, pick func(*regex.Match, []value.Value) value.Value) func(*Env, Site) (Eval, error) {
-	return withMatcher(func(m *matcher, args []value.Value) (value.Value, error) {
-		if args[0].IsNull() {
-			return pick(nil, args), nil
-		}
-		match, err := m.first(args[0].Text(), whole)
-		return pick(match, args), err
-	})
+	return func(env *Env, site Site) (Eval, error) {
+		m, err := matcherFor(env, site)
+		return func(_ *Env, args []value.Value) (value.Value, error) {
+			if args[0].IsNull() {
+				return pick(nil, args), nil
+			}
+			match, err := m.first(args[0].Text(), whole)
+			return pick(match, args), err
+		}, err
+	}
 }
 
 func groupOf(m *regex.Match, group value.Value) (string, bool) {
@@ -114,7 +117,7 @@ func withoutQuotes(text string) string {
 }
 
 func prepareSubstitute(env *Env, site Site) (Eval, error) {
-	m, err := env.matcherFor(site.Constants[1].Text())
+	m, err := matcherFor(env, site)
 	if err != nil {
 		return nil, err
 	}

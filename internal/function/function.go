@@ -29,8 +29,8 @@ type Env struct {
 	RegexTime regex.TimeLimit
 
 	readToday atomic.Bool
-	// matchers, by their source, let the calls of one command share a match.
-	matchers sync.Map
+	// patterns holds each regular expression of the query by its source, compiled once.
+	patterns sync.Map
 }
 
 // today is for a function whose result depends on the date only for some values.
@@ -55,6 +55,7 @@ type Site struct {
 	Types     []value.Type
 	Constants []*value.Value // nil where the argument is not a literal
 	Result    value.Type
+	Shared    *Shared // may be nil
 }
 
 // Volatility says what a result depends on beside the arguments.
@@ -93,6 +94,9 @@ type Function struct {
 	// Like all that give a string, it gets the timestamps among them as they are shown.
 	Prints     bool
 	Volatility Volatility
+	// NeverFails is for a function that has no error for any value, so that a call whose
+	// result is not read may be left out. Running out of time does not count.
+	NeverFails bool
 }
 
 func (f *Function) String() string { return f.Name }

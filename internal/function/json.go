@@ -63,13 +63,13 @@ var jsonFunctions = []Function{
 		},
 	},
 	{
-		Name: JSONMemberName, Sig: takes(jsonText, aString).returns(value.String),
+		Name: JSONMemberName, Sig: takes(jsonText, aString).returns(value.String), NeverFails: true,
 		Eval: func(_ *Env, args []value.Value) (value.Value, error) {
 			return jsondoc.Member(args[0].Text(), args[1].Text()), nil
 		},
 	},
 	{
-		Name: JSONExtractName, Sig: takes(jsonText, aString).more(aString).returns(value.String), Prepare: prepareJSONExtract,
+		Name: JSONExtractName, Sig: takes(jsonText, aString).more(aString).returns(value.String), Prepare: prepareJSONExtract, NeverFails: true,
 		Doc: "The value at a path such as `a{0}.b`, as a string. With several paths, a JSON array of their values.",
 	},
 	{

@@ -40,6 +40,9 @@ var logicFunctions = []Function{
 }
 
 func hasValue(v value.Value) bool {
+	if v.Kind() != value.Array {
+		return !v.IsNull()
+	}
 	for range v.Elements() {
 		return true
 	}

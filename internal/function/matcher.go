@@ -1,39 +1,51 @@
 package function
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"unicode/utf16"
 
 	"pplproxy/internal/regex"
 	"pplproxy/internal/value"
 )
 
+// Shared is what the call sites of one goroutine have in common.
+type Shared struct{ matchers map[string]*matcher }
+
 // matcher is a pattern that remembers its last match, because a command asks for
 // the groups of one text one at a time.
 type matcher struct {
 	*regex.Pattern
-	last atomic.Pointer[lastMatch]
+	sites int
+	// match is the outcome for text, if known is set.
+	text                []byte
+	known, whole, found bool
+	match               regex.Match
 }
 
-type lastMatch struct {
-	text  string
-	whole bool
-	match *regex.Match
-}
-
-func (e *Env) matcherFor(source string) (*matcher, error) {
-	found, ok := e.matchers.Load(source)
+// matcherFor returns the matcher of a site whose second argument is a constant pattern.
+func matcherFor(env *Env, site Site) (*matcher, error) {
+	source := site.Constants[1].Text()
+	pattern, ok := env.patterns.Load(source)
 	if !ok {
-		pattern, err := e.RegexTime.Compile(source)
+		compiled, err := env.RegexTime.Compile(source)
 		if err != nil {
 			return nil, err
 		}
-		found, _ = e.matchers.LoadOrStore(source, &matcher{Pattern: pattern})
+		pattern, _ = env.patterns.LoadOrStore(source, compiled)
 	}
-	return found.(*matcher), nil
+	m := &matcher{Pattern: pattern.(*regex.Pattern)}
+	if shared := site.Shared; shared != nil {
+		if shared.matchers == nil {
+			shared.matchers = map[string]*matcher{}
+		}
+		m = cmp.Or(shared.matchers[source], m)
+		shared.matchers[source] = m
+	}
+	m.sites++
+	return m, nil
 }
 
 // withPattern is for a function whose second argument is a regular expression.
@@ -41,23 +53,21 @@ func withPattern(eval func(*regex.Pattern, []value.Value) (value.Value, error)) 
 	return func(env *Env, site Site) (Eval, error) { return withDerived(1, env.RegexTime.Compile, eval)(env, site) }
 }
 
-func (m *matcher) first(text string, whole bool) (*regex.Match, error) {
-	find := m.Find
-	if whole {
-		find = m.FindWhole
+// first returns the first match, or nil. It is valid until the next call.
+func (m *matcher) first(text string, whole bool) (_ *regex.Match, err error) {
+	if m.known && m.whole == whole && string(m.text) == text {
+		m.match.MoveTo(text)
+	} else {
+		m.found, err = m.FindInto(&m.match, text, whole)
+		if m.known = err == nil && m.sites > 1; m.known {
+			m.text = append(m.text[:0], text...)
+			m.whole = whole
+		}
 	}
-	if m.GroupCount() < 2 {
-		return find(text)
+	if !m.found {
+		return nil, err
 	}
-	if last := m.last.Load(); last != nil && last.whole == whole && last.text == text {
-		return last.match, nil
-	}
-	text = strings.Clone(text)
-	match, err := find(text)
-	if err == nil {
-		m.last.Store(&lastMatch{text: text, whole: whole, match: match})
-	}
-	return match, err
+	return &m.match, nil
 }
 
 func (m *matcher) offsets(text string) (value.Value, error) {

@@ -22,7 +22,7 @@ func init() { register("Extraction", pairFunctions) }
 
 var pairFunctions = []Function{
 	{
-		Name: PairName, Sig: takes(aString, aString, aString, aString).returns(value.Dynamic),
+		Name: PairName, Sig: takes(aString, aString, aString, aString).returns(value.Dynamic), NeverFails: true,
 		Eval: func(_ *Env, args []value.Value) (value.Value, error) {
 			if wanted := args[3].Text(); strings.Contains(args[0].Text(), wanted) {
 				for key, text := range pairsIn(args) {
@@ -49,7 +49,7 @@ var pairFunctions = []Function{
 		},
 	},
 	{
-		Name: NumericName, Sig: takes(aScalar).returns(value.Dynamic),
+		Name: NumericName, Sig: takes(aScalar).returns(value.Dynamic), NeverFails: true,
 		Eval: func(_ *Env, args []value.Value) (value.Value, error) {
 			if number, ok := value.AsNumber(args[0]); ok {
 				return number, nil
@@ -73,7 +73,8 @@ func PairValue(text string) value.Value {
 	switch {
 	case !ok:
 	case number.Kind().IsInteger():
-		if number.Text() == text && len(strings.TrimPrefix(text, "-")) <= mostDigits {
+		var spelled [24]byte
+		if string(strconv.AppendInt(spelled[:0], number.Long(), 10)) == text && len(strings.TrimPrefix(text, "-")) <= mostDigits {
 			return number
 		}
 	case strings.Contains(text, ".") && strconv.FormatFloat(number.Double(), 'f', -1, 64) == strings.TrimSuffix(text, ".0"),

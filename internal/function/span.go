@@ -21,20 +21,37 @@ var (
 var spanFunctions = []Function{{
 	Name: SpanName,
 	Sig:  oneOf(numericOperator, takes(spannedTime, spanWidth).optional(aString).returnsFirst()),
-	Eval: func(env *Env, args []value.Value) (value.Value, error) {
-		if args[1].Kind() == value.Interval {
-			if len(args) == 3 {
-				return spanStart(env.Zone.Comparable(args[0]), args[1], env.Zone)
+	Prepare: func(env *Env, site Site) (Eval, error) {
+		width, zone := site.Constants[1], value.UTC
+		if width == nil || width.Kind() != value.Interval {
+			return span, nil
+		}
+		if len(site.Types) == 3 {
+			zone = env.Zone
+		}
+		spans, err := SpansOf(*width, zone)
+		return func(env *Env, args []value.Value) (value.Value, error) {
+			if err != nil || args[0].Kind() != value.Timestamp {
+				return span(env, args)
 			}
-			return spanStart(args[0], args[1], value.UTC)
-		}
-		kind := max(args[0].Kind(), args[1].Kind())
-		if kind.IsInteger() {
-			return value.OfInteger(kind, floorTo(args[0].Long(), args[1].Long())), nil
-		}
-		return value.OfDouble(math.Floor(args[0].Double()/args[1].Double()) * args[1].Double()), nil
+			return value.OfTimestamp(spans.Start(args[0].Time())), nil
+		}, nil
 	},
 }}
+
+func span(env *Env, args []value.Value) (value.Value, error) {
+	if args[1].Kind() == value.Interval {
+		if len(args) == 3 {
+			return spanStart(env.Zone.Comparable(args[0]), args[1], env.Zone)
+		}
+		return spanStart(args[0], args[1], value.UTC)
+	}
+	kind := max(args[0].Kind(), args[1].Kind())
+	if kind.IsInteger() {
+		return value.OfInteger(kind, floorTo(args[0].Long(), args[1].Long())), nil
+	}
+	return value.OfDouble(math.Floor(args[0].Double()/args[1].Double()) * args[1].Double()), nil
+}
 
 func floorTo(n, width int64) int64 { return n - (n%width+width)%width }
 

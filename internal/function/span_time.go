@@ -48,7 +48,10 @@ func (s Spans) boundary(wall time.Time, later int64) time.Time {
 
 // Start returns the start of an instant's span.
 func (s Spans) Start(t time.Time) time.Time {
-	if s.zone == value.UTC || !s.isShort() {
+	if s.zone == value.UTC {
+		return s.boundary(t.UTC(), 0)
+	}
+	if !s.isShort() {
 		return s.zone.Reaches(s.boundary(s.zone.WallAt(t), 0))
 	}
 	for {

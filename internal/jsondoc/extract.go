@@ -1,6 +1,7 @@
 package jsondoc
 
 import (
+	"strings"
 	"sync"
 
 	"pplproxy/internal/value"
@@ -11,7 +12,8 @@ import (
 // JSON null, a missing value and a malformed document. Of duplicate keys the last
 // counts.
 func Extract(text string, path Path) value.Value {
-	found := find(text, path)
+	var room [1]string
+	found := find(room[:0], text, path)
 	switch {
 	case len(found) == 0:
 		return value.Null
@@ -24,7 +26,7 @@ func Extract(text string, path Path) value.Value {
 }
 
 // Find is Extract with the value as a tree.
-func Find(text string, path Path) value.Value { return gather(find(text, path)) }
+func Find(text string, path Path) value.Value { return gather(find(nil, text, path)) }
 
 func gather(found []string) value.Value {
 	var items []value.Value
@@ -42,46 +44,81 @@ func gather(found []string) value.Value {
 	return items[0]
 }
 
-// find returns the JSON of each value at path, and "" wherever it came to a {}.
+// find appends the JSON of each value at path, and "" wherever it came to a {}.
 // Like the plugin, it ignores what follows a complete object or array.
-func find(text string, path Path) []string {
-	f, start := finder{text: text}, skipBlanks(text, 0)
-	if f.walk(start, 0, path) == malformed || (!isContainer(text[start]) && !Valid(text)) {
+func find(found []string, text string, path Path) []string {
+	hasEscapes := strings.IndexByte(text, '\\') >= 0
+	if len(path) > 0 && path[0].Kind == Key && !hasEscapes && !strings.Contains(text, path[0].Key) {
 		return nil
 	}
-	return f.found
+	f, start := finder{text: text, hasEscapes: hasEscapes}, skipBlanks(text, 0)
+	found, end := f.walk(found, start, 0, path)
+	if end == malformed || (!isContainer(text[start]) && !Valid(text)) {
+		return nil
+	}
+	return found
 }
 
 type finder struct {
-	text  string
-	found []string
+	text       string
+	hasEscapes bool
 }
 
-func (f *finder) walk(i, depth int, path Path) int {
+// walk appends what it finds in the value at i, and returns the position after that value.
+func (f *finder) walk(found []string, i, depth int, path Path) ([]string, int) {
 	if len(path) > 0 && path[0].Kind == Every {
-		f.found = append(f.found, "")
+		found = append(found, "")
 	}
-	if len(path) == 0 || !isContainer(at(f.text, i)) {
-		end := skipValue(f.text, i, depth)
-		if len(path) == 0 && end != malformed {
-			f.found = append(f.found, f.text[i:end])
+	switch c := at(f.text, i); {
+	case len(path) > 0 && c == '{' && path[0].Kind == Key:
+		return f.walkObject(found, i, depth, path)
+	case len(path) > 0 && c == '[':
+		return f.walkArray(found, i, depth, path)
+	}
+	end := skipValue(f.text, i, depth)
+	if len(path) == 0 && end != malformed {
+		found = append(found, f.text[i:end])
+	}
+	return found, end
+}
+
+func (f *finder) walkObject(found []string, i, depth int, path Path) ([]string, int) {
+	text, wanted, before := f.text, path[0].Key, len(found)
+	i, more := enter(text, i, depth)
+	for more {
+		start, end := i, skipString(text, i)
+		if i = skipColon(text, end); i == malformed {
+			break
 		}
-		return end
+		key := text[start+1 : end-1]
+		if f.hasEscapes {
+			key = unquote(text[start:end])
+		}
+		if key == wanted {
+			found, i = f.walk(found[:before], i, depth+1, path[1:])
+		} else {
+			i = skipValue(text, i, depth+1)
+		}
+		i, more = leaveChild(text, i, '}')
 	}
-	step, before, index := path[0], len(f.found), -1
+	return found, i
+}
+
+func (f *finder) walkArray(found []string, i, depth int, path Path) ([]string, int) {
 	var length func() int
-	if step.Index < 0 {
+	if path[0].Index < 0 {
 		length = lengthAt(f.text, i, depth)
 	}
-	return eachChild(f.text, i, depth, func(key string, child int) int {
-		switch index++; {
-		case key != "" && step.Kind == Key && unquote(key) == step.Key:
-			f.found = f.found[:before]
-		case key != "" || !step.selects(index, length):
-			return skipValue(f.text, child, depth+1)
+	i, more := enter(f.text, i, depth)
+	for index := 0; more; index++ {
+		if path[0].selects(index, length) {
+			found, i = f.walk(found, i, depth+1, path[1:])
+		} else {
+			i = skipValue(f.text, i, depth+1)
 		}
-		return f.walk(child, depth+1, path[1:])
-	})
+		i, more = leaveChild(f.text, i, ']')
+	}
+	return found, i
 }
 
 func lengthAt(s string, i, depth int) func() int {

@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"pplproxy/internal/value"
+	"pplproxy/internal/words"
 )
 
 // MaxDepth is the deepest nesting that is still well formed.
@@ -29,51 +30,86 @@ func at(s string, i int) byte {
 }
 
 func skipBlanks(s string, i int) int {
-	for c := at(s, i); c == ' ' || c == '\n' || c == '\t' || c == '\r'; c = at(s, i) {
+	for uint(i) < uint(len(s)) && s[i] <= ' ' && blanks>>s[i]&1 != 0 {
 		i++
 	}
 	return i
 }
 
+const blanks uint64 = 1<<' ' | 1<<'\n' | 1<<'\t' | 1<<'\r'
+
 func isContainer(c byte) bool { return c == '{' || c == '[' }
 
 // skipValue returns the position after the value that starts at i.
 func skipValue(s string, i, depth int) int {
-	if !isContainer(at(s, i)) {
+	c := at(s, i)
+	if c == '"' {
+		return skipString(s, i)
+	}
+	if !isContainer(c) {
 		return skipScalar(s, i)
 	}
-	return eachChild(s, i, depth, func(_ string, i int) int { return skipValue(s, i, depth+1) })
+	closer := closerOf(c)
+	i, more := enter(s, i, depth)
+	for more {
+		if closer == '}' {
+			i = skipColon(s, skipString(s, i))
+		}
+		i, more = leaveChild(s, skipValue(s, i, depth+1), closer)
+	}
+	return i
+}
+
+func closerOf(bracket byte) byte { return bracket + 2 }
+
+// enter returns the position of the first child of the object or array at i, or else the position after it.
+func enter(s string, i, depth int) (_ int, hasChild bool) {
+	if depth >= MaxDepth {
+		return malformed, false
+	}
+	closer := closerOf(s[i])
+	if i = skipBlanks(s, i+1); at(s, i) == closer {
+		return i + 1, false
+	}
+	return i, true
+}
+
+// skipColon goes from the end of a key to its value.
+func skipColon(s string, i int) int {
+	if i = skipBlanks(s, i); at(s, i) != ':' {
+		return malformed
+	}
+	return skipBlanks(s, i+1)
+}
+
+// leaveChild goes from the end of a child to the next one, or else past the closing bracket.
+func leaveChild(s string, i int, closer byte) (_ int, hasNext bool) {
+	switch i = skipBlanks(s, i); at(s, i) {
+	case ',':
+		return skipBlanks(s, i+1), true
+	case closer:
+		return i + 1, false
+	}
+	return malformed, false
 }
 
 // eachChild walks the object or array at i, and returns the position after it.
 // visit gets a child's quoted key, empty in an array, and returns the child's end.
 func eachChild(s string, i, depth int, visit func(quotedKey string, i int) int) int {
-	if depth >= MaxDepth {
-		return malformed
-	}
-	closer := s[i] + 2 // of both kinds of bracket
-	if i = skipBlanks(s, i+1); at(s, i) == closer {
-		return i + 1
-	}
-	for {
+	closer := closerOf(s[i])
+	i, more := enter(s, i, depth)
+	for more {
 		key := ""
 		if closer == '}' {
-			end := skipString(s, i)
-			colon := skipBlanks(s, end)
-			if at(s, colon) != ':' {
+			start, end := i, skipString(s, i)
+			if i = skipColon(s, end); i == malformed {
 				return malformed
 			}
-			key, i = s[i:end], skipBlanks(s, colon+1)
+			key = s[start:end]
 		}
-		switch i = skipBlanks(s, visit(key, i)); at(s, i) {
-		case closer:
-			return i + 1
-		case ',':
-			i = skipBlanks(s, i+1)
-		default:
-			return malformed
-		}
+		i, more = leaveChild(s, visit(key, i), closer)
 	}
+	return i
 }
 
 func skipScalar(s string, i int) int {
@@ -100,7 +136,20 @@ func skipString(s string, i int) int {
 	if at(s, i) != '"' {
 		return malformed
 	}
-	for i++; i < len(s) && s[i] >= ' '; i++ {
+	for i++; i+words.Size <= len(s); i += words.Size {
+		word := words.At(s, i)
+		if marks := words.Equal(word, '"') | words.Equal(word, '\\') | words.Below(word, ' '); marks != 0 {
+			if i += words.First(marks); s[i] == '"' {
+				return i + 1
+			}
+			break
+		}
+	}
+	return skipRestOfString(s, i)
+}
+
+func skipRestOfString(s string, i int) int {
+	for ; i < len(s) && s[i] >= ' '; i++ {
 		switch {
 		case s[i] == '"':
 			return i + 1
@@ -193,7 +242,7 @@ func scalarText(token string) string {
 		return unquote(token)
 	case token == "-0":
 		return "0"
-	case c > '9' || !strings.ContainsAny(token, ".eE"):
+	case c > '9' || skipDigits(token, len(token)-len(strings.TrimPrefix(token, "-"))) == len(token):
 		return token
 	}
 	f, _ := strconv.ParseFloat(token, 64) // out of range, it is an infinity

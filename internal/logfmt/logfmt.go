@@ -53,7 +53,10 @@ func isGap(r rune) bool { return r <= ' ' }
 
 // endsProse is true for what may stand right before a key, and is no part of it.
 func endsProse(r rune) bool {
-	return isGap(r) || unicode.IsSpace(r) || strings.ContainsRune("\"',;|，；：、。（【\uFEFF", r)
+	if r < utf8.RuneSelf {
+		return isGap(r) || r == '"' || r == '\'' || r == ',' || r == ';' || r == '|'
+	}
+	return unicode.IsSpace(r) || strings.ContainsRune("，；：、。（【\uFEFF", r)
 }
 
 // keyAtEndOf takes the last word of text, from the last bracket that is open there, as in User(name.
@@ -64,6 +67,9 @@ func (r *reader) keyAtEndOf(text string) string {
 		text = strings.TrimRight(text, " ")
 	}
 	r.countBrackets(text)
+	if key, ok := plainKeyAtEndOf(text); ok {
+		return key
+	}
 	if inner, ok := strings.CutSuffix(text, `"`); ok {
 		if start := strings.LastIndexByte(inner, '"'); start >= 0 {
 			return inner[start+1:]
@@ -87,6 +93,22 @@ func (r *reader) keyAtEndOf(text string) string {
 	return key
 }
 
+// plainKeyAtEndOf is a short cut for the usual key: ASCII letters, digits and _, after a space.
+func plainKeyAtEndOf(text string) (string, bool) {
+	start := len(text)
+	for start > 0 && isPlain[text[start-1]] {
+		start--
+	}
+	return text[start:], start < len(text) && (start == 0 || text[start-1] == ' ')
+}
+
+var isPlain = func() (table [256]bool) {
+	for c := range rune(utf8.RuneSelf) {
+		table[c] = c == '_' || unicode.IsLetter(c) || unicode.IsDigit(c)
+	}
+	return table
+}()
+
 func afterLast(text string, is func(rune) bool) string {
 	return text[len(strings.TrimRightFunc(text, func(r rune) bool { return !is(r) })):]
 }
@@ -95,6 +117,9 @@ func (r *reader) separatesPairs(c rune) bool { return strings.ContainsRune(r.Pai
 
 func (r *reader) countBrackets(text string) {
 	for i := range len(text) {
+		if isPlain[text[i]] || text[i] == ' ' {
+			continue
+		}
 		if kind := strings.IndexByte(openers, text[i]); kind >= 0 {
 			r.open[kind]++
 		} else if kind := strings.IndexByte(closers, text[i]); kind >= 0 {
@@ -127,7 +152,15 @@ var keyAhead = regexp.MustCompile(`^[\pL_@][\pL\pM\d_.@/-]*`)
 
 // word reads a value without quotes. Prose may put a comma after it, or close a bracket.
 func (r *reader) word() string {
-	end := len(r.rest)
+	end := 0
+	for end < len(r.rest) && isPlain[r.rest[end]] {
+		end++
+	}
+	if plain := r.rest[:end]; end == len(r.rest) || r.rest[end] == ' ' {
+		r.rest = r.rest[end:]
+		return plain
+	}
+	end = len(r.rest)
 	for i, c := range r.rest {
 		if isGap(c) {
 			end = i

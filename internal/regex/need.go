@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"pplproxy/internal/words"
 )
 
 // Need is what a text must hold for a pattern to match it. The zero value is met by every text.
@@ -120,21 +122,41 @@ func (l Literal) isMissingFrom(text string) bool {
 	if !l.AnyCase {
 		return !strings.Contains(text, l.Text)
 	}
-	// Setting this bit makes the two cases of a letter equal. That it pairs some signs too only lets more texts pass.
-	const caseBit = 0x20
-	wanted := l.Text
-	first, last := wanted[0]|caseBit, wanted[len(wanted)-1]|caseBit
-	for ; len(text) >= len(wanted); text = text[1:] {
-		if text[0]|caseBit != first || text[len(wanted)-1]|caseBit != last {
-			continue
+	return !mayHoldInAnyCase(text, l.Text) && l.isSearchable()
+}
+
+// caseBit, when set, makes the two cases of a letter equal. That it pairs some signs too only lets more texts pass.
+const caseBit = 0x20
+
+// mayHoldInAnyCase looks for the first and the last byte of wanted, at eight places at once.
+func mayHoldInAnyCase(text, wanted string) bool {
+	places, lastAt := len(text)-len(wanted)+1, len(wanted)-1
+	if places < words.Size {
+		for at := range places {
+			if startsInAnyCase(text[at:], wanted) {
+				return true
+			}
 		}
-		same := 1
-		for same < len(wanted) && text[same]|caseBit == wanted[same]|caseBit {
-			same++
+		return false
+	}
+	first, last, bits := words.Of(wanted[0]|caseBit), words.Of(wanted[lastAt]|caseBit), words.Of(caseBit)
+	for from := 0; from < places; from += words.Size {
+		at := min(from, places-words.Size)
+		differences := ((words.At(text, at) | bits) ^ first) | ((words.At(text, at+lastAt) | bits) ^ last)
+		for marks := words.Equal(differences, 0); marks != 0; marks &= marks - 1 {
+			if startsInAnyCase(text[at+words.First(marks):], wanted) {
+				return true
+			}
 		}
-		if same == len(wanted) {
+	}
+	return false
+}
+
+func startsInAnyCase(text, wanted string) bool {
+	for i := range len(wanted) {
+		if text[i]|caseBit != wanted[i]|caseBit {
 			return false
 		}
 	}
-	return l.isSearchable()
+	return true
 }

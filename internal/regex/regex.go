@@ -17,6 +17,7 @@ import (
 	"github.com/dlclark/regexp2/v2"
 
 	"pplproxy/internal/diag"
+	"pplproxy/internal/regex/direct"
 )
 
 // TimeLimit bounds one backtracking match. Zero stands for a second.
@@ -87,6 +88,14 @@ func (p *Pattern) Find(text string) (*Match, error) { return p.anywhere().first(
 // FindWhole returns the match that covers all of text, or nil.
 func (p *Pattern) FindWhole(text string) (*Match, error) { return p.whole().first(text) }
 
+// FindInto is Find, or FindWhole, for a caller that reuses one Match.
+func (p *Pattern) FindInto(m *Match, text string, whole bool) (bool, error) {
+	if whole {
+		return p.whole().firstInto(m, text)
+	}
+	return p.anywhere().firstInto(m, text)
+}
+
 // FindAll returns up to limit successive matches, or all if limit is negative.
 func (p *Pattern) FindAll(text string, limit int) ([]Match, error) {
 	return p.anywhere().all(text, limit)
@@ -97,6 +106,9 @@ type Match struct {
 	text    string
 	offsets []int
 }
+
+// MoveTo has the groups come from an equal text.
+func (m *Match) MoveTo(text string) { m.text = text }
 
 // Span returns where a group starts and ends, or -1 twice if it took no part.
 func (m *Match) Span(group int) (start, end int) { return m.offsets[2*group], m.offsets[2*group+1] }
@@ -113,7 +125,8 @@ func (m *Match) Group(group int) (string, bool) {
 // program is a pattern in both engines.
 type program struct {
 	source       string
-	linear       *regexp.Regexp // nil if it has no equivalent
+	linear       *regexp.Regexp  // nil if it has no equivalent
+	direct       *direct.Program // nil, or a faster way to the answers of linear
 	backtracking func() (*regexp2.Regexp, error)
 	anchors      anchorUse
 	// mayBeEmpty matters because Go skips an empty match right after another match.
@@ -141,29 +154,16 @@ func (l TimeLimit) newProgram(source string, t *translator, before, after string
 	p.need = needOf(tree, capture{}).Strongest()
 	if !t.backtracks && !repeatsEmptyGroup(tree) {
 		p.linear, _ = regexp.Compile(linear)
-		p.mayBeEmpty = mayBeEmpty(tree)
+		p.direct = direct.Compile(tree)
+		p.mayBeEmpty = direct.MayBeEmpty(tree)
 	}
 	return p
-}
-
-func mayBeEmpty(re *syntax.Regexp) bool {
-	switch re.Op {
-	case syntax.OpLiteral, syntax.OpCharClass, syntax.OpAnyChar, syntax.OpAnyCharNotNL, syntax.OpNoMatch:
-		return false
-	case syntax.OpStar, syntax.OpQuest:
-		return true
-	case syntax.OpRepeat:
-		return re.Min == 0 || mayBeEmpty(re.Sub[0])
-	case syntax.OpAlternate:
-		return slices.ContainsFunc(re.Sub, mayBeEmpty)
-	}
-	return !slices.ContainsFunc(re.Sub, func(sub *syntax.Regexp) bool { return !mayBeEmpty(sub) })
 }
 
 // repeatsEmptyGroup finds the likes of (a*)*, whose last turn the engines capture differently.
 func repeatsEmptyGroup(re *syntax.Regexp) bool {
 	loops := re.Op == syntax.OpStar || re.Op == syntax.OpPlus || re.Op == syntax.OpRepeat
-	return (loops && re.MaxCap() > 0 && mayBeEmpty(re.Sub[0])) || slices.ContainsFunc(re.Sub, repeatsEmptyGroup)
+	return (loops && re.MaxCap() > 0 && direct.MayBeEmpty(re.Sub[0])) || slices.ContainsFunc(re.Sub, repeatsEmptyGroup)
 }
 
 // linearOn reports whether Go's anchors mean the same as Java's in this text.
@@ -184,6 +184,10 @@ func (p *program) test(text string) (bool, error) {
 		return false, nil
 	}
 	if p.linearOn(text) {
+		var room [16]int
+		if offsets, known := p.direct.Find(room[:0], text); known {
+			return len(offsets) > 0, nil
+		}
 		return p.linear.MatchString(text), nil
 	}
 	re, err := p.backtracking()
@@ -195,20 +199,31 @@ func (p *program) test(text string) (bool, error) {
 }
 
 func (p *program) first(text string) (*Match, error) {
-	if p.need.RulesOut(text) {
-		return nil, nil
+	var m Match
+	if found, err := p.firstInto(&m, text); !found {
+		return nil, err
 	}
+	return &Match{text, m.offsets}, nil
+}
+
+func (p *program) firstInto(m *Match, text string) (bool, error) {
+	if p.need.RulesOut(text) {
+		return false, nil
+	}
+	m.text = text
 	if p.linearOn(text) {
-		if offsets := p.linear.FindStringSubmatchIndex(text); offsets != nil {
-			return &Match{text, offsets}, nil
+		var known bool
+		if m.offsets, known = p.direct.Find(m.offsets[:0], text); !known {
+			m.offsets = append(m.offsets, p.linear.FindStringSubmatchIndex(text)...)
 		}
-		return nil, nil
+		return len(m.offsets) > 0, nil
 	}
 	matches, err := p.backtrack(text, 1)
 	if len(matches) == 0 {
-		return nil, err
+		return false, err
 	}
-	return &matches[0], nil
+	*m = matches[0]
+	return true, nil
 }
 
 func (p *program) all(text string, limit int) ([]Match, error) {

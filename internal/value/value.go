@@ -181,8 +181,11 @@ func (v Value) Text() string {
 	if v.kind == String || v.kind == Binary {
 		return unsafe.String((*byte)(v.p), v.n)
 	}
-	return string(AppendText(nil, v))
+	return v.printed()
 }
+
+// printed is apart so that Text is small enough to be inlined.
+func (v Value) printed() string { return string(AppendText(nil, v)) }
 
 // Time returns a temporal value in UTC. A Time falls on 1970-01-01.
 func (v Value) Time() time.Time { return time.Unix(v.n, int64(v.aux)).UTC() }

@@ -172,7 +172,7 @@ func (c *compiler) repeat(re *syntax.Regexp, least, most int, next step) step {
 	if of := c.classOf(body); of != nil {
 		return run(of, least, most, lazy, next)
 	}
-	if most != 1 && mayBeEmpty(body) { // regexp has rules of its own for a turn that takes nothing
+	if most != 1 && MayBeEmpty(body) { // regexp has rules of its own for a turn that takes nothing
 		c.declined = true
 		return next
 	}
@@ -202,18 +202,19 @@ func (c *compiler) repeat(re *syntax.Regexp, least, most int, next step) step {
 	return rest
 }
 
-func mayBeEmpty(re *syntax.Regexp) bool {
+// MayBeEmpty reports whether re may match without taking any text.
+func MayBeEmpty(re *syntax.Regexp) bool {
 	switch re.Op {
 	case syntax.OpLiteral, syntax.OpCharClass, syntax.OpAnyChar, syntax.OpAnyCharNotNL, syntax.OpNoMatch:
 		return false
 	case syntax.OpStar, syntax.OpQuest:
 		return true
 	case syntax.OpRepeat:
-		return re.Min == 0 || mayBeEmpty(re.Sub[0])
+		return re.Min == 0 || MayBeEmpty(re.Sub[0])
 	case syntax.OpAlternate:
-		return slices.ContainsFunc(re.Sub, mayBeEmpty)
+		return slices.ContainsFunc(re.Sub, MayBeEmpty)
 	}
-	return !slices.ContainsFunc(re.Sub, func(sub *syntax.Regexp) bool { return !mayBeEmpty(sub) })
+	return !slices.ContainsFunc(re.Sub, func(sub *syntax.Regexp) bool { return !MayBeEmpty(sub) })
 }
 
 // run repeats one class, in a loop that takes no stack.

@@ -71,8 +71,11 @@ func Compile(tree *syntax.Regexp) *Program {
 }
 
 // Find appends the offsets of the leftmost match, if there is one, as FindStringSubmatchIndex gives them.
-// If it has given up, known is false.
+// If it has given up, or p is nil, known is false.
 func (p *Program) Find(offsets []int, text string) (_ []int, known bool) {
+	if p == nil {
+		return offsets, false
+	}
 	at := p.nextStart(text, 0)
 	if at < 0 {
 		return offsets, true
