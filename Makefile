@@ -21,13 +21,14 @@ dist:
 test-packages:
 	scripts/with-node.sh scripts/test-packages.sh
 
-test: build
-	scripts/with-node.sh go test -count=1 -timeout 20m ./...
+# TestMigration starts two nodes of its own and takes minutes, so it is left to test-moves.
+GO_TEST := go test -count=1 -timeout 20m -skip '^TestMigration$$'
 
-# The tests of moves have a 2.19 node of their own in `make test`.
+test: build
+	scripts/with-node.sh $(GO_TEST) ./...
+
 test-2.19: build
-	PPLPROXY_TEST_NODE= OPENSEARCH_VERSION=2.19.1 scripts/with-node.sh go test -count=1 -timeout 20m \
-		-skip '^TestMigration$$' ./compat-tests/...
+	PPLPROXY_TEST_NODE= OPENSEARCH_VERSION=2.19.1 scripts/with-node.sh $(GO_TEST) ./compat-tests/...
 
 test-clients: build
 	scripts/with-node.sh compat-tests/clients/run
@@ -36,6 +37,7 @@ test-security: build
 	zip=$$(scripts/security-plugin.sh) && PPLPROXY_TEST_SECURITY_ZIP=$$zip go test -count=1 -timeout 20m ./compat-tests/security
 
 test-moves: build
+	go test -count=1 -timeout 20m ./compat-tests/migration -run '^TestMigration$$'
 	PPLPROXY_TEST_RESTARTS=1 go test -count=1 -timeout 20m ./compat-tests/migration -run TestMoveUnderWrites
 	PPLPROXY_TEST_RESTARTS=1 go test -count=1 -timeout 20m ./compat-tests/cache ./compat-tests/secondary -run TestCrashWithAnAsynchronousTranslog
 

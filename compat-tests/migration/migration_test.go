@@ -5,9 +5,11 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -24,7 +26,7 @@ func TestMigration(t *testing.T) {
 	next := harness.StartNode(t, harness.NodeOptions{Settings: []string{"reindex.remote.allowlist=127.0.0.1:*"}})
 	old.Await(t)
 	c := clusters{old: old.Endpoint, new: next.Endpoint}
-	for name, test := range map[string]func(*testing.T){
+	parts := map[string]func(*testing.T){
 		"tail through a switch": c.tailThroughASwitch,
 		"stale conditions":      c.staleConditions, "throttled tasks": c.throttledTasks,
 		"own blocks": c.ownBlocks, "clashing starts": c.clashingStarts,
@@ -42,8 +44,9 @@ func TestMigration(t *testing.T) {
 		"copy redirecting pipelines": c.copyRedirectingPipelines, "copy bytes": c.copyBytes, "copy special indices": c.copySpecialIndices,
 		"copy a changed stream": c.copyAChangedStream, "copy static settings": c.copyStaticSettings, "copy tombstones": c.copyTombstones,
 		"copy large documents": c.copyLargeDocuments,
-	} {
-		t.Run(name, test)
+	}
+	for _, name := range slices.Sorted(maps.Keys(parts)) {
+		t.Run(name, parts[name])
 	}
 }
 
