@@ -2,6 +2,7 @@ package engine
 
 import (
 	"errors"
+	"math"
 	"slices"
 
 	"pplproxy/coordinator"
@@ -14,7 +15,8 @@ import (
 func (r *Result) finishColumns(outputs []plan.Output, memory *coordinator.Reservation) error {
 	for _, output := range outputs {
 		if !output.Spread {
-			r.Columns = append(r.Columns, Column{Name: output.Name, Type: output.Type})
+			r.Columns = append(r.Columns, columnOf(output))
+			r.takeReportedType(len(r.Columns)-1, output.Reported)
 		} else if err := r.spread(len(r.Columns), outputs, output.InOrder, memory); err != nil {
 			return err
 		}
@@ -23,6 +25,22 @@ func (r *Result) finishColumns(outputs []plan.Output, memory *coordinator.Reserv
 		r.decideType(i)
 	}
 	return nil
+}
+
+// takeReportedType starts a column with the type that SQL reports. A whole number that does not fit widens it again.
+func (r *Result) takeReportedType(i int, reported value.Type) {
+	if reported == value.Undefined {
+		return
+	}
+	r.Columns[i].Type = reported
+	if reported != value.Float {
+		return
+	}
+	for _, row := range r.Rows {
+		if row[i].Kind().IsNumeric() && math.Abs(row[i].Double()) <= math.MaxFloat32 {
+			row[i] = value.CoerceEach(row[i], reported)
+		}
+	}
 }
 
 // reserveColumns counts a cell for every row, though most may be null, and its place in the reply.

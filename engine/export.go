@@ -62,7 +62,7 @@ func (q *Query) export(ctx context.Context, each func([]Column, []value.Row) err
 		if output.Type == value.Decimal {
 			output.Type = value.Double
 		}
-		columns = append(columns, Column{Name: output.Name, Type: output.Type})
+		columns = append(columns, columnOf(output))
 	}
 	var cells value.Row
 	for {

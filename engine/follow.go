@@ -83,7 +83,7 @@ func followed(n plan.Node) (*plan.Scan, error) {
 func (t *Tail) Columns() (columns []Column) {
 	for _, output := range t.query.Plan.Outputs {
 		if !output.Spread {
-			columns = append(columns, Column{Name: output.Name, Type: output.Type})
+			columns = append(columns, columnOf(output))
 		}
 	}
 	return columns

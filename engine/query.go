@@ -21,6 +21,10 @@ import (
 
 // Request is a query with its options.
 type Request struct {
+	// SQL is set if Text is in that language, and Parameters then has a value for each ? in it.
+	SQL        bool
+	Parameters []value.Value
+
 	Text           string
 	NoPushdown     bool
 	UnmappedFields string
@@ -99,7 +103,7 @@ func (e *Engine) Prepare(ctx context.Context, request Request) (*Query, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !inForce.Enabled {
+	if !inForce.Enabled && !request.SQL {
 		return nil, diag.New(diag.Unsupported, "plugins.ppl.enabled is false")
 	}
 	env := &function.Env{Context: ctx, Now: cmp.Or(request.clock, time.Now().UTC()), Settings: inForce, RegexTime: e.RegexTime}
@@ -131,7 +135,7 @@ func (q *Query) bound(ctx context.Context, mayAssume bool) (_ *Query, err error)
 	next := q.With(func(next *Query) { next.Catalog = q.engine.Catalog.ForQuery(ctx) })
 	s := &sources{query: next, mayAssume: mayAssume, assumed: map[*catalog.Assumption]catalog.Source{}}
 	next.Plan, err = translate.Bind(q.pipeline, translate.Options{
-		Env: q.Env, Fold: q.execution.Evaluate, UnmappedFields: q.UnmappedFields, Highlight: q.Highlight,
+		SQL: q.SQL, Env: q.Env, Fold: q.execution.Evaluate, UnmappedFields: q.UnmappedFields, Highlight: q.Highlight,
 		IncludeMetadata: q.IncludeMetadata, DiffShares: q.DiffShares, WholeSources: q.Follows, Filter: q.Filter,
 		Tables: func(patterns []string, w translate.Window) ([]*schema.Table, error) {
 			return s.tables(ctx, patterns, w)
@@ -157,7 +161,13 @@ func (q *Query) parse(ctx context.Context) (*syntax.Pipeline, error) {
 	if depth := q.Env.Settings.ExpressionDepth; depth > 0 {
 		limits.Depth = min(limits.Depth, depth)
 	}
-	statement, err := syntax.Parse(q.Text, limits)
+	parse := syntax.Parse
+	if q.SQL {
+		parse = func(text string, limits syntax.Limits) (*syntax.Statement, error) {
+			return syntax.ParseSQL(text, q.Parameters, limits)
+		}
+	}
+	statement, err := parse(q.Text, limits)
 	if err != nil {
 		return nil, err
 	}
@@ -166,6 +176,13 @@ func (q *Query) parse(ctx context.Context) (*syntax.Pipeline, error) {
 	switch first := pipeline.Commands[0].(type) {
 	case *syntax.Describe:
 		first.Catalog = q.engine.ClusterName(ctx)
+	case *syntax.DescribeTables:
+		first.Catalog = q.engine.ClusterName(ctx)
+	case *syntax.ShowTables:
+		first.Catalog = q.engine.ClusterName(ctx)
+		if first.Names, err = tableNames(ctx, q.engine.Clusters.Upstream()); err != nil {
+			return nil, err
+		}
 	case *syntax.ShowDatasources:
 		q.PrefersPlugin = true
 	}

@@ -47,7 +47,17 @@ func (s CacheStatus) String() string {
 type Column struct {
 	Name string
 	Type value.Type
+	// Alias and IsText are those of a plan.Output.
+	Alias  string
+	IsText bool
 }
+
+func columnOf(output plan.Output) Column {
+	return Column{Name: output.Name, Type: output.Type, Alias: output.Alias, IsText: output.IsText}
+}
+
+// SQLType is what the plugin's SQL calls the column's type.
+func (c Column) SQLType() string { return c.Type.SQLName(c.IsText) }
 
 // limited returns the query's plan, cut one row past the row limit so that the
 // cut can be noticed.

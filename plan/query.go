@@ -28,6 +28,12 @@ type Output struct {
 	Spread bool
 	// InOrder keeps the order of those members, which are otherwise sorted by name.
 	InOrder bool
+	// The rest is for SQL. Name is then the expression as typed, and Alias empty unless the query gives one.
+	Alias string
+	// IsText marks a string that its index analyses.
+	IsText bool
+	// Reported, unless Undefined, is the number type to give a column whose values all fit it.
+	Reported value.Type
 }
 
 // Need is the names and patterns that a query asks of one source.

@@ -45,13 +45,15 @@ type binding struct {
 	pairValues plan.ColumnSet
 	// extracts is set once some text has been cut out of another.
 	extracts bool
+	// reportedTypes has the values to which SQL gives another type than the plan does.
+	reportedTypes map[plan.Expr]reportedType
 }
 
 func newBinding(options Options, resolved *resolution) *binding {
 	return &binding{
 		Options: options, resolved: resolved, tables: map[sourceKey][]*schema.Table{},
 		unmappedNames: map[*plan.Column]string{}, lacking: map[*schema.Table][]string{}, nulls: plan.ColumnSet{},
-		pairValues: plan.ColumnSet{},
+		pairValues: plan.ColumnSet{}, reportedTypes: map[plan.Expr]reportedType{},
 	}
 }
 
@@ -81,6 +83,7 @@ type binder struct {
 	// inCoalesce makes unknown names null.
 	inCoalesce bool
 	scanned    *scanned
+	selection
 }
 
 var commandBinders = map[reflect.Type]func(*binder, syntax.Command){}

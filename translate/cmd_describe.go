@@ -28,6 +28,10 @@ var describeColumns = []plan.Column{
 }
 
 func bindDescribe(b *binder, d *syntax.Describe) {
+	b.describe(d, func(f *schema.Field) string { return f.Type.String() })
+}
+
+func (b *binder) describe(d *syntax.Describe, typeName func(*schema.Field) string) {
 	tables, err := b.Tables(d.Indices, Window{})
 	if err != nil {
 		b.failNear(d, err)
@@ -44,7 +48,7 @@ func bindDescribe(b *binder, d *syntax.Describe) {
 		"IS_AUTOINCREMENT": value.OfString("NO"), "IS_GENERATEDCOLUMN": value.OfString(""),
 	}
 	for position, f := range describedFields(tables) {
-		cells["COLUMN_NAME"], cells["TYPE_NAME"] = value.OfString(f.Path), value.OfString(f.Type.String())
+		cells["COLUMN_NAME"], cells["TYPE_NAME"] = value.OfString(f.Path), value.OfString(typeName(f))
 		cells["ORDINAL_POSITION"] = value.OfInt(position)
 		row := make(value.Row, len(describeColumns))
 		for i, column := range describeColumns {

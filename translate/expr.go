@@ -37,6 +37,11 @@ func registerSpecialForm(bind func(*binder, *syntax.Call) plan.Expr, names ...st
 }
 
 func (b *binder) expr(e syntax.Expr) plan.Expr {
+	if b.SQL {
+		if bound := b.sqlExpr(e); bound != nil {
+			return bound
+		}
+	}
 	bind, ok := exprBinders[reflect.TypeOf(e)]
 	if !ok {
 		b.fail(fmt.Errorf("no binder for %T", e))

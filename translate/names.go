@@ -13,6 +13,9 @@ import (
 
 // field resolves a reference, or fails with what to try.
 func (b *binder) field(ref *syntax.FieldRef) plan.Expr {
+	if b.SQL {
+		return b.sqlColumn(ref)
+	}
 	if e, ok := b.lookup(ref.Name); ok {
 		return e
 	}

@@ -48,7 +48,7 @@ var mayHoldTime = regexp.MustCompile(`\d{4}|\bnow\b`)
 func bindRelevance(b *binder, call *syntax.Call) plan.Expr {
 	r := call.Args[0].(*syntax.Relevance)
 	oneField := strings.HasPrefix(call.Name, "match")
-	parameters := b.relevanceParameters(call.Name, r)
+	parameters := b.relevanceParameters(call.Name, r, "analyzer boost "+relevanceOptions[call.Name])
 	b.warnOfRegex(call, r)
 	// A name in a list that is not a field goes to the cluster as a pattern.
 	var fields []plan.Expr
@@ -83,12 +83,12 @@ func bindRelevance(b *binder, call *syntax.Call) plan.Expr {
 	})
 }
 
-func (b *binder) relevanceParameters(function string, r *syntax.Relevance) dsl.Object {
+func (b *binder) relevanceParameters(function string, r *syntax.Relevance, options string) dsl.Object {
 	if r.Query.IsNull() {
 		b.failAt(r, diag.Semantic, "%s cannot search for null", function)
 	}
 	parameters := dsl.Object{"query": r.Query.Text()}
-	allowed := strings.Fields("analyzer boost " + relevanceOptions[function])
+	allowed := strings.Fields(options)
 	for _, option := range r.Options {
 		name, text := option.Name, option.Value.Text()
 		switch name {

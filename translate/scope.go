@@ -31,6 +31,8 @@ type field struct {
 	replaced bool
 	// spread is set on a nameless field that holds many.
 	spread *spread
+	// heading is set on what a SELECT shows.
+	heading *heading
 }
 
 // isUnmappedName reports whether f is in scope only because a later command names it.

@@ -62,6 +62,9 @@ func (b *binder) indices(source *syntax.Source) *binder {
 		from.unite(source, parts, keepBoth)
 	}
 	from.applyFilter(source)
+	if b.SQL {
+		from.reportTexts(tables)
+	}
 	for _, table := range standIns {
 		from.addNulls(table, slices.DeleteFunc(slices.Clone(needed.unqualified(pattern).Names), func(name string) bool {
 			_, found := from.scope.find(name)

@@ -14,7 +14,7 @@ func bindSubquery(b *binder, s *syntax.Subquery) plan.Expr {
 	inner.outer = b
 	inner.pipeline(s.Pipeline)
 	rows := &plan.Project{Input: inner.node}
-	if s.Exists || s.In != nil {
+	if !b.SQL && (s.Exists || s.In != nil) {
 		rows.Input = cutUncorrelated(inner.node, b.Env.Settings.SubsearchMaxOut)
 	}
 	if s.Exists {
@@ -24,12 +24,15 @@ func bindSubquery(b *binder, s *syntax.Subquery) plan.Expr {
 		rows.Keep = append(rows.Keep, f.column)
 	}
 	if wanted := max(len(s.In), 1); len(rows.Keep) != wanted {
-		b.fail(diag.At(s.Span, diag.Semantic, "the subquery must return %d column(s), but it returns %d", wanted, len(rows.Keep)).
-			Hint("end it with a fields command"))
+		err := diag.At(s.Span, diag.Semantic, "the subquery must return %d column(s), but it returns %d", wanted, len(rows.Keep))
+		if !b.SQL {
+			err = err.Hint("end it with a fields command")
+		}
+		b.fail(err)
 		return plan.Constant(value.Null)
 	}
 	if s.In == nil {
-		return &plan.Subquery{Kind: plan.Scalar, Input: rows, Of: rows.Keep[0].Of}
+		return b.reportAs(&plan.Subquery{Kind: plan.Scalar, Input: rows, Of: rows.Keep[0].Of}, b.reported(rows.Keep[0]))
 	}
 	equalities := make([]plan.Expr, len(s.In))
 	for i, e := range s.In {

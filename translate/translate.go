@@ -6,6 +6,7 @@
 package translate
 
 import (
+	"pplproxy/internal/diag"
 	"pplproxy/internal/function"
 	"pplproxy/internal/schema"
 	"pplproxy/internal/value"
@@ -16,6 +17,8 @@ import (
 // Options are what binding needs beside the query.
 type Options struct {
 	Env *function.Env
+	// SQL is set for a statement of that language, which has its own rules for names and for some calls.
+	SQL bool
 	// Tables resolves a source's index patterns to one table per cluster, of the indices that a window reaches.
 	Tables func(patterns []string, window Window) ([]*schema.Table, error)
 	// MappedElsewhere returns those of some names that other indices of a table's source map.
@@ -38,6 +41,21 @@ type Options struct {
 
 // Bind resolves the names and types of a pipeline.
 func Bind(pipeline *syntax.Pipeline, options Options) (*plan.Query, error) {
+	query, err := bind(pipeline, options)
+	if pipeline.WithMinus == nil || (err == nil && len(query.UnmappedNames) == 0) || (err != nil && !diag.HasCode(err, diag.UnknownField)) {
+		return query, err
+	}
+	// A word such as a-b may be no field, but a difference.
+	switch other, otherErr := bind(pipeline.WithMinus, options); {
+	case err != nil && otherErr != nil:
+		return nil, diag.Later(err, otherErr)
+	case err != nil, otherErr == nil && len(other.UnmappedNames) < len(query.UnmappedNames):
+		return other, nil
+	}
+	return query, nil
+}
+
+func bind(pipeline *syntax.Pipeline, options Options) (*plan.Query, error) {
 	b := bindAll(pipeline, newBinding(options, resolve(pipeline)))
 	if b.misjudged {
 		b = bindAll(pipeline, b.again(func(next *binding) { next.WholeSources = true }))
@@ -58,9 +76,11 @@ func Bind(pipeline *syntax.Pipeline, options Options) (*plan.Query, error) {
 			f.column = b.compute("*", membersOf([]field{f}))
 			root.Input = b.node
 		}
-		query.Outputs = append(query.Outputs, plan.Output{
-			Name: f.name, Type: f.column.Of, Spread: f.spread != nil, InOrder: f.spread != nil && f.spread.inOrder,
-		})
+		output := plan.Output{Name: f.name, Type: f.column.Of, Spread: f.spread != nil, InOrder: f.spread != nil && f.spread.inOrder}
+		if options.SQL {
+			output = b.sqlOutput(f)
+		}
+		query.Outputs = append(query.Outputs, output)
 		root.Keep = append(root.Keep, f.column)
 	}
 	root = plan.Prune(arrange(root)).(*plan.Project)

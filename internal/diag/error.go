@@ -83,3 +83,12 @@ func HasCode(err error, code Code) bool {
 	fault, ok := errors.AsType[*Error](err)
 	return ok && fault.Code == code
 }
+
+// Later returns the error that lies further on in the query, or else the first.
+func Later(first, second error) error {
+	a, isPlaced := errors.AsType[*Error](first)
+	if b, ok := errors.AsType[*Error](second); ok && isPlaced && a.Span != (Span{}) && b.Span.Start > a.Span.Start {
+		return second
+	}
+	return first
+}

@@ -24,6 +24,8 @@ type Statement struct {
 type Pipeline struct {
 	Span
 	Commands []Command
+	// WithMinus is a statement of SQL read again, with the hyphens of its bare names as minus signs. It is nil without any.
+	WithMinus *Pipeline
 }
 
 // Command is a pointer to one command's struct. Every field name that it reads

@@ -25,6 +25,8 @@ type parser struct {
 	end    int // end of the last token
 	err    *diag.Error
 	limits Limits
+	// dialect is ppl unless the parser is part of a sqlParser.
+	dialect dialect
 
 	depth, subsearches int
 	commandStart       int

@@ -28,6 +28,8 @@ func (p *parser) advance(n int) string {
 			p.fail(diag.At(Span{Start: p.pos, End: p.pos + 1}, diag.Syntax, "the query has a terminal's colour code here").
 				Hint("copy it again as plain text"))
 			return token
+		case p.atSQLComment():
+			p.pos += lengthWhile(rest, inLine)
 		case p.atHashComment():
 			p.skipHashComment()
 		case strings.HasPrefix(rest, "//"):
@@ -120,7 +122,7 @@ func (p *parser) peekWord() string {
 	if !startsWord(p.peekRune()) {
 		return ""
 	}
-	n := wordLength(p.rest(), inWord)
+	n := p.bareWordLength(p.rest())
 	if strings.HasPrefix(p.rest()[n:], ".") {
 		return ""
 	}
