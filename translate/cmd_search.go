@@ -46,7 +46,23 @@ func (b *binder) searchCondition(e syntax.Expr, underNot bool) plan.Expr {
 		}
 		return plan.Predicate(call.Name, args...)
 	}
-	term := e.(*syntax.SearchTerm)
+	condition := b.searchTerm(e.(*syntax.SearchTerm), underNot)
+	if match, ok := condition.(*plan.Column); ok && underNot && !holdsOnlyDocuments(b.node) {
+		return plan.Predicate("and", plan.Predicate("isnotnull", match), match)
+	}
+	return condition
+}
+
+// holdsOnlyDocuments is false where a row may lack its document, as after an outer join.
+func holdsOnlyDocuments(n plan.Node) bool {
+	switch plan.LeafOf(n).(type) {
+	case *plan.Scan, *plan.Union:
+		return true
+	}
+	return false
+}
+
+func (b *binder) searchTerm(term *syntax.SearchTerm, underNot bool) plan.Expr {
 	b.refuseMistakenTerm(term)
 	if term.Field == nil {
 		return b.matches(term, "a search term", nil, func(*schema.Table, []string) dsl.Object { return anyFieldQuery(term.Values[0]) })

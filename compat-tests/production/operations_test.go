@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os/exec"
-	"slices"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -94,7 +94,7 @@ func TestTraces(t *testing.T) {
 
 func TestVersion(t *testing.T) {
 	out, err := exec.Command(harness.Binary(t), "--version").Output()
-	if words := strings.Fields(string(out)); err != nil || len(words) != 3 || !slices.Equal(words[:2], []string{"pplproxy", "version"}) {
+	if err != nil || !regexp.MustCompile(`^pplproxy version \d+\.\d+\.\d+(\+[0-9a-f]{7}(\.dirty)?)?\n$`).Match(out) {
 		t.Errorf("got %q, %v", out, err)
 	}
 }

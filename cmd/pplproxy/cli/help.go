@@ -102,25 +102,40 @@ func manualSections() (sections []string) {
 	return sections
 }
 
+var continuesProse = regexp.MustCompile("^(?:[^-|`]|`[^`])")
+
 var markdownLink = regexp.MustCompile(`\[([^\[\]]+)\]\([^()\s]*(?:\.md|#)[^()\s]*\)`)
 
 // plainText indents a section's code, wraps its prose, and writes each row of a table as an item of a list.
 func plainText(markdown string, width int) string {
 	var out strings.Builder
+	var paragraph []string
+	endParagraph := func() {
+		if len(paragraph) > 0 {
+			out.WriteString(wrapped(strings.Join(paragraph, " "), width))
+		}
+		paragraph = nil
+	}
 	inCode := false
 	for line := range strings.SplitSeq(strings.TrimSpace(markdown), "\n") {
 		prose := strings.ReplaceAll(markdownLink.ReplaceAllString(line, "$1"), "**", "")
+		if !continuesProse.MatchString(line) {
+			endParagraph()
+		}
 		switch {
 		case strings.HasPrefix(line, "```"):
 			inCode = !inCode
 		case inCode:
 			out.WriteString("    " + line + "\n")
+		case line == "":
+			out.WriteString("\n")
 		case strings.HasPrefix(line, "|---"):
 		case strings.HasPrefix(line, "|"):
-			out.WriteString(wrapped("- "+strings.ReplaceAll(strings.Trim(prose, "| "), `\|`, "|"), width))
+			paragraph = append(paragraph, "- "+strings.ReplaceAll(strings.Trim(prose, "| "), `\|`, "|"))
 		default:
-			out.WriteString(wrapped(strings.TrimLeft(prose, "# "), width))
+			paragraph = append(paragraph, strings.TrimLeft(prose, "# "))
 		}
 	}
+	endParagraph()
 	return out.String()
 }

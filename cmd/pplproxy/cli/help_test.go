@@ -22,7 +22,7 @@ func TestHelp(t *testing.T) {
 	for name, want := range map[string]string{
 		"head": "    head [COUNT] [from OFFSET]\n", "table": "    fields [+|-] FIELD", "union": "union [maxout=N]", "source": "source=index",
 		"spath": "spath input=FIELD", "len": "length(string)", "stdev": "stats stddev_samp(number)", "replace": "replace(string,",
-		"dedupe": `Did you mean "dedup"?`, "zzzzzz": "Commands: ad, ",
+		"tail": "`@timestamp`, so `tail`", "dedupe": `Did you mean "dedup"?`, "zzzzzz": "Commands: ad, ",
 	} {
 		if got := helpOn(name, 80); !strings.Contains(got, want) {
 			t.Errorf("help %s lacks %q:\n%s", name, want, got)
