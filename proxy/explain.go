@@ -16,7 +16,8 @@ import (
 )
 
 type explainBody struct {
-	// Calcite is the plugin's shape, which tools read.
+	// Root is the plugin's shape for SQL, and Calcite that for PPL, which tools read.
+	Root    *explainedStep `json:"root,omitempty"`
 	Calcite struct {
 		Logical  any    `json:"logical"`
 		Physical any    `json:"physical,omitempty"`
@@ -39,6 +40,9 @@ func (x *exchange) writeExplanation(ctx context.Context, q *engine.Query) error 
 	}
 	body := explainBody{Pplproxy: e}
 	body.Calcite.Logical, body.Calcite.Physical = plan.Format(e.Logical), plan.Format(e.Physical)+describeReads(e.Reads, mode == "cost")
+	if x.SQL {
+		body.Root = new(stepsOf(e.Physical))
+	}
 	if x.format == "json_tree" {
 		body.Calcite.Logical, body.Calcite.Physical = relsOf(e.Logical), relsOf(e.Physical)
 	} else if mode == "simple" {
@@ -59,6 +63,20 @@ func (x *exchange) writeExplanation(ctx context.Context, q *engine.Query) error 
 		writeBody(x.w, x.r, http.StatusOK, textLabel(x.r, "application/yaml"), text)
 	}
 	return err
+}
+
+type explainedStep struct {
+	Name        string          `json:"name"`
+	Description object          `json:"description"`
+	Children    []explainedStep `json:"children"`
+}
+
+func stepsOf(n plan.Node) explainedStep {
+	step := explainedStep{Name: plan.NameOf(n), Description: object{"step": plan.Describe(n)}, Children: []explainedStep{}}
+	for _, input := range plan.Inputs(n) {
+		step.Children = append(step.Children, stepsOf(input))
+	}
+	return step
 }
 
 // outline prints a plan's steps without their arguments.

@@ -47,9 +47,12 @@ func appendCells(out []byte, cells []value.Value) []byte {
 	return append(out, ']')
 }
 
+// heading is what a format with one name for each column shows.
+func heading(column engine.Column) string { return cmp.Or(column.Alias, column.Name) }
+
 func appendSchema(out []byte, columns []engine.Column, typeName func(value.Type) string) []byte {
 	return append(appendJoined(append(out, '['), len(columns), func(out []byte, i int) []byte {
-		out = value.AppendQuoted(append(out, `{"name":`...), columns[i].Name)
+		out = value.AppendQuoted(append(out, `{"name":`...), heading(columns[i]))
 		return append(value.AppendQuoted(append(out, `,"type":`...), typeName(columns[i].Type)), '}')
 	}), ']')
 }
@@ -63,12 +66,15 @@ func appendEnd(out []byte, result *engine.Result) []byte {
 	return append(out, '}')
 }
 
+// appendDataRows appends the keys datarows and total.
+func appendDataRows(out []byte, rows []value.Row) []byte {
+	out = appendJoined(append(out, `,"datarows":[`...), len(rows), func(out []byte, i int) []byte { return appendCells(out, rows[i]) })
+	return strconv.AppendInt(append(out, `],"total":`...), int64(len(rows)), 10)
+}
+
 func appendJDBC(out []byte, result *engine.Result) []byte {
 	out = appendSchema(append(out, `{"schema":`...), result.Columns, value.Type.String)
-	out = appendJoined(append(out, `,"datarows":[`...), len(result.Rows), func(out []byte, i int) []byte {
-		return appendCells(out, result.Rows[i])
-	})
-	return appendEnd(strconv.AppendInt(append(out, `],"total":`...), int64(len(result.Rows)), 10), result)
+	return appendEnd(appendDataRows(out, result.Rows), result)
 }
 
 var legacyTypeNames = map[value.Type]string{
@@ -80,7 +86,7 @@ func legacyTypeName(t value.Type) string { return cmp.Or(legacyTypeNames[t], t.S
 
 func appendViz(out []byte, result *engine.Result) []byte {
 	out = appendJoined(append(out, `{"data":{`...), len(result.Columns), func(out []byte, column int) []byte {
-		out = append(value.AppendQuoted(out, result.Columns[column].Name), ":["...)
+		out = append(value.AppendQuoted(out, heading(result.Columns[column])), ":["...)
 		return append(appendJoined(out, len(result.Rows), func(out []byte, row int) []byte {
 			return appendCell(out, result.Rows[row][column])
 		}), ']')

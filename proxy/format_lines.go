@@ -33,7 +33,7 @@ func (f lineFormat) appendHeader(out []byte, columns []engine.Column) []byte {
 	}
 	names := make(value.Row, len(columns))
 	for i, column := range columns {
-		names[i] = value.OfString(column.Name)
+		names[i] = value.OfString(heading(column))
 	}
 	return f.appendDelimited(out, names)
 }
@@ -46,7 +46,7 @@ func (f lineFormat) appendRows(out []byte, columns []engine.Column, rows []value
 			continue
 		}
 		out = append(appendJoined(append(out, '{'), len(row), func(out []byte, i int) []byte {
-			return appendCell(append(value.AppendQuoted(out, columns[i].Name), ':'), row[i])
+			return appendCell(append(value.AppendQuoted(out, heading(columns[i])), ':'), row[i])
 		}), "}\n"...)
 	}
 	return out

@@ -1,26 +1,36 @@
 package proxy
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"net/http"
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"pplproxy/cluster"
 	"pplproxy/internal/diag"
+	"pplproxy/internal/rest"
 	"pplproxy/translate/syntax"
 )
 
-// forward gives the whole query to the upstream's plugin, and reports whether there is one.
-func (x *exchange) forward(ctx context.Context) bool {
+func (x *exchange) askPlugin(ctx context.Context) *rest.Reply {
 	r := x.r.Clone(ctx)
 	params := r.URL.Query()
 	for _, own := range []string{"pushdown", "strategy", "without", "unmapped_fields"} {
 		params.Del(own)
 	}
 	r.URL.RawQuery = params.Encode()
-	answer := x.server.ask(r, x.body)
+	// Routing reads the query too, and takes only JSON.
+	query := gjson.GetBytes(x.body, "query").Raw
+	return x.server.ask(r, bytes.Replace(x.body, []byte(query), []byte(controlEscapes.Replace(query)), 1))
+}
+
+// forward gives the whole query to the cluster's plugin, and reports whether there is one.
+func (x *exchange) forward(ctx context.Context) bool {
+	answer := x.askPlugin(ctx)
 	if lacksPlugin(answer) || ctx.Err() != nil {
 		return false
 	}
@@ -31,11 +41,15 @@ func (x *exchange) forward(ctx context.Context) bool {
 // forwardFailed forwards a query that could not be prepared because it needs the
 // plugin. For any other it returns err.
 func (x *exchange) forwardFailed(ctx context.Context, err error) error {
+	if x.SQL {
+		return x.forwardSQL(ctx, err)
+	}
 	indices := syntax.OutlineOf(x.Text, x.server.Engine.Limits).Indices
-	if i := slices.IndexFunc(indices, isQualified); i >= 0 && !diag.HasCode(err, diag.NeedsPlugin) {
+	i := slices.IndexFunc(indices, func(index syntax.IndexName) bool { return isQualified(index.Text) })
+	if i >= 0 && !diag.HasCode(err, diag.NeedsPlugin) {
 		// Only the cluster can tell a data source from an index with a dot in its name.
-		name, rest, _ := strings.Cut(indices[i].Text, ".")
-		if (indices[i].IsCalled || strings.HasPrefix(rest, "information_schema.")) && !diag.HasCode(err, diag.Unsupported) {
+		name, table, _ := strings.Cut(indices[i].Text, ".")
+		if (indices[i].IsCalled || strings.HasPrefix(table, "information_schema.")) && !diag.HasCode(err, diag.Unsupported) {
 			err = diag.New(diag.NeedsPlugin, "%s is read as a data source, such as Prometheus or Spark", name)
 		} else if x.server.mayBeDataSource(ctx, name, err) && x.forward(ctx) {
 			return nil
@@ -53,9 +67,9 @@ func (x *exchange) forwardFailed(ctx context.Context, err error) error {
 }
 
 // isQualified reports whether what stands before a name's first dot could be a data source.
-func isQualified(index syntax.IndexName) bool {
-	name, rest, _ := strings.Cut(index.Text, ".")
-	return name != "" && rest != "" && !strings.ContainsAny(name, "*:,<")
+func isQualified(index string) bool {
+	name, table, _ := strings.Cut(index, ".")
+	return name != "" && table != "" && !strings.ContainsAny(name, "*:,<")
 }
 
 func (s *Server) mayBeDataSource(ctx context.Context, name string, failure error) bool {

@@ -30,6 +30,7 @@ func (s *Server) routePPL() {
 		s.route(root+"/_ppl/_explain", handler.ServeHTTP, http.MethodPost)
 		s.route(root+"/_ppl/stats", s.showStats, http.MethodGet, http.MethodPost)
 	}
+	s.routeSQL(handler.ServeHTTP)
 }
 
 // exchange is one PPL request on its way to an answer.
@@ -47,6 +48,8 @@ type exchange struct {
 	progress func()
 	// leave ends its turn at the gate.
 	leave func()
+	// cursor leads to the page after the one that is written, if there is one.
+	cursor string
 	// stream is set once an export has sent its status.
 	stream io.Writer
 }
@@ -59,7 +62,9 @@ func (s *Server) query(w http.ResponseWriter, r *http.Request) {
 	x := &exchange{server: s, w: w, started: time.Now()}
 	x.r = x.watched(r)
 	err := x.read()
-	if err == nil {
+	if err == nil && x.SQL {
+		err = x.answerSQL()
+	} else if err == nil {
 		err = x.run()
 	}
 	if err == nil {
@@ -152,6 +157,8 @@ func (x *exchange) answer(ctx context.Context) error {
 		return nil
 	case x.explain || q.Explain != "":
 		return x.writeExplanation(ctx, q)
+	case x.SQL && x.format == "json" && x.suitsPlugin() && x.forward(ctx): // plugins before version 3 have this format
+		return nil
 	case !slices.Contains(resultFormats, x.format):
 		return diag.New(diag.Semantic, "format=%s is for explain only", x.format).Hint("leave it out to get JSON")
 	case x.Follows:
@@ -164,7 +171,7 @@ func (x *exchange) answer(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	x.writeResult(q, result, prepared)
+	x.writeResult(q, firstPageOf(result, x.pageSize), prepared)
 	return nil
 }
 
@@ -184,7 +191,11 @@ func (x *exchange) writeResult(q *engine.Query, result *engine.Result, prepared 
 	defer releaseBuffer(buffer)
 	switch x.format {
 	case "jdbc":
-		*buffer = appendJDBC((*buffer)[:0], result)
+		if x.SQL {
+			*buffer = appendSQLReply((*buffer)[:0], result, x.cursor)
+		} else {
+			*buffer = appendJDBC((*buffer)[:0], result)
+		}
 		if x.Profile {
 			*buffer = mergeObjects(*buffer, encodeJSON(x.profile(q, prepared, answered)))
 		}

@@ -38,7 +38,7 @@ func (x *exchange) watched(r *http.Request) *http.Request {
 // X-Opaque-Id is shown, and nothing of its URL, where a token may be.
 func (x *exchange) report(status int, failure error) {
 	o := outcome{Usage: x.meter.Usage(), status: status, took: time.Since(x.started), cache: cacheResult(x.w.Header())}
-	x.server.stats.count(status)
+	x.count(status)
 	x.server.metrics.countQuery(o)
 	x.log(o, failure)
 	if !x.span.IsRecording() {

@@ -31,6 +31,8 @@ type pplRequest struct {
 	explain      bool
 	export       bool
 	sanitize     bool
+	// pageSize is SQL's fetch_size.
+	pageSize int
 }
 
 var (
@@ -62,7 +64,7 @@ func (s *Server) readBody(r *http.Request) ([]byte, error) {
 
 // queryOf returns the text in a body like {"query": "..."}.
 func queryOf(body []byte) (string, error) {
-	const example = `send JSON like {"query": "source=logs | head"}`
+	const example = `send JSON like {"query": "source=logs | head"}, or for SQL {"query": "SELECT * FROM logs"}`
 	// People paste queries of several lines into the string, and the plugin takes that.
 	flat := bytes.Map(func(r rune) rune { return max(r, ' ') }, body)
 	var fields map[string]json.RawMessage
@@ -83,6 +85,14 @@ func (s *Server) readPPLRequest(r *http.Request) (request pplRequest, err error)
 	if request.body, err = s.readBody(r); err != nil {
 		return request, err
 	}
+	if request.SQL = isSQLRoute(r); request.SQL && !s.isOwnSQL(request.body) {
+		return request, nil
+	}
+	return s.withOptions(r, request)
+}
+
+// withOptions adds to a request what its body and its URL say.
+func (s *Server) withOptions(r *http.Request, request pplRequest) (_ pplRequest, err error) {
 	if request.Text, err = queryOf(request.body); err != nil {
 		return request, err
 	}
@@ -126,6 +136,9 @@ func (s *Server) readPPLRequest(r *http.Request) (request pplRequest, err error)
 		if streams && !slices.Contains([]string{"csv", "raw", "ndjson"}, request.format) {
 			return request, diag.New(diag.Semantic, "%s=true needs format=csv, raw or ndjson", name)
 		}
+	}
+	if request.SQL && params.err == nil {
+		params.err = request.readSQLKeys(body)
 	}
 	return request, params.err
 }

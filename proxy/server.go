@@ -1,4 +1,4 @@
-// Package proxy is pplproxy's HTTP side: it answers the PPL routes and streams
+// Package proxy is pplproxy's HTTP side: it answers the PPL and SQL routes and streams
 // everything else to the upstream. It alone turns errors into statuses.
 package proxy
 
@@ -31,12 +31,14 @@ type Server struct {
 	Serving func() []*cluster.Cluster
 	Access  Access
 	Limits  Limits
-	// Queries wrap each PPL request, the first outermost.
+	// Queries wrap each PPL or SQL request, the first outermost.
 	Queries []Middleware
 	// Settings takes changes of the plugin settings. If nil, they go to the upstream.
 	Settings *engine.SettingsStore
 	// Advertise is the address that sniffing clients are given, if not empty.
 	Advertise string
+	// ForwardSQL leaves all SQL to the cluster's plugin.
+	ForwardSQL bool
 	// PlainErrors labels PPL errors text/plain, as the plugin does.
 	PlainErrors bool
 
@@ -49,7 +51,7 @@ type Server struct {
 	Draining atomic.Bool
 
 	tasks   *tasks
-	stats   stats
+	stats   struct{ ppl, sql, cursors stats }
 	gate    *gate
 	metrics *metrics
 }

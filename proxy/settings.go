@@ -129,7 +129,7 @@ func acknowledged() *rest.Reply {
 	return rest.JSONReply(http.StatusOK, `{"acknowledged":true,"persistent":{},"transient":{}}`)
 }
 
-// checkWithoutPlugin refuses a mistyped key. Keys of SQL and of other plugins are
+// checkWithoutPlugin refuses a mistyped key. The other keys of SQL, and those of other plugins, are
 // dropped, as the plugin drops those that are not its own.
 func (u settingsUpdate) checkWithoutPlugin(body []byte) error {
 	if !jsondoc.Valid(string(body)) || !gjson.GetBytes(body, "persistent").IsObject() && !gjson.GetBytes(body, "transient").IsObject() {

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// stats counts PPL requests as the plugin does: a total, and counts for the last
+// stats counts requests as the plugin does: a total, and counts for the last
 // whole minute.
 type stats struct {
 	mu             sync.Mutex
@@ -42,25 +42,40 @@ func (s *stats) countAt(now time.Time, status int) {
 	}
 }
 
-func (s *stats) report(now time.Time) map[string]int {
+// report names each counter with a prefix.
+func (s *stats) report(prefix string, now time.Time) map[string]int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.roll(now)
 	return map[string]int{
-		"ppl_request_total": s.total, "ppl_request_count": s.ended.requests,
-		"ppl_failed_request_count_cuserr": s.ended.callerFaults, "ppl_failed_request_count_syserr": s.ended.systemFaults,
+		prefix + "request_total": s.total, prefix + "request_count": s.ended.requests,
+		prefix + "failed_request_count_cuserr": s.ended.callerFaults, prefix + "failed_request_count_syserr": s.ended.systemFaults,
 	}
 }
 
-// showStats adds the proxy's counters to the plugin's, which has those of SQL.
+func (x *exchange) count(status int) {
+	all := &x.server.stats
+	if !isSQLRoute(x.r) {
+		all.ppl.count(status)
+		return
+	}
+	all.sql.count(status)
+	if x.pageSize > 0 || cursorIn(x.body) != "" {
+		all.cursors.count(status)
+	}
+}
+
+// showStats puts the proxy's counters in place of the plugin's, and keeps its others.
 func (s *Server) showStats(w http.ResponseWriter, r *http.Request) {
 	counters := object{}
 	if reply := s.ask(r, nil); !lacksPlugin(reply) && !reply.Decode(&counters) {
 		relay(w, r, reply)
 		return
 	}
-	for name, count := range s.stats.report(time.Now()) {
-		counters[name] = count
+	for prefix, kind := range map[string]*stats{"ppl_": &s.stats.ppl, "": &s.stats.sql, "default_cursor_": &s.stats.cursors} {
+		for name, count := range kind.report(prefix, time.Now()) {
+			counters[name] = count
+		}
 	}
 	writeJSONBody(w, r, encodeJSON(counters))
 }

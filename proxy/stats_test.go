@@ -17,7 +17,7 @@ func TestStatsShowTheLastWholeMinute(t *testing.T) {
 			"ppl_request_total": 4, "ppl_request_count": counts[0],
 			"ppl_failed_request_count_cuserr": counts[1], "ppl_failed_request_count_syserr": counts[2],
 		}
-		if got := s.report(start.Add(time.Duration(minutes) * time.Minute)); !maps.Equal(got, want) {
+		if got := s.report("ppl_", start.Add(time.Duration(minutes)*time.Minute)); !maps.Equal(got, want) {
 			t.Errorf("after %d minutes: got %v, want %v", minutes, got, want)
 		}
 	}

@@ -18,6 +18,7 @@ func wireClients(_ context.Context, a *app) error {
 		}
 	}
 	a.server.Advertise, a.server.PlainErrors = a.config.Clients.Advertise, a.config.Clients.PlainErrors
+	a.server.ForwardSQL = a.config.Clients.ForwardSQL
 	return nil
 }
 

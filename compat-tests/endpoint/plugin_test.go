@@ -9,7 +9,7 @@ import (
 
 func TestPluginOnForwardedRequests(t *testing.T) {
 	plugin, f := harness.PluginNode(t), newFixture(t)
-	proxy := f.proxy(t, plugin.URL, "")
+	proxy := f.proxy(t, plugin.URL, "forward_sql: true")
 	query := func(text string) map[string]string { return map[string]string{"query": text} }
 	for _, c := range []struct {
 		method, path string

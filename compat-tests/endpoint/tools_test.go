@@ -17,8 +17,7 @@ func TestWorkbenchWithoutPlugin(t *testing.T) {
 		`["`+f.prefix+`alias","`+f.index+`"]`)
 	equal(t, "data sources", strings.TrimSpace(proxy.Must(t, "GET", "/_plugins/_query/_datasources", nil).Body), "[]")
 	contains(t, "plugins", proxy.Must(t, "GET", "/_cat/plugins?format=JSON&v=true", nil).Get("#.component").Raw, `"opensearch-sql"`)
-	refused(t, proxy.Do(t, "POST", "/_plugins/_sql", sql("SELECT 1")), 400, "only PPL is served")
-	refused(t, proxy.Do(t, "POST", "/_plugins/_sql/_explain", sql("SELECT 1")), 400, "only PPL is served")
+	refused(t, proxy.Do(t, "POST", "/_plugins/_sql", sql("DELETE FROM "+f.index)), 400, "line 1, column 1")
 	for _, query := range []string{f.query("| kmeans centroids=3"), f.query("| AD"), f.query("| eval g = geoip('db', host)"), "source=prom.query_range('up', 1, 2, 3)"} {
 		refused(t, proxy.PPL(t, query), 400, "own PPL plugin")
 	}
@@ -42,7 +41,6 @@ func TestForwardingToThePlugin(t *testing.T) {
 		body := `{"query": "` + query + `"}`
 		equal(t, query, proxy.Must(t, "POST", ppl+"?format=csv&pushdown=false", body).Body, "ann "+ppl+"?format=csv "+body)
 	}
-	equal(t, "SQL", proxy.Must(t, "POST", "/_plugins/_sql", `{"query": "SELECT 1"}`).Body, `ann /_plugins/_sql {"query": "SELECT 1"}`)
 	refused(t, proxy.PPL(t, "source="+f.prefix+"logs.2024"), 404, "no such index")
 	equal(t, "the proxy's own", f.rowsThrough(t, proxy), 4)
 }

@@ -65,33 +65,34 @@ func (c clusters) staleCopy(t *testing.T) (_ *scene, newRelay *withPlugins) {
 func (c clusters) pluginRoutes(t *testing.T) {
 	s, _ := c.staleCopy(t)
 	for request, want := range map[[2]string]string{
-		{"POST /_plugins/_sql", `{"query":"SELECT * FROM ~b"}`}:                  "new",
-		{"POST /_opendistro/_sql/_explain", `{"query":"select n from ~b*"}`}:     "new",
-		{"POST /_plugins/_sql", `{"query":"SELECT ~b FROM ~a WHERE k = '~b'"}`}:  "old",
-		{"POST /_plugins/_sql", `{"query":"SELECT 1"}`}:                          "old",
-		{"POST /_plugins/_ppl", `{"query":"source=~b | kmeans centroids=3"}`}:    "new",
-		{"POST /_plugins/_ppl", `{"query":"source=~a | kmeans centroids=3"}`}:    "old",
-		{"POST /_plugins/_ism/add/~b", `{"policy_id":"p"}`}:                      "new",
-		{"GET /_plugins/_ism/explain/~a", ""}:                                    "old",
-		{"POST /_plugins/_asynchronous_search?index=~b", `{}`}:                   "new",
-		{"PUT /_plugins/_security/api/roles/r", `{"index_patterns":["*","~b"]}`}: "old",
-		{"POST /_plugins/_later/thing", `{"index":"~a","cron":"0 * * * *"}`}:     "old",
+		{"POST /_plugins/_sql", `{"query":"SELECT foreign_one(n) FROM ~b"}`}:                      "new",
+		{"POST /_opendistro/_sql/_explain", `{"query":"select foreign_one(n) from ~b*"}`}:         "new",
+		{"POST /_plugins/_sql", `{"query":"SELECT foreign_one(1) AS ~b FROM ~a WHERE k = '~b'"}`}: "old",
+		{"POST /_plugins/_sql", `{"query":"SELECT foreign_one(1)"}`}:                              "old",
+		{"POST /_plugins/_sql", "{\"query\":\"DELETE\nFROM ~b\"}"}:                                "new",
+		{"POST /_plugins/_ppl", `{"query":"source=~b | kmeans centroids=3"}`}:                     "new",
+		{"POST /_plugins/_ppl", `{"query":"source=~a | kmeans centroids=3"}`}:                     "old",
+		{"POST /_plugins/_ism/add/~b", `{"policy_id":"p"}`}:                                       "new",
+		{"GET /_plugins/_ism/explain/~a", ""}:                                                     "old",
+		{"POST /_plugins/_asynchronous_search?index=~b", `{}`}:                                    "new",
+		{"PUT /_plugins/_security/api/roles/r", `{"index_patterns":["*","~b"]}`}:                  "old",
+		{"POST /_plugins/_later/thing", `{"index":"~a","cron":"0 * * * *"}`}:                      "old",
 	} {
 		s.expect(s.proxy.Endpoint, request[0], request[1], "on", `"`+want+`"`)
 	}
 	for request, reason := range map[[2]string]string{
-		{"POST /_plugins/_sql", `{"query":"SELECT * FROM ~a x JOIN ~b y ON x.n = y.n"}`}: "is on the clusters",
-		{"POST /_plugins/_sql", `{"query":"SELECT * FROM ~*"}`}:                          "is on the clusters",
-		{"POST /_plugins/_sql", `{"query":"SOMETHING NEW ~b"}`}:                          "may name [~b]",
-		{"POST /_plugins/_ppl", `{"query":"source=~a | lookup ~b k | kmeans"}`}:          "may name [~b]",
-		{"POST /_plugins/_asynchronous_search", `{}`}:                                    "is on the clusters",
-		{"GET /_plugins/_later/~b", ""}:                                                  "may name [~b]",
-		{"GET /_plugins/_later?of=%3C~b-%7Bnow%7D%3E", ""}:                               "may name [<~b-{now}>]",
-		{"PUT /_plugins/_rollup/jobs/j", `{"rollup":{"source_index":"~\u0062"}}`}:        "may name [~b]",
-		{"POST /_plugins/_alerting/monitors", `{"indices":["*"]}`}:                       "may name [*]",
-		{"PUT /_snapshot/repository/all", ""}:                                            "a snapshot holds the indices of one",
-		{"POST /_snapshot/repository/all/_restore", ""}:                                  "also uses [*]",
-		{"PUT /~b/_clone/~c", ""}:                                                        "also uses [~c]",
+		{"POST /_plugins/_sql", `{"query":"SELECT foreign_one(1) FROM ~a x JOIN ~b y ON x.n = y.n"}`}: "is on the clusters",
+		{"POST /_plugins/_sql", `{"query":"DELETE FROM ~*"}`}:                                         "is on the clusters",
+		{"POST /_plugins/_sql", `{"query":"SOMETHING NEW ~b"}`}:                                       "may name [~b]",
+		{"POST /_plugins/_ppl", `{"query":"source=~a | lookup ~b k | kmeans"}`}:                       "may name [~b]",
+		{"POST /_plugins/_asynchronous_search", `{}`}:                                                 "is on the clusters",
+		{"GET /_plugins/_later/~b", ""}:                                                               "may name [~b]",
+		{"GET /_plugins/_later?of=%3C~b-%7Bnow%7D%3E", ""}:                                            "may name [<~b-{now}>]",
+		{"PUT /_plugins/_rollup/jobs/j", `{"rollup":{"source_index":"~\u0062"}}`}:                     "may name [~b]",
+		{"POST /_plugins/_alerting/monitors", `{"indices":["*"]}`}:                                    "may name [*]",
+		{"PUT /_snapshot/repository/all", ""}:                                                         "a snapshot holds the indices of one",
+		{"POST /_snapshot/repository/all/_restore", ""}:                                               "also uses [*]",
+		{"PUT /~b/_clone/~c", ""}:                                                                     "also uses [~c]",
 	} {
 		s.refused(request[0], request[1], reason)
 	}

@@ -95,6 +95,7 @@ func TestWhatWouldBreakTheKeyIsRefused(t *testing.T) {
 	f.refused(http.MethodPost, "/"+f.prefix+"*/_update_by_query", "", "update")
 	f.refused(http.MethodPost, "/"+f.prefix+"current/_rollover/"+f.index+"2", "", "rollover")
 	f.refused(http.MethodPost, "/_reindex", `{"source": {"index": "x"}, "dest": {"index": "`+f.index+`"}}`, "reindex")
+	f.refused(http.MethodPost, "/_plugins/_sql", `{"query": "DELETE FROM `+f.index+`"}`, "merge engine")
 	f.expect("stats count()", "[[0]]")
 }
 

@@ -35,6 +35,8 @@ var inertDefaults = inert{
 var formerKeys = map[string]string{
 	"opendistro.ppl.enabled":            "plugins.ppl.enabled",
 	"opendistro.ppl.query.memory_limit": "plugins.query.memory_limit",
+	"opendistro.sql.enabled":            "plugins.sql.enabled",
+	"opendistro.sql.cursor.keep_alive":  "plugins.sql.cursor.keep_alive",
 	"opendistro.query.size_limit":       "plugins.query.size_limit",
 }
 

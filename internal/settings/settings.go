@@ -14,6 +14,9 @@ type Settings struct {
 	RexMaxMatch        int           `setting:"plugins.ppl.rex.max_match.limit" min:"1"`
 	Pushdown           bool          `setting:"plugins.calcite.pushdown.enabled"`
 
+	SQLEnabled      bool          `setting:"plugins.sql.enabled"`
+	CursorKeepAlive time.Duration `setting:"plugins.sql.cursor.keep_alive"`
+
 	// Zero is unlimited for these four, and for Timeout.
 	ExpressionDepth int `setting:"plugins.query.max_expression_depth"`
 	ValuesLimit     int `setting:"plugins.ppl.values.max.limit" min:"-1"`
@@ -31,6 +34,8 @@ type Settings struct {
 func Defaults() Settings {
 	return Settings{
 		Enabled:               true,
+		SQLEnabled:            true,
+		CursorKeepAlive:       time.Minute,
 		Timeout:               300 * time.Second,
 		SizeLimit:             10_000,
 		FieldTypeTolerance:    true,

@@ -23,7 +23,7 @@ var (
 	listing   = regexp.MustCompile(opening + `(?:show|describe)\s+tables\s+like\s+['"]?([^'"\s;]*)`)
 	// start leaves to PPL what may be a search for one of these words, such as select=1.
 	start = regexp.MustCompile(opening + `(?:explain\s[\s(]*)?(?:select(?:\s*$|\s+[^\s=!<>|]|[*('"` + "`" + `])|` +
-		`with\s+(?:recursive\s+)?[^\s(]+\s*(?:\([^)]*\)\s*|\s)as\b|(?:show|describe)\s+tables\s+like\b|show\s+tables\b|delete\s+from\b)`)
+		`with\s*$|with\s+(?:recursive\s+)?[^\s(]+\s*(?:\([^)]*\)\s*|\s)as\b|(?:show|describe)\s+tables\s+like\b|show\s+tables\b|delete\s+from\b)`)
 )
 
 // IsSQL tells SQL from PPL, by how a query starts.
@@ -35,6 +35,12 @@ func verbOf(statement string) string {
 
 // Deletes reports whether a statement is a DELETE, which plugins before version 3 may run.
 func Deletes(statement string) bool { return verbOf(statement) == "delete" }
+
+// Lists reports whether a statement asks for tables or columns, and not for documents.
+func Lists(statement string) bool {
+	verb := verbOf(statement)
+	return verb == "show" || verb == "describe" || verb == "desc"
+}
 
 // Listed returns the pattern of a SHOW TABLES or DESCRIBE TABLES, widened to what * can say.
 func Listed(statement string) (pattern string, lists bool) {
@@ -107,8 +113,7 @@ func (l *level) take(token string, found *Names) {
 
 // Changed returns an expression for the indices that a statement may change, or "" for one that is known only to read.
 func Changed(statement string) string {
-	switch verbOf(statement) {
-	case "select", "with", "show", "describe":
+	if verb := verbOf(statement); verb == "select" || verb == "with" || Lists(statement) {
 		return ""
 	}
 	if tables := NamesIn(statement).Tables; len(tables) > 0 {
