@@ -16,7 +16,7 @@
 // BENCH_LARGE=1 adds the rows on ten times
 // as much, BENCH_RUNS caps the runs per row, BENCH_ROWS is a text that the rows of
 // Plugin, Baseline, CostModel, Live and Tables must hold, and BENCH_RESULTS names a file that gets each row
-// as a line of JSON.
+// as a line of JSON. The group Investigation counts CPU time instead, with the caches on.
 package bench
 
 import (

@@ -64,10 +64,33 @@ func (s *sorter) adopt(row value.Row) error {
 }
 
 func (s *sorter) sortHeld() {
-	slices.SortStableFunc(s.held, s.compare)
+	mergeSort(s.held, make([]value.Row, len(s.held)/2), s.compare)
 	if s.top > 0 && len(s.held) >= s.top {
 		clear(s.held[s.top:])
 		s.held, s.cutoff = s.held[:s.top], s.held[s.top-1]
+	}
+}
+
+// mergeSort is stable, and with room for half the rows several times faster than the standard library's sort in place.
+func mergeSort(rows, room []value.Row, compare func(a, b value.Row) int) {
+	const few = 8
+	if len(rows) <= few {
+		slices.SortStableFunc(rows, compare)
+		return
+	}
+	half := len(rows) / 2
+	mergeSort(rows[:half], room, compare)
+	mergeSort(rows[half:], room, compare)
+	if compare(rows[half-1], rows[half]) <= 0 {
+		return
+	}
+	left, right := room[:copy(room, rows[:half])], rows[half:]
+	for at := 0; len(left) > 0; at++ {
+		if len(right) > 0 && compare(right[0], left[0]) < 0 {
+			rows[at], right = right[0], right[1:]
+		} else {
+			rows[at], left = left[0], left[1:]
+		}
 	}
 }
 

@@ -26,6 +26,9 @@ func family(t Type) Type {
 // different types compare by value, and strings by their UTF-8 bytes, as the
 // cluster orders keywords. It never converts text.
 func Compare(a, b Value) int {
+	if a.kind == String && b.kind == String {
+		return strings.Compare(a.Text(), b.Text())
+	}
 	if a.kind != b.kind {
 		if order := cmp.Compare(family(a.kind), family(b.kind)); order != 0 {
 			return order

@@ -14,11 +14,17 @@ import (
 // It is three words, laid out like slog.Value, because rows of them are the
 // bulk of a query's memory. An accessor may be called only on its own kinds.
 type Value struct {
-	_    [0]func() // == would compare pointers; use Equal
 	kind Type
 	aux  int32 // nanoseconds, an interval's unit, or the fan-out mark
 	n    int64 // a number's bits, epoch seconds, or a length
-	p    unsafe.Pointer
+	p    pointer
+}
+
+// pointer forbids ==, which would compare addresses; use Equal. Value cannot have the field for that itself,
+// since the compiler keeps a struct in registers only up to four fields, and that halves the time of most expressions.
+type pointer struct {
+	_  [0]func()
+	to unsafe.Pointer
 }
 
 // Null is the absent value.
@@ -59,7 +65,7 @@ func OfFloat(f float32) Value { return Value{kind: Float, n: int64(math.Float64b
 func OfDouble(f float64) Value { return Value{kind: Double, n: int64(math.Float64bits(f))} }
 
 // OfDecimal returns a Decimal. The caller must not change d afterwards.
-func OfDecimal(d *apd.Decimal) Value { return Value{kind: Decimal, p: unsafe.Pointer(d)} }
+func OfDecimal(d *apd.Decimal) Value { return Value{kind: Decimal, p: pointer{to: unsafe.Pointer(d)}} }
 
 // OfString returns a String.
 func OfString(s string) Value { return ofText(String, s) }
@@ -68,7 +74,7 @@ func OfString(s string) Value { return ofText(String, s) }
 func OfBinary(base64 string) Value { return ofText(Binary, base64) }
 
 func ofText(kind Type, s string) Value {
-	return Value{kind: kind, n: int64(len(s)), p: unsafe.Pointer(unsafe.StringData(s))}
+	return Value{kind: kind, n: int64(len(s)), p: pointer{to: unsafe.Pointer(unsafe.StringData(s))}}
 }
 
 // OfTimestamp returns the instant t.
@@ -99,7 +105,7 @@ func OfInterval(amount int64, unit Unit) Value {
 // OfIP returns an address. IPv4-mapped addresses become IPv4.
 func OfIP(addr netip.Addr) Value {
 	addr = addr.Unmap()
-	return Value{kind: IP, p: unsafe.Pointer(&addr)}
+	return Value{kind: IP, p: pointer{to: unsafe.Pointer(&addr)}}
 }
 
 // OfGeoPoint returns a point, whose Members are lat and lon.
@@ -111,12 +117,12 @@ func OfGeoPoint(lat, lon float64) Value {
 
 // OfStruct returns a Struct that owns members.
 func OfStruct(members []Member) Value {
-	return Value{kind: Struct, n: int64(len(members)), p: unsafe.Pointer(unsafe.SliceData(members))}
+	return Value{kind: Struct, n: int64(len(members)), p: pointer{to: unsafe.Pointer(unsafe.SliceData(members))}}
 }
 
 // OfArray returns an Array that owns items.
 func OfArray(items []Value) Value {
-	return Value{kind: Array, n: int64(len(items)), p: unsafe.Pointer(unsafe.SliceData(items))}
+	return Value{kind: Array, n: int64(len(items)), p: pointer{to: unsafe.Pointer(unsafe.SliceData(items))}}
 }
 
 // OfFanOut returns the values that a path found in an array of objects. It is
@@ -128,7 +134,7 @@ func OfFanOut(items []Value) Value {
 }
 
 // OfFunc returns a Lambda.
-func OfFunc(f Func) Value { return Value{kind: Lambda, p: unsafe.Pointer(&f)} }
+func OfFunc(f Func) Value { return Value{kind: Lambda, p: pointer{to: unsafe.Pointer(&f)}} }
 
 // Kind returns the value's own type, Undefined for null.
 func (v Value) Kind() Type { return v.kind }
@@ -171,7 +177,7 @@ func (v Value) Double() float64 {
 // Decimal returns a Decimal or a whole number exactly. Do not change it.
 func (v Value) Decimal() *apd.Decimal {
 	if v.kind == Decimal {
-		return (*apd.Decimal)(v.p)
+		return (*apd.Decimal)(v.p.to)
 	}
 	return apd.New(v.n, 0)
 }
@@ -179,7 +185,7 @@ func (v Value) Decimal() *apd.Decimal {
 // Text returns a String or Binary as it is, and any other value as it prints.
 func (v Value) Text() string {
 	if v.kind == String || v.kind == Binary {
-		return unsafe.String((*byte)(v.p), v.n)
+		return unsafe.String((*byte)(v.p.to), v.n)
 	}
 	return v.printed()
 }
@@ -194,16 +200,16 @@ func (v Value) Time() time.Time { return time.Unix(v.n, int64(v.aux)).UTC() }
 func (v Value) Interval() (int64, Unit) { return v.n, Unit(v.aux) }
 
 // IP returns an address.
-func (v Value) IP() netip.Addr { return *(*netip.Addr)(v.p) }
+func (v Value) IP() netip.Addr { return *(*netip.Addr)(v.p.to) }
 
 // Members returns the parts of a Struct or GeoPoint. Do not change them.
-func (v Value) Members() []Member { return unsafe.Slice((*Member)(v.p), v.n) }
+func (v Value) Members() []Member { return unsafe.Slice((*Member)(v.p.to), v.n) }
 
 // Items returns the items of an Array. Do not change them.
-func (v Value) Items() []Value { return unsafe.Slice((*Value)(v.p), v.n) }
+func (v Value) Items() []Value { return unsafe.Slice((*Value)(v.p.to), v.n) }
 
 // Func returns the body of a Lambda.
-func (v Value) Func() Func { return *(*Func)(v.p) }
+func (v Value) Func() Func { return *(*Func)(v.p.to) }
 
 // String prints v as a literal, for plans and messages.
 func (v Value) String() string { return string(AppendJSON(nil, v)) }
