@@ -57,6 +57,8 @@ type sliceCounter struct {
 	catalog *catalog.Catalog
 	table   *schema.Table
 	width   time.Duration
+	// standsAlone is set if neither a snapshot nor a second count shows that the tallies are of one moment.
+	standsAlone bool
 }
 
 // start returns counts that cover nothing yet. Their marks are those of the documents from a span's start on.
@@ -101,7 +103,11 @@ func (c sliceCounter) advance(ctx context.Context, earlier catalog.Watermarks) (
 // take returns the tallies of all slices of a span, which holds the earlier one, and the counts for next time.
 // Both are nil if a settled document has gone, as after an update, a delete or a crash.
 func (c sliceCounter) take(ctx context.Context, earlier *sliceCounts, span catalog.Window) (tallies, *sliceCounts, error) {
-	stillAlive := catalog.Beside(func() (int64, error) { return c.alive(ctx, earlier.marks) })
+	// Counted before the search, a document could be alive there and have its successor in the search.
+	stillAlive := func() (int64, error) { return c.alive(ctx, earlier.marks) }
+	if !c.standsAlone {
+		stillAlive = catalog.Beside(stillAlive)
+	}
 	advanced := catalog.Beside(func() (catalog.Watermarks, error) { return c.advance(ctx, earlier.newest) })
 	next := &sliceCounts{span: &span, marks: earlier.newest.Numbers().Settled(earlier.marks), alive: earlier.alive}
 	uncounted := c.within(span)

@@ -2,6 +2,7 @@ package cache
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"maps"
 	"regexp"
@@ -158,4 +159,16 @@ func accessTo(q *engine.Query, sources []source) (all []catalog.Dependency) {
 func (s source) isUnmapped(f plan.ScanField) bool {
 	mapped := s.table.Field(f.Path)
 	return f.Kind != schema.Match && f.Kind != schema.SeqNo && (mapped == nil || (!mapped.Meta && s.table.MayHold(f.Path+".*")))
+}
+
+// mapsWhole reports whether a table's mappings show all field-level rules of some cells. Callers
+// with the same catalog.Sight may then share what was read from them.
+func mapsWhole(t *schema.Table, cells []schema.Cell) bool {
+	return !slices.ContainsFunc(cells, func(cell schema.Cell) bool { return !t.MapsWhole(cell) })
+}
+
+// holds asks afresh whether the caller still has a sight of some cells.
+func holds(ctx context.Context, known *catalog.Catalog, sight catalog.Sight, cells []schema.Cell) bool {
+	changed, err := known.Changed(ctx, sight, sight.Table.Indices, cells)
+	return err == nil && len(changed) == 0
 }

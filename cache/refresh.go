@@ -52,6 +52,8 @@ type refresh struct {
 	// table views a snapshot, or else is counted on each of some copies.
 	table  *schema.Table
 	copies []string
+	// access has the evidence, for each index, of what the caller sees of the step's cells.
+	sight  catalog.Sight
 	access map[string]catalog.Key
 	// plainBefore, unless zero, ends the part of the window that is read without slices.
 	plainBefore time.Time
@@ -67,11 +69,11 @@ type refresh struct {
 // answer returns a plan that means what the step does, and reads nothing. It sees the source at one moment.
 func (r *refresh) answer(ctx context.Context) (plan.Node, error) {
 	q, t := r.query, r.Scan.Table
-	access := catalog.Beside(func() (map[string]catalog.Key, error) {
+	sight := catalog.Beside(func() (catalog.Sight, error) {
 		if _, err := catalog.Check(ctx, accessTo(q, []source{{t, r.Scan.Fields}})); err != nil {
-			return nil, err
+			return catalog.Sight{}, err
 		}
-		return catalog.Rules{Catalog: q.Catalog, Table: t}.ByIndex(ctx)
+		return q.Catalog.SightOf(ctx, t)
 	})
 	closeView, err := r.view(ctx)
 	if err != nil {
@@ -81,18 +83,29 @@ func (r *refresh) answer(ctx context.Context) (plan.Node, error) {
 	if err = r.load(ctx); err != nil {
 		return nil, err
 	}
-	if r.access, err = access(); err != nil {
+	if r.sight, err = sight(); err != nil {
 		return nil, err
+	}
+	r.access = map[string]catalog.Key{}
+	for _, index := range t.Indices {
+		if r.access[index] = r.sight.Whole(index); r.isShared {
+			r.access[index] = r.sight.Of(index, r.cells...)
+		}
 	}
 	rows, err := r.rows(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if !r.budget.isClosed && q.Verified() == nil {
+	if !r.budget.isClosed && q.Verified() == nil && r.mayKeep(ctx) {
 		kept, bytes := r.sliced, r.trim()
 		r.isTooLarge = !r.store.fits(bytes, slicesShare) || !r.store.put(r.key, catalog.Evidence{}, time.Now(), &kept, bytes)
 	}
 	return r.Finish(&plan.Values{Output: r.Columns, Rows: rows}), nil
+}
+
+// mayKeep reports whether the caller's sight has held while new slices were read, where others may find them.
+func (r *refresh) mayKeep(ctx context.Context) bool {
+	return !r.isShared || len(r.inside) == r.reused || holds(ctx, r.query.Catalog, r.sight, r.cells)
 }
 
 // view chooses a snapshot, or else the copies to count.
@@ -150,15 +163,19 @@ func (r *refresh) load(ctx context.Context) error {
 	return nil
 }
 
-func (r *refresh) start(slice int64) time.Time {
-	return time.UnixMilli(slice * r.width.Milliseconds()).UTC()
+func (r *refresh) start(slice int64) time.Time { return startOf(slice, r.width) }
+
+func startOf(slice int64, width time.Duration) time.Time {
+	return time.UnixMilli(slice * width.Milliseconds()).UTC()
 }
 
-// overlap reports whether the window takes some of a slice, and all of it.
-func (r *refresh) overlap(slice int64) (some, all bool) {
-	first, last := value.OfTimestamp(r.start(slice)), value.OfTimestamp(r.start(slice+1).Add(-1))
+func (r *refresh) overlap(slice int64) (some, all bool) { return overlap(r.bounds, slice, r.width) }
+
+// overlap reports whether some bounds take some of a slice, and all of it.
+func overlap(bounds []plan.Bound, slice int64, width time.Duration) (some, all bool) {
+	first, last := value.OfTimestamp(startOf(slice, width)), value.OfTimestamp(startOf(slice+1, width).Add(-1))
 	some, all = true, true
-	for _, b := range r.bounds {
+	for _, b := range bounds {
 		some, all = some && (b.Admits(first) || b.Admits(last)), all && b.Admits(first) && b.Admits(last)
 	}
 	return some, all

@@ -11,8 +11,10 @@ import (
 	"time"
 
 	"pplproxy/catalog"
+	"pplproxy/cluster"
 	"pplproxy/engine"
 	"pplproxy/internal/function"
+	"pplproxy/internal/schema"
 	"pplproxy/plan"
 )
 
@@ -36,10 +38,13 @@ type result struct {
 	next    engine.Answerer
 	sources []source
 	started time.Time
+	meter   *cluster.Meter
 
 	key, sourcesKey, shapeKey catalog.Key
-	history                   history
-	last                      lastCheck
+	// sharedKey names no caller. It is empty unless the cluster can show that another sees the same.
+	sharedKey catalog.Key
+	history   history
+	last      lastCheck
 }
 
 // Results is an engine.Middleware. It answers from, and keeps, whole results.
@@ -51,6 +56,7 @@ func (c *Cache) Results(ctx context.Context, q *engine.Query, next engine.Answer
 	}
 	r := c.newResult(ctx, q, sources)
 	r.next = next
+	ctx, r.meter = cluster.WithMeter(ctx)
 	r.noteAsked()
 	switch d := r.decide(); d.check {
 	case first:
@@ -69,7 +75,7 @@ func (c *Cache) newResult(ctx context.Context, q *engine.Query, sources []source
 		return r
 	}
 	outputs, _ := json.Marshal(q.Plan.Outputs) // of names and flags
-	meaning := []string{string(contextOf(ctx, q)), plan.Fingerprint(q.Plan.Root), string(outputs), fmt.Sprintf("%q", q.Plan.Warnings)}
+	meaning := []string{string(contextOf(q)), plan.Fingerprint(q.Plan.Root), string(outputs), fmt.Sprintf("%q", q.Plan.Warnings)}
 	for _, name := range q.Plan.UnmappedNames {
 		meaning = append(meaning, name.Name)
 	}
@@ -77,14 +83,18 @@ func (c *Cache) newResult(ctx context.Context, q *engine.Query, sources []source
 	for _, s := range sources {
 		names = append(names, s.table.Identity())
 	}
-	r.key = catalog.KeyOf(meaning...)
+	meant := catalog.KeyOf(meaning...)
+	r.key = catalog.KeyOf(catalog.CallerKey(ctx), meant)
+	if !slices.ContainsFunc(sources, func(s source) bool { return !mapsWhole(s.table, cellsOf(s.fields)) }) {
+		r.sharedKey = meant
+	}
 	r.sourcesKey = catalog.CallerKey(ctx, names)
-	r.shapeKey = catalog.KeyOf(meaning[0], plan.Fingerprint(withoutBounds(q.Plan.Root, nil)))
+	r.shapeKey = catalog.KeyOf(string(catalog.CallerKey(ctx)), meaning[0], plan.Fingerprint(withoutBounds(q.Plan.Root, nil)))
 
 	r.last, r.history.wasChecked = lastChecks.Recall(q.Catalog, r.sourcesKey)
 	r.history.changes = r.last.changes
 	r.history.needsSnapshot = r.last.evidence.SomeCopies
-	r.history.hasEntry = c.store.find(r.key) != nil
+	r.history.hasEntry = c.store.find(r.key) != nil || c.store.find(r.sharedKey) != nil
 	r.history.wasAsked, _ = asked.Recall(q.Catalog, r.key)
 	r.history.moves, _ = moves.Recall(q.Catalog, r.shapeKey)
 	return r
@@ -136,7 +146,12 @@ func (r *result) checkFirst(ctx context.Context, d decision) (*engine.Result, er
 		return unchecked(answer, err), failure
 	}
 	now := catalog.Join(seen...)
-	if stored, staleFor := r.store.get(r.key, now, *cmp.Or(r.query.Cache.MaxStale, new(time.Duration))); stored != nil {
+	maxStale := *cmp.Or(r.query.Cache.MaxStale, new(time.Duration))
+	stored, staleFor := r.store.get(r.key, now, maxStale)
+	if stored == nil {
+		stored, staleFor = r.store.get(r.sharedKey, now, maxStale)
+	}
+	if stored != nil {
 		status := engine.CacheStatus{Outcome: "hit"}
 		if staleFor > 0 {
 			status.Outcome = fmt.Sprintf("hit; ttl=-%.0f", math.Ceil(staleFor.Seconds()))
@@ -204,14 +219,31 @@ func (r *result) keep(ctx context.Context, d decision, answer *engine.Result, se
 	if !r.store.fits(bytes, resultShare) {
 		return missed(answer, d, "not kept: it is over an eighth of the cache")
 	}
-	seen, holds := r.recount(ctx, seen)
-	if !holds || r.query.Verified() != nil {
+	mayShare := catalog.Beside(func() (bool, error) { return r.mayShare(ctx, answer), nil })
+	seen, isUnchanged := r.recount(ctx, seen)
+	isShared, _ := mayShare()
+	if !isUnchanged || r.query.Verified() != nil {
 		return missed(answer, d, "not kept: its source changed meanwhile")
 	}
 	if !r.store.put(r.key, catalog.Join(seen...), r.started, answer, bytes) {
 		return missed(answer, d, "not kept: the cache is full of answers in more use")
 	}
+	if isShared {
+		r.store.put(r.sharedKey, catalog.Join(seen...), r.started, answer, bytes)
+	}
 	return withStatus(missed(answer, d, ""), func(s *engine.CacheStatus) { s.Outcome += "; stored" })
+}
+
+// mayShare reports whether an answer is worth one more check for other callers' sake, and passes it.
+func (r *result) mayShare(ctx context.Context, answer *engine.Result) bool {
+	const costlyReplies = 256 << 10
+	if r.sharedKey == "" || (!answer.Cache.IsCostly && r.meter.Usage().ReplyBytes < costlyReplies) {
+		return false
+	}
+	return !slices.ContainsFunc(r.sources, func(s source) bool {
+		sight, err := r.query.Catalog.SightOf(ctx, s.table)
+		return err != nil || !holds(ctx, r.query.Catalog, sight, append(cellsOf(s.fields), schema.Cell{Path: "_id"}))
+	})
 }
 
 // recount proves by a second count which documents the query read. Statistics need none: they never return to earlier values.
@@ -240,7 +272,7 @@ func missed(answer *engine.Result, d decision, whyNotKept string) *engine.Result
 func unchecked(answer *engine.Result, failure error) *engine.Result {
 	return withStatus(answer, func(s *engine.CacheStatus) {
 		if s.Slices == 0 {
-			*s = engine.CacheStatus{Outcome: failedCheck(failure)}
+			*s = engine.CacheStatus{Outcome: failedCheck(failure), Source: s.Source}
 			return
 		}
 		reason, _ := errors.AsType[catalog.Unprovable](failure)

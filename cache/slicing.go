@@ -48,7 +48,7 @@ type slicing struct {
 
 // Slices is an engine.Middleware. It runs a query with the slices that it can reuse, and makes more.
 func (c *Cache) Slices(ctx context.Context, q *engine.Query, next engine.Answerer) (*engine.Result, error) {
-	s := c.newSlicing(ctx, q)
+	s := c.newSlicing(q)
 	if !s.isAllowed() || bypass(q, sourcesOf(q)) != "" {
 		return next(ctx, q)
 	}
@@ -80,8 +80,8 @@ func (c *Cache) Slices(ctx context.Context, q *engine.Query, next engine.Answere
 	return withStatus(answer, func(status *engine.CacheStatus) { *status = s.status }), nil
 }
 
-func (c *Cache) newSlicing(ctx context.Context, q *engine.Query) *slicing {
-	return &slicing{Cache: c, query: q, context: contextOf(ctx, q)}
+func (c *Cache) newSlicing(q *engine.Query) *slicing {
+	return &slicing{Cache: c, query: q, context: contextOf(q)}
 }
 
 func (s *slicing) isAllowed() bool {
@@ -89,7 +89,7 @@ func (s *slicing) isAllowed() bool {
 }
 
 func (s *slicing) substitute(ctx context.Context, n plan.Node) plan.Node {
-	step := stepOf(n, s.context)
+	step := stepOf(n, s.context, catalog.CallerKey(ctx))
 	if groups, ok := n.(*plan.Aggregate); ok && step == nil {
 		if exposed := pushdown.OverMaskedLineCounts(groups); exposed != nil {
 			before := s.status.Slices
@@ -193,7 +193,8 @@ func (s *slicing) explain(why string) {
 // rowsOf counts its rows towards the query's memory.
 func (s *slicing) rowsOf(ctx context.Context, n plan.Node) (rows []value.Row, err error) {
 	ctx, warnings := diag.WithWarnings(ctx)
-	opened, err := s.query.Open(ctx, plan.Prune(n))
+	// These rows are kept as slices, so they may come from kept columns but are no reason to fill any.
+	opened, err := s.query.With(func(q *engine.Query) { q.Cache.NoStore = true }).Open(ctx, plan.Prune(n))
 	if err != nil {
 		return nil, err
 	}

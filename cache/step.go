@@ -18,6 +18,9 @@ type step struct {
 	*partial.Step
 	// key stands for the step, whatever its time range and whichever indices that reaches.
 	key catalog.Key
+	// cells are all that it reads. If isShared, the key names no caller.
+	cells    []schema.Cell
+	isShared bool
 
 	time   *plan.Column
 	window catalog.Window
@@ -28,8 +31,8 @@ type step struct {
 }
 
 // stepOf returns nil for a step that does not split, or has no time field. context
-// stands for all that decides a plan's rows, beside the plan and the data.
-func stepOf(n plan.Node, context catalog.Key) *step {
+// stands for all that decides a plan's rows, beside the plan, the data and the caller.
+func stepOf(n plan.Node, context, caller catalog.Key) *step {
 	split := partial.SplitStep(n)
 	if split == nil {
 		return nil
@@ -61,7 +64,11 @@ func stepOf(n plan.Node, context catalog.Key) *step {
 	unbounded := partial.MapScan(withoutBounds(s.Input, s.time), func(scan *plan.Scan) plan.Node {
 		return &plan.Scan{Table: &schema.Table{Cluster: t.Cluster, Pattern: t.Written}, Fields: scan.Fields}
 	})
-	s.key = catalog.KeyOf(string(context), s.window.Path, plan.Fingerprint(s.Part(s.OnShard(unbounded, 0), nil)))
+	s.cells = distinctCells([]schema.Cell{{Path: s.window.Path}}, cellsOf(split.Scan.Fields))
+	if s.isShared = mapsWhole(t, s.cells); s.isShared {
+		caller = ""
+	}
+	s.key = catalog.KeyOf(string(context), string(caller), s.window.Path, plan.Fingerprint(s.Part(s.OnShard(unbounded, 0), nil)))
 	return s
 }
 

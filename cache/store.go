@@ -1,7 +1,10 @@
 package cache
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -14,12 +17,15 @@ import (
 type store struct {
 	entries *ristretto.Cache[string, *entry]
 	size    int64
+	// resizing is held while the room for entries changes.
+	resizing sync.Mutex
 }
 
 type entry struct {
 	key       catalog.Key
 	evidence  catalog.Evidence
 	content   any
+	cost      int64
 	validated atomic.Int64 // when the evidence was last seen, in Unix nanoseconds
 }
 
@@ -42,6 +48,33 @@ func newStore(size int64) (*store, error) {
 }
 
 func (s *store) fits(bytes, share int64) bool { return bytes <= s.size/share }
+
+// leave gives up as many bytes of the size as something else takes now. ristretto would make room only at the next put.
+func (s *store) leave(taken func() int64) {
+	s.resizing.Lock()
+	defer s.resizing.Unlock()
+	s.entries.UpdateMaxCost(s.size - taken())
+	excess := -s.entries.RemainingCost()
+	if excess <= 0 {
+		return
+	}
+	type aged struct {
+		*entry
+		since int64
+	}
+	var all []aged
+	s.entries.IterValues(func(e *entry) bool {
+		all = append(all, aged{e, e.validated.Load()})
+		return false
+	})
+	slices.SortFunc(all, func(a, b aged) int { return cmp.Compare(a.since, b.since) })
+	const ahead = 64 // a part of the size, so that a fill comes here seldom
+	for excess += s.size / ahead; excess > 0 && len(all) > 0; all = all[1:] {
+		s.entries.Del(string(all[0].key))
+		excess -= all[0].cost
+	}
+	s.entries.Wait()
+}
 
 func (s *store) find(key catalog.Key) *entry {
 	// ristretto tells keys apart only by short hashes.
@@ -72,11 +105,11 @@ func (s *store) get(key catalog.Key, seen catalog.Evidence, maxStale time.Durati
 // put offers content, which must not change afterwards, and reports whether it was taken.
 // asOf is when the evidence was seen.
 func (s *store) put(key catalog.Key, seen catalog.Evidence, asOf time.Time, content any, bytes int64) bool {
-	e := &entry{key: key, evidence: seen, content: content}
+	e := &entry{key: key, evidence: seen, content: content, cost: bytes + entryOverhead}
 	e.validated.Store(asOf.UnixNano())
 	// ristretto makes room only for a new key, however much an old one's cost has grown.
 	s.entries.Del(string(key))
-	s.entries.Set(string(key), e, bytes+entryOverhead)
+	s.entries.Set(string(key), e, e.cost)
 	s.entries.Wait() // so that the next request finds it
 	// A set that was queued may still be refused.
 	_, kept := s.entries.GetTTL(string(key))

@@ -37,7 +37,9 @@ func (r *refresh) contents(ctx context.Context) (map[int64]content, error) {
 }
 
 func (r *refresh) contentsOf(ctx context.Context, t *schema.Table) (map[int64]content, error) {
-	counted, counts, err := r.count(ctx, t)
+	window := r.window
+	window.From = r.from
+	counted, counts, err := r.tallies(ctx, sliceCounter{catalog: r.query.Catalog, table: t, width: r.width}, window, r.sight)
 	if err != nil {
 		return nil, err
 	}
@@ -67,19 +69,27 @@ func (r *refresh) contentsOf(ctx context.Context, t *schema.Table) (map[int64]co
 	return contents, nil
 }
 
-// count brings a table's counts up to date, which all of a caller's steps share.
-func (r *refresh) count(ctx context.Context, t *schema.Table) (counted tallies, next *sliceCounts, err error) {
-	counter := sliceCounter{r.query.Catalog, t, r.width}
-	key := catalog.CallerKey(ctx, "counts", t.Identity(), r.window.Path, r.width, t.View.Copies)
-	var access catalog.Evidence
+// cutsShards reports whether a table's snapshot answers for parts of some shards, where it is asked for each shard number.
+func cutsShards(t *schema.Table) bool {
+	most := t.MostShards()
+	return t.View.Snapshot != "" && !t.Everywhere(func(index schema.Index) bool { return index.Shards == most })
+}
+
+// tallies brings a table's counts up to date, for a window that starts with a slice. All steps and kept columns
+// share the counts, and so do all callers who see the same documents.
+func (c *Cache) tallies(
+	ctx context.Context, counter sliceCounter, window catalog.Window, sight catalog.Sight,
+) (counted tallies, next *sliceCounts, err error) {
+	t, width, span := counter.table, counter.width, window
+	about := []catalog.Key{"counts", catalog.Key(fmt.Sprint(width, t.View.Copies, cutsShards(t)))}
 	for _, name := range t.Indices {
-		access.Access = catalog.KeyOf(access.Access, r.access[name])
+		about = append(about, sight.Of(name, schema.Cell{Path: window.Path}))
 	}
-	span := catalog.Window{Path: r.window.Path, From: r.from}
-	if !r.window.To.IsZero() {
-		span.To = r.window.To.Truncate(r.width).Add(r.width)
+	key := catalog.KeyOf(about...)
+	if !window.To.IsZero() {
+		span.To = window.To.Truncate(width).Add(width)
 	}
-	stored, _ := r.store.get(key, access, 0)
+	stored, _ := c.store.get(key, catalog.Evidence{}, 0)
 	if earlier, ok := stored.(*sliceCounts); ok && len(earlier.settled) <= mostSlices {
 		wider := *earlier.span
 		if span.From.Before(wider.From) && (span.To.IsZero() || span.To.After(wider.From)) {
@@ -91,7 +101,7 @@ func (r *refresh) count(ctx context.Context, t *schema.Table) (counted tallies, 
 	}
 	if counted == nil && err == nil {
 		if !span.To.IsZero() { // with room to slide
-			span.To = span.To.Add(fineCount * r.width)
+			span.To = span.To.Add(fineCount * width)
 		}
 		if next, err = counter.start(ctx, span); err == nil {
 			counted, next, err = counter.take(ctx, next, span)
@@ -100,6 +110,6 @@ func (r *refresh) count(ctx context.Context, t *schema.Table) (counted tallies, 
 	if counted == nil {
 		return nil, nil, cmp.Or(err, errMoved)
 	}
-	r.store.put(key, access, time.Now(), next, next.bytes())
+	c.store.put(key, catalog.Evidence{}, time.Now(), next, next.bytes())
 	return counted, next, nil
 }

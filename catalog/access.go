@@ -44,35 +44,15 @@ type Rules struct {
 
 // Check implements Dependency. A caller who has lost the right to search is refused here.
 func (r Rules) Check(ctx context.Context) (Evidence, error) {
-	byIndex, err := r.ByIndex(ctx)
+	sight, err := r.Catalog.SightOf(ctx, r.Table)
+	if err != nil {
+		return Evidence{}, err
+	}
 	var all []Key
 	for _, name := range r.Table.Indices {
-		all = append(all, byIndex[name])
+		all = append(all, sight.Whole(name))
 	}
-	return Evidence{Access: KeyOf(all...)}, err
-}
-
-// ByIndex returns the evidence for each index. No sign tells of a change to a mask or a document-level rule.
-func (r Rules) ByIndex(ctx context.Context) (map[string]Key, error) {
-	access, err := r.Catalog.Access(ctx, r.Table)
-	switch {
-	case err != nil:
-		return nil, err
-	case access.DocumentRules:
-		return nil, Unprovable("document-rules")
-	case access.Masking:
-		return nil, Unprovable("masking")
-	}
-	evidence := map[string]Key{}
-	for _, name := range r.Table.Indices {
-		index := r.Table.Index(name)
-		seen := []string{name, index.Layout.Digest, index.Identity}
-		for number := range index.Shards {
-			seen = append(seen, access.filters[Shard{name, number}])
-		}
-		evidence[name] = KeyOf(seen...)
-	}
-	return evidence, nil
+	return Evidence{Access: KeyOf(all...)}, nil
 }
 
 // NoSecurity is the dependency of an answer that reads unmapped fields, since no mapping shows their rules.

@@ -18,6 +18,7 @@ import (
 	"pplproxy/internal/regex"
 	"pplproxy/internal/settings"
 	"pplproxy/plan"
+	"pplproxy/pushdown"
 	"pplproxy/pushdown/read"
 	"pplproxy/translate/syntax"
 )
@@ -46,6 +47,8 @@ type Options struct {
 	Chain []Middleware
 	// ExplainCache, if set, says what the cache would do with a query.
 	ExplainCache func(context.Context, *Query) string
+	// ExplainSource, if set, says where a pushed query's scans would get their rows. It may return a plan over kept columns.
+	ExplainSource func(context.Context, *Query, *pushdown.Plan) (why string, over plan.Node)
 }
 
 // Engine answers queries. Nothing in it changes after New.

@@ -22,6 +22,8 @@ type Explanation struct {
 	NotPushed   []pushdown.Declined `json:"not_pushed"`
 	// Cache says whether the answer would be checked, kept and sliced, and why.
 	Cache string `json:"cache,omitempty"`
+	// Source says whether the rows come from the index, the data nodes or kept columns, and why.
+	Source string `json:"source,omitempty"`
 }
 
 // Explanation plans the query without running it.
@@ -31,10 +33,18 @@ func (q *Query) Explanation(ctx context.Context) (*Explanation, error) {
 
 func explanationOf(ctx context.Context, q *Query) (*Explanation, error) {
 	pushed, err := q.Push(ctx, q.Root)
+	var source string
+	if err == nil && q.engine.ExplainSource != nil {
+		var over plan.Node
+		if source, over = q.engine.ExplainSource(ctx, q, pushed); over != nil {
+			pushed, err = q.Push(ctx, over)
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
 	e := &Explanation{
+		Source:  source,
 		Logical: q.Plan.Root, Physical: pushed.Root, Required: append([]plan.Need{}, q.Plan.Needs...), Reads: []plan.Reading{}, Coordinator: []string{},
 		Pushed: append([]pushdown.Feature{}, pushed.Fired...), NotPushed: append([]pushdown.Declined{}, pushed.Declined...),
 	}

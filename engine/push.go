@@ -40,6 +40,11 @@ func (q *Query) pushOptions() pushdown.Options {
 func (q *Query) Open(ctx context.Context, root plan.Node) (plan.Rows, error) {
 	started := time.Now()
 	pushed, err := q.Push(ctx, root)
+	if err == nil && q.Kept != nil {
+		if over := q.Kept(ctx, q, root, pushed); over != nil {
+			pushed, err = q.Push(ctx, over)
+		}
+	}
 	if q.profiler != nil {
 		q.profiler.planned(pushed, time.Since(started))
 	}

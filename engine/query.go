@@ -79,6 +79,8 @@ type Query struct {
 	Verified func() error
 	// Reuse, if set, puts stored slices into a plan that is made while the query runs.
 	Reuse func(context.Context, plan.Node) plan.Node
+	// Kept, if set, returns a logical plan over kept columns, or nil if the pushed one is the better.
+	Kept func(ctx context.Context, q *Query, root plan.Node, pushed *pushdown.Plan) plan.Node
 
 	pipeline     *syntax.Pipeline
 	dependencies []catalog.Dependency

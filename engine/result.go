@@ -28,6 +28,9 @@ type CacheStatus struct {
 	Slices, Reused int
 	// Reasons say why the answer was or was not checked, kept and sliced.
 	Reasons []string
+	// IsCostly is set if some scan works on many documents, and Source then says where it got them, and why.
+	IsCostly bool
+	Source   string
 }
 
 // String returns the header's parameters.
@@ -39,6 +42,9 @@ func (s CacheStatus) String() string {
 	}
 	if len(s.Reasons) > 0 {
 		text += fmt.Sprintf(`; %s="%s"`, name, strings.Join(s.Reasons, ". "))
+	}
+	if s.Source != "" {
+		text += fmt.Sprintf(`; source="%s"`, s.Source)
 	}
 	return text
 }

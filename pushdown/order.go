@@ -16,6 +16,10 @@ func (p *Planner) relaxOrder(n plan.Node, orderShows bool) plan.Node {
 		relaxed := *n
 		relaxed.AnyOrder = !orderShows && !n.Limited() && !p.Without[anyOrder]
 		return &relaxed
+	case *plan.Fetch:
+		if held, ok := n.Reader.(plan.HeldReader); ok && !orderShows && !p.Without[anyOrder] {
+			return &plan.Fetch{Output: n.Output, Reader: held.InAnyOrder()}
+		}
 	case *plan.Filter, *plan.Extend, *plan.Project, *plan.Union, *plan.Join:
 	case *plan.Aggregate:
 		if s, ok := n.Input.(*Search); ok && s.Limit == 1 && len(plan.Operands(n)) == 0 && !p.Without[anyOrder] {

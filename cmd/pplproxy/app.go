@@ -8,7 +8,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/spf13/pflag"
 
-	"pplproxy/cache"
 	"pplproxy/catalog"
 	"pplproxy/cluster"
 	"pplproxy/cmd/pplproxy/config"
@@ -92,12 +91,13 @@ func wireEngine(_ context.Context, a *app) error {
 		options.Rewriters = append(options.Rewriters, a.router.CheckFilter, migrate.AggregateEachCluster)
 	}
 	if a.config.Cache.Enabled && a.config.Cache.Size != 0 {
-		kept, err := cache.New(int64(a.config.Cache.Size))
+		kept, err := newCache(a)
 		if err != nil {
 			return err
 		}
-		options.Chain = append(options.Chain, kept.Results, kept.Slices)
+		options.Chain = append(options.Chain, kept.Results, kept.KeptColumns, kept.Slices)
 		options.ExplainCache = kept.Explain
+		options.ExplainSource = kept.ExplainSource
 	}
 	a.server.Engine = engine.New(options)
 	return nil

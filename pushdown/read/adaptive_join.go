@@ -122,6 +122,10 @@ func (s *materializer) estimate(n plan.Node) int {
 	switch n := n.(type) {
 	case *plan.Values:
 		return len(n.Rows)
+	case *plan.Fetch:
+		if _, isHeld := n.Reader.(plan.HeldReader); isHeld {
+			return smallRows // finding out costs little
+		}
 	case *plan.Limit:
 		if n.Count <= fewRows {
 			return n.Count
