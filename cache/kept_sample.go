@@ -52,6 +52,9 @@ func (s *keptScan) leaves() (cells []schema.Cell) {
 	for _, f := range s.table.All() {
 		if cell := (schema.Cell{Path: f.Path}); s.mayComeAlong(cell) {
 			cells = append(cells, cell)
+			if f.HasMillisecondDates() { // as a result shows it
+				cells = append(cells, schema.Cell{Kind: schema.AsWritten, Path: f.Path})
+			}
 		}
 	}
 	return cells
