@@ -78,7 +78,7 @@ func (s *spillFile) readBuffered(from, to, buffer int64) cursor {
 			return nil, nil
 		}
 		if err == nil {
-			size := int(binary.LittleEndian.Uint32(record))
+			size := int(binary.LittleEndian.Uint32(record[:4]))
 			record = slices.Grow(record[:0], size)[:size]
 			_, err = io.ReadFull(reader, record)
 		}

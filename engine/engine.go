@@ -41,6 +41,8 @@ type Options struct {
 	Settings func(ctx context.Context) (settings.Settings, error)
 	// Resolve finds a source's tables. Without it all are on the upstream.
 	Resolve Resolver
+	// ListTables returns, sorted, at least the caller's tables that fit a pattern of LIKE. Without it all are on the upstream.
+	ListTables func(ctx context.Context, like string) ([]string, error)
 	// Rewriters run in order.
 	Rewriters []Rewriter
 	// Chain is what a query passes before it runs, outermost first.
@@ -74,6 +76,11 @@ func New(o Options) *Engine {
 	}
 	if o.Resolve == nil {
 		o.Resolve = onUpstream
+	}
+	if o.ListTables == nil {
+		o.ListTables = func(ctx context.Context, _ string) ([]string, error) {
+			return TableNames(ctx, o.Catalog.Clusters.Upstream())
+		}
 	}
 	return &Engine{Options: o, Clusters: o.Catalog.Clusters, reads: read.NewClusters(o.Catalog, o.Reads)}
 }

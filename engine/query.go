@@ -182,7 +182,7 @@ func (q *Query) parse(ctx context.Context) (*syntax.Pipeline, error) {
 		first.Catalog = q.engine.ClusterName(ctx)
 	case *syntax.ShowTables:
 		first.Catalog = q.engine.ClusterName(ctx)
-		if first.Names, err = tableNames(ctx, q.engine.Clusters.Upstream()); err != nil {
+		if first.Names, err = q.engine.ListTables(ctx, first.Like); err != nil {
 			return nil, err
 		}
 	case *syntax.ShowDatasources:

@@ -16,8 +16,8 @@ import (
 
 const resolvedNames = "[indices.#.name,aliases.#.name,data_streams.#.name]|@flatten"
 
-// tableNames lists, sorted, the caller's indices, aliases and data streams on a cluster.
-func tableNames(ctx context.Context, on *cluster.Cluster) ([]string, error) {
+// TableNames lists, sorted, the caller's indices, aliases and data streams on a cluster.
+func TableNames(ctx context.Context, on *cluster.Cluster) ([]string, error) {
 	names := map[string]bool{}
 	listing, err := on.Do(ctx, cluster.Request{Method: http.MethodGet, Path: "/_resolve/index/*"})
 	for _, name := range gjson.Get(listing, resolvedNames).Array() {

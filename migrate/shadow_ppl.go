@@ -26,7 +26,7 @@ func (r *Router) ShadowQueries(ctx context.Context, q *engine.Query, next engine
 	}
 	request, prepare := q.Request, q.Engine().Prepare
 	r.shadows.offer(shadowRead{
-		Read: capture.Read{PPL: request.Text, FetchSize: request.FetchSize}, route: route, caller: cluster.CallerOf(ctx),
+		Read: readOf(request), route: route, caller: cluster.CallerOf(ctx),
 		primary: func() capture.Reply { return replyOf(result, nil) },
 		repeat: func(ctx context.Context) capture.Reply {
 			ctx = context.WithValue(ctx, readingKey{}, &reading{routes: pinned.routes, onShadow: true})
@@ -40,7 +40,23 @@ func (r *Router) ShadowQueries(ctx context.Context, q *engine.Query, next engine
 	return result, nil
 }
 
-// replyOf writes as much of a PPL reply as a comparison reads.
+func readOf(request engine.Request) capture.Read {
+	if !request.SQL {
+		return capture.Read{PPL: request.Text, FetchSize: request.FetchSize}
+	}
+	read := capture.Read{SQL: request.Text, Filter: request.Filter}
+	var parameters []value.Value
+	for _, v := range request.Parameters {
+		name := engine.Column{Type: v.Kind()}.SQLType()
+		parameters = append(parameters, value.OfStruct([]value.Member{{Name: "type", Value: value.OfString(name)}, {Name: "value", Value: v}}))
+	}
+	if len(parameters) > 0 {
+		read.Parameters = value.OfArray(parameters).String()
+	}
+	return read
+}
+
+// replyOf writes as much of a reply as a comparison reads.
 func replyOf(result *engine.Result, err error) capture.Reply {
 	if err != nil {
 		status := http.StatusInternalServerError
@@ -53,7 +69,10 @@ func replyOf(result *engine.Result, err error) capture.Reply {
 	}
 	var columns, rows, warnings []value.Value
 	for _, c := range result.Columns {
-		columns = append(columns, value.OfStruct([]value.Member{{Name: "name", Value: value.OfString(c.Name)}, {Name: "type", Value: value.OfString(c.Type.String())}}))
+		columns = append(columns, value.OfStruct([]value.Member{
+			{Name: "name", Value: value.OfString(c.Name)}, {Name: "alias", Value: value.OfString(c.Alias)},
+			{Name: "type", Value: value.OfString(c.Type.String())},
+		}))
 	}
 	for _, row := range result.Rows {
 		rows = append(rows, value.OfArray(row))

@@ -13,6 +13,7 @@ import (
 	"pplproxy/engine"
 	"pplproxy/internal/diag"
 	"pplproxy/internal/schema"
+	"pplproxy/internal/sqltext"
 )
 
 // reading is one query's view of the routes.
@@ -77,6 +78,25 @@ func (r *Router) Tables(ctx context.Context, patterns []string, window catalog.W
 		return nil, diag.New(diag.IndexNotFound, "no such index [%s]", strings.Join(patterns, ","))
 	}
 	return tables, nil
+}
+
+// ListTables takes from each cluster the tables that it serves, and so no stale copy.
+func (r *Router) ListTables(ctx context.Context, like string) (all []string, err error) {
+	inForce := r.readingOf(ctx).routes
+	wanted := inForce.candidates(cmp.Or(sqltext.AsPattern(strings.ToLower(like)), "*"))
+	for _, on := range r.serving(inForce) {
+		isHere := func(route *Route) bool { return route.Cluster == on || slices.Contains(route.Both, on) }
+		if !slices.ContainsFunc(wanted, isHere) {
+			continue
+		}
+		names, err := engine.TableNames(ctx, r.cluster(on))
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, slices.DeleteFunc(names, func(name string) bool { return !isHere(inForce.of(name)) })...)
+	}
+	slices.Sort(all)
+	return slices.Compact(all), nil
 }
 
 type tableLookup struct {

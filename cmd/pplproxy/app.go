@@ -88,6 +88,7 @@ func wireEngine(_ context.Context, a *app) error {
 	}
 	if len(a.catalog.Clusters) > 1 {
 		options.Resolve = a.router.Tables
+		options.ListTables = a.router.ListTables
 		options.Rewriters = append(options.Rewriters, a.router.CheckFilter, migrate.AggregateEachCluster)
 	}
 	if a.config.Cache.Enabled && a.config.Cache.Size != 0 {

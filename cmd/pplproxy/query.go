@@ -30,12 +30,13 @@ type queryFlags struct {
 func init() {
 	f := &queryFlags{}
 	command := &cobra.Command{
-		Use:   "query ['PPL']",
+		Use:   "query ['PPL or SQL']",
 		Short: "Run a query, or open a prompt",
 		Long: `Run a query that is given as an argument, in a file or on standard input, or else open a prompt.
 
 Exit codes: 0 answered, 1 query rejected, 2 wrong usage, 3 proxy or cluster unavailable, 4 access denied, 130 interrupted.`,
 		Example: `  pplproxy query 'source=logs | stats count() by host'
+  pplproxy query 'SELECT host, count(*) FROM logs GROUP BY host'
   pplproxy query --export --format csv 'source=logs' > logs.csv`,
 		RunE: f.run,
 	}

@@ -31,8 +31,8 @@ func init() {
 	f := &replayFlags{}
 	command := &cobra.Command{
 		Use:   "replay --from URL --to URL CAPTURE",
-		Short: "Send captured reads, or a file of PPL queries, to two endpoints and compare the answers",
-		Long: `Send captured reads, or a file of PPL queries, to two endpoints and compare the answers. - is standard input.
+		Short: "Send captured reads, or a file of PPL or SQL queries, to two endpoints and compare the answers",
+		Long: `Send captured reads, or a file of PPL or SQL queries, to two endpoints and compare the answers. - is standard input.
 
 Exit codes: 0 no answer differs, 1 some do, 2 none differs but a read failed or none was answered.`,
 		Example: `  pplproxy replay --from http://cluster:9200 --to http://127.0.0.1:9201 queries.ppl`,

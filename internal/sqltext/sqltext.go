@@ -42,13 +42,18 @@ func Lists(statement string) bool {
 	return verb == "show" || verb == "describe" || verb == "desc"
 }
 
-// Listed returns the pattern of a SHOW TABLES or DESCRIBE TABLES, widened to what * can say.
+// Listed returns the pattern of a SHOW TABLES or DESCRIBE TABLES, as AsPattern does.
 func Listed(statement string) (pattern string, lists bool) {
 	like := listing.FindStringSubmatch(statement)
 	if like == nil {
 		return "", false
 	}
-	return strings.NewReplacer(`\_`, "_", "%", "*", "_", "*").Replace(like[1]), true
+	return AsPattern(like[1]), true
+}
+
+// AsPattern widens a pattern of LIKE to what * can say.
+func AsPattern(like string) string {
+	return strings.NewReplacer(`\_`, "_", "%", "*", "_", "*").Replace(like)
 }
 
 // Names are the words in the FROM clauses of a SELECT or a DELETE.

@@ -47,7 +47,7 @@ func TestCaptureSurvivesACrashAndStopsAtItsSize(t *testing.T) {
 	}
 	data, _ := os.ReadFile(path)
 	var warning string
-	if lines, err := Parse(data, func(text string) { warning = text }); err != nil || !slices.Equal(lines, []Line{{3, read}}) || !strings.Contains(warning, "line 2") {
+	if lines, err := Parse(data, func(text string) { warning = text }); err != nil || !slices.Equal(lines, []Line{{4, read}}) || !strings.Contains(warning, "line 2") {
 		t.Errorf("got %v, %v, warning %q", lines, err, warning)
 	}
 }
@@ -55,7 +55,9 @@ func TestCaptureSurvivesACrashAndStopsAtItsSize(t *testing.T) {
 func TestBadCapturesAreRefused(t *testing.T) {
 	const start = `{"pplproxy_capture":1}` + "\n"
 	for text, want := range map[string]string{
-		`{"pplproxy_capture":2}`:                                          "format version 2",
+		`{"pplproxy_capture":3}`:                                          "format version 3",
+		start + `{"sql":"DELETE FROM a"}`:                                 "line 2: DELETE FROM a is not a read",
+		"SELECT 1;\nDELETE FROM a":                                        "line 2: DELETE FROM a is not a read",
 		`{"query":"source=a"}`:                                            "not a capture",
 		start + `{"method":"DELETE","path":"/a/_doc/1"}`:                  "line 2: DELETE /a/_doc/1 is not a read",
 		start + `{"method":"POST","path":"/a/_doc/_search"}`:              "not a read",
@@ -78,5 +80,21 @@ func TestAQueryGoesOnOverLines(t *testing.T) {
 		if lines, _ := Parse([]byte(query+"\n  source=b"), nil); len(lines) != 2 || !slices.Equal(strings.Fields(lines[0].PPL), strings.Fields(query)) {
 			t.Errorf("%q: got %v", query, lines)
 		}
+	}
+}
+
+func TestWhereSQLEnds(t *testing.T) {
+	reads := []Read{
+		{SQL: "SELECT a\nFROM b\nWHERE source = 'x'"}, {SQL: "SELECT\n1"}, {PPL: "source=a"}, {SQL: "SELECT a FROM b UNION\nSELECT c FROM d;"},
+		{SQL: "WITH w AS (\nSELECT 1\n)\nSELECT * FROM w"}, {SQL: "SELECT only_of_the_plugin FROM a MINUS x y\nORDER BY 1"},
+		{SQL: "SHOW TABLES LIKE '%'"}, {SQL: "SELECT a FROM b"}, {PPL: "describe a"},
+	}
+	text := "-- a comment\n"
+	for _, read := range reads {
+		text += read.String() + "\n"
+	}
+	lines, err := Parse([]byte(text), nil)
+	if err != nil || !slices.EqualFunc(lines, reads, func(line Line, read Read) bool { return line.Read == read }) {
+		t.Errorf("got %q, %v", lines, err)
 	}
 }

@@ -14,11 +14,11 @@ import (
 	"github.com/tidwall/gjson"
 
 	"pplproxy/internal/textfile"
-	"pplproxy/translate/syntax"
 )
 
 const (
-	formatVersion = 1
+	// formatVersion 2 added SQL.
+	formatVersion = 2
 	versionKey    = "pplproxy_capture"
 )
 
@@ -67,7 +67,8 @@ func (w *Writer) begin(mostBytes int64) error {
 	if err := checkVersion(first); err != nil {
 		return err
 	}
-	_, err = w.file.WriteString("\n") // in case a crash cut the last line
+	// A crash may have cut the last line, and the lines so far may be of an earlier version.
+	_, err = fmt.Fprintf(w.file, "\n{%q:%d}\n", versionKey, formatVersion)
 	return err
 }
 
@@ -75,8 +76,8 @@ func checkVersion(line string) error {
 	switch version := gjson.Get(line, versionKey); {
 	case !version.Exists():
 		return fmt.Errorf(`it is not a capture, whose first line is {%q:%d}`, versionKey, formatVersion)
-	case version.Int() != formatVersion:
-		return fmt.Errorf("the capture has format version %s, and this release reads version %d", version.Raw, formatVersion)
+	case version.Int() < 1 || version.Int() > formatVersion:
+		return fmt.Errorf("the capture has format version %s, and this release reads versions 1 to %d", version.Raw, formatVersion)
 	}
 	return nil
 }
@@ -102,13 +103,16 @@ type Line struct {
 	Read
 }
 
-// Parse takes a capture, or a plain file of PPL queries. It warns of lines that
+// Parse takes a capture, or a plain file of queries. It warns of lines that
 // were cut short, as the last one of a capture in use may be.
 func Parse(data []byte, warn func(string)) ([]Line, error) {
 	text := strings.TrimPrefix(string(data), "\uFEFF")
 	if !strings.HasPrefix(strings.TrimSpace(text), "{") {
 		text, err := textfile.Decode(data)
-		return parseQueries(text), err
+		if err != nil {
+			return nil, err
+		}
+		return parseQueries(text)
 	}
 	var reads []Line
 	versioned := false
@@ -124,7 +128,7 @@ func Parse(data []byte, warn func(string)) ([]Line, error) {
 			warn(fmt.Sprintf("line %d is cut short, and left out", i+1))
 			err = nil
 		case err == nil && !e.IsHarmless():
-			err = fmt.Errorf("%s %s is not a read", e.Method, e.Path)
+			err = errNotARead(e.Read)
 		default:
 			reads = append(reads, Line{Number: i + 1, Read: e.Read})
 		}
@@ -135,39 +139,7 @@ func Parse(data []byte, warn func(string)) ([]Line, error) {
 	return reads, nil
 }
 
-// parseQueries reads a query a line, but for the lines that continue one.
-func parseQueries(text string) []Line {
-	var reads []Line
-	query, firstIndent := "", 0
-	for i, line := range strings.Split(text, "\n") {
-		indent := len(line) - len(strings.TrimLeft(line, " \t"))
-		line = strings.Trim(strings.TrimSpace(line), "\uFEFF\u200B")
-		switch {
-		case line == "":
-			if outline(query).IsUnfinished { // so that one broken query does not swallow the next
-				query = ""
-			}
-		case strings.HasPrefix(line, "#") || strings.HasPrefix(line, "//") || strings.HasPrefix(line, "```"):
-		case query != "" && continues(query, line, indent > firstIndent):
-			query += "\n" + line
-			reads[len(reads)-1].PPL = query
-		default:
-			query = line
-			firstIndent = indent
-			reads = append(reads, Line{Number: i + 1, Read: Read{PPL: line}})
-		}
-	}
-	return reads
-}
-
-func continues(query, line string, isIndented bool) bool {
-	if outline(query).IsUnfinished {
-		return true
-	}
-	alone, joined := outline(line), outline(query+"\n"+line)
-	return !alone.Starts && (isIndented || line[0] == '|' || (!alone.IsValid && (joined.IsValid || joined.IsUnfinished)))
-}
-
-func outline(text string) syntax.Outline {
-	return syntax.OutlineOf(text, syntax.Limits{Depth: 1000, Subsearches: 1000})
+func errNotARead(r Read) error {
+	start, _, _ := strings.Cut(r.String(), "\n")
+	return fmt.Errorf("%s is not a read", start)
 }

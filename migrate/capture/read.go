@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"io"
 	"net/http"
 	"net/url"
@@ -14,23 +15,30 @@ import (
 
 	"pplproxy/cluster"
 	"pplproxy/internal/rest"
+	"pplproxy/internal/sqltext"
 	"pplproxy/internal/value"
 )
 
-// Read is a PPL query or another request that changes nothing. It has no place
+// Read is a query in PPL or SQL, or another request that changes nothing. It has no place
 // for a header, so none for credentials.
 type Read struct {
 	PPL       string `json:"ppl,omitempty"`
 	FetchSize int    `json:"fetch_size,omitempty"`
-	Method    string `json:"method,omitempty"`
-	Path      string `json:"path,omitempty"` // escaped
-	Params    string `json:"params,omitempty"`
-	Body      string `json:"body,omitempty"`
+	SQL       string `json:"sql,omitempty"`
+	// Parameters and Filter are the JSON of those keys of a request in SQL.
+	Parameters string `json:"parameters,omitempty"`
+	Filter     string `json:"filter,omitempty"`
+	Method     string `json:"method,omitempty"`
+	Path       string `json:"path,omitempty"` // escaped
+	Params     string `json:"params,omitempty"`
+	Body       string `json:"body,omitempty"`
 }
 
 func (r Read) String() string {
 	if r.PPL != "" {
 		return r.PPL
+	} else if r.SQL != "" {
+		return strings.TrimSpace(r.SQL + "\n" + r.Parameters + " " + r.Filter)
 	}
 	return strings.TrimSpace(r.Method + " " + strings.TrimSuffix(r.Path+"?"+r.Params, "?") + "\n" + r.Body)
 }
@@ -42,6 +50,8 @@ func (r Read) API() string { return rest.ParseTarget(r.Method, r.Path).API }
 func (r Read) IsHarmless() bool {
 	if r.PPL != "" {
 		return true
+	} else if r.SQL != "" {
+		return sqltext.Changed(r.SQL) == "" && json.Valid([]byte(cmp.Or(r.Parameters, "[]"))) && json.Valid([]byte(cmp.Or(r.Filter, "{}")))
 	}
 	if params, err := url.ParseQuery(r.Params); err != nil || params.Has("scroll") || !strings.HasPrefix(r.Path, "/") || strings.ContainsAny(r.Path, "?#") {
 		return false
@@ -80,6 +90,17 @@ type Reply struct {
 	Body   string
 }
 
+func (r Read) asSQLRequest() Read {
+	body := `{"query":` + value.Quote(r.SQL)
+	if r.Parameters != "" {
+		body += `,"parameters":` + r.Parameters
+	}
+	if r.Filter != "" {
+		body += `,"filter":` + r.Filter
+	}
+	return Read{Method: http.MethodPost, Path: "/_plugins/_sql", Body: body + "}"}
+}
+
 // Send makes the request as the context's caller, past any result cache.
 func (r Read) Send(ctx context.Context, to http.RoundTripper) Reply {
 	if r.PPL != "" {
@@ -88,6 +109,8 @@ func (r Read) Send(ctx context.Context, to http.RoundTripper) Reply {
 			body = value.AppendJSON(append(body, `,"fetch_size":`...), value.OfLong(int64(r.FetchSize)))
 		}
 		r.Method, r.Path, r.Body = http.MethodPost, "/_plugins/_ppl", string(body)+"}"
+	} else if r.SQL != "" {
+		r = r.asSQLRequest()
 	}
 	request, err := http.NewRequestWithContext(ctx, cmp.Or(r.Method, http.MethodGet), r.Path+"?"+r.Params, strings.NewReader(r.Body))
 	if err != nil {

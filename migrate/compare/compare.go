@@ -53,7 +53,7 @@ func Replies(read capture.Read, from, to capture.Reply, tolerance float64) Verdi
 		return Verdict{Outcome: Different, Why: describeBoth(from, to)}
 	case from.Status != http.StatusOK && gjson.Get(from.Body, "error").Exists() && gjson.Get(to.Body, "error").Exists():
 		return Verdict{Outcome: Rejected, Why: describeBoth(from, to)}
-	case read.PPL != "":
+	case read.PPL != "" || read.SQL != "":
 		return answers(read, gjson.Parse(from.Body), gjson.Parse(to.Body), tolerance)
 	}
 	return documents(gjson.Parse(from.Body), gjson.Parse(to.Body), tolerance)

@@ -54,7 +54,8 @@ func answers(read capture.Read, from, to gjson.Result, tolerance float64) Verdic
 
 func columnsOf(answer gjson.Result) (names, types []string) {
 	for _, column := range answer.Get("schema").ForEach {
-		names, types = append(names, column.Get("name").Str), append(types, column.Get("type").Str)
+		names = append(names, labelOf(column.Get("name").Str, column.Get("alias").Str))
+		types = append(types, column.Get("type").Str)
 	}
 	return names, types
 }
@@ -73,7 +74,9 @@ var readsClock = regexp.MustCompile(`(?i)\b(now|sysdate|cur(date|time)|current_\
 // is sorted by. A query that does not parse promises no order.
 func promiseOf(read capture.Read, columns []string, rows int) (promise, []string) {
 	var o ordering
-	if statement, err := syntax.Parse(read.PPL, parseLimits); err == nil {
+	if read.SQL != "" {
+		o.followSQL(read, columns)
+	} else if statement, err := syntax.Parse(read.PPL, parseLimits); err == nil {
 		for _, command := range statement.Pipeline.Commands {
 			o.follow(command)
 		}
@@ -81,7 +84,7 @@ func promiseOf(read capture.Read, columns []string, rows int) (promise, []string
 	if read.FetchSize > 0 {
 		o.cut(read.FetchSize, 0)
 	}
-	if readsClock.MatchString(read.PPL) {
+	if readsClock.MatchString(read.PPL+read.SQL) || strings.Contains(read.Filter, `"now`) {
 		o.choice = "the query depends on the clock or on chance"
 	}
 	o.cutAfter = o.limit > 0 && rows >= o.limit

@@ -1,6 +1,11 @@
 package syntax
 
-import "strings"
+import (
+	"errors"
+	"strings"
+
+	"pplproxy/internal/diag"
+)
 
 // IndexName is a name that stands where a query takes an index.
 type IndexName struct {
@@ -33,4 +38,12 @@ func OutlineOf(text string, limits Limits) Outline {
 		IsUnfinished: strings.HasSuffix(text, "|") || (p.err != nil && p.err.Span.Start >= len(text)),
 		Indices:      p.indices,
 	}
+}
+
+// OutlineOfSQL tells whether a statement is valid or unfinished.
+func OutlineOfSQL(text string) Outline {
+	const generous = 1000
+	_, err := ParseSQL(text, nil, Limits{Depth: generous, Subsearches: generous})
+	fault, failed := errors.AsType[*diag.Error](err)
+	return Outline{IsValid: !failed, IsUnfinished: failed && fault.Code == diag.Syntax && fault.Span.Start >= len(text)}
 }

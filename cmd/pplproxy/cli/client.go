@@ -1,4 +1,4 @@
-// Package cli is `pplproxy query`: a client of the PPL endpoint, for terminals and
+// Package cli is `pplproxy query`: a client of the PPL and SQL endpoints, for terminals and
 // for pipes. Start reading at session.go.
 package cli
 

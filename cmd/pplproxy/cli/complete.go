@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"pplproxy/internal/function"
+	"pplproxy/internal/sqltext"
 	"pplproxy/translate/syntax"
 )
 
@@ -37,7 +38,13 @@ func (c *completer) complete(line string, cursor int) (head string, matches []st
 	head, tail = string([]rune(line)[:cursor]), string([]rune(line)[cursor:])
 	word := lastWord.FindString(head)
 	head = strings.TrimSuffix(head, word)
-	for _, candidate := range c.candidates(c.earlier+head, word) {
+	var candidates []string
+	if statement := c.earlier + line; sqltext.IsSQL(statement) && strings.TrimSpace(c.earlier+head) != "" {
+		candidates = c.sqlCandidates(c.earlier+head, word, statement)
+	} else {
+		candidates = c.candidates(c.earlier+head, word)
+	}
+	for _, candidate := range candidates {
 		if strings.HasPrefix(strings.ToLower(strings.Trim(candidate, "`")), strings.ToLower(word)) {
 			matches = append(matches, candidate)
 		}
@@ -50,10 +57,9 @@ func (c *completer) candidates(before, word string) []string {
 	var names []string
 	switch trimmed := strings.TrimSpace(before); {
 	case beforeIndex.MatchString(before):
-		const tableName = 2
-		return c.lookUp("/_plugins/_sql", "SHOW tables LIKE '%'", tableName)
+		return c.indices()
 	case trimmed == "" || strings.HasSuffix(trimmed, "[") || strings.EqualFold(trimmed, "explain"):
-		return []string{"source=", "search ", "describe ", "explain ", "show datasources"}
+		return []string{"source=", "search ", "describe ", "explain ", "show datasources", "SELECT "}
 	case strings.HasSuffix(trimmed, "|") || strings.EqualFold(trimmed, "help"):
 		for _, keyword := range syntax.Keywords() {
 			names = append(names, keyword+" ")
@@ -61,18 +67,29 @@ func (c *completer) candidates(before, word string) []string {
 		return names
 	}
 	for _, source := range sourceNames.FindAllStringSubmatch(before, -1) {
-		for _, field := range c.lookUp(pplRoute, "describe "+source[1]+" | fields COLUMN_NAME", 0) {
-			if !plainName.MatchString(field) {
-				field = "`" + field + "`"
-			}
-			names = append(names, printable(field))
-		}
+		names = append(names, c.fieldsOf(source[1])...)
 	}
 	// Functions would bury the fields, so they come only where no field does.
 	if word != "" && !slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, word) }) {
 		for _, name := range function.Names() {
 			names = append(names, name+"(")
 		}
+	}
+	return names
+}
+
+func (c *completer) indices() []string {
+	const tableName = 2
+	return c.lookUp(sqlRoute, "SHOW tables LIKE '%'", tableName)
+}
+
+// fieldsOf returns the fields of a source as a query must write them.
+func (c *completer) fieldsOf(source string) (names []string) {
+	for _, field := range c.lookUp(pplRoute, "describe "+source+" | fields COLUMN_NAME", 0) {
+		if !plainName.MatchString(field) {
+			field = "`" + field + "`"
+		}
+		names = append(names, printable(field))
 	}
 	return names
 }

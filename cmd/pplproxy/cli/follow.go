@@ -26,7 +26,7 @@ func (s *Session) follow(ctx context.Context, query string) error {
 	if s.Format == "csv" {
 		params.Set("format", "csv")
 	}
-	response, err := s.Client.post(ctx, pplRoute, query, params)
+	response, err := s.Client.post(ctx, routeOf(query), query, params)
 	if refused, ok := errors.AsType[*refusal](err); ok && refused.code == "NOT_FOLLOWABLE" && terminalWidth(os.Stdout) > 0 {
 		return s.redraw(ctx, query)
 	} else if err != nil {
@@ -73,7 +73,7 @@ func textLine(row gjson.Result) string {
 func (s *Session) redraw(ctx context.Context, query string) error {
 	for first := true; ; first = false {
 		started := time.Now()
-		response, err := s.Client.post(ctx, pplRoute, query, s.paramsFor(query))
+		response, err := s.Client.post(ctx, routeOf(query), query, s.paramsFor(query))
 		if err == nil {
 			fmt.Print(clearScreen)
 			err = s.print(response, started)

@@ -13,6 +13,7 @@ import (
 )
 
 const promptHelp = `Type a query and Enter, such as: source=logs | stats count() by host
+SQL works too: SELECT host, count(*) FROM logs GROUP BY host
 End a line with | or \ to go on. Tab completes; Up and Ctrl-R search the history.
 help lists the commands, and help NAME describes a command or a function.
 Ctrl-C cancels; exit or Ctrl-D leaves.
@@ -63,7 +64,7 @@ func readQuery(editor *liner.State, c *completer) (string, error) {
 	for prompt := "ppl> "; ; prompt = "...> " {
 		line, err := editor.Prompt(prompt)
 		line, continued := strings.CutSuffix(strings.TrimRight(line, " \t"), `\`)
-		if err != nil || !continued && !strings.HasSuffix(line, "|") {
+		if err != nil || !continued && !strings.HasSuffix(line, "|") && !isUnfinishedSQL(c.earlier+line) {
 			return c.earlier + line, err
 		}
 		c.earlier += line + "\n"

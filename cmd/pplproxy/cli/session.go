@@ -101,7 +101,7 @@ func (s *Session) run(ctx context.Context, query string) error {
 		params.Set("format", s.Format)
 	}
 	stopProgress := showProgress(started)
-	response, err := s.Client.post(ctx, pplRoute, query, params)
+	response, err := s.Client.post(ctx, routeOf(query), query, params)
 	stopProgress()
 	if err != nil {
 		return err

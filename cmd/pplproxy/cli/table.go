@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -21,7 +22,8 @@ type result struct {
 
 func resultOf(answer gjson.Result) (r result) {
 	for _, column := range answer.Get("schema").ForEach {
-		r.names, r.types = append(r.names, printable(column.Get("name").Str)), append(r.types, column.Get("type").Str)
+		r.names = append(r.names, printable(cmp.Or(column.Get("alias").Str, column.Get("name").Str)))
+		r.types = append(r.types, column.Get("type").Str)
 	}
 	for _, row := range answer.Get("datarows").ForEach {
 		cells := make([]gjson.Result, len(r.names))
@@ -32,7 +34,7 @@ func resultOf(answer gjson.Result) (r result) {
 }
 
 func (r result) isNumeric(column int) bool {
-	return slices.Contains([]string{"tinyint", "smallint", "int", "bigint", "float", "double"}, r.types[column])
+	return slices.Contains([]string{"tinyint", "smallint", "int", "bigint", "byte", "short", "integer", "long", "float", "double"}, r.types[column])
 }
 
 // printable escapes control characters, so that a log line cannot drive the terminal.
