@@ -162,6 +162,9 @@ func (r *result) checkFirst(ctx context.Context, d decision) (*engine.Result, er
 		answer, err := r.next(ctx, r.query)
 		return missed(answer, d, "not kept: the request says no-store"), err
 	}
+	if r.query.IsWatched() { // its watcher wants the rows as they come, and perhaps more of them
+		return r.compute(ctx, d, seen)
+	}
 	answer, shared, err := r.flights.do(ctx, catalog.KeyOf(r.key, now.Access, now.Data), func() (*engine.Result, error) {
 		return r.compute(ctx, d, seen)
 	})

@@ -21,6 +21,8 @@ type Caller struct {
 	isService bool
 	// trials has a *trial for each cluster that one incoming request has used.
 	trials *sync.Map
+	// renewal is set for the caller of an incoming request.
+	renewal *renewal
 }
 
 // keySecret lives only in this process, so a key gives away nothing of the credentials in it.
@@ -41,7 +43,7 @@ var credentialHeaders = []string{
 
 // CallerFrom takes the identity from an incoming request: the usual headers, and more.
 func CallerFrom(r *http.Request, more ...string) Caller {
-	return Caller{Header: headersOf(r, slices.Concat(credentialHeaders, more)), trials: &sync.Map{}}
+	return Caller{Header: headersOf(r, slices.Concat(credentialHeaders, more)), trials: &sync.Map{}, renewal: &renewal{}}
 }
 
 func headersOf(r *http.Request, names []string) http.Header {

@@ -27,8 +27,8 @@ type trial struct {
 	refusal error
 }
 
-// attempt sends a request once. Credentials that have not lately worked are tried with one request alone.
-func (c *Cluster) attempt(ctx context.Context, request Request) (string, error) {
+// signIn sends a request once. Credentials that have not lately worked are tried with one request alone.
+func (c *Cluster) signIn(ctx context.Context, request Request) (string, error) {
 	caller := CallerOf(ctx)
 	if caller.trials == nil || !c.ForwardsCredentials() || !caller.HasCredentials() {
 		return c.exchange(ctx, request, func() {})

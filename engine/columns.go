@@ -2,6 +2,7 @@ package engine
 
 import (
 	"errors"
+	"maps"
 	"math"
 	"slices"
 
@@ -13,34 +14,19 @@ import (
 
 // finishColumns gives the columns the names and types that only the data can tell.
 func (r *Result) finishColumns(outputs []plan.Output, memory *coordinator.Reservation) error {
-	for _, output := range outputs {
-		if !output.Spread {
-			r.Columns = append(r.Columns, columnOf(output))
-			r.takeReportedType(len(r.Columns)-1, output.Reported)
-		} else if err := r.spread(len(r.Columns), outputs, output.InOrder, memory); err != nil {
-			return err
-		}
+	shape := newShape(outputs)
+	for _, row := range r.Rows {
+		shape.See(row)
 	}
-	for i := range r.Columns {
-		r.decideType(i)
+	if err := r.reserveColumns(shape.SpreadNames(), memory); err != nil {
+		return err
+	}
+	var finish func(value.Row) value.Row
+	r.Columns, finish = shape.Layout()
+	for i, row := range r.Rows {
+		r.Rows[i] = finish(row)
 	}
 	return nil
-}
-
-// takeReportedType starts a column with the type that SQL reports. A whole number that does not fit widens it again.
-func (r *Result) takeReportedType(i int, reported value.Type) {
-	if reported == value.Undefined {
-		return
-	}
-	r.Columns[i].Type = reported
-	if reported != value.Float {
-		return
-	}
-	for _, row := range r.Rows {
-		if row[i].Kind().IsNumeric() && math.Abs(row[i].Double()) <= math.MaxFloat32 {
-			row[i] = value.CoerceEach(row[i], reported)
-		}
-	}
 }
 
 // reserveColumns counts a cell for every row, though most may be null, and its place in the reply.
@@ -55,45 +41,132 @@ func (r *Result) reserveColumns(count int, memory *coordinator.Reservation) erro
 	return err
 }
 
-// spread replaces the struct in cell i by its members, in lexicographic order or their own.
-func (r *Result) spread(i int, outputs []plan.Output, inOrder bool, memory *coordinator.Reservation) error {
-	seen := map[string]bool{}
+// Shape works out a result's columns from its rows, one row at a time.
+type Shape struct {
+	// cells has an entry for each cell of a row.
+	cells []shapeCell
+	// named are the outputs' own names, which no member of a struct may take.
+	named map[string]bool
+}
+
+// shapeCell is one column, or a struct whose members are columns.
+type shapeCell struct {
+	typing
+	// members is nil unless the cell is spread. Its columns are in lexicographic order, or else in that of names.
+	members map[string]*typing
+	names   []string
+	inOrder bool
+}
+
+func newShape(outputs []plan.Output) *Shape {
+	s := &Shape{named: map[string]bool{}}
 	for _, output := range outputs {
-		seen[output.Name] = !output.Spread
+		cell := shapeCell{typing: typingOf(columnOf(output)), inOrder: output.InOrder}
+		if output.Reported != value.Undefined { // a number that does not fit the type that SQL reports widens it again
+			cell.column.Type = output.Reported
+			cell.typing = typingOf(cell.column)
+			cell.isFloat = output.Reported == value.Float
+		}
+		if output.Spread {
+			cell.members = map[string]*typing{}
+		}
+		s.cells = append(s.cells, cell)
+		s.named[output.Name] = !output.Spread
 	}
-	var names []string
-	for _, row := range r.Rows {
+	return s
+}
+
+// ShapeOf returns the shape of rows that are finished already.
+func ShapeOf(columns []Column) *Shape {
+	s := &Shape{}
+	for _, column := range columns {
+		s.cells = append(s.cells, shapeCell{typing: typing{column: column}})
+	}
+	return s
+}
+
+// See takes note of a row, and keeps nothing of its memory.
+func (s *Shape) See(row value.Row) {
+	for i := range s.cells {
+		cell := &s.cells[i]
+		if cell.members == nil {
+			cell.see(row[i])
+			continue
+		}
 		for _, m := range membersOf(row[i]) {
-			if !seen[m.Name] {
-				seen[m.Name], names = true, append(names, m.Name)
+			if s.named[m.Name] {
+				continue
+			}
+			if cell.members[m.Name] == nil {
+				name := value.OfString(m.Name).Clone().Text()
+				cell.members[name] = new(typingOf(Column{Name: name, Type: value.Dynamic}))
+				cell.names = append(cell.names, name)
+			}
+			cell.members[m.Name].see(m.Value)
+		}
+	}
+}
+
+// SpreadNames counts the columns that only the data has named.
+func (s *Shape) SpreadNames() (count int) {
+	for _, cell := range s.cells {
+		count += len(cell.names)
+	}
+	return count
+}
+
+// Layout returns the columns of the rows seen so far, and what gives one of those rows these columns. That may change the row.
+func (s *Shape) Layout() (columns []Column, finish func(value.Row) value.Row) {
+	var typings []typing
+	// starts has each cell's first column, and places the columns of a spread one.
+	starts, places := make([]int, len(s.cells)), map[int]map[string]int{}
+	for i, cell := range s.cells {
+		starts[i] = len(typings)
+		if cell.members == nil {
+			typings = append(typings, cell.decided())
+			continue
+		}
+		names := cell.names
+		if !cell.inOrder {
+			names = slices.Sorted(maps.Keys(cell.members))
+		}
+		places[i] = map[string]int{}
+		for _, name := range names {
+			places[i][name] = len(typings)
+			typings = append(typings, cell.members[name].decided())
+		}
+	}
+	for _, t := range typings {
+		columns = append(columns, t.column)
+	}
+	return columns, func(row value.Row) value.Row {
+		if len(places) > 0 {
+			row = spread(row, len(typings), starts, places)
+		}
+		for i := range typings {
+			if t := &typings[i]; t.widens && (!t.isDynamic || row[i].Kind() != value.Array) {
+				row[i] = value.CoerceEach(t.rounded(row[i]), t.column.Type)
+			}
+		}
+		return row
+	}
+}
+
+// spread replaces the structs in some cells by their members.
+func spread(row value.Row, width int, starts []int, places map[int]map[string]int) value.Row {
+	cells := make(value.Row, width)
+	for i, v := range row {
+		if places[i] == nil {
+			cells[starts[i]] = v
+			continue
+		}
+		for _, m := range membersOf(v) {
+			if at, ok := places[i][m.Name]; ok {
+				cells[at] = m.Value
 			}
 		}
 	}
-	if err := r.reserveColumns(len(names), memory); err != nil {
-		return err
-	}
-	if !inOrder {
-		slices.Sort(names)
-	}
-	places := make(map[string]int, len(names))
-	for at, name := range names {
-		places[name] = at
-	}
-	for n, row := range r.Rows {
-		cells := make(value.Row, len(row)-1+len(names))
-		copy(cells, row[:i])
-		copy(cells[i+len(names):], row[i+1:])
-		for _, m := range membersOf(row[i]) {
-			if at, ok := places[m.Name]; ok {
-				cells[i+at] = m.Value
-			}
-		}
-		r.Rows[n] = cells
-	}
-	for _, name := range names {
-		r.Columns = append(r.Columns, Column{Name: name, Type: value.Dynamic})
-	}
-	return nil
+	return cells
 }
 
 func membersOf(v value.Value) []value.Member {
@@ -103,39 +176,54 @@ func membersOf(v value.Value) []value.Member {
 	return v.Members()
 }
 
-// decideType widens a dynamic or numeric column over its values, to string if
-// nothing narrower holds them, and converts the values to match.
-func (r *Result) decideType(i int) {
-	t := r.Columns[i].Type
-	if t != value.Dynamic && !t.IsNumeric() {
+// typing widens a dynamic or numeric column over its values, to string if nothing narrower holds them.
+type typing struct {
+	column                       Column
+	widens, isDynamic, hasArrays bool
+	// isFloat is set if SQL reports the column as one.
+	isFloat bool
+}
+
+func (t *typing) rounded(v value.Value) value.Value {
+	if t.isFloat && v.Kind().IsNumeric() && math.Abs(v.Double()) <= math.MaxFloat32 {
+		return value.CoerceEach(v, value.Float)
+	}
+	return v
+}
+
+func typingOf(column Column) typing {
+	t := typing{column: column, isDynamic: column.Type == value.Dynamic}
+	t.widens = t.isDynamic || column.Type.IsNumeric()
+	if t.isDynamic {
+		t.column.Type = value.Undefined
+	}
+	return t
+}
+
+func (t *typing) see(v value.Value) {
+	if !t.widens {
 		return
 	}
-	dynamic := t == value.Dynamic
-	if dynamic {
-		t = value.Undefined
+	v = t.rounded(v)
+	if kind := v.Kind(); kind == value.Array {
+		t.hasArrays = true
+	} else if kind.IsInteger() && t.column.Type.IsInteger() && value.Fits(t.column.Type, v.Long()) {
+		return
+	} else if widened, ok := value.Widen(t.column.Type, kind); ok {
+		t.column.Type = widened
+	} else {
+		t.column.Type = value.String
 	}
-	hasArrays := false
-	for _, row := range r.Rows {
-		if kind := row[i].Kind(); kind == value.Array {
-			hasArrays = true
-		} else if kind.IsInteger() && t.IsInteger() && value.Fits(t, row[i].Long()) {
-			continue
-		} else if widened, ok := value.Widen(t, kind); ok {
-			t = widened
-		} else {
-			t = value.String
-		}
-	}
+}
+
+// decided returns a copy with the type that a result shows.
+func (t *typing) decided() typing {
+	final := *t
 	switch {
-	case t == value.Undefined && hasArrays:
-		t = value.Array
-	case t == value.Decimal:
-		t = value.Double
+	case t.column.Type == value.Undefined && t.hasArrays:
+		final.column.Type = value.Array
+	case t.column.Type == value.Decimal:
+		final.column.Type = value.Double
 	}
-	r.Columns[i].Type = t
-	for _, row := range r.Rows {
-		if !dynamic || row[i].Kind() != value.Array {
-			row[i] = value.CoerceEach(row[i], t)
-		}
-	}
+	return final
 }

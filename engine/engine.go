@@ -87,12 +87,15 @@ func New(o Options) *Engine {
 
 // Answer leads a query through the chain, and runs it at the end.
 func (e *Engine) Answer(ctx context.Context, q *Query) (*Result, error) {
-	answer := run
+	return attempts(ctx, q, e.chainTo(run))
+}
+
+func (e *Engine) chainTo(answer Answerer) Answerer {
 	for _, link := range slices.Backward(e.Chain) {
 		next := answer
 		answer = func(ctx context.Context, q *Query) (*Result, error) { return link(ctx, q, next) }
 	}
-	return attempts(ctx, q, answer)
+	return answer
 }
 
 // ClusterName returns the upstream's name, or the plugin's stand-in for it if the

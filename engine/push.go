@@ -51,7 +51,7 @@ func (q *Query) Open(ctx context.Context, root plan.Node) (plan.Rows, error) {
 	if err != nil {
 		return nil, err
 	}
-	return q.execution.Open(ctx, pushed.Root)
+	return q.execution.Open(ctx, q.progress.measured(pushed.Root, nil))
 }
 
 // Physical plans a part of this query that has been through the rewriters, for a

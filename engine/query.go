@@ -87,6 +87,8 @@ type Query struct {
 	profiler     *profiler
 	engine       *Engine
 	execution    *coordinator.Execution
+	// progress, if set, measures the reads of a query that is watched.
+	progress *progress
 	// off holds the features that the request, the settings or a fallback turned off.
 	off pushdown.Features
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"pplproxy/coordinator"
 	"pplproxy/internal/diag"
 	"pplproxy/internal/value"
 	"pplproxy/plan"
@@ -96,6 +97,13 @@ func (q *Query) collect(ctx context.Context, root plan.Node, limit int) (*Result
 	if err != nil {
 		return nil, err
 	}
+	return q.finished(ctx, result, limit, memory, warnings)
+}
+
+// finished cuts a result's rows at a limit, and gives it its columns and warnings.
+func (q *Query) finished(
+	ctx context.Context, result *Result, limit int, memory *coordinator.Reservation, warnings *diag.Warnings,
+) (*Result, error) {
 	if len(result.Rows) > limit {
 		result.Rows = result.Rows[:limit]
 		diag.AddWarning(ctx, diag.Warning{

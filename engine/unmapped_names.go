@@ -35,15 +35,18 @@ func (q *Query) warnOfData(ctx context.Context, result []value.Row) error {
 
 // isAbsent asks the cluster only where the result does not tell.
 func (q *Query) isAbsent(ctx context.Context, unmappedName plan.UnmappedName, result []value.Row) (bool, error) {
-	found := slices.ContainsFunc(result, func(row value.Row) bool {
-		return unmappedName.Filtered || slices.ContainsFunc(unmappedName.Outputs, func(i int) bool { return !row[i].IsNull() }) ||
-			slices.ContainsFunc(unmappedName.Totals, func(i int) bool { return row[i].Kind().IsNumeric() && row[i].Double() != 0 })
-	})
+	found := slices.ContainsFunc(result, func(row value.Row) bool { return showsName(row, unmappedName) })
 	if found || unmappedName.ExistenceCheck == nil {
 		return !found && len(result) > 0, nil
 	}
 	found, err := q.hasRow(ctx, unmappedName.ExistenceCheck)
 	return !found, err
+}
+
+// showsName reports whether a row of the result proves that some document holds an unmapped name.
+func showsName(row value.Row, name plan.UnmappedName) bool {
+	return name.Filtered || slices.ContainsFunc(name.Outputs, func(i int) bool { return !row[i].IsNull() }) ||
+		slices.ContainsFunc(name.Totals, func(i int) bool { return row[i].Kind().IsNumeric() && row[i].Double() != 0 })
 }
 
 func (q *Query) hasRow(ctx context.Context, n plan.Node) (bool, error) {

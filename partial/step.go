@@ -52,21 +52,27 @@ func SplitStep(n plan.Node) *Step {
 	if step == nil {
 		return nil
 	}
-	plan.Walk(n, nil, func(n plan.Node) {
-		switch n := n.(type) {
-		case *plan.MaskedLineCounts:
-			step.WorksOnRows = true
-		case *plan.Extend:
-			step.WorksOnRows = step.WorksOnRows || slices.ContainsFunc(plan.Operands(n), func(e plan.Expr) bool { return len(plan.Operands(e)) > 0 })
-		case *plan.Scan:
-			step.WorksOnRows = step.WorksOnRows || slices.ContainsFunc(n.Fields, func(f plan.ScanField) bool { return f.Path != "" && n.Table.Field(f.Path) == nil })
-		}
-	})
+	step.WorksOnRows = WorksOnRows(n)
 	return step
 }
 
+// WorksOnRows reports whether the index alone cannot answer a plan, so that each document costs time.
+func WorksOnRows(n plan.Node) (works bool) {
+	plan.Walk(n, nil, func(n plan.Node) {
+		switch n := n.(type) {
+		case *plan.MaskedLineCounts:
+			works = true
+		case *plan.Extend:
+			works = works || slices.ContainsFunc(plan.Operands(n), func(e plan.Expr) bool { return len(plan.Operands(e)) > 0 })
+		case *plan.Scan:
+			works = works || slices.ContainsFunc(n.Fields, func(f plan.ScanField) bool { return f.Path != "" && n.Table.Field(f.Path) == nil })
+		}
+	})
+	return works
+}
+
 func split(n plan.Node) *Step {
-	if !selfContained(n) {
+	if !SelfContained(n) {
 		return nil
 	}
 	switch n := n.(type) {
@@ -88,11 +94,12 @@ func split(n plan.Node) *Step {
 
 // RowByRow returns the scan below steps that each look at one row and nothing else, or nil.
 func RowByRow(n plan.Node) *plan.Scan {
-	scan, _ := plan.Below(n, func(step plan.Node) bool { return plan.FiltersOrComputes(step) && selfContained(step) }).(*plan.Scan)
+	scan, _ := plan.Below(n, func(step plan.Node) bool { return plan.FiltersOrComputes(step) && SelfContained(step) }).(*plan.Scan)
 	return scan
 }
 
-func selfContained(n plan.Node) bool {
+// SelfContained reports whether a step gives the same for the same input in any run.
+func SelfContained(n plan.Node) bool {
 	return !plan.HasSubquery(n) && !slices.ContainsFunc(plan.Operands(n), func(e plan.Expr) bool { return plan.Volatility(e) != function.Immutable })
 }
 
@@ -145,7 +152,7 @@ func withPiece(piece *plan.Column, keys []plan.Assignment) []plan.Assignment {
 // splitWinners rests on this: a winner overall is a winner in its own piece.
 func splitWinners(n plan.Node, winners plan.Dedup) *Step {
 	below, order := winners.Input, []plan.SortKey(nil)
-	if sort, ok := below.(*plan.Sort); ok && selfContained(sort) {
+	if sort, ok := below.(*plan.Sort); ok && SelfContained(sort) {
 		below, order = sort.Input, sort.Keys
 	}
 	if RowByRow(below) == nil {

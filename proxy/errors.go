@@ -9,6 +9,7 @@ import (
 
 	"pplproxy/cluster"
 	"pplproxy/internal/diag"
+	"pplproxy/jobs"
 )
 
 type errorEnvelope struct {
@@ -39,6 +40,7 @@ type position struct {
 
 var statusOf = map[diag.Code]int{
 	diag.IndexNotFound: http.StatusNotFound,
+	diag.JobNotFound:   http.StatusNotFound,
 	diag.Conflict:      http.StatusConflict,
 	diag.Denied:        http.StatusForbidden,
 	diag.TooLarge:      http.StatusRequestEntityTooLarge,
@@ -48,7 +50,9 @@ var statusOf = map[diag.Code]int{
 
 var codeOfRefusal = map[int]diag.Code{http.StatusNotFound: diag.IndexNotFound, http.StatusForbidden: diag.Denied}
 
-var exceptionOf = map[diag.Code]string{diag.Syntax: "SyntaxCheckException", diag.IndexNotFound: "IndexNotFoundException"}
+var exceptionOf = map[diag.Code]string{
+	diag.Syntax: "SyntaxCheckException", diag.IndexNotFound: "IndexNotFoundException", diag.JobNotFound: "ResourceNotFoundException",
+}
 
 // ErrShuttingDown is the cause with which to cancel requests that outlast a drain.
 var ErrShuttingDown = errors.New("the proxy is shutting down; send the query again")
@@ -77,7 +81,7 @@ func errorReply(header http.Header, err error, query string) (int, errorEnvelope
 		}
 	} else if errors.Is(err, ErrShuttingDown) {
 		status, body.Type = http.StatusServiceUnavailable, "ShuttingDown"
-	} else if errors.Is(err, errCancelled) {
+	} else if errors.Is(err, jobs.ErrCancelled) {
 		status, body.Type = http.StatusBadRequest, "TaskCancelledException"
 	} else if errors.Is(err, context.Canceled) {
 		status, body.Type = statusClientGone, "TaskCancelledException"

@@ -67,14 +67,19 @@ func appendEnd(out []byte, result *engine.Result) []byte {
 }
 
 // appendDataRows appends the keys datarows and total.
-func appendDataRows(out []byte, rows []value.Row) []byte {
+func appendDataRows(out []byte, rows []value.Row, total int) []byte {
 	out = appendJoined(append(out, `,"datarows":[`...), len(rows), func(out []byte, i int) []byte { return appendCells(out, rows[i]) })
-	return strconv.AppendInt(append(out, `],"total":`...), int64(len(rows)), 10)
+	return strconv.AppendInt(append(out, `],"total":`...), int64(total), 10)
 }
 
 func appendJDBC(out []byte, result *engine.Result) []byte {
+	return appendRowsOf(out, result, len(result.Rows))
+}
+
+// appendRowsOf is appendJDBC for some rows of a total.
+func appendRowsOf(out []byte, result *engine.Result, total int) []byte {
 	out = appendSchema(append(out, `{"schema":`...), result.Columns, value.Type.String)
-	return appendEnd(appendDataRows(out, result.Rows), result)
+	return appendEnd(appendDataRows(out, result.Rows, total), result)
 }
 
 var legacyTypeNames = map[value.Type]string{

@@ -31,6 +31,8 @@ func (s *Server) newMetrics() *metrics {
 	gauge("memory_reserved_bytes", "Memory that operators and results hold.", pool.Used)
 	gauge("memory_budget_bytes", "The most that they may hold.", func() int64 { return pool.Budget })
 	gauge("spill_files", "Spill files that are open.", pool.SpillFiles)
+	gauge("jobs", "Jobs and cursors that run or wait to be read.", func() int64 { return s.Jobs.Held().Jobs })
+	gauge("jobs_disk_bytes", "Disk that their rows hold.", func() int64 { return s.Jobs.Held().Disk })
 	gauge("upstream_nodes_down", "Upstream addresses that are out of use.", s.Engine.Clusters.Upstream().NodesDown)
 	add.NewCounterFunc(prometheus.CounterOpts{Name: "spilled_bytes_total", Help: "Bytes written to spill files."},
 		func() float64 { return float64(pool.Spilled()) })

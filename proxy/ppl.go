@@ -48,6 +48,12 @@ type exchange struct {
 	progress func()
 	// leave ends its turn at the gate.
 	leave func()
+	// cancel ends its context, and end all that it holds. outlastRequest reports whether its caller is still there.
+	cancel         context.CancelCauseFunc
+	end            func()
+	outlastRequest func() bool
+	// isJob is set once a job has taken those over.
+	isJob bool
 	// cursor leads to the page after the one that is written, if there is one.
 	cursor string
 	// stream is set once an export has sent its status.
@@ -71,9 +77,7 @@ func (s *Server) query(w http.ResponseWriter, r *http.Request) {
 		x.report(http.StatusOK, nil)
 		return
 	}
-	if _, panicked := errors.AsType[*diag.Panic](err); panicked && x.query != nil {
-		x.query.Abandon()
-	}
+	x.abandonAfterPanic(err)
 	status, body := errorReply(w.Header(), err, x.Text)
 	x.report(status, err)
 	if x.stream != nil {
@@ -84,6 +88,12 @@ func (s *Server) query(w http.ResponseWriter, r *http.Request) {
 		contentType = textType
 	}
 	writeBody(w, r, status, contentType, indented(r, encodeJSON(body)))
+}
+
+func (x *exchange) abandonAfterPanic(err error) {
+	if _, panicked := errors.AsType[*diag.Panic](err); panicked && x.query != nil && !x.isJob {
+		x.query.Abandon()
+	}
 }
 
 // transferTime is how long a caller has to send a query, and to take its answer.
@@ -101,15 +111,27 @@ func (x *exchange) read() (err error) {
 // run answers as a task that a time-out, a cancel or a disconnect ends.
 func (x *exchange) run() (err error) {
 	defer diag.Recover(&err)
-	ctx, cancel := context.WithCancelCause(x.r.Context())
-	defer cancel(nil)
-	defer x.server.tasks.start(x, cancel)()
+	ctx, cancel := context.WithCancelCause(context.WithoutCancel(x.r.Context()))
+	x.cancel = cancel
+	x.outlastRequest = context.AfterFunc(x.r.Context(), func() { cancel(context.Cause(x.r.Context())) })
+	unlist, stopTimer := x.server.tasks.start(x, cancel), func() bool { return false }
+	x.leave = func() {}
+	x.end = func() {
+		stopTimer()
+		x.leave()
+		unlist()
+		cancel(nil)
+	}
+	defer func() {
+		if !x.isJob {
+			x.end()
+		}
+	}()
 	ctx = x.server.Engine.WithinBudget(ctx, x.Request)
 	ctx = cluster.WithContextShare(ctx, x.caller(ctx), x.export)
 	if err := x.enter(ctx); err != nil {
 		return err
 	}
-	defer func() { x.leave() }()
 	inForce, err := x.server.Engine.Settings(ctx)
 	if err != nil {
 		return err
@@ -119,10 +141,10 @@ func (x *exchange) run() (err error) {
 		// Not a 504, which clients would send again.
 		cancel(diag.New(diag.LimitExceeded, "the query timed out after %s", timeout).Hint("narrow it, or raise %s", setBy))
 	})
-	defer timer.Stop()
+	stopTimer = timer.Stop
 	x.timeout, x.progress = timeout, func() { timer.Reset(timeout) }
 	if err := x.answer(ctx); err != nil {
-		if cause := context.Cause(ctx); cause != nil && !errors.Is(err, cause) {
+		if cause := context.Cause(ctx); cause != nil && !errors.Is(err, cause) && !x.isJob {
 			return cause
 		}
 		return err
@@ -165,6 +187,8 @@ func (x *exchange) answer(ctx context.Context) error {
 		return x.writeTail(ctx, q)
 	case x.export:
 		return x.writeExport(ctx, q)
+	case x.job != nil && x.format == "jdbc" && !x.Profile:
+		return x.submit(ctx, q)
 	}
 	prepared := time.Now()
 	result, err := x.server.Engine.Answer(ctx, q)

@@ -37,6 +37,9 @@ func (x *exchange) watched(r *http.Request) *http.Request {
 // report counts, logs and traces a request that has ended. Of its headers only
 // X-Opaque-Id is shown, and nothing of its URL, where a token may be.
 func (x *exchange) report(status int, failure error) {
+	if x.isJob { // which reports when it ends
+		return
+	}
 	o := outcome{Usage: x.meter.Usage(), status: status, took: time.Since(x.started), cache: cacheResult(x.w.Header())}
 	x.count(status)
 	x.server.metrics.countQuery(o)

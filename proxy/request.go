@@ -31,6 +31,7 @@ type pplRequest struct {
 	explain      bool
 	export       bool
 	sanitize     bool
+	job          *jobRequest // nil for none
 	// pageSize is SQL's fetch_size.
 	pageSize int
 }
@@ -125,6 +126,7 @@ func (s *Server) withOptions(r *http.Request, request pplRequest) (_ pplRequest,
 	}
 	request.IncludeMetadata = params.flag("include_metadata", body.Get("include_metadata").Bool())
 	request.DiffShares = params.flag("diff_shares", false)
+	request.job = params.job(body)
 	request.Cache = cacheControl(r.Header)
 	if request.Profile {
 		request.Cache.NoCache, request.Cache.NoStore = true, true

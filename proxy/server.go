@@ -15,6 +15,7 @@ import (
 
 	"pplproxy/cluster"
 	"pplproxy/engine"
+	"pplproxy/jobs"
 )
 
 // Middleware wraps a handler.
@@ -31,6 +32,9 @@ type Server struct {
 	Serving func() []*cluster.Cluster
 	Access  Access
 	Limits  Limits
+	Jobs    *jobs.Store
+	// Peers is nil for a proxy that stands alone.
+	Peers *Peers
 	// Queries wrap each PPL or SQL request, the first outermost.
 	Queries []Middleware
 	// Settings takes changes of the plugin settings. If nil, they go to the upstream.
@@ -58,6 +62,7 @@ type Server struct {
 
 // NewServer returns a server that passes requests to the upstream. It needs an Engine before Handler is called.
 func NewServer(upstream *cluster.Cluster) *Server {
+	store := jobs.NewStore()
 	return &Server{
 		// Paths reach the cluster exactly as they came.
 		Router:      mux.NewRouter().UseEncodedPath().SkipClean(true),
@@ -65,7 +70,8 @@ func NewServer(upstream *cluster.Cluster) *Server {
 		Serving:     func() []*cluster.Cluster { return []*cluster.Cluster{upstream} },
 		Metrics:     prometheus.NewRegistry(),
 		Tracer:      noop.Tracer{},
-		tasks:       newTasks(),
+		Jobs:        store,
+		tasks:       newTasks(store.Node()),
 	}
 }
 
@@ -78,6 +84,7 @@ func (s *Server) Handler() http.Handler {
 	s.routePPL()
 	s.routeSettings()
 	s.routeWorkbench()
+	s.routeJobs()
 	s.routeTasks()
 	s.routeSniffing()
 	s.Router.NotFoundHandler = s.metrics.timePassthrough(s.Passthrough)
@@ -104,7 +111,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 
 func (s *Server) dispatch(w http.ResponseWriter, r *http.Request, caller cluster.Caller) {
 	isOpen := (r.Method == http.MethodGet || r.Method == http.MethodHead) &&
-		(r.URL.EscapedPath() == healthPath || r.URL.EscapedPath() == metricsPath)
+		(r.URL.EscapedPath() == healthPath || r.URL.EscapedPath() == metricsPath || r.URL.EscapedPath() == nodePath)
 	if !isOpen && s.Engine.Clusters.Upstream().ForwardsCredentials() {
 		if err := checkForwardable(r, caller); err != nil {
 			WriteError(w, err)

@@ -2,9 +2,8 @@ package proxy
 
 import (
 	"context"
-	"crypto/rand"
-	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"time"
 
 	"pplproxy/internal/rest"
+	"pplproxy/jobs"
 
 	"github.com/gorilla/mux"
 	"github.com/tidwall/match"
@@ -19,9 +19,9 @@ import (
 
 const pplAction = "cluster:admin/opensearch/ppl"
 
-var errCancelled = errors.New("the query was cancelled through _tasks")
+var errCancelled = fmt.Errorf("%w through _tasks", jobs.ErrCancelled)
 
-// tasks are the running queries. In _tasks they belong to one more node.
+// tasks are the running queries. In _tasks each proxy is one more node.
 type tasks struct {
 	node string
 
@@ -36,7 +36,7 @@ type task struct {
 	cancel context.CancelCauseFunc
 }
 
-func newTasks() *tasks { return &tasks{node: "pplproxy-" + rand.Text()[:12], running: map[int]*task{}} }
+func newTasks(node string) *tasks { return &tasks{node: node, running: map[int]*task{}} }
 
 // start lists a query until the returned function is called.
 func (t *tasks) start(x *exchange, cancel context.CancelCauseFunc) func() {
@@ -54,17 +54,28 @@ func (t *tasks) start(x *exchange, cancel context.CancelCauseFunc) func() {
 
 func (t *tasks) id(of *task) string { return fmt.Sprintf("%s:%d", t.node, of.number) }
 
+func taskID(r *http.Request) string {
+	return strings.NewReplacer("%3A", ":", "%3a", ":").Replace(mux.Vars(r)["id"])
+}
+
+// selects reports whether a parameter is absent, or has a pattern for one of some names.
+func selects(r *http.Request, param string, names ...string) bool {
+	patterns := r.URL.Query().Get(param)
+	return patterns == "" || slices.ContainsFunc(strings.Split(patterns, ","), func(pattern string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return match.Match(name, pattern) })
+	})
+}
+
+func selectsQueries(r *http.Request) bool {
+	return selects(r, "actions", pplAction) && !r.URL.Query().Has("parent_task_id")
+}
+
 // selected returns the tasks that a request is about.
 func (t *tasks) selected(r *http.Request) (selected []*task) {
-	params, id := r.URL.Query(), strings.NewReplacer("%3A", ":", "%3a", ":").Replace(mux.Vars(r)["id"])
-	matches := func(param string, names ...string) bool {
-		return params.Get(param) == "" || slices.ContainsFunc(strings.Split(params.Get(param), ","), func(pattern string) bool {
-			return slices.ContainsFunc(names, func(name string) bool { return match.Match(name, pattern) })
-		})
-	}
-	if !matches("actions", pplAction) || !matches("nodes", t.node, "pplproxy", "_all") || params.Has("parent_task_id") {
+	if !selectsQueries(r) || !selects(r, "nodes", t.node, "pplproxy", "_all") {
 		return nil
 	}
+	id := taskID(r)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, running := range t.running {
@@ -101,21 +112,64 @@ func (s *Server) routeTasks() {
 }
 
 func (s *Server) listTasks(w http.ResponseWriter, r *http.Request) {
-	selected := s.tasks.selected(r)
-	if len(selected) == 0 {
+	selected, asksPeers := s.tasks.selected(r), s.mayAskPeers(r) && selectsQueries(r)
+	if r.Header.Get(fromPeer) != "" {
+		s.listOwnTasks(w, r, selected)
+		return
+	}
+	if len(selected) == 0 && !asksPeers {
 		s.Passthrough.ServeHTTP(w, r)
 		return
 	}
 	listing := object{}
-	if answer := s.ask(r, nil); answer.Decode(&listing) {
-		s.tasks.act(r, selected, listing)
-		amend(w, r, answer, listing)
-	} else {
+	answer := s.ask(r, nil)
+	if !answer.Decode(&listing) {
 		relay(w, r, answer)
+		return
+	}
+	s.tasks.act(r, selected, listing)
+	if asksPeers {
+		s.addTasksOfPeers(r, listing)
+	}
+	amend(w, r, answer, listing)
+}
+
+// listOwnTasks answers a peer, which has the cluster's tasks already. Anyone can claim to be one, so the cluster is asked again.
+func (s *Server) listOwnTasks(w http.ResponseWriter, r *http.Request, selected []*task) {
+	listing := object{}
+	if len(selected) > 0 {
+		if answer := s.ask(r, nil); !answer.Decode(&object{}) {
+			relay(w, r, answer)
+			return
+		}
+		s.tasks.act(r, selected, listing)
+	}
+	WriteJSON(w, http.StatusOK, listing)
+}
+
+func (s *Server) addTasksOfPeers(r *http.Request, listing object) {
+	bodies, err := s.askPeers(r)
+	for _, body := range bodies {
+		for name, theirs := range rest.DecodeObject(body) {
+			switch theirs := theirs.(type) {
+			case []any:
+				list, _ := listing[name].([]any)
+				listing[name] = append(list, theirs...)
+			case object:
+				maps.Copy(rest.Child(listing, name), theirs)
+			}
+		}
+	}
+	if err != nil {
+		failures, _ := listing["node_failures"].([]any)
+		listing["node_failures"] = append(failures, object{"type": "failed_node_exception", "reason": peerFailure(err).Error()})
 	}
 }
 
 func (s *Server) oneTask(w http.ResponseWriter, r *http.Request) {
+	if node, _, _ := strings.Cut(taskID(r), ":"); jobs.IsNode(node) && s.forwardToNode(w, r, node, nil) {
+		return
+	}
 	selected := s.tasks.selected(r)
 	if len(selected) == 0 {
 		s.Passthrough.ServeHTTP(w, r)

@@ -39,7 +39,7 @@ type app struct {
 // wiring builds an app, with a context that ends at shutdown. A later step wraps the
 // passthrough of the earlier ones, so tables look at a write before it is routed.
 var wiring = []func(context.Context, *app) error{
-	wireAccess, wireClients, wireLimits, wireOperations,
+	wireAccess, wireClients, wireLimits, wireJobs, wirePeers, wireOperations,
 	wireIndexes, wireRoutes, wireTables, wireElasticsearchClients, wireSettings, wireEngine,
 }
 

@@ -17,6 +17,7 @@ const (
 	Syntax        Code = "SYNTAX_ERROR"
 	UnknownField  Code = "FIELD_NOT_FOUND"
 	IndexNotFound Code = "INDEX_NOT_FOUND"
+	JobNotFound   Code = "JOB_NOT_FOUND"
 	Semantic      Code = "SEMANTIC_ERROR"
 	Type          Code = "TYPE_ERROR"
 	Evaluation    Code = "EVALUATION_ERROR"

@@ -12,7 +12,8 @@ import (
 // and internal/. A package that is not listed counts as the listed one that it is inside.
 var edges = map[string][]string{
 	"cmd":           {"docs", "proxy", "cache"},
-	"proxy":         {"engine", "secondary", "migrate", "mergetable"},
+	"proxy":         {"engine", "secondary", "migrate", "mergetable", "jobs"},
+	"jobs":          {"engine"},
 	"migrate":       {"engine", "changefeed"},
 	"secondary":     {"engine", "changefeed"},
 	"mergetable":    {"catalog"},

@@ -15,6 +15,7 @@ type Config struct {
 
 	Limits     Limits     `yaml:"limits"`
 	Cache      Cache      `yaml:"cache"`
+	Jobs       Jobs       `yaml:",inline"`
 	Access     Access     `yaml:",inline"`
 	Operations Operations `yaml:",inline"`
 	Clients    Clients    `yaml:",inline"`

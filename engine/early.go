@@ -1,0 +1,328 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"pplproxy/catalog"
+	"pplproxy/cluster"
+	"pplproxy/coordinator"
+	"pplproxy/internal/diag"
+	"pplproxy/internal/schema"
+	"pplproxy/internal/value"
+	"pplproxy/partial"
+	"pplproxy/plan"
+	"pplproxy/pushdown"
+	"pplproxy/pushdown/read"
+)
+
+// A watched query that sums up many documents is read in rounds, from one point in time. Each round takes thin strips of
+// time from all over the window, and after each the rest of the plan runs over what has been merged so far. The last round
+// takes every document that no other did, so the answer is the plain one. A query that cannot be merged, or cannot have
+// a point in time, runs once over the first round's documents as a preview, and then plainly.
+
+// summary is a plan that sums up a source.
+type summary struct {
+	*source
+	root plan.Node
+	// node is the step above the source, and step how that splits, or nil if it does not.
+	node plan.Node
+	step *partial.Step
+}
+
+// firstInputs lists n, its first input, the first input of that, and so on.
+func firstInputs(n plan.Node) []plan.Node {
+	if inputs := plan.Inputs(n); len(inputs) > 0 {
+		return append([]plan.Node{n}, firstInputs(inputs[0])...)
+	}
+	return []plan.Node{n}
+}
+
+func sumsUp(n plan.Node) bool {
+	switch n.(type) {
+	case *plan.Aggregate, *plan.MaskedLineCounts:
+		return true
+	}
+	return false
+}
+
+func summarizes(root plan.Node) bool { return slices.ContainsFunc(firstInputs(root), sumsUp) }
+
+// replaced returns a plan with another node in the place of one of its firstInputs.
+func replaced(root, old, with plan.Node) plan.Node {
+	if root == old {
+		return with
+	}
+	isFirst := true
+	return plan.MapInputs(root, func(input plan.Node) plan.Node {
+		if isFirst {
+			isFirst = false
+			return replaced(input, old, with)
+		}
+		return input
+	})
+}
+
+// summaryOf returns nil unless a share of a plan's documents tells something of its answer.
+func summaryOf(root plan.Node) *summary {
+	steps := firstInputs(root)
+	at := slices.IndexFunc(steps, func(n plan.Node) bool { return scansBelow(n) != nil })
+	if at < 1 {
+		return nil
+	}
+	s := &summary{source: sourceOf(steps[at]), root: root, node: steps[at-1]}
+	var lowest plan.Node
+	for _, n := range slices.Backward(steps[:at]) {
+		if _, stops := n.(*plan.Limit); stops || sumsUp(n) {
+			lowest = n
+			break
+		}
+	}
+	if s.source == nil || !sumsUp(lowest) {
+		return nil
+	}
+	s.step = s.split()
+	if groups, ok := lowest.(*plan.Aggregate); ok && s.step == nil {
+		if exposed := pushdown.OverMaskedLineCounts(groups); exposed != nil {
+			if counted := summaryOf(replaced(root, groups, exposed)); counted != nil && counted.step != nil {
+				return counted
+			}
+		}
+	}
+	return s
+}
+
+// split returns nil unless the step above the source merges to just what it gives in one piece.
+func (s *summary) split() *partial.Step {
+	groups, isAggregate := s.node.(*plan.Aggregate)
+	switch {
+	case !sumsUp(s.node):
+		return nil
+	case isAggregate && slices.ContainsFunc(groups.Measures, func(m plan.Measure) bool { return m.Fn.HasState && !m.Fn.AnyOrder }):
+		return nil // a sketch of percentiles depends on the order of its values
+	case isAggregate:
+		// An aggregate splits alike over any input, such as that of several clusters.
+		step := partial.SplitStep(plan.WithInput(groups, s.scans[0]))
+		if step != nil {
+			step.Input = s.rows
+		}
+		return step
+	}
+	step := partial.SplitStep(s.node)
+	// A shrunk shard repeats sequence numbers, and only a read of it whole puts such rows in order.
+	if step != nil && step.PlacesRows && !step.Scan.Table.Everywhere(func(index schema.Index) bool { return !index.IsResized }) {
+		return nil
+	}
+	return step
+}
+
+// cost reports whether the index alone cannot answer a step over a source, and whether its documents come to the proxy.
+func (q *Query) cost(ctx context.Context, n plan.Node) (isCostly, scans bool) {
+	works := q.workOf(ctx, n)
+	scans = slices.ContainsFunc(works, func(w read.Work) bool { return w.YieldsDocuments })
+	isCostly = scans || slices.ContainsFunc(works, func(w read.Work) bool { return len(w.Costly) > 0 })
+	return isCostly || partial.WorksOnRows(n), scans
+}
+
+func (w *watch) mayReadEarly(q *Query) bool {
+	return w.Early && q.Allows(earlyRows) && (q.Force == "" || q.Force == earlyRows)
+}
+
+// open starts the query's plan, in rounds where that pays.
+func (w *watch) open(ctx context.Context, q *Query) (plan.Rows, error) {
+	root, release := plan.Node(nil), func() {}
+	if w.mayReadEarly(q) {
+		if s := summaryOf(q.Root); s != nil {
+			root, release = w.summarize(ctx, q, s)
+		} else if n := newestFirstOf(q.Root); n != nil {
+			root, release = n.inRounds(ctx, q)
+		}
+	}
+	if root == nil {
+		release()
+		return q.Open(ctx, q.Root)
+	}
+	cluster.NoteStrategy(ctx, string(earlyRows))
+	rows, err := q.Open(ctx, root)
+	if err != nil {
+		release()
+		return nil, err
+	}
+	return plan.OnClose(rows, release), nil
+}
+
+func nothing() {}
+
+// summarize reads all rounds but the last, and returns the plan that reads that and gives the answer. It is nil if the plain plan must.
+func (w *watch) summarize(ctx context.Context, q *Query, s *summary) (_ plan.Node, release func()) {
+	isCostly, scans := q.cost(ctx, s.node)
+	t := q.timelineOf(ctx, s.source, isCostly)
+	if t == nil {
+		return nil, nothing
+	}
+	var pinned func(plan.Node) plan.Node
+	if s.step != nil && (scans || !s.step.HoldsState) { // a cluster hands over no sketches
+		pinned, release = q.pin(ctx, s.source)
+	}
+	if pinned == nil {
+		w.preview(ctx, q, s, t)
+		return nil, nothing
+	}
+	r := &rounds{watch: w, summary: s, query: q, timeline: t, pinned: pinned, memory: q.Reserve()}
+	root, err := r.readAllButLast(ctx)
+	if err != nil { // if it is the query's own, the plain plan meets it again
+		slog.Debug("a watched query runs without rounds", "error", err)
+		q.progress.reached(0)
+	}
+	return root, func() {
+		r.memory.Release()
+		release()
+	}
+}
+
+// rounds is a summary on its way.
+type rounds struct {
+	*summary
+	watch    *watch
+	query    *Query
+	timeline *timeline
+	pinned   func(plan.Node) plan.Node
+	memory   *coordinator.Reservation
+	// merged has the step's pieces for the times that were read.
+	merged []value.Row
+	read   times
+}
+
+const (
+	// With more groups in the first round, a plain aggregate has better ways than to hand over all of them.
+	mostFirstGroups = 5_000
+	mostMergedRows  = 200_000
+)
+
+var errTooManyGroups = errors.New("there are too many groups to merge in rounds")
+
+func (r *rounds) readAllButLast(ctx context.Context) (plan.Node, error) {
+	_, isAggregate := r.node.(*plan.Aggregate)
+	for p := r.query.paceOf(r.timeline); !p.isLast(); {
+		started, through := time.Now(), r.timeline.strips(0, p.to)
+		guess := p.to
+		share := catalog.Beside(func() (float64, error) { return r.timeline.shareOf(ctx, through, guess), nil })
+		merged, err := r.collect(ctx, r.step.Condense(r.pieces(new(r.timeline.strips(p.from, p.to)))))
+		if errors.Is(err, errTooManyGroups) && p.from > 0 {
+			break // the last round can spill
+		} else if err != nil {
+			return nil, err
+		}
+		r.merged = merged
+		r.read = through
+		done, _ := share()
+		if r.isAllOf(r.root) {
+			r.watch.show(ctx, r.query, r.answerFrom(&plan.Values{Output: r.step.Columns, Rows: merged}), done)
+		}
+		if isAggregate && p.from == 0 && len(merged) > mostFirstGroups {
+			return nil, errTooManyGroups
+		}
+		r.query.progress.reached(done)
+		p.next(time.Since(started))
+	}
+	return r.answerFrom(r.pieces(nil)), nil
+}
+
+// pieces returns what has been merged, and the piece for some more times, or with nil for all that is left.
+func (r *rounds) pieces(more *times) plan.Node {
+	columns := r.step.Columns
+	part := r.pinned(r.step.Part(r.narrowed(r.step.Input, more, r.read), nil))
+	return &plan.Union{Output: columns, Arms: []plan.Arm{
+		{Input: &plan.Values{Output: columns, Rows: r.merged}, Values: plan.Exprs(columns)},
+		{Input: part, Values: plan.Exprs(columns)},
+	}}
+}
+
+func (r *rounds) answerFrom(pieces plan.Node) plan.Node {
+	return replaced(r.root, r.node, r.step.Finish(pieces))
+}
+
+func (r *rounds) collect(ctx context.Context, n plan.Node) (all []value.Row, err error) {
+	rows, err := r.query.Open(ctx, n)
+	if err != nil {
+		return nil, err
+	}
+	r.memory.Release() // the new rows take the place of the old
+	err = plan.Drain(ctx, rows, func(row value.Row) error {
+		if len(all) == mostMergedRows || !r.memory.Grow(row.Size()) {
+			return errTooManyGroups
+		}
+		all = append(all, row.Clone())
+		return nil
+	})
+	return all, err
+}
+
+// preview shows the answer over the documents of a first round.
+func (w *watch) preview(ctx context.Context, q *Query, s *summary, t *timeline) {
+	if !s.isAllOf(s.root) {
+		return
+	}
+	guess := q.paceOf(t).to
+	strips := t.strips(0, guess)
+	w.show(ctx, q, s.narrowed(s.root, &strips, nil), t.shareOf(ctx, strips, guess))
+}
+
+// slowChain is how long the chain may work on a query by itself, as on slices, before a preview is made beside it.
+const slowChain = 500 * time.Millisecond
+
+// previewIfSlow returns what ends the preview and waits for that.
+func (w *watch) previewIfSlow(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	wait := catalog.Beside(func() (struct{}, error) {
+		if q := w.query; w.mayReadEarly(q) && cluster.Sleep(ctx, slowChain) {
+			w.previewBeside(ctx, q)
+		}
+		return struct{}{}, nil
+	})
+	return sync.OnceFunc(func() {
+		cancel()
+		_, _ = wait() // the answer stands without it
+	})
+}
+
+func (w *watch) previewBeside(ctx context.Context, q *Query) {
+	if s := summaryOf(q.Root); s != nil {
+		isCostly, _ := q.cost(ctx, s.node)
+		if t := q.timelineOf(ctx, s.source, isCostly); t != nil {
+			w.preview(ctx, q, s, t)
+		}
+	}
+}
+
+// show gives the watcher the rows of a plan as an early answer. The final one stands without it, and has its own warnings.
+func (w *watch) show(ctx context.Context, q *Query, root plan.Node, share float64) {
+	ctx, _ = diag.WithWarnings(ctx)
+	memory := q.Reserve()
+	defer memory.Release()
+	early := &Result{}
+	unmeasured := q.With(func(q *Query) { q.progress = nil })
+	rows, err := unmeasured.Open(ctx, &plan.Limit{Input: root, Count: q.Env.Settings.SizeLimit})
+	if err == nil {
+		err = plan.Drain(ctx, rows, func(row value.Row) error {
+			early.Rows = append(early.Rows, q.shown(row.Clone()))
+			return memory.Need(row.Size())
+		})
+	}
+	if err == nil {
+		err = early.finishColumns(q.Plan.Outputs, memory)
+	}
+	if err == nil {
+		err = w.begin()
+	}
+	if err == nil {
+		err = w.to.Show(early, share)
+	}
+	if err != nil {
+		slog.Debug("an early answer is left out", "error", err)
+	}
+}
