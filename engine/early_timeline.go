@@ -135,7 +135,9 @@ func (t *timeline) shareOf(ctx context.Context, some times, guess float64) float
 	return min(reply.Get("hits.total.value").Num/t.documents, 1)
 }
 
-func instant(milliseconds int64) value.Value { return value.OfTimestamp(time.UnixMilli(milliseconds).UTC()) }
+func instant(milliseconds int64) value.Value {
+	return value.OfTimestamp(time.UnixMilli(milliseconds).UTC())
+}
 
 // hold is true where a column has one of the times.
 func (ts times) hold(column *plan.Column) plan.Expr {

@@ -183,7 +183,9 @@ func forPeer(r *http.Request, body []byte) *http.Request {
 	return out.WithContext(r.Context())
 }
 
-func (s *Server) mayAskPeers(r *http.Request) bool { return s.Peers != nil && r.Header.Get(fromPeer) == "" }
+func (s *Server) mayAskPeers(r *http.Request) bool {
+	return s.Peers != nil && r.Header.Get(fromPeer) == ""
+}
 
 // forwardToOwner gives a request about a job to the peer that has it, and reports whether it has been answered.
 func (s *Server) forwardToOwner(w http.ResponseWriter, r *http.Request, id string, body []byte) bool {

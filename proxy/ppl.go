@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"slices"
+	"sync"
 	"time"
 
 	"go.opentelemetry.io/otel/trace"
@@ -113,11 +114,12 @@ func (x *exchange) run() (err error) {
 	defer diag.Recover(&err)
 	ctx, cancel := context.WithCancelCause(context.WithoutCancel(x.r.Context()))
 	x.cancel = cancel
-	x.outlastRequest = context.AfterFunc(x.r.Context(), func() { cancel(context.Cause(x.r.Context())) })
+	x.outlastRequest = sync.OnceValue(context.AfterFunc(x.r.Context(), func() { cancel(context.Cause(x.r.Context())) }))
 	unlist, stopTimer := x.server.tasks.start(x, cancel), func() bool { return false }
 	x.leave = func() {}
 	x.end = func() {
 		stopTimer()
+		x.outlastRequest()
 		x.leave()
 		unlist()
 		cancel(nil)
