@@ -132,56 +132,47 @@ func (w *watch) mayReadEarly(q *Query) bool {
 	return w.Early && q.Allows(earlyRows) && (q.Force == "" || q.Force == earlyRows)
 }
 
-// open starts the query's plan, in rounds where that pays.
-func (w *watch) open(ctx context.Context, q *Query) (plan.Rows, error) {
-	root, release := plan.Node(nil), func() {}
-	if w.mayReadEarly(q) {
-		if s := summaryOf(q.Root); s != nil {
-			root, release = w.summarize(ctx, q, s)
-		} else if n := newestFirstOf(q.Root); n != nil {
-			root, release = n.inRounds(ctx, q)
-		}
+// planFor returns the plan that is left to run: the query's own, or one that reads in rounds where that pays.
+func (w *watch) planFor(ctx context.Context, q *Query) (root plan.Node) {
+	if !w.mayReadEarly(q) {
+		return q.Root
+	}
+	if s := summaryOf(q.Root); s != nil {
+		root = w.summarize(ctx, q, s)
+	} else if n := newestFirstOf(q.Root); n != nil {
+		root = w.newestFirst(ctx, q, n)
 	}
 	if root == nil {
-		release()
-		return q.Open(ctx, q.Root)
+		w.release()
+		return q.Root
 	}
 	cluster.NoteStrategy(ctx, string(earlyRows))
-	rows, err := q.Open(ctx, root)
-	if err != nil {
-		release()
-		return nil, err
-	}
-	return plan.OnClose(rows, release), nil
+	return root
 }
 
-func nothing() {}
-
 // summarize reads all rounds but the last, and returns the plan that reads that and gives the answer. It is nil if the plain plan must.
-func (w *watch) summarize(ctx context.Context, q *Query, s *summary) (_ plan.Node, release func()) {
+func (w *watch) summarize(ctx context.Context, q *Query, s *summary) plan.Node {
 	isCostly, scans := q.cost(ctx, s.node)
 	t := q.timelineOf(ctx, s.source, isCostly)
 	if t == nil {
-		return nil, nothing
+		return nil
 	}
 	var pinned func(plan.Node) plan.Node
 	if s.step != nil && (scans || !s.step.HoldsState) { // a cluster hands over no sketches
-		pinned, release = q.pin(ctx, s.source)
+		pinned = w.pin(ctx, s.source)
 	}
 	if pinned == nil {
 		w.preview(ctx, q, s, t)
-		return nil, nothing
+		return nil
 	}
 	r := &rounds{watch: w, summary: s, query: q, timeline: t, pinned: pinned, memory: q.Reserve()}
+	w.held = append(w.held, r.memory.Release)
 	root, err := r.readAllButLast(ctx)
 	if err != nil { // if it is the query's own, the plain plan meets it again
 		slog.Debug("a watched query runs without rounds", "error", err)
 		q.progress.reached(0)
 	}
-	return root, func() {
-		r.memory.Release()
-		release()
-	}
+	return root
 }
 
 // rounds is a summary on its way.

@@ -47,22 +47,22 @@ func newestFirstOf(root plan.Node) *newestFirst {
 	return n
 }
 
-// inRounds returns nil if the plain plan is as good: the index can hand over the newest documents at once.
-func (n *newestFirst) inRounds(ctx context.Context, q *Query) (_ plan.Node, release func()) {
+// newestFirst returns nil if the plain plan is as good: the index can hand over the newest documents at once.
+func (w *watch) newestFirst(ctx context.Context, q *Query, n *newestFirst) plan.Node {
 	isCostly := slices.ContainsFunc(q.workOf(ctx, n.sorted), func(w read.Work) bool { return len(w.Costly) > 0 })
 	if !isCostly && q.Force != earlyRows {
-		return nil, nothing
+		return nil
 	}
 	t := q.timelineOf(ctx, n.source, true)
 	if t == nil {
-		return nil, nothing
+		return nil
 	}
-	pinned, release := q.pin(ctx, n.source)
+	pinned := w.pin(ctx, n.source)
 	if pinned == nil {
-		return nil, nothing
+		return nil
 	}
 	reader := &newestReader{newestFirst: n, query: q, timeline: t, pinned: pinned}
-	return replaced(n.root, n.sorted, &plan.Fetch{Output: n.sorted.Columns(), Reader: reader}), release
+	return replaced(n.root, n.sorted, &plan.Fetch{Output: n.sorted.Columns(), Reader: reader})
 }
 
 type newestReader struct {

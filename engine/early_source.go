@@ -150,37 +150,29 @@ func (q *Query) isLarge(ctx context.Context, t *schema.Table) bool {
 }
 
 // pin opens a point in time of each of a source's tables. It returns what makes a plan read those, or nil if one cannot be had.
-func (q *Query) pin(ctx context.Context, s *source) (pinned func(plan.Node) plan.Node, release func()) {
+func (w *watch) pin(ctx context.Context, s *source) func(plan.Node) plan.Node {
 	var views []*schema.Table
-	var closers []func(context.Context)
-	release = func() {
-		for _, closeOne := range closers {
-			closeOne(ctx)
-		}
-	}
 	for _, scan := range s.scans {
 		t := scan.Table
 		if t.Shards() > mostSnapshotShards || t.Extent == schema.Filtered {
-			release()
-			return nil, nil
+			return nil
 		}
 		if slices.ContainsFunc(views, func(view *schema.Table) bool { return view.Identity() == t.Identity() }) {
 			continue
 		}
-		snapshot, err := q.engine.Clusters[t.Cluster].OpenSnapshot(ctx, t)
+		snapshot, err := w.query.engine.Clusters[t.Cluster].OpenSnapshot(ctx, t)
 		if err != nil {
-			release()
-			return nil, nil
+			return nil
 		}
 		views = append(views, snapshot.Pin(t))
-		closers = append(closers, snapshot.Close)
+		w.held = append(w.held, func() { snapshot.Close(ctx) })
 	}
 	return func(n plan.Node) plan.Node {
 		for _, view := range views {
 			n = plan.ViewedAs(n, view)
 		}
 		return n
-	}, release
+	}
 }
 
 // pace chooses the share of the documents for each round: from one share to the next.

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"pplproxy/internal/diag"
 	"pplproxy/internal/value"
 	"pplproxy/partial"
 	"pplproxy/plan"
@@ -130,6 +131,7 @@ func (p *progress) change(r *reading, change func()) {
 }
 
 func (p *progress) count(r *reading, work read.Work) {
+	defer diag.Recover(new(error)) // the answer stands without it
 	documents, rows, err := work.Size(p.ctx, p.query.engine.Clusters)
 	if err != nil {
 		return

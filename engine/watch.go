@@ -90,6 +90,8 @@ type watch struct {
 	stopPreview func()
 
 	hasRun bool
+	// held has what frees the points in time and the memory of rounds.
+	held []func()
 	// warnings go with errPastLimit.
 	warnings []diag.Warning
 }
@@ -109,6 +111,13 @@ func newWatch(ctx context.Context, q *Query, to Watcher, options WatchOptions) *
 	w.begin = sync.OnceValue(func() error { return w.beginWith(newShape(q.Plan.Outputs)) })
 	w.stopPreview = w.previewIfSlow(ctx)
 	return w
+}
+
+func (w *watch) release() {
+	for _, release := range w.held {
+		release()
+	}
+	w.held = nil
 }
 
 func (w *watch) beginWith(shape *Shape) error {
@@ -158,7 +167,8 @@ func (w *watch) run(ctx context.Context, q *Query) (*Result, error) {
 	w.stopPreview()
 	ctx, warnings := diag.WithWarnings(ctx)
 	q.warnOfRequest(ctx)
-	rows, err := w.open(ctx, q)
+	defer w.release()
+	rows, err := q.Open(ctx, w.planFor(ctx, q))
 	if err != nil {
 		return nil, err
 	}

@@ -16,10 +16,11 @@ import (
 
 const (
 	jobsRoute, asyncRoute = "/_plugins/_ppl/jobs/", "/_plugins/_async_query/"
-	// long has 12,000 rows, which is more than the row limit.
-	long = "source=~ | sort n | eval i = mvrange(0, 250) | mvexpand i | eval place = 250 * n + i, mark = concat('row-', md5(cast(place as string)))" +
-		" | fields place, mark"
 )
+
+// long has 12,000 rows, which is more than the row limit.
+var long = "source=~ | sort n | eval i = split('" + strings.Repeat("x", 250) + "', '') | mvexpand i | streamstats count() as seen" +
+	" | eval place = seen - 1, mark = concat('row-', md5(cast(place as string))) | fields place, mark"
 
 // submit sends a query as a job. Its keys are a wait of 0 unless they say otherwise.
 func (r *relay) submit(t *testing.T, proxy harness.Endpoint, query string, keys map[string]any, params ...string) harness.Reply {
