@@ -34,8 +34,8 @@ type Attempt struct {
 	Shape *Shape
 	// Appends is that of the run's Query.
 	Appends bool
-	// Sights hold while the caller may still see all that the rows were made from.
-	Sights []catalog.Dependency
+	// Rights hold while the caller may still see all that the rows were made from.
+	Rights []catalog.Dependency
 }
 
 // WatchOptions say what a Watcher wants.
@@ -84,8 +84,8 @@ type watch struct {
 	WatchOptions
 	to    Watcher
 	query *Query
-	// sights waits until it is known that rows may be shown, and begin then tells the watcher once.
-	sights      func() ([]catalog.Dependency, error)
+	// rights waits until it is known that rows may be shown, and begin then tells the watcher once.
+	rights      func() ([]catalog.Dependency, error)
 	begin       func() error
 	stopPreview func()
 
@@ -103,9 +103,9 @@ func newWatch(ctx context.Context, q *Query, to Watcher, options WatchOptions) *
 		}
 	})}
 	w.query.progress = newProgress(ctx, q, to.Advance)
-	sights := catalog.Beside(func() ([]catalog.Dependency, error) { return q.sights(ctx) })
-	w.sights = func() ([]catalog.Dependency, error) {
-		seen, err := sights()
+	rights := catalog.Beside(func() ([]catalog.Dependency, error) { return q.rights(ctx) })
+	w.rights = func() ([]catalog.Dependency, error) {
+		seen, err := rights()
 		return seen, cmp.Or(q.Verified(), err)
 	}
 	w.begin = sync.OnceValue(func() error { return w.beginWith(newShape(q.Plan.Outputs)) })
@@ -121,32 +121,32 @@ func (w *watch) release() {
 }
 
 func (w *watch) beginWith(shape *Shape) error {
-	sights, err := w.sights()
+	rights, err := w.rights()
 	if err != nil {
 		return err
 	}
-	return w.to.Begin(Attempt{Shape: shape, Appends: w.query.Appends(), Sights: sights})
+	return w.to.Begin(Attempt{Shape: shape, Appends: w.query.Appends(), Rights: rights})
 }
 
-// sights asks what the caller sees of each table.
-func (q *Query) sights(ctx context.Context) (sights []catalog.Dependency, err error) {
+// rights asks what the caller sees of each table.
+func (q *Query) rights(ctx context.Context) (rights []catalog.Dependency, err error) {
 	tables := map[string]*schema.Table{}
 	plan.Walk(q.Plan.Root, nil, func(n plan.Node) {
 		if scan, ok := n.(*plan.Scan); ok {
 			tables[scan.Table.Identity()] = scan.Table
 		}
 	})
-	var asked []func() (*catalog.Sight, error)
+	var asked []func() (*catalog.ReadRight, error)
 	for t := range maps.Values(tables) {
 		fields := fieldsUsed(q.Plan, catalog.Source{Cluster: t.Cluster, Pattern: t.Written})
-		asked = append(asked, catalog.Beside(func() (*catalog.Sight, error) { return q.Catalog.SightOf(ctx, t, fields) }))
+		asked = append(asked, catalog.Beside(func() (*catalog.ReadRight, error) { return q.Catalog.ReadRightOf(ctx, t, fields) }))
 	}
 	for _, answer := range asked {
-		sight, failure := answer()
-		sights = append(sights, sight)
+		right, failure := answer()
+		rights = append(rights, right)
 		err = cmp.Or(err, failure)
 	}
-	return sights, err
+	return rights, err
 }
 
 // replay gives the watcher an answer that the chain had kept, unless that lacks rows.

@@ -17,7 +17,7 @@ const readingShare = 0.95
 type answer struct {
 	// early, if set, is shown in place of final until that is whole.
 	early, final *rows
-	sights       []catalog.Dependency
+	rights       []catalog.Dependency
 	// wasRead is set once some row has been handed out.
 	wasRead bool
 	// repeated is set while a query that began anew has not yet caught up with the final rows.
@@ -74,7 +74,7 @@ func (w watcher) Begin(attempt engine.Attempt) error {
 		w.final = &rows{account: w.account, shape: attempt.Shape}
 		w.state.Appends = attempt.Appends
 		w.wasRead = false
-		w.sights = attempt.Sights
+		w.rights = attempt.Rights
 		w.publish()
 		return nil
 	}
@@ -83,7 +83,7 @@ func (w watcher) Begin(attempt engine.Attempt) error {
 	if !attempt.Appends || !slices.Equal(before, now) {
 		return errRowsChanged
 	}
-	w.sights = slices.Concat(w.sights, attempt.Sights)
+	w.rights = slices.Concat(w.rights, attempt.Rights)
 	w.repeated = &repetition{}
 	w.repeated.digest.SetSeed(w.final.digest.Seed())
 	return nil

@@ -207,7 +207,7 @@ type Page struct {
 	// Result has no columns before the job has begun to answer, and warnings only on success.
 	Result *engine.Result
 
-	sights []catalog.Dependency
+	rights []catalog.Dependency
 	memory *coordinator.Reservation
 }
 
@@ -222,7 +222,7 @@ func (p Page) Release() {
 func (j *Job) Page(ctx context.Context, offset, count int) (Page, error) {
 	page, err := j.FirstPage(offset, count)
 	if err == nil {
-		_, err = catalog.Check(ctx, page.sights)
+		_, err = catalog.Check(ctx, page.rights)
 	}
 	if err != nil {
 		page.Release()
@@ -238,7 +238,7 @@ func (j *Job) FirstPage(offset, count int) (Page, error) {
 	if j.isDeleted {
 		return Page{}, ErrGone
 	}
-	page := Page{State: j.state, Result: new(j.outcome), sights: j.sights, memory: j.engine.Pool.Reserve()}
+	page := Page{State: j.state, Result: new(j.outcome), rights: j.rights, memory: j.engine.Pool.Reserve()}
 	shown := j.shown()
 	if shown == nil {
 		return page, nil

@@ -65,7 +65,7 @@ func TestJobsGiveThePlainAnswer(t *testing.T) {
 		"source=~-1 | patterns line method=brain mode=aggregation | fields patterns_field, pattern_count":                                 true,
 		"source=~-0 | patterns line mode=aggregation":                                                                                     true,
 		"source=~-0,second:~-1,second:~-2 | stats count(), avg(n) by host":                                                                true,
-		"source=~-* | stats count() as c by host | join on l.host = r.host left=l right=r [source=~-0 | head 3]":                          true,
+		"source=~-* | stats count() as c by host | join left=l right=r on l.host = r.host [source=~-0 | head 3]":                          true,
 		"source=~-* | where like(line, '%cache%') | sort - @timestamp | fields n, @timestamp":                                             true,
 		window + "sort - @timestamp, host | eval m = n + 1 | where m % 3 = 0 | head 300 from 7 | fields m":                                true,
 		"source=~-* | eval m = n % 50 | stats percentile(m, 90) by host":                                                                  false,
