@@ -189,7 +189,7 @@ func (x *exchange) answer(ctx context.Context) error {
 		return x.writeTail(ctx, q)
 	case x.export:
 		return x.writeExport(ctx, q)
-	case x.job != nil && x.format == "jdbc" && !x.Profile:
+	case x.job != nil && x.format == "jdbc" && !x.Profile && !x.SQL:
 		return x.submit(ctx, q)
 	}
 	prepared := time.Now()

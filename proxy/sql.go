@@ -122,7 +122,7 @@ func appendSQLSchema(out []byte, columns []engine.Column) []byte {
 
 // appendSQLReply writes only keys that the JDBC driver knows, since any other makes it fail.
 func appendSQLReply(out []byte, result *engine.Result, cursor string) []byte {
-	out = appendDataRows(appendSQLSchema(append(out, `{"schema":`...), result.Columns), result.Rows)
+	out = appendDataRows(appendSQLSchema(append(out, `{"schema":`...), result.Columns), result.Rows, len(result.Rows))
 	out = strconv.AppendInt(append(out, `,"size":`...), int64(len(result.Rows)), 10)
 	if cursor != "" {
 		out = value.AppendQuoted(append(out, `,"cursor":`...), cursor)
