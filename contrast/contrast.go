@@ -15,8 +15,15 @@ import (
 	"strings"
 )
 
-// Runner passes the rows of a logical plan to each. If reusable, the plan is worth keeping slices of.
-type Runner func(ctx context.Context, n plan.Node, reusable bool, each func(value.Row) error) error
+// Source runs the logical plans of a diff.
+type Source interface {
+	// Run passes the rows of a plan to each. If reusable, the plan is worth keeping slices of.
+	Run(ctx context.Context, n plan.Node, reusable bool, each func(value.Row) error) error
+	// IsCostly reports whether an aggregate would read documents, by a script or in the coordinator.
+	IsCostly(ctx context.Context, n *plan.Aggregate) (bool, error)
+	// Hold reads a plan now, and returns one that has the same rows until the diff ends.
+	Hold(ctx context.Context, n plan.Node) (plan.Node, error)
+}
 
 // finding is a value, a pair of values or a pattern, with its rows on either side.
 type finding struct {
@@ -29,14 +36,20 @@ type finding struct {
 // comparison is one run of a Diff.
 type comparison struct {
 	*plan.Diff
-	zone  value.Zone
-	run   Runner
-	sides counts
+	zone   value.Zone
+	source Source
+	sides  counts
+	// isHeld is set if the input is held rows, and selection if only the selected ones are held.
+	isHeld    bool
+	selection *selection
 }
 
 // Run returns the rows of a Diff.
-func Run(ctx context.Context, d *plan.Diff, zone value.Zone, run Runner) ([]value.Row, error) {
-	c := &comparison{Diff: d, zone: zone, run: run}
+func Run(ctx context.Context, d *plan.Diff, zone value.Zone, source Source) ([]value.Row, error) {
+	c := &comparison{Diff: d, zone: zone, source: source}
+	if err := c.holdCostlyRows(ctx); err != nil {
+		return nil, err
+	}
 	// The patterns' counts include the rows without a line, and so give the totals.
 	count := c.totals
 	if len(d.Lines) > 0 {

@@ -41,7 +41,7 @@ func (c *corpus) Reserve(bytes int64) error {
 func (c *comparison) patterns(ctx context.Context) (found []finding, err error) {
 	lines := &corpus{bySequence: map[string]*finding{}}
 	masked := plan.NewMaskedLineCounts(c.Input, []plan.Expr{plan.NotTrue(c.Condition)}, c.Lines[0].Value, pattern.Auto, 1)
-	err = c.run(ctx, masked, true, func(row value.Row) error {
+	err = c.source.Run(ctx, masked, !c.isHeld, func(row value.Row) error {
 		isBaseline, sequence, count, samples := row[0].IsTrue(), row[1], row[2].Long(), row[3].Items()
 		c.sides.add(isBaseline, count)
 		if sequence.IsNull() {

@@ -3,6 +3,7 @@ package contrast
 import (
 	"context"
 	"errors"
+	"math"
 	"pplproxy/internal/diag"
 	"pplproxy/internal/value"
 	"pplproxy/plan"
@@ -30,8 +31,18 @@ func (c *comparison) count(ctx context.Context, most int, fields ...plan.Assignm
 	for _, f := range fields {
 		names = append(names, f.Column.Name)
 	}
-	err = c.run(ctx, groups, !c.Candidates, func(row value.Row) error {
-		all, selected := row[len(fields)].Long(), row[len(fields)+1].Long()
+	selectedIn := func(row value.Row) int64 { return row[len(fields)+1].Long() }
+	if c.selection != nil {
+		held, err := c.countSelected(ctx, most, fields)
+		if err != nil {
+			return nil, err
+		}
+		groups.Measures = groups.Measures[:1]
+		selectedIn = func(row value.Row) int64 { return held[groupKey(row[:len(fields)])] }
+	}
+	err = c.source.Run(ctx, groups, !c.Candidates && !c.isHeld, func(row value.Row) error {
+		all := row[len(fields)].Long()
+		selected := min(selectedIn(row), all) // without a point in time, rows may have gone since
 		found = append(found, finding{fields: names, values: row[:len(fields)].Clone(), counts: counts{selected, all - selected}})
 		if len(found) > most {
 			return errTooMany
@@ -101,9 +112,9 @@ func (c *comparison) labels(ctx context.Context) ([]plan.Assignment, error) {
 	for i := range distinct {
 		distinct[i] = map[string]bool{}
 	}
-	for _, side := range []plan.Expr{c.Condition, plan.NotTrue(c.Condition)} {
-		first := &plan.Extend{Input: &plan.Limit{Input: plan.Filtered(c.Input, side), Count: sampledRows}, Computed: c.Fields}
-		err := c.run(ctx, &plan.Project{Input: first, Keep: first.Columns()[len(first.Input.Columns()):]}, false, func(row value.Row) error {
+	for _, side := range c.sidesToSample() {
+		first := &plan.Extend{Input: &plan.Limit{Input: side.rows, Count: sampledRows}, Computed: side.fields}
+		err := c.source.Run(ctx, &plan.Project{Input: first, Keep: first.Columns()[len(first.Input.Columns()):]}, false, func(row value.Row) error {
 			for i, v := range row {
 				if !v.IsNull() {
 					distinct[i][string(value.AppendKey(nil, v))], present[i] = true, present[i]+1
@@ -122,6 +133,15 @@ func (c *comparison) labels(ctx context.Context) ([]plan.Assignment, error) {
 		}
 	}
 	return kept, nil
+}
+
+func (c *comparison) sidesToSample() []selection {
+	if c.selection == nil {
+		return []selection{{plan.Filtered(c.Input, c.Condition), c.Fields}, {plan.Filtered(c.Input, plan.NotTrue(c.Condition)), c.Fields}}
+	}
+	// A limit keeps the costly condition in the coordinator, which stops as soon as it has enough rows.
+	streamed := &plan.Limit{Input: c.Input, Count: math.MaxInt32}
+	return []selection{*c.selection, {plan.Filtered(streamed, plan.NotTrue(c.Condition)), c.Fields}}
 }
 
 // pairs finds two values that are each more common in the selection even among the rows that have the other.

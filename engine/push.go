@@ -60,7 +60,7 @@ func (q *Query) Open(ctx context.Context, root plan.Node) (plan.Rows, error) {
 func (q *Query) Physical(ctx context.Context, root plan.Node, few bool) (plan.Node, error) {
 	options := q.pushOptions()
 	if few {
-		options.Without = q.off.With(pushdown.Script, pushdown.JSONPrefilter)
+		options.Without = q.off.With(pushdown.Script).With(pushdown.Prefilters...)
 	}
 	pushed, err := q.reads().Plan(ctx, root, options)
 	if err != nil {

@@ -110,6 +110,11 @@ func (b *Builder) Source(path string) Term {
 	return b.shared(Term{code: "plain(follow(params._source, " + b.param(path) + "))", Type: value.Dynamic})
 }
 
+// IsCostly reports whether a script reads _source or matches a regular expression.
+func IsCostly(source string) bool {
+	return strings.Contains(source, "params._source") || strings.Contains(source, "p.matcher(")
+}
+
 // storedAs converts as package schema does. A parsed number has lost the spelling,
 // such as 1.50 or -0, that a string field shows.
 var storedAs = map[value.Type]string{

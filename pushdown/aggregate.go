@@ -121,6 +121,7 @@ func (a *Aggregation) countOrder(order []plan.SortKey) string {
 func (a *Aggregation) Columns() []*plan.Column { return a.Step.Columns() }
 
 func (a *Aggregation) finish(p *Planner) plan.Node {
+	p.costly = p.costly || isCostly(a.requestParts())
 	return p.fetch(a, a.Search.Under(a.Step), a.Columns())
 }
 

@@ -202,7 +202,9 @@ func (p *Planner) filtersKey(s *Search, e plan.Expr) (BucketKey, bool) {
 	}
 	for _, branch := range choice.Branches {
 		when, ok := p.match(s, branch.When)
-		if !ok || !when.exact || !add(branch.Then, dsl.All(append(slices.Clip(earlier), when.query)...)) {
+		// Each later filter repeats the condition. As one script, the key reads a document once.
+		isRepeatable := !isCostly(when.query) || dsl.WithoutScripts(when.query)["match_all"] == nil
+		if !ok || !when.exact || !isRepeatable || !add(branch.Then, dsl.All(append(slices.Clip(earlier), when.query)...)) {
 			return BucketKey{}, false
 		}
 		earlier, key.Guards = append(earlier, dsl.Not(when.query)), append(key.Guards, when.guards...)

@@ -154,6 +154,10 @@ func (p *Planner) addFilter(s *Search, condition plan.Expr) (plan.Node, fit) {
 	}
 	inlined := s.Inline(condition)
 	m, ok := p.match(s, inlined)
+	if words, few := p.fewCandidates(s, inlined, m); few {
+		p.decline(condition, "the index leaves so few documents that reading them is faster")
+		m = words
+	}
 	switch {
 	case ok && dsl.Clauses(m.query)+dsl.Clauses(s.Filters) > mostClauses:
 		p.decline(condition, "it would need more clauses than the cluster allows")

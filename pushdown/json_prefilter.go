@@ -9,7 +9,6 @@ import (
 	"pplproxy/internal/dsl"
 	"pplproxy/internal/function"
 	"pplproxy/internal/jsondoc"
-	"pplproxy/internal/schema"
 	"pplproxy/internal/value"
 	"pplproxy/plan"
 )
@@ -23,11 +22,11 @@ var JSONPrefilter = NewFeature("jsonPrefilter", Rule)
 func (p *Planner) jsonPrefilter(s *Search, condition plan.Expr) (match, bool) {
 	const mostTexts = 16
 	extraction, texts := textEquality(condition)
-	if extraction == nil || len(texts) > mostTexts || !p.Allows(JSONPrefilter) || !p.Allows(ExpensiveQueries) {
+	if !isJSONExtraction(extraction) || len(texts) > mostTexts || !p.Allows(JSONPrefilter) {
 		return match{}, false
 	}
 	f := s.Field(extraction.Args[0])
-	if f == nil || f.NestedIn != "" || slices.ContainsFunc(f.Mappings, func(m schema.Mapping) bool { return !holdsStandardWords(m) }) {
+	if f == nil {
 		return match{}, false
 	}
 	queries := []dsl.Object{escapesOf(f.Path, strings.Join(texts, ""))}
@@ -38,12 +37,19 @@ func (p *Planner) jsonPrefilter(s *Search, condition plan.Expr) (match, bool) {
 		}
 		queries = append(queries, query)
 	}
-	words := lookup{surely: dsl.MatchNone(), possibly: dsl.Any(queries...)}
-	found := p.lookUp(s, f, func(indexed) lookup { return words })
-	return match{query: found.possibly, guards: found.guards}, found.possibly["match_all"] == nil && s.Table.Everywhere(hasStandardAnalysis)
+	return p.byWords(s, f, func(analyser string) dsl.Object {
+		if analyser != "standard" {
+			return dsl.MatchAll()
+		}
+		return dsl.Any(queries...)
+	})
 }
 
-// textEquality returns the extraction that a condition holds equal to one of some texts.
+func isJSONExtraction(call *plan.Call) bool {
+	return call != nil && len(call.Args) == 2 && (call.Fn.Name == function.JSONExtractName || call.Fn.Name == function.JSONMemberName)
+}
+
+// textEquality returns the call that a condition holds equal to one of some texts.
 func textEquality(condition plan.Expr) (extraction *plan.Call, texts []string) {
 	args, ok := plan.AsCall(condition, "=")
 	if !ok {
@@ -55,8 +61,7 @@ func textEquality(condition plan.Expr) (extraction *plan.Call, texts []string) {
 		switch {
 		case literal != nil && literal.Value.Kind() == value.String:
 			texts = append(texts, literal.Value.Text())
-		case call != nil && extraction == nil && (ok || i == 0) && len(call.Args) == 2 &&
-			(call.Fn.Name == function.JSONExtractName || call.Fn.Name == function.JSONMemberName):
+		case call != nil && extraction == nil && (ok || i == 0):
 			extraction = call
 		default:
 			return nil, nil
@@ -76,10 +81,6 @@ func isMemberOfObject(extraction *plan.Call) bool {
 	}
 	path, _ := jsondoc.ParsePath(literal.Value.Text())
 	return len(path) > 0 && path[len(path)-1].Kind == jsondoc.Key
-}
-
-func holdsStandardWords(m schema.Mapping) bool {
-	return m.IsText() && m.Indexed && !m.Rewritten && (m.Analyzer == "" || m.Analyzer == "standard")
 }
 
 var (
@@ -115,9 +116,4 @@ func escapesOf(field, text string) dsl.Object {
 		codes = append(codes, fmt.Sprintf("%02x", c))
 	}
 	return dsl.Object{"regexp": dsl.Object{field: "u00(" + strings.Join(codes, "|") + ").*"}}
-}
-
-// hasStandardAnalysis is false if the caller may not know.
-func hasStandardAnalysis(index schema.Index) bool {
-	return index.Identity != "" && !index.CustomAnalysis
 }

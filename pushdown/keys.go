@@ -41,7 +41,9 @@ func withListedKeys(e plan.Expr, positive bool) plan.Expr {
 	}
 	args := []plan.Expr{sides[0]}
 	for _, v := range Distinct(values, 0) {
-		args = append(args, plan.Constant(v))
+		if v, ok := keyAs(sides[0].Type(), v); ok {
+			args = append(args, plan.Constant(v))
+		}
 	}
 	if !positive && slices.ContainsFunc(values.Rows, func(row value.Row) bool { return len(slices.Collect(row[0].Elements())) == 0 }) {
 		args = append(args, &plan.Literal{Of: sides[0].Type()})
@@ -50,6 +52,19 @@ func withListedKeys(e plan.Expr, positive bool) plan.Expr {
 		return plan.Constant(value.OfBool(false))
 	}
 	return plan.Predicate("in", args...)
+}
+
+// keyAs reads a key of text as a comparison with an address or a number does. It is false if the key then equals nothing.
+func keyAs(t value.Type, key value.Value) (value.Value, bool) {
+	switch {
+	case t == value.IP && key.Kind() == value.String:
+		return value.Coerce(key, t)
+	case t == value.IP:
+		return key, key.Kind() == value.IP
+	case t.IsNumeric() && key.Kind() == value.String:
+		return value.AsNumber(key)
+	}
+	return key, true
 }
 
 // Distinct lists the values in one column, without nulls and arrays.

@@ -10,10 +10,11 @@ func init() { register(rule{name: TwoPassesRule}, labelInTwoPasses) }
 
 // labelInTwoPasses reads a search twice rather than buffering its rows: first the
 // lines alone, and then only as many rows as are asked for. Both passes see one
-// point in time. It declines after a limit, which may keep other rows each time.
+// point in time. It declines after a limit, which may keep other rows each time,
+// and where each pass would run a costly script.
 func labelInTwoPasses(_ *Planner, n *plan.Labels) plan.Node {
 	s, ok := n.Input.(*Search)
-	if !ok || s.Limited() || n.Counted != nil {
+	if !ok || s.Limited() || n.Counted != nil || isCostly(s.Filters) {
 		return nil
 	}
 	return &LabelledSearch{Labels: n, Search: s, Output: n.Columns()}

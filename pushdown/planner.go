@@ -15,6 +15,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"sync"
 
 	"github.com/tidwall/gjson"
 
@@ -38,6 +39,9 @@ type Options struct {
 	PageSize int
 	// SourceBudget is the most documents whose _source a guard may look at: 0 for any number, -1 for no guard.
 	SourceBudget int64
+
+	// counts has what count was told, for this plan and those that its readers make.
+	counts *sync.Map
 }
 
 // Facts are all that planning knows of a cluster beyond its mappings.
@@ -64,6 +68,8 @@ type Plan struct {
 	Fired []Feature
 	// Declined says why steps that read from a search were not pushed into it.
 	Declined []Declined
+	// HasCostlyScripts is set if a search or an aggregation runs a script that costs about as much as reading the rows.
+	HasCostlyScripts bool
 }
 
 // Declined is one step that stays in the coordinator.
@@ -78,6 +84,7 @@ type Planner struct {
 	ctx      context.Context // of the query, for estimates
 	fired    []Feature
 	declined []Declined
+	costly   bool
 	err      error
 }
 
@@ -115,12 +122,15 @@ func Rules() []Feature {
 
 // Push plans the reading of every Scan in root.
 func Push(ctx context.Context, root plan.Node, options Options) (*Plan, error) {
+	if options.counts == nil {
+		options.counts = &sync.Map{}
+	}
 	p := &Planner{Options: options, ctx: ctx}
 	root = p.plan(root)
 	if p.err != nil {
 		return nil, p.err
 	}
-	return &Plan{Root: root, Fired: p.fired, Declined: p.declined}, nil
+	return &Plan{Root: root, Fired: p.fired, Declined: p.declined, HasCostlyScripts: p.costly}, nil
 }
 
 func (p *Planner) plan(root plan.Node) plan.Node {

@@ -1,8 +1,6 @@
 package pushdown
 
 import (
-	"slices"
-
 	"pplproxy/internal/dsl"
 	"pplproxy/internal/value"
 	"pplproxy/painless"
@@ -58,37 +56,9 @@ func (sc script) numbers() dsl.Object {
 func (sc script) sort(descending bool) dsl.Object { return sc.builder.Sort(sc.term, descending) }
 
 func scriptFilter(p *Planner, s *Search, condition plan.Expr) (match, bool) {
-	prefilter, narrows := p.jsonPrefilter(s, condition)
-	if narrows && p.Force != Script && p.isSparse(s, prefilter.query) {
-		p.decline(condition, "the index leaves so few documents that reading them is faster than a script")
-		return prefilter, true
-	}
 	sc, ok := p.script(s, condition)
 	if !ok {
-		return prefilter, narrows
+		return match{}, false
 	}
-	query := sc.builder.Filter(sc.term)
-	if narrows {
-		query = dsl.All(prefilter.query, query)
-		sc.guards = slices.Concat(prefilter.guards, sc.guards)
-	}
-	return match{query: query, exact: true, guards: sc.guards}, true
-}
-
-// isSparse reports whether a query matches a few documents far apart. A script
-// unpacks a whole block of _source to see one of them, which fetching it does not.
-func (p *Planner) isSparse(s *Search, query dsl.Object) bool {
-	const mostMatches, leastDocuments, leastGap = 2000, 5000, 100
-	count := func(query dsl.Object, upTo int64) (int64, bool) {
-		body := dsl.Object{"size": 0, "query": query, "track_total_hits": upTo}
-		reply, err := p.Facts.Measure(p.ctx, s.Table, body)
-		return reply.Get("hits.total.value").Int(), err == nil
-	}
-	matches, ok := count(query, mostMatches)
-	if !ok || matches >= mostMatches {
-		return false
-	}
-	enough := max(matches*leastGap, leastDocuments)
-	documents, _ := count(dsl.MatchAll(), enough)
-	return documents >= enough
+	return match{query: sc.builder.Filter(sc.term), exact: true, guards: sc.guards}, true
 }

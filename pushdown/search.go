@@ -180,7 +180,9 @@ func (s *Search) Narrow(needed plan.ColumnSet) plan.Node {
 
 func (s *Search) finish(p *Planner) plan.Node {
 	var n plan.Node = p.fetch(s, s.Logical, s.Stored)
-	if !s.Limited() && !s.AnyOrder && s.sortsByScript(p) {
+	p.costly = p.costly || isCostly(s.Filters)
+	takesPages := !s.Limited() || s.Offset+s.Limit > p.PageSize
+	if takesPages && !s.AnyOrder && len(s.Order) > 0 && (s.RunsScripts() || s.sortsByScript(p)) {
 		// Every page would run the script on every document again.
 		unsorted, err := p.Replan(p.ctx, s.Logical, s.Columns(), sortRule)
 		if err == nil {

@@ -42,11 +42,15 @@ func windowIntoAggregation(p *Planner, n *plan.Window) plan.Node {
 	if slices.ContainsFunc(plan.Operands(n), plan.IsRandom) {
 		return p.decline(n, "it reads a random value")
 	}
-	trial, pushed := *p, false
+	trial, pushed, costly := *p, false, false
 	plan.Walk(trial.applyRules(n.Over(s, s).Groups), nil, func(step plan.Node) {
-		_, isAggregation := step.(*Aggregation)
+		groups, isAggregation := step.(*Aggregation)
 		pushed = pushed || isAggregation
+		costly = costly || (isAggregation && isCostly(groups.requestParts()))
 	})
+	if costly {
+		return p.decline(n, "both reads would run the scripts")
+	}
 	if !pushed {
 		return p.decline(n, "the cluster cannot compute its groups")
 	}

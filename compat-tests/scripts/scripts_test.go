@@ -31,6 +31,7 @@ func TestPainless(t *testing.T) {
 	t.Run("prefilter", r.testPrefilter)
 	t.Run("sparse", r.testSparse)
 	t.Run("analysers", r.testAnalysers)
+	t.Run("one pass", func(t *testing.T) { testOnePass(t, node.Endpoint) })
 	t.Run("inexact", r.testInexact)
 	t.Run("export", r.testExport)
 	t.Run("limits", r.testLimits)

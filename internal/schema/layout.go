@@ -27,9 +27,8 @@ type Settings struct {
 	Identity string
 	// A search replica counts as two Replicas, since no preference reaches it.
 	Shards, Replicas int
-	// CopiesSegments is set under segment replication, and CustomAnalysis where the
-	// default or the standard analyser is redefined.
-	CopiesSegments, CustomAnalysis bool
+	// CopiesSegments is set under segment replication.
+	CopiesSegments bool
 	// UUID tells a recreated or restored index from the one before.
 	UUID string
 	// NoSeqNo is set where documents may have no _seq_no to search or sort by.
@@ -44,6 +43,16 @@ type Settings struct {
 	IsResized bool
 	// defaults is the JSON of those that change what a mapping means.
 	defaults string
+	// analysers is a JSON array of the names of those that the index defines.
+	analysers string
+}
+
+// HasBuiltIn reports whether the index surely leaves the analyser of a name as it is built in.
+func (s Settings) HasBuiltIn(analyser string) bool {
+	return s.Identity != "" && !slices.ContainsFunc(gjson.Parse(s.analysers).Array(), func(name gjson.Result) bool {
+		first, _, _ := strings.Cut(name.Str, ".")
+		return first == analyser || (analyser == "default" && first == "standard")
+	})
 }
 
 // ParseSettings reads the settings.index object of one index.
@@ -61,12 +70,12 @@ func ParseSettings(index gjson.Result) Settings {
 		UUID:           strings.Clone(index.Get("uuid").Str + index.Get("history.uuid").Str),
 		Replicas:       int(index.Get("number_of_replicas").Int() + 2*index.Get("number_of_search_replicas").Int()),
 		CopiesSegments: strings.EqualFold(index.Get("replication.type").Str, "SEGMENT"),
-		CustomAnalysis: index.Get("analysis.analyzer.default").Exists() || index.Get("analysis.analyzer.standard").Exists(),
 		NoSeqNo:        index.Get("disable_sequence_numbers").Bool() || (index.Get("mode").Str == "time_series" && !index.Get("disable_sequence_numbers").Exists()),
 		IsLenient:      index.Get("mapping.ignore_malformed").Bool(),
 		HasAnalysis:    index.Get("analysis").Exists(),
 		IsResized:      index.Get("resize").Exists() || index.Get("shrink").Exists(),
 		defaults:       strings.Clone(index.Get("{mode,mapping}").Raw),
+		analysers:      strings.Clone(index.Get("analysis.analyzer|@keys").Raw),
 	}
 }
 

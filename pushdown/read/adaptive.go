@@ -108,6 +108,9 @@ func (s *materializer) runSubqueriesIn(e plan.Expr) plan.Expr {
 	}
 	e = plan.MapOperands(e, s.runSubqueriesIn)
 	if subquery, ok := e.(*plan.Subquery); ok && subquery.Kind == plan.In && pushdown.IsFixed(subquery) {
+		if s.filtersByScript(subquery.Input) && s.estimate(subquery.Input) > smallRows {
+			return e
+		}
 		if values, err := s.read(subquery.Input); err == nil {
 			return &plan.Subquery{Kind: plan.In, Input: values, Test: subquery.Test, Of: subquery.Of}
 		}

@@ -55,7 +55,7 @@ func (s *materializer) aggregateBeforeJoin(n *plan.Aggregate) plan.Node {
 
 // isSingleValued asks whether no row of a filtered scan has several values of e.
 func (s *materializer) isSingleValued(n plan.Node, e plan.Expr) bool {
-	if _, ok := plan.Below(n, plan.FiltersOrComputes).(*plan.Scan); !ok {
+	if _, ok := plan.Below(n, plan.FiltersOrComputes).(*plan.Scan); !ok || s.filtersByScript(n) {
 		return false
 	}
 	counts, ok := s.small(&plan.Aggregate{

@@ -161,12 +161,16 @@ func (s *materializer) estimate(n plan.Node) int {
 
 // matches counts the documents that filters over a scan would read.
 func (s *materializer) matches(n plan.Node) (int, bool) {
-	if _, ok := plan.Below(n, plan.FiltersOrComputes).(*plan.Scan); !ok {
-		return 0, false
-	}
-	read, ok := s.planner.SearchOf(n)
+	read, ok := s.searchOf(n)
 	if !ok {
 		return 0, false
+	}
+	if read.RunsScripts() {
+		size, err := s.planner.sample(s.ctx, read.Table, dsl.All(read.Filters...), nil, min(smallRows, s.planner.PageSize))
+		if err != nil {
+			return smallRows + 1, true
+		}
+		return int(min(size.docs, smallRows+1)), true
 	}
 	body := dsl.Object{"size": 0, "query": read.Query(), "terminate_after": smallRows + 1, "track_total_hits": smallRows + 1}
 	reply, err := s.planner.Facts.Measure(s.ctx, read.Table, body)
@@ -174,4 +178,20 @@ func (s *materializer) matches(n plan.Node) (int, bool) {
 		return smallRows + 1, true // the search itself will fall back, or say what is wrong
 	}
 	return int(reply.Get("hits.total.value").Int()), true
+}
+
+// searchOf returns the search of filters and evals over a scan.
+func (s *materializer) searchOf(n plan.Node) (*pushdown.Search, bool) {
+	if _, ok := plan.Below(n, plan.FiltersOrComputes).(*plan.Scan); !ok {
+		return nil, false
+	}
+	return s.planner.SearchOf(n)
+}
+
+// filtersByScript reports whether reading a plan twice would run a filter's script twice.
+func (s *materializer) filtersByScript(n plan.Node) bool {
+	if read, ok := s.searchOf(n); ok {
+		return read.RunsScripts()
+	}
+	return slices.ContainsFunc(plan.Inputs(n), s.filtersByScript)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"pplproxy/catalog"
+	"pplproxy/internal/function"
 	"pplproxy/internal/value"
 	"pplproxy/plan"
 	"pplproxy/pushdown"
@@ -60,6 +61,8 @@ func (r *bucketReader) choose(size estimate, known bool) (strategy pushdown.Feat
 	nests := len(r.Keys) <= mostNestedKeys && r.planner.Allows(termsStrategy)
 	tops := r.ByCount != "" && r.Wanted <= r.pageSize() && r.planner.Allows(topTermsStrategy)
 	switch force := r.planner.Force; {
+	case size.isSampled && len(r.Metrics.Digests) > 0 && size.docs <= function.ExactPercentileValues:
+		return scanStrategy, "percentiles of so few values are computed from the rows"
 	case len(r.Keys) == 0:
 		return metricsStrategy, ""
 	case slices.ContainsFunc(r.Keys, pushdown.BucketKey.IsFilters):
@@ -70,10 +73,14 @@ func (r *bucketReader) choose(size estimate, known bool) (strategy pushdown.Feat
 		return compositeStrategy, "the number of groups is not known yet"
 	case size.groups < int64(r.pageSize()) && isSpreadThin(size, r.search.Table.Shards()):
 		return compositeStrategy, about + " are spread over many shards, which one search then visits once"
+	case size.groups < int64(r.pageSize()) && r.RunsScripts() && (size.isSampled || slices.ContainsFunc(r.Keys, pushdown.BucketKey.MayBeMissing)):
+		return compositeStrategy, about + " fit one reply, for which the scripts run once"
 	case tops && size.groups < r.mostShardTerms(size):
 		return topTermsStrategy, about + ", of which few are wanted"
 	case nests && size.groups < int64(r.pageSize()):
 		return termsStrategy, about + " fit one reply"
+	case r.needsPages() && r.RunsScripts() && size.groups >= int64(r.pageSize()):
+		return scanStrategy, about + " would take several pages, and each would run the scripts again"
 	case !r.needsPages() || r.compositeCost(size) <= scanCost(size, r.planner.PageSize):
 		return compositeStrategy, about
 	}
@@ -130,12 +137,17 @@ func (r *bucketReader) Open(ctx context.Context, run plan.Runner) (plan.Rows, er
 func (r *bucketReader) read(ctx context.Context, run plan.Runner) (plan.Rows, error) {
 	grouping := r.grouping(ctx)
 	size, known := estimates.Recall(r.search.catalog, grouping)
-	if strategy, _ := r.choose(size, known); strategy != compositeStrategy && strategy != scanStrategy {
+	size, known, err := r.withSample(ctx, size, known)
+	if err != nil {
+		return nil, err
+	}
+	if strategy, _ := r.choose(size, known); strategy == scanStrategy && size.isSampled {
+		return r.scan(ctx, run)
+	} else if strategy != compositeStrategy && strategy != scanStrategy {
 		return r.readNested(ctx, run, strategy, size)
 	}
 	var rows plan.Rows
-	var err error
-	if known && size.groups >= int64(r.pageSize()) && r.needsPages() && !slices.ContainsFunc(r.Keys, pushdown.BucketKey.IsScript) {
+	if known && size.groups >= int64(r.pageSize()) && r.needsPages() && !r.RunsScripts() {
 		size, err = r.planner.probe(ctx, r.search, r.search.Query(), r.Keys, pushdown.AggregateRule)
 	} else if r.planner.Force != scanStrategy {
 		noteStrategy(ctx, compositeStrategy)
@@ -149,11 +161,32 @@ func (r *bucketReader) read(ctx context.Context, run plan.Runner) (plan.Rows, er
 	}
 	switch strategy, _ := r.choose(size, true); strategy {
 	case scanStrategy:
-		return r.planner.start(ctx, run, r.search.Under(r.Step), r.Columns(), pushdown.AggregateRule)
+		return r.scan(ctx, run)
 	case topTermsStrategy:
 		return r.readNested(ctx, run, strategy, size)
 	}
 	return r.readPages(ctx, run)
+}
+
+// withSample replaces what is remembered by a sample, where a request with scripts might turn out to be of no use.
+func (r *bucketReader) withSample(ctx context.Context, remembered estimate, known bool) (estimate, bool, error) {
+	mayOverflow := r.needsPages() && (!known || remembered.groups >= int64(r.pageSize())) &&
+		slices.ContainsFunc(r.Keys, func(key pushdown.BucketKey) bool { return key.Kind == "terms" })
+	if !r.RunsScripts() || !r.planner.samples() || (!mayOverflow && len(r.Metrics.Digests) == 0) {
+		return remembered, known, nil
+	}
+	size, err := r.planner.sample(ctx, r.search.Table, r.search.Query(), r.Keys, r.planner.PageSize)
+	if !size.isSampled {
+		return remembered, known, err
+	}
+	if known && 2*size.docs >= remembered.docs { // a sample misses rare keys
+		size.groups = max(size.groups, remembered.groups)
+	}
+	return size, true, unusableIfTooLarge(err, pushdown.AggregateRule)
+}
+
+func (r *bucketReader) scan(ctx context.Context, run plan.Runner) (plan.Rows, error) {
+	return r.planner.start(ctx, run, r.search.Under(r.Step), r.Columns(), pushdown.AggregateRule)
 }
 
 // rows decodes groups, of a search that matched some documents in all.

@@ -130,5 +130,6 @@ func (r *dedupReader) earlyStopRows(size estimate) int {
 
 // givesUp reports whether there have turned out to be too many keys to page through.
 func (r *dedupReader) givesUp(size estimate, pageSize int) bool {
-	return r.planner.Force == "" && bucketsCost(size, size.groups, r.Keys, perDocInTopHits, pageSize) > 2*scanCost(size, r.planner.PageSize)
+	return r.planner.Force == "" &&
+		(r.scripted() || bucketsCost(size, size.groups, r.Keys, perDocInTopHits, pageSize) > 2*scanCost(size, r.planner.PageSize))
 }

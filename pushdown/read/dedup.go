@@ -43,7 +43,7 @@ type dedupReader struct {
 func (r *dedupReader) choose(size estimate) (first pushdown.Feature, why string) {
 	costs := r.costs(size)
 	maps.DeleteFunc(costs, func(strategy pushdown.Feature, _ float64) bool {
-		return strategy != scanStrategy && !r.planner.Allows(strategy)
+		return strategy != scanStrategy && (!r.planner.Allows(strategy) || r.repeatsScripts(strategy, size))
 	})
 	strategies := slices.Sorted(maps.Keys(costs))
 	slices.SortStableFunc(strategies, func(a, b pushdown.Feature) int { return cmp.Compare(costs[a], costs[b]) })
@@ -64,7 +64,7 @@ func (r *dedupReader) choose(size estimate) (first pushdown.Feature, why string)
 	case size.multiValued:
 		why = "a key holds arrays"
 	case r.scripted() && size.docs == 0:
-		why = "a script computes a key, which is too slow to estimate"
+		why = "the scripts run over too few documents to take a sample"
 	}
 	return first, why
 }
@@ -76,12 +76,23 @@ func (r *dedupReader) sparesRequests(strategy pushdown.Feature, size estimate) b
 }
 
 func (r *dedupReader) scripted() bool {
-	return slices.ContainsFunc(r.Keys, pushdown.BucketKey.IsScript)
+	return r.search.RunsScripts() || slices.ContainsFunc(r.Keys, pushdown.BucketKey.IsScript)
+}
+
+// repeatsScripts reports whether a strategy may run the scripts over more documents than a scan would.
+func (r *dedupReader) repeatsScripts(strategy pushdown.Feature, size estimate) bool {
+	switch {
+	case !r.scripted() || r.planner.Force != "":
+		return false
+	case r.search.RunsScripts() && (strategy == earlyStopStrategy || (r.Wanted > 0 && len(r.search.Order) == 0)):
+		return true // a scan in the table's order stops early by itself
+	}
+	return strategy != earlyStopStrategy && size.groups >= int64(r.topHitsPageSize()-1)
 }
 
 // triesEarlyStop reports whether an early stop comes before any estimate.
 func (r *dedupReader) triesEarlyStop(size estimate, known bool) bool {
-	if r.Wanted == 0 || !r.planner.Allows(earlyStopStrategy) {
+	if r.Wanted == 0 || !r.planner.Allows(earlyStopStrategy) || r.repeatsScripts(earlyStopStrategy, size) {
 		return false
 	}
 	if r.planner.Force != "" {
@@ -102,7 +113,14 @@ func (r *dedupReader) size(ctx context.Context) (estimate, error) {
 	if strategy, _ := r.choose(size); known && strategy != scanStrategy {
 		return size, nil
 	}
-	if r.Keys == nil || r.scripted() {
+	if r.Keys != nil && r.scripted() && r.planner.samples() {
+		sampled, err := r.planner.sample(ctx, r.search.Table, r.keyedQuery(), r.Keys, r.planner.PageSize)
+		if !sampled.isSampled {
+			return estimate{}, err
+		}
+		return sampled, unusableIfTooLarge(err, pushdown.DedupRule)
+	}
+	if r.Keys == nil || slices.ContainsFunc(r.Keys, pushdown.BucketKey.IsScript) {
 		return estimate{}, nil
 	}
 	fresh, err := r.planner.probe(ctx, r.search, r.keyedQuery(), r.Keys, pushdown.DedupRule)
@@ -173,7 +191,7 @@ const mostReordered = 1_000_000
 func (r *dedupReader) reorders(size estimate) bool {
 	s := r.search
 	return r.planner.Allows(reorderStrategy) && r.Wanted == 0 && len(s.Order) == 0 && len(s.Table.Indices) == 1 && !r.isColumnar() &&
-		size.docs > int64(r.planner.PageSize) && size.docs <= mostReordered
+		!s.RunsScripts() && size.docs > int64(r.planner.PageSize) && size.docs <= mostReordered
 }
 
 func (r *dedupReader) reordered(snapshot *cluster.Snapshot) plan.Node {

@@ -18,6 +18,8 @@ type estimate struct {
 	docs, groups, shards int64
 	// multiValued is set once a key was found to hold arrays.
 	multiValued bool
+	// isSampled is set if scripts ran over a part of the documents to tell this.
+	isSampled bool
 }
 
 // searched returns what any reply tells of a search's size.

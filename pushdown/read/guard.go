@@ -98,7 +98,10 @@ func (s source) tripped(ctx context.Context, guards []pushdown.Guard) (features 
 	var found []*pushdown.Gap
 	switch g := guards[0]; {
 	case g.Gap != nil:
-		search := gaps.Search{Catalog: s.catalog, Table: s.Table, Filters: s.Unguarded, Budget: s.budget}
+		search := gaps.Search{Catalog: s.catalog, Table: s.Table, Budget: s.budget}
+		for _, filter := range s.Unguarded { // a check sends several requests, and each would run the scripts
+			search.Filters = append(search.Filters, dsl.ForPages(dsl.WithoutScripts(filter)))
+		}
 		search.IsMasked = s.isMasked
 		for _, g := range guards {
 			search.Gaps = append(search.Gaps, g.Gap)

@@ -51,6 +51,8 @@ type hitScan struct {
 	narrow bool
 	// needsFullSource is set once a page shows that only whole documents have the true values.
 	needsFullSource atomic.Bool
+	// numbers is set for a scan that is read by ranges.
+	numbers *numbering
 }
 
 // cheapestScan reads doc values where it may, and returns the guards which that needs.
@@ -76,6 +78,9 @@ func (r *hitReader) scanWith(decoder *schema.Decoder) *hitScan {
 		order[0] = "_doc"
 	}
 	h.body = dsl.Object{"query": s.Query(), "sort": order, "track_total_hits": false}
+	if !h.fitsOneRequest() {
+		h.body["query"] = dsl.ForPages(s.Query())
+	}
 	maps.Copy(h.body, h.decoder.Request())
 	kept := "_scroll_id,timed_out,_shards.failed,hits.total,hits.max_score,hits.hits.sort"
 	for _, key := range h.decoder.HitKeys() {
@@ -116,6 +121,8 @@ func (r *hitReader) Explain(context.Context) (plan.Reading, error) {
 		reading.Why = "the rows fit one request, which on a large index is first tried on the newest documents alone"
 	} else if h.fitsOneRequest() {
 		reading.Why = "the rows fit one request"
+	} else if h.RunsScripts() {
+		reading.Why = "unless the index leaves few documents, they are read range by range of _seq_no, so that the script sees each once"
 	} else if h.AnyOrder {
 		reading.Why = "if the first request does not return all rows, they are read in any order from slices of a snapshot"
 	}
@@ -134,14 +141,17 @@ func (r *hitReader) Open(ctx context.Context, _ plan.Runner) (plan.Rows, error) 
 			noteStrategy(ctx, scanStrategy)
 			return plan.RowsOf(rows), nil
 		}
+		if err := r.planRanges(ctx, h); err != nil {
+			return nil, err
+		}
 		return h.open(ctx)
 	})
 }
 
 func (h *hitScan) open(ctx context.Context) (plan.Rows, error) {
 	noteStrategy(ctx, scanStrategy)
-	if h.many {
-		return h.stream(ctx, largestPage/probeSize)
+	if h.many || h.numbers != nil {
+		return h.streamed(ctx, largestPage/probeSize)
 	}
 	page, bytes, err := h.fetch(ctx, h.snapshot, h.firstBody())
 	switch {
@@ -164,6 +174,11 @@ func (h *hitScan) open(ctx context.Context) (plan.Rows, error) {
 	if page.Total <= len(page.Rows) && page.Total <= h.window {
 		return h.cut(plan.RowsOf(page.Rows)), nil
 	}
+	return h.streamed(ctx, rowBytes)
+}
+
+// streamed reads the wanted rows page by page.
+func (h *hitScan) streamed(ctx context.Context, rowBytes int) (plan.Rows, error) {
 	rows, err := h.stream(ctx, rowBytes)
 	if err != nil {
 		return nil, err

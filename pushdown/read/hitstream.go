@@ -22,13 +22,16 @@ func (h *hitScan) stream(ctx context.Context, rowBytes int) (plan.Rows, error) {
 	if h.snapshot != nil {
 		return h.streamIn(ctx, h.snapshot, rowBytes, func(context.Context) {}), nil
 	}
+	if h.RunsScripts() && h.numbers == nil {
+		return nil, cannotPageScripts()
+	}
 	if h.narrow && h.Table.View.Snapshot == "" && h.cluster.MayScroll(ctx) {
 		return h.streamScroll(ctx, rowBytes), nil
 	}
 	snapshot, err := h.cluster.OpenSnapshot(ctx, h.Table)
 	if _, refused := errors.AsType[*cluster.Error](err); refused && !cluster.Classify(err).Has(cluster.LostIndex) {
-		// Where contexts are short, a scroll would take those of the others too.
-		if cluster.Classify(err).Has(cluster.TooManyContexts) || !h.cluster.MayScroll(ctx) {
+		// Where contexts are short, a scroll would take those of the others too. And it cannot go by ranges.
+		if cluster.Classify(err).Has(cluster.TooManyContexts) || h.numbers != nil || !h.cluster.MayScroll(ctx) {
 			return h.streamLive(ctx, rowBytes)
 		}
 		return h.streamScroll(ctx, rowBytes), nil
@@ -45,6 +48,9 @@ func (h *hitScan) streamScroll(ctx context.Context, rowBytes int) plan.Rows {
 }
 
 func (h *hitScan) streamIn(ctx context.Context, snapshot *cluster.Snapshot, rowBytes int, release func(context.Context)) plan.Rows {
+	if h.numbers != nil {
+		return h.shared.pages.prefetch(ctx, h.rangeLanes(snapshot), false, release)
+	}
 	var sources []pageSource
 	for _, part := range h.parts(snapshot.Shards) {
 		sources = append(sources, h.newPager(snapshot, part, rowBytes))
@@ -65,11 +71,12 @@ func (h *hitScan) parts(shards int) []dsl.Object {
 		}
 	case len(indices) > 1 && h.AnyOrder:
 		// Slices of several indices would not keep to whole shards, and be slow.
+		query := dsl.ForPages(h.Query())
 		size := (len(indices) + mostParts - 1) / mostParts
 		for group := range slices.Chunk(indices[size:], size) {
-			parts = append(parts, dsl.Object{"query": narrowed(h.Query(), dsl.InIndices(group))})
+			parts = append(parts, dsl.Object{"query": narrowed(query, dsl.InIndices(group))})
 		}
-		parts = append(parts, dsl.Object{"query": narrowed(h.Query(), dsl.Not(dsl.InIndices(indices[size:])))})
+		parts = append(parts, dsl.Object{"query": narrowed(query, dsl.Not(dsl.InIndices(indices[size:])))})
 	default:
 		parts = append(parts, dsl.Object{})
 	}

@@ -2,14 +2,13 @@ package read
 
 import (
 	"context"
-	"slices"
+	"math"
 
 	"pplproxy/catalog"
 	"pplproxy/internal/diag"
 	"pplproxy/internal/dsl"
 	"pplproxy/internal/schema"
 	"pplproxy/plan"
-	"pplproxy/pushdown"
 )
 
 // streamLive pages through the indices as they change, for a caller who cannot have a steady view.
@@ -22,11 +21,10 @@ func (h *hitScan) streamLive(ctx context.Context, rowBytes int) (plan.Rows, erro
 	if err != nil {
 		return nil, err
 	}
-	order := slices.Clone(h.body["sort"].([]any))
-	if order[0] == "_doc" {
-		order[0] = pushdown.BySeqNo("asc") // which merges and replicas leave alone
+	pages := h.newPager(nil, dsl.Object{"sort": h.sortBySeqNo()}, rowBytes) // an order that merges and replicas leave alone
+	if h.numbers != nil {
+		pages = h.newRangePager(nil, 0, math.MaxInt64)
 	}
-	pages := h.newPager(nil, dsl.Object{"sort": order}, rowBytes)
 	checked := func(ctx context.Context) (schema.Page, error) {
 		page, err := pages(ctx)
 		if err != nil {
@@ -45,6 +43,9 @@ func (h *hitScan) streamLive(ctx context.Context, rowBytes int) (plan.Rows, erro
 }
 
 func (h *hitScan) noSteadyView(why string) error {
+	if h.numbers != nil { // without its script, the scan may have a scroll
+		return cannotPageScripts()
+	}
 	return diag.New(diag.Conflict, "[%s] takes several pages, the cluster allows this user no point in time or scroll now, and %s",
 		h.Table.Written, why).Hint("run it again or narrow it; or grant manage_point_in_time on the indices")
 }

@@ -86,7 +86,7 @@ func (r *patternReader) Explain(ctx context.Context) (plan.Reading, error) {
 	case script != nil:
 		reading.Strategy, reading.Fields = string(pushdown.PatternScript), r.paths()
 		reading.Requests = append([]any{r.body(script, allNumbers)}, r.search.guardRequests(nil)...)
-	case r.needsOrder():
+	case r.needsOrder() || r.search.RunsScripts():
 		reading.Then, err = r.orderedScan(ctx)
 	default:
 		reading.Then = r.parallelScan(nil)

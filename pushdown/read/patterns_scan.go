@@ -25,7 +25,7 @@ func (r *patternReader) parallelScan(snapshot *cluster.Snapshot) plan.Node {
 }
 
 func (r *patternReader) scan(ctx context.Context, run plan.Runner) (plan.Rows, error) {
-	if r.needsOrder() {
+	if r.needsOrder() || r.search.RunsScripts() { // only a plain scan goes by ranges
 		return r.planner.start(ctx, run, r.Logical, r.Node.Columns(), pushdown.MapPatternsRule)
 	}
 	snapshot, err := r.search.openSnapshot(ctx, pushdown.MapPatternsRule)

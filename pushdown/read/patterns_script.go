@@ -82,6 +82,7 @@ func (s *scriptParts) fetch(ctx context.Context, part numberRange) (gjson.Result
 // single number is one document per shard, which always fits.
 func (s *scriptParts) split(ctx context.Context, part numberRange, overflow int64) error {
 	body := s.reader.body(s.script, part)
+	body["query"] = dsl.WithoutScripts(body["query"].(dsl.Object))
 	body["aggs"] = dsl.Object{"numbers": dsl.Object{"stats": dsl.Object{"field": "_seq_no"}}}
 	aggregations, err := s.send(ctx, body)
 	if err != nil {

@@ -114,8 +114,11 @@ func (p *prefetched) merged() []value.Row {
 	return p.batch
 }
 
-func (l *lane) seqNo() int64 {
-	first, _, _ := strings.Cut(strings.Trim(l.page.Sorts[0], "[]"), ",")
+func (l *lane) seqNo() int64 { return seqNoOf(l.page.Sorts[0]) }
+
+// seqNoOf reads the first of a hit's sort values.
+func seqNoOf(sorts string) int64 {
+	first, _, _ := strings.Cut(strings.Trim(sorts, "[]"), ",")
 	n, _ := strconv.ParseInt(strings.TrimSpace(first), 10, 64)
 	return n
 }
