@@ -112,7 +112,7 @@ func testOnePass(t *testing.T, node harness.Endpoint) {
 	loadPasses(t, node, prefix)
 	meter := &scriptMeter{node: node, indices: prefix + "*"}
 	// A repeated query must reach the relay.
-	proxy := harness.StartProxy(t, meter.start(t), "page_size: 60\nlimits: {compilations: 0}\n").Uncached()
+	proxy := harness.StartProxy(t, meter.start(t), "page_size: 200\nlimits: {compilations: 0}\n").Uncached()
 	plain := harness.StartProxy(t, node.URL, "").Uncached()
 	source := "source=" + prefix + "* "
 	const timed = `| rex field=m '(?<ms>\d+)\w+ \w(?<user>\d+)' | where isnotnull(ms) `
@@ -151,7 +151,7 @@ func testOnePass(t *testing.T, node harness.Endpoint) {
 		timed + "| patterns m method=brain | fields id, patterns_field",
 		timed + "| diff id > 1600 by host, zone, sparse",
 		"| where " + slow + " | fields id",
-		"| stats count() by " + "host | eval k = 1 | join left=l right=r on l.host = r.host [ " + source + "| where " + slow + " ] | stats count()",
+		"| stats count() by host | join left=l right=r on l.host = r.host [ " + source + "| where " + slow + " ] | stats count()",
 		"| fields id, trace | join left=l right=r on l.trace = r.trace [ " + source + timed + "| fields trace ] | stats count()",
 		"| where trace in [ " + source + timed + "| fields trace ] | stats count()",
 		"| eval slow = " + slow + " | stats count() by slow",
