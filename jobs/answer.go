@@ -111,6 +111,19 @@ func (w watcher) Show(result *engine.Result, share float64) error {
 
 // Append implements engine.Watcher.
 func (w watcher) Append(batch []value.Row) error {
+	if err := w.add(batch); err != nil || w.pace == nil {
+		return err
+	}
+	w.mu.Lock()
+	state := w.state
+	w.mu.Unlock()
+	if state.Appends {
+		w.pace(state.Total)
+	}
+	return nil
+}
+
+func (w watcher) add(batch []value.Row) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.isDeleted {

@@ -59,6 +59,7 @@ type Job struct {
 	caller  cluster.Caller
 	account account
 	cancel  context.CancelCauseFunc
+	pace    func(rows int) // nil without Options.Pace
 	// done is closed when its query has ended, and holds nothing more.
 	done chan struct{}
 

@@ -92,6 +92,8 @@ type Options struct {
 	KeepAlive time.Duration
 	// AllRows and Early are those of engine.WatchOptions.
 	AllRows, Early bool
+	// Pace, if set, is told how many final rows can be read, whenever more have come. The query waits for it to return.
+	Pace func(ctx context.Context, rows int)
 	// Note is for whoever finds the job.
 	Note any
 }
@@ -118,6 +120,9 @@ func (s *Store) Start(ctx context.Context, run Run, options Options) (*Job, erro
 		owner: owner, caller: cluster.CallerOf(ctx), account: account{s, cmp.Or(owner.Name, run.Address)},
 		cancel: run.Cancel, done: make(chan struct{}), changed: make(chan struct{}), keepAlive: options.KeepAlive,
 		state: State{Status: Running, Appends: run.Query.Appends(), Started: time.Now()},
+	}
+	if options.Pace != nil {
+		j.pace = func(rows int) { options.Pace(ctx, rows) }
 	}
 	if err := s.add(j); err != nil {
 		return nil, err

@@ -40,7 +40,7 @@ func (s *Server) newMetrics() *metrics {
 		return add.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: latencyBuckets}, []string{"status"})
 	}
 	return &metrics{
-		queries:     latency("query_duration_seconds", "Time to answer a PPL request."),
+		queries:     latency("query_duration_seconds", "Time to answer a PPL or SQL request."),
 		passthrough: latency("passthrough_duration_seconds", "Time to pass a request through."),
 		reads: add.NewCounterVec(
 			prometheus.CounterOpts{Name: "strategy_total", Help: "Queries that read from a cluster with a strategy."}, []string{"strategy"}),

@@ -34,7 +34,7 @@ func (s *Server) routePPL() {
 	s.routeSQL(handler.ServeHTTP)
 }
 
-// exchange is one PPL request on its way to an answer.
+// exchange is one request in PPL or SQL on its way to an answer.
 type exchange struct {
 	pplRequest
 	server  *Server
@@ -55,8 +55,6 @@ type exchange struct {
 	outlastRequest func() bool
 	// isJob is set once a job has taken those over.
 	isJob bool
-	// cursor leads to the page after the one that is written, if there is one.
-	cursor string
 	// stream is set once an export has sent its status.
 	stream io.Writer
 }
@@ -130,7 +128,7 @@ func (x *exchange) run() (err error) {
 		}
 	}()
 	ctx = x.server.Engine.WithinBudget(ctx, x.Request)
-	ctx = cluster.WithContextShare(ctx, x.caller(ctx), x.export)
+	ctx = cluster.WithContextShare(ctx, x.caller(ctx), x.export || x.pageSize > 0)
 	if err := x.enter(ctx); err != nil {
 		return err
 	}
@@ -191,6 +189,8 @@ func (x *exchange) answer(ctx context.Context) error {
 		return x.writeExport(ctx, q)
 	case x.job != nil && x.format == "jdbc" && !x.Profile && !x.SQL:
 		return x.submit(ctx, q)
+	case x.pageSize > 0 && x.format == "jdbc" && !x.Profile:
+		return x.openCursor(ctx, q)
 	}
 	prepared := time.Now()
 	result, err := x.server.Engine.Answer(ctx, q)
@@ -218,7 +218,7 @@ func (x *exchange) writeResult(q *engine.Query, result *engine.Result, prepared 
 	switch x.format {
 	case "jdbc":
 		if x.SQL {
-			*buffer = appendSQLReply((*buffer)[:0], result, x.cursor)
+			*buffer = appendSQLReply((*buffer)[:0], result, "")
 		} else {
 			*buffer = appendJDBC((*buffer)[:0], result)
 		}

@@ -57,6 +57,7 @@ type Server struct {
 	tasks   *tasks
 	stats   struct{ ppl, sql, cursors stats }
 	gate    *gate
+	resting chan struct{} // see pageReader
 	metrics *metrics
 }
 
@@ -78,6 +79,7 @@ func NewServer(upstream *cluster.Cluster) *Server {
 // Handler returns the finished handler.
 func (s *Server) Handler() http.Handler {
 	s.gate = newGate(s.Limits)
+	s.resting = make(chan struct{}, s.Limits.Concurrent/restingShare)
 	s.metrics = s.newMetrics()
 	s.Router.HandleFunc(healthPath, s.health).Methods(http.MethodGet, http.MethodHead)
 	s.Router.Handle(metricsPath, promhttp.HandlerFor(s.Metrics, promhttp.HandlerOpts{})).Methods(http.MethodGet, http.MethodHead)

@@ -32,6 +32,13 @@ func isSQLRoute(r *http.Request) bool {
 	return strings.HasPrefix(rest.TargetOf(r).API, "_plugins/_sql")
 }
 
+func (request *pplRequest) language() string {
+	if request.SQL {
+		return "SQL"
+	}
+	return "PPL"
+}
+
 // isOwnSQL is false of a request that needs no plan: the next page of a cursor, or a statement that ForwardSQL leaves to the plugin.
 func (s *Server) isOwnSQL(body []byte) bool { return !s.ForwardSQL && cursorIn(body) == "" }
 

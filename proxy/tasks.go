@@ -96,9 +96,9 @@ func (t *tasks) describe(of *task, detailed bool) object {
 		"start_time_in_millis": of.started.UnixMilli(), "running_time_in_nanos": time.Since(of.started).Nanoseconds(), "headers": headers,
 	}
 	if detailed && of.id != "" {
-		described["description"] = fmt.Sprintf("PPL [queryId=%s]: %s", of.id, of.Text)
+		described["description"] = fmt.Sprintf("%s [queryId=%s]: %s", of.language(), of.id, of.Text)
 	} else if detailed {
-		described["description"] = "PPL: " + of.Text
+		described["description"] = of.language() + ": " + of.Text
 	}
 	return described
 }

@@ -34,7 +34,7 @@ func TestWhatIsKeptBelongsToItsFilter(t *testing.T) {
 		return status
 	}
 	const lookup = `{"terms": {"k": {"index": "~list", "id": "0", "path": "k"}}}`
-	for i, params := range []string{"", sliced} {
+	for i, params := range []string{"", sliced, "strategy=keptColumns"} {
 		statement += fmt.Sprintf(" AND n != %d", 100+i) // a new query for each way
 		for _, c := range [][2]string{{"null", "[[190]]"}, {`{"term": {"k": "k1"}}`, "[[34]]"}, {`{"term": {"k": "k2"}}`, "[[38]]"}} {
 			if status := expect(c[0], params, c[1]); params == "" && !strings.Contains(status, "hit") {
