@@ -33,6 +33,10 @@ listen: 127.0.0.1:9201
 #limits.spill_dir: /var/tmp
 #limits.spill_size: 20GiB
 
+# Keep the columns of recent queries on disk too, when they do not fit in cache.size.
+#cache.dir: /var/lib/pplproxy/cache
+#cache.dir_size: 10GiB
+
 # How many queries run at once, and how many more may wait.
 #limits.concurrent: 64
 #limits.queue: 128
@@ -44,3 +48,6 @@ listen: 127.0.0.1:9201
 
 # Behind a load balancer: how long to go on serving with a failing health check before stopping.
 #shutdown.delay: 5s
+
+# All the proxies behind that load balancer, so that any of them finds a job or a cursor. A host name stands for all its addresses.
+#peers: [http://proxy-1:9201, http://proxy-2:9201]

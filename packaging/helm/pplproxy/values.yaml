@@ -21,6 +21,7 @@ config:
   cache:
     enabled: true
     size: 256MiB
+    # A dir for kept columns needs a volume of its own, from extraVolumes and extraVolumeMounts.
   log:
     format: json
   # In whole seconds. A pod's grace period follows from them.
@@ -37,7 +38,8 @@ secrets:
 
 tls:
   # A Secret of type kubernetes.io/tls, with which the proxy serves HTTPS. The pods also reach each other with it,
-  # so beside the Service its certificate must name FULLNAME-peers.NAMESPACE.svc.
+  # so beside the Service its certificate must name SERVICE-peers.NAMESPACE.svc. With config.tls.client_ca,
+  # it must also be valid as a client certificate.
   secret: ""
   # Whether that Secret has its authority in ca.crt, as cert-manager's do. If not, the pods trust the public authorities.
   hasAuthority: false
