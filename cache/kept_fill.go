@@ -212,6 +212,9 @@ func (f *fill) readRest(ctx context.Context, one *segment) (*columns.Run, error)
 		documentBytes = bytes / len(page.Rows)
 		f.read.Add(int64(len(page.Rows)))
 		f.documentsRead.Add(int64(len(page.Rows)))
+		if f.isKept {
+			f.query.NoteRead(float64(len(page.Rows)) / float64(max(f.facts.documents, 1)))
+		}
 	}
 	return writer.Finish()
 }

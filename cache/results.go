@@ -216,6 +216,9 @@ func (r *result) checkBeside(ctx context.Context, d decision) (*engine.Result, e
 // keep stores an answer under evidence that held when its search began.
 func (r *result) keep(ctx context.Context, d decision, answer *engine.Result, seen []catalog.Evidence) *engine.Result {
 	bytes := sizeOfResult(answer)
+	if r.query.IsWatched() && answer.IsCut() { // its warnings may be about the later rows
+		return missed(answer, d, "not kept: it is longer than the row limit")
+	}
 	if r.query.Env.ReadToday() {
 		return missed(answer, d, "not kept: it reads the date")
 	}

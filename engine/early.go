@@ -93,6 +93,9 @@ func summaryOf(root plan.Node) *summary {
 			}
 		}
 	}
+	if s.step == nil && !s.isAllOf(root) { // a preview would read the other sources whole
+		return nil
+	}
 	return s
 }
 
@@ -120,44 +123,60 @@ func (s *summary) split() *partial.Step {
 	return step
 }
 
-// cost reports whether the index alone cannot answer a step over a source, and whether its documents come to the proxy.
-func (q *Query) cost(ctx context.Context, n plan.Node) (isCostly, scans bool) {
-	works := q.workOf(ctx, n)
-	scans = slices.ContainsFunc(works, func(w read.Work) bool { return w.YieldsDocuments })
-	isCostly = scans || slices.ContainsFunc(works, func(w read.Work) bool { return len(w.Costly) > 0 })
-	return isCostly || partial.WorksOnRows(n), scans
-}
-
 func (w *watch) mayReadEarly(q *Query) bool {
 	return w.Early && q.Allows(earlyRows) && (q.Force == "" || q.Force == earlyRows)
 }
 
-// planFor returns the plan that is left to run: the query's own, or one that reads in rounds where that pays.
-func (w *watch) planFor(ctx context.Context, q *Query) (root plan.Node) {
-	if !w.mayReadEarly(q) {
-		return q.Root
+// open starts the query's plan: over kept columns if those pay, else in rounds if those do, and else plainly.
+func (w *watch) open(ctx context.Context, q *Query) (plan.Rows, error) {
+	defer w.stopPreview()
+	s, newest := summaryOf(q.Root), newestFirstOf(q.Root)
+	if !w.mayReadEarly(q) || (s == nil && newest == nil) {
+		return q.Open(ctx, q.Root)
 	}
-	if s := summaryOf(q.Root); s != nil {
+	root, err := q.overKept(ctx)
+	if err != nil {
+		return nil, err
+	}
+	q = q.With(func(q *Query) { q.Kept = nil }) // it has been asked about the whole, and must not count each round
+	if root != nil {
+		return q.Open(ctx, root)
+	}
+	w.stopPreview()
+	if s != nil {
 		root = w.summarize(ctx, q, s)
-	} else if n := newestFirstOf(q.Root); n != nil {
-		root = w.newestFirst(ctx, q, n)
+	} else {
+		root = w.newestFirst(ctx, q, newest)
 	}
 	if root == nil {
 		w.release()
-		return q.Root
+		return q.Open(ctx, q.Root)
 	}
 	cluster.NoteStrategy(ctx, string(earlyRows))
-	return root
+	return q.Open(ctx, root)
+}
+
+// overKept returns nil unless kept columns serve the query.
+func (q *Query) overKept(ctx context.Context) (plan.Node, error) {
+	if q.Kept == nil {
+		return nil, nil
+	}
+	pushed, err := q.Push(ctx, q.Root)
+	if err != nil {
+		return nil, err
+	}
+	return q.Kept(ctx, q, q.Root, pushed), nil
 }
 
 // summarize reads all rounds but the last, and returns the plan that reads that and gives the answer. It is nil if the plain plan must.
 func (w *watch) summarize(ctx context.Context, q *Query, s *summary) plan.Node {
-	isCostly, scans := q.cost(ctx, s.node)
-	t := q.timelineOf(ctx, s.source, isCostly)
+	works := q.workOf(ctx, s.node)
+	t := q.timelineOf(ctx, s.source, works)
 	if t == nil {
 		return nil
 	}
 	var pinned func(plan.Node) plan.Node
+	scans := slices.ContainsFunc(works, func(w read.Work) bool { return w.YieldsDocuments })
 	if s.step != nil && (scans || !s.step.HoldsState) { // a cluster hands over no sketches
 		pinned = w.pin(ctx, s.source)
 	}
@@ -263,15 +282,20 @@ func (w *watch) preview(ctx context.Context, q *Query, s *summary, t *timeline) 
 	w.show(ctx, q, s.narrowed(s.root, &strips, nil), t.shareOf(ctx, strips, guess))
 }
 
-// slowChain is how long the chain may work on a query by itself, as on slices, before a preview is made beside it.
+// slowChain is how long the chain may work on a query by itself, as on slices or kept columns, before a preview is made beside it.
 const slowChain = 500 * time.Millisecond
 
 // previewIfSlow returns what ends the preview and waits for that.
 func (w *watch) previewIfSlow(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	wait := catalog.Beside(func() (struct{}, error) {
-		if q := w.query; w.mayReadEarly(q) && cluster.Sleep(ctx, slowChain) {
-			w.previewBeside(ctx, q)
+		select {
+		case <-time.After(slowChain):
+		case <-w.query.progress.isLong:
+		case <-ctx.Done():
+		}
+		if ctx.Err() == nil && w.mayReadEarly(w.query) {
+			w.previewBeside(ctx, w.query)
 		}
 		return struct{}{}, nil
 	})
@@ -283,8 +307,7 @@ func (w *watch) previewIfSlow(ctx context.Context) (stop func()) {
 
 func (w *watch) previewBeside(ctx context.Context, q *Query) {
 	if s := summaryOf(q.Root); s != nil {
-		isCostly, _ := q.cost(ctx, s.node)
-		if t := q.timelineOf(ctx, s.source, isCostly); t != nil {
+		if t := q.timelineOf(ctx, s.source, q.workOf(ctx, s.node)); t != nil {
 			w.preview(ctx, q, s, t)
 		}
 	}

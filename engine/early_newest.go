@@ -49,11 +49,11 @@ func newestFirstOf(root plan.Node) *newestFirst {
 
 // newestFirst returns nil if the plain plan is as good: the index can hand over the newest documents at once.
 func (w *watch) newestFirst(ctx context.Context, q *Query, n *newestFirst) plan.Node {
-	isCostly := slices.ContainsFunc(q.workOf(ctx, n.sorted), func(w read.Work) bool { return len(w.Costly) > 0 })
-	if !isCostly && q.Force != earlyRows {
+	works := q.workOf(ctx, n.sorted)
+	if q.Force != earlyRows && !slices.ContainsFunc(works, func(w read.Work) bool { return w.IsScripted }) {
 		return nil
 	}
-	t := q.timelineOf(ctx, n.source, true)
+	t := q.timelineOf(ctx, n.source, works)
 	if t == nil {
 		return nil
 	}

@@ -20,8 +20,6 @@ import (
 var earlyRows = pushdown.NewFeature("earlyRows", pushdown.Rewrite)
 
 const (
-	// Rounds pay from so many documents: where each costs work, and where the index alone answers.
-	leastCostlyDocuments, leastIndexedDocuments = 50_000, 20_000_000
 	// The first round takes about firstDocuments, within some shares of all.
 	firstDocuments, leastFirstShare, mostFirstShare = 20_000, 0.001, 0.03
 	// A later one should take roundTime, and roundsWorth times as long as the quickest, which bounds what any round must cost.
@@ -29,6 +27,9 @@ const (
 	// mostSnapshotShards leaves most of a node's 300 contexts to others.
 	mostSnapshotShards = 120
 )
+
+// leastDocuments says from how many documents rounds pay, by the work that each costs.
+var leastDocuments = map[pushdown.Work]float64{pushdown.OnSource: 50_000, pushdown.OnDocValues: 250_000, pushdown.IndexOnly: 20_000_000}
 
 // source is steps that treat each row alone, over one scan or the scans of several clusters.
 type source struct {
@@ -71,15 +72,7 @@ func sourceOf(n plan.Node) *source {
 }
 
 // isAllOf reports whether a plan reads nothing but the source.
-func (s *source) isAllOf(root plan.Node) bool {
-	scans := 0
-	plan.Walk(root, nil, func(n plan.Node) {
-		if _, ok := n.(*plan.Scan); ok {
-			scans++
-		}
-	})
-	return scans == len(s.scans)
-}
+func (s *source) isAllOf(root plan.Node) bool { return countScans(root) == len(s.scans) }
 
 // narrowed returns a plan whose scans keep the documents that have one of some times, and none of the times that were read before.
 // So a document with several times is read once. With nil for some, it keeps all others, and so those without a time.
@@ -109,44 +102,43 @@ func (s *source) isTime(f plan.ScanField) bool {
 // smallTables are those that lately had too few documents for an answer from the index to be slow.
 var smallTables = catalog.NewFact[bool](time.Minute)
 
-// timelineOf measures a source's largest read. It returns nil if the source is too small for rounds, or cannot be measured.
-func (q *Query) timelineOf(ctx context.Context, s *source, isCostly bool) (largest *timeline) {
-	least := float64(leastCostlyDocuments)
-	switch {
-	case q.Force == earlyRows:
-		least = 1
-	case !isCostly && !slices.ContainsFunc(s.scans, func(scan *plan.Scan) bool { return q.isLarge(ctx, scan.Table) }):
+// timelineOf measures the largest of a source's reads. It returns nil if they are too small for rounds, or cannot be measured.
+func (q *Query) timelineOf(ctx context.Context, s *source, works []read.Work) (largest *timeline) {
+	isForced := q.Force == earlyRows
+	if !isForced && !slices.ContainsFunc(works, func(w read.Work) bool { return w.Work != pushdown.IndexOnly || q.isLarge(ctx, w) }) {
 		return nil
-	case !isCostly:
-		least = leastIndexedDocuments
 	}
-	var documents float64
-	for _, work := range q.workOf(ctx, s.rows) {
-		t := &timeline{cluster: q.engine.Clusters[work.Table.Cluster], table: work.Table, path: s.path, filter: dsl.All(work.Indexed...)}
+	var worth float64
+	for _, work := range works {
+		table := work.Search.Table
+		t := &timeline{cluster: q.engine.Clusters[table.Cluster], table: table, path: s.path, filter: work.Documents}
 		if t.measure(ctx) != nil {
 			return nil
 		}
-		documents += t.documents
+		worth += t.documents / leastDocuments[work.Work]
 		if largest == nil || t.documents > largest.documents {
 			largest = t
 		}
 	}
-	if documents < least || largest.chart(ctx) != nil {
+	if worth == 0 || (worth < 1 && !isForced) || largest.chart(ctx) != nil {
 		return nil
 	}
 	return largest
 }
 
-func (q *Query) isLarge(ctx context.Context, t *schema.Table) bool {
-	key := catalog.CallerKey(ctx, t.Identity())
+// isLarge counts all of a read's table, which costs next to nothing.
+func (q *Query) isLarge(ctx context.Context, w read.Work) bool {
+	key := catalog.CallerKey(ctx, w.Search.Table.Identity())
 	if isSmall, _ := smallTables.Recall(q.Catalog, key); isSmall {
 		return false
 	}
-	documents, _, err := read.Work{Table: t, Limit: -1}.Size(ctx, q.engine.Clusters)
-	if err == nil && documents < leastIndexedDocuments {
+	w.Documents = dsl.MatchAll()
+	documents, _, err := w.Size(ctx, q.engine.Clusters)
+	isLarge := documents >= leastDocuments[pushdown.IndexOnly]
+	if err == nil && !isLarge {
 		smallTables.Remember(q.Catalog, key, true)
 	}
-	return documents >= leastIndexedDocuments
+	return isLarge
 }
 
 // pin opens a point in time of each of a source's tables. It returns what makes a plan read those, or nil if one cannot be had.

@@ -23,6 +23,8 @@ type progress struct {
 	query   *Query
 	advance func(share float64)
 	total   func() float64
+	// isLong gets a value when the query turns out to have much to read.
+	isLong chan struct{}
 
 	mu sync.Mutex
 	// base is the share that was done before the reads below top began.
@@ -31,7 +33,7 @@ type progress struct {
 }
 
 func newProgress(ctx context.Context, q *Query, advance func(share float64)) *progress {
-	p := &progress{ctx: ctx, query: q, advance: advance, top: &reading{}}
+	p := &progress{ctx: ctx, query: q, advance: advance, top: &reading{}, isLong: make(chan struct{}, 1)}
 	p.total = sync.OnceValue(func() float64 { return p.documentsOf(q.Plan.Root) })
 	return p
 }
@@ -43,6 +45,32 @@ func (p *progress) reached(share float64) {
 	p.base = share
 	p.top = &reading{}
 	p.advance(share)
+}
+
+// NoteRead is for a link of the chain that reads the documents of a scan by itself. It says that a further share of them has been read.
+func (q *Query) NoteRead(share float64) {
+	p := q.progress
+	if p == nil {
+		return
+	}
+	select {
+	case p.isLong <- struct{}{}:
+	default:
+	}
+	scans := countScans(q.Plan.Root)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.base += share / float64(max(scans, 1))
+	p.advance(p.base)
+}
+
+func countScans(root plan.Node) (scans int) {
+	plan.Walk(root, nil, func(n plan.Node) {
+		if _, ok := n.(*plan.Scan); ok {
+			scans++
+		}
+	})
+	return scans
 }
 
 // documentsOf counts the documents that a logical plan reads, as often as it reads them.
@@ -66,9 +94,9 @@ func (p *progress) documentsOf(n plan.Node) (documents float64) {
 	return documents
 }
 
-// workOf lists the reads of a logical plan, as pushdown alone would plan them.
+// workOf lists the reads of a logical plan.
 func (q *Query) workOf(ctx context.Context, n plan.Node) (all []read.Work) {
-	pushed, err := q.reads().Plan(ctx, n, q.pushOptions())
+	pushed, err := q.Push(ctx, n)
 	if err != nil {
 		return nil
 	}

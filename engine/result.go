@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"pplproxy/coordinator"
@@ -19,6 +20,11 @@ type Result struct {
 	Warnings []diag.Warning
 	// Cache is empty if no cache was involved.
 	Cache CacheStatus
+}
+
+// IsCut reports whether a limit has left rows out.
+func (r *Result) IsCut() bool {
+	return slices.ContainsFunc(r.Warnings, func(w diag.Warning) bool { return w.Type == diag.Truncated })
 }
 
 // CacheStatus is what the Cache-Status header says.

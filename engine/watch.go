@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"math"
 	"slices"
@@ -67,17 +66,15 @@ func (e *Engine) Watch(ctx context.Context, q *Query, to Watcher, options WatchO
 		if err == nil && !w.hasRun {
 			result, err = w.replay(ctx, result)
 		}
-		if errors.Is(err, errPastLimit) {
-			return &Result{Warnings: w.warnings}, nil
-		} else if err != nil {
+		if err != nil {
 			return nil, err
 		}
-		return &Result{Warnings: result.Warnings, Cache: result.Cache}, nil
+		if !w.isPastLimit {
+			w.warnings = result.Warnings
+		}
+		return &Result{Warnings: w.warnings, Cache: result.Cache}, nil
 	})
 }
-
-// errPastLimit keeps the chain from taking a long answer, which only the watcher has whole, for the plain one.
-var errPastLimit = errors.New("the answer is longer than the row limit")
 
 // watch is one attempt at a watched query.
 type watch struct {
@@ -92,8 +89,9 @@ type watch struct {
 	hasRun bool
 	// held has what frees the points in time and the memory of rounds.
 	held []func()
-	// warnings go with errPastLimit.
-	warnings []diag.Warning
+	// isPastLimit is set if the watcher got more rows than the chain. warnings are then the watcher's.
+	isPastLimit bool
+	warnings    []diag.Warning
 }
 
 func newWatch(ctx context.Context, q *Query, to Watcher, options WatchOptions) *watch {
@@ -108,7 +106,7 @@ func newWatch(ctx context.Context, q *Query, to Watcher, options WatchOptions) *
 		seen, err := rights()
 		return seen, cmp.Or(q.Verified(), err)
 	}
-	w.begin = sync.OnceValue(func() error { return w.beginWith(newShape(q.Plan.Outputs)) })
+	w.begin = w.beginOnce()
 	w.stopPreview = w.previewIfSlow(ctx)
 	return w
 }
@@ -118,6 +116,10 @@ func (w *watch) release() {
 		release()
 	}
 	w.held = nil
+}
+
+func (w *watch) beginOnce() func() error {
+	return sync.OnceValue(func() error { return w.beginWith(newShape(w.query.Plan.Outputs)) })
 }
 
 func (w *watch) beginWith(shape *Shape) error {
@@ -151,7 +153,7 @@ func (q *Query) rights(ctx context.Context) (rights []catalog.Dependency, err er
 
 // replay gives the watcher an answer that the chain had kept, unless that lacks rows.
 func (w *watch) replay(ctx context.Context, kept *Result) (*Result, error) {
-	if w.AllRows && slices.ContainsFunc(kept.Warnings, func(warning diag.Warning) bool { return warning.Type == diag.Truncated }) {
+	if w.AllRows && kept.IsCut() {
 		return w.run(ctx, w.query)
 	}
 	w.stopPreview()
@@ -161,14 +163,16 @@ func (w *watch) replay(ctx context.Context, kept *Result) (*Result, error) {
 	return kept, w.to.Append(kept.Rows)
 }
 
-// run ends the chain. It returns what a plain run would, or else errPastLimit.
+// run ends the chain. It returns what a plain run would. A link may call it again after an error.
 func (w *watch) run(ctx context.Context, q *Query) (*Result, error) {
+	if w.hasRun {
+		w.begin = w.beginOnce()
+	}
 	w.hasRun = true
-	w.stopPreview()
 	ctx, warnings := diag.WithWarnings(ctx)
 	q.warnOfRequest(ctx)
 	defer w.release()
-	rows, err := q.Open(ctx, w.planFor(ctx, q))
+	rows, err := w.open(ctx, q)
 	if err != nil {
 		return nil, err
 	}
@@ -189,12 +193,13 @@ func (w *watch) run(ctx context.Context, q *Query) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !w.AllRows || count <= limit {
-		return q.finished(ctx, result, limit, memory, warnings)
+	if w.isPastLimit = w.AllRows && count > limit; w.isPastLimit {
+		if err := q.warnOfData(ctx, result.Rows); err != nil {
+			return nil, err
+		}
+		w.warnings = warnings.List()
 	}
-	err = q.warnOfData(ctx, result.Rows)
-	w.warnings = warnings.List()
-	return nil, cmp.Or(err, errPastLimit)
+	return q.finished(ctx, result, limit, memory, warnings)
 }
 
 // pass gives rows to the watcher as a result shows them, and to each. It closes and counts them.

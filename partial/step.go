@@ -52,12 +52,11 @@ func SplitStep(n plan.Node) *Step {
 	if step == nil {
 		return nil
 	}
-	step.WorksOnRows = WorksOnRows(n)
+	step.WorksOnRows = worksOnRows(n)
 	return step
 }
 
-// WorksOnRows reports whether the index alone cannot answer a plan, so that each document costs time.
-func WorksOnRows(n plan.Node) (works bool) {
+func worksOnRows(n plan.Node) (works bool) {
 	plan.Walk(n, nil, func(n plan.Node) {
 		switch n := n.(type) {
 		case *plan.MaskedLineCounts:

@@ -45,7 +45,7 @@ func (p *parameters) job(body gjson.Result) *jobRequest {
 		wait: p.duration(waitKey, wait.String(), defaultWait, 0, longestWait),
 		Options: jobs.Options{
 			KeepAlive: p.duration(keepAliveKey, keepAlive.String(), defaultKeepAlive, time.Millisecond, longestKeepAlive),
-			AllRows:   p.flag("all_rows", true), Early: true,
+			AllRows:   body.Get("all_rows").Type != gjson.False, Early: true,
 		},
 	}
 }

@@ -204,3 +204,19 @@ func TestProgressAndFinalRowsOfAScan(t *testing.T) {
 		t.Errorf("after a change: %s", failed.Body)
 	}
 }
+
+func TestJobsOverKeptColumns(t *testing.T) {
+	r := newRelay(t)
+	var lines []string
+	for n := range 1200 {
+		lines = append(lines, fmt.Sprintf(`{"@timestamp": %d, "n": %d, "line": "0123456789"}`, 1_740_000_000_000+n*60_000, n))
+	}
+	r.node.Load(t, r.index+"-0", 1, `{"properties": {"@timestamp": {"type": "date"}, "n": {"type": "long"}, "line": {"type": "text"}}}`, lines)
+	proxy := harness.StartProxy(t, r.node.URL, "").Endpoint
+	const digits = "source=~-0 | eval digit = split(line, '') | mvexpand digit | fields n, digit"
+	whole := r.submit(t, proxy, digits, patient, "strategy=keptColumns")
+	if whole.Get("total").Int() != 12_000 || !strings.Contains(whole.Header.Get("Cache-Status"), "kept columns") {
+		t.Errorf("%s: %.300s", whole.Header.Get("Cache-Status"), whole.Body)
+	}
+	wantRows(t, poll(t, proxy, idOf(t, whole), "offset=11999"), `[[1199,"9"]]`)
+}

@@ -133,9 +133,9 @@ func TestJobPagesPastTheRowLimit(t *testing.T) {
 	for range 2 { // so that the cache has the cut answer
 		plain = r.ask(proxy.Endpoint, long)
 	}
-	cut := r.submit(t, proxy.Endpoint, long, patient, "all_rows=false")
+	cut := r.submit(t, proxy.Endpoint, long, map[string]any{"keep_alive": "1m", "wait_for_completion_timeout": "60s", "all_rows": false})
 	if cut.Body != plain.Body || plain.Get("total").Int() != 10_000 {
-		t.Errorf("with all_rows=false: %.200s", cut.Body)
+		t.Errorf("without all rows: %.200s", cut.Body)
 	}
 	first := r.submit(t, proxy.Endpoint, long, patient)
 	id := idOf(t, first)

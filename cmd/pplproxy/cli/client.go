@@ -58,11 +58,15 @@ func refusalOf(status int, body string) *refusal {
 
 // post returns a successful response, whose body the caller closes.
 func (c *Client) post(ctx context.Context, route, query string, params url.Values) (*http.Response, error) {
-	members := map[string]string{"query": query}
+	return c.send(ctx, http.MethodPost, route+"?"+params.Encode(), c.bodyOf(query))
+}
+
+func (c *Client) bodyOf(query string) map[string]any {
+	members := map[string]any{"query": query}
 	if c.TimeZone != "" {
 		members["time_zone"] = c.TimeZone
 	}
-	return c.send(ctx, http.MethodPost, route+"?"+params.Encode(), members)
+	return members
 }
 
 // Call sends body, unless it is nil, to any route of the proxy, and decodes the answer.

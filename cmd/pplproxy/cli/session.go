@@ -87,7 +87,7 @@ var diffCommand = regexp.MustCompile(`(?i)\|\s*diff\s`)
 
 func (s *Session) paramsFor(query string) url.Values {
 	params := url.Values{}
-	if (s.Format == "" || s.Format == "table") && terminalWidth(os.Stdout) > 0 && diffCommand.MatchString(query) {
+	if s.drawsTables() && diffCommand.MatchString(query) {
 		params.Set("diff_shares", "true")
 	}
 	maps.Copy(params, s.Params)
@@ -100,9 +100,7 @@ func (s *Session) run(ctx context.Context, query string) error {
 	if streams {
 		params.Set("format", s.Format)
 	}
-	stopProgress := showProgress(started)
-	response, err := s.Client.post(ctx, routeOf(query), query, params)
-	stopProgress()
+	response, err := s.ask(ctx, query, params, started)
 	if err != nil {
 		return err
 	}
@@ -113,6 +111,23 @@ func (s *Session) run(ctx context.Context, query string) error {
 	}
 	printWarnings(response)
 	return err
+}
+
+// ask shows how a query gets on until its answer comes.
+func (s *Session) ask(ctx context.Context, query string, params url.Values, started time.Time) (*http.Response, error) {
+	if s.drawsTables() && routeOf(query) == pplRoute {
+		response, err := s.watch(ctx, query, params, started)
+		if refused, ok := errors.AsType[*refusal](err); !ok || refused.code != jobNotFound {
+			return response, err
+		}
+		fmt.Fprintln(os.Stderr, "warning: the query's job was not found, so it runs again; behind a load balancer, set peers on the proxies")
+	}
+	defer showProgress(started)()
+	return s.Client.post(ctx, routeOf(query), query, params)
+}
+
+func (s *Session) drawsTables() bool {
+	return (s.Format == "" || s.Format == "table") && terminalWidth(os.Stdout) > 0
 }
 
 func printWarnings(response *http.Response) {
