@@ -34,7 +34,7 @@ listen: 127.0.0.1:9201
 #limits.spill_size: 20GiB
 
 # Keep the columns of recent queries on disk too, when they do not fit in cache.size.
-#cache.dir: /var/lib/pplproxy/cache
+#cache.dir: /var/lib/pplproxy
 #cache.dir_size: 10GiB
 
 # How many queries run at once, and how many more may wait.
