@@ -8,6 +8,8 @@ import (
 	"maps"
 	"os"
 	"slices"
+
+	"pplproxy/internal/tempfile"
 )
 
 // Journal is a Ledger for a target that has none of its own. The records are in a temporary file,
@@ -160,11 +162,7 @@ func (j *Journal) append(text []byte) (err error) {
 
 // create returns a file that has no name, so that no crash leaves it behind.
 func (j *Journal) create() (*os.File, error) {
-	file, err := os.CreateTemp(j.Dir, "pplproxy-journal-")
-	if err == nil {
-		_ = os.Remove(file.Name())
-	}
-	return file, err
+	return tempfile.Create(j.Dir, "pplproxy-journal-")
 }
 
 func (j *Journal) put(shard int, b block) {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 
+	"pplproxy/internal/tempfile"
 	"pplproxy/internal/value"
 )
 
@@ -29,12 +30,8 @@ type spillFile struct {
 }
 
 func (p *Pool) newSpillFile() (*spillFile, error) {
-	file, err := os.CreateTemp(p.SpillDir, "pplproxy-spill-")
+	file, err := tempfile.Create(p.SpillDir, "pplproxy-spill-")
 	if err != nil {
-		return nil, fmt.Errorf("spill to disk: %w", err)
-	}
-	if err := os.Remove(file.Name()); err != nil {
-		_ = file.Close()
 		return nil, fmt.Errorf("spill to disk: %w", err)
 	}
 	p.addFiles(1, 0)

@@ -5,6 +5,8 @@ import (
 	"crypto/cipher"
 	"crypto/rand"
 	"os"
+
+	"pplproxy/internal/tempfile"
 )
 
 // sealBytes is what encryption adds to a block.
@@ -15,8 +17,6 @@ type secretFile struct {
 	file   *os.File
 	cipher cipher.AEAD
 	size   int64
-	// isNamed is set where the system cannot unlink an open file.
-	isNamed bool
 }
 
 func newSecretFile(dir string) (*secretFile, error) {
@@ -30,10 +30,9 @@ func newSecretFile(dir string) (*secretFile, error) {
 	if f.cipher, err = cipher.NewGCMWithRandomNonce(blocks); err != nil {
 		return nil, err
 	}
-	if f.file, err = os.CreateTemp(dir, "pplproxy-job-"); err != nil {
+	if f.file, err = tempfile.Create(dir, "pplproxy-job-"); err != nil {
 		return nil, err
 	}
-	f.isNamed = os.Remove(f.file.Name()) != nil // so that a crash leaves nothing
 	return f, nil
 }
 
@@ -56,7 +55,4 @@ func (f *secretFile) read(at, size int64) ([]byte, error) {
 
 func (f *secretFile) close() {
 	_ = f.file.Close() // nothing in it is needed
-	if f.isNamed {
-		_ = os.Remove(f.file.Name()) // what stays cannot be read
-	}
 }

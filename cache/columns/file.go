@@ -8,15 +8,16 @@ import (
 	"fmt"
 	"os"
 	"sync/atomic"
+
+	"pplproxy/internal/tempfile"
 )
 
 // file holds chunks on disk, encrypted with a key that only this process has ever had. It has no
 // name where the system allows that, so that not even a crash leaves it behind.
 type file struct {
-	handle  *os.File
-	isNamed bool
-	cipher  cipher.AEAD
-	end     atomic.Int64
+	handle *os.File
+	cipher cipher.AEAD
+	end    atomic.Int64
 
 	// The store's lock guards these.
 	holders int
@@ -37,11 +38,11 @@ func newFile(dir string) (*file, error) {
 	if err != nil {
 		return nil, err
 	}
-	handle, err := os.CreateTemp(dir, "pplproxy-columns-")
+	handle, err := tempfile.Create(dir, "pplproxy-columns-")
 	if err != nil {
 		return nil, fmt.Errorf("keep columns on disk: %w", err)
 	}
-	return &file{handle: handle, isNamed: os.Remove(handle.Name()) != nil, cipher: sealer, holders: 1}, nil
+	return &file{handle: handle, cipher: sealer, holders: 1}, nil
 }
 
 // nonce is unique, since no place is written twice.
@@ -74,7 +75,4 @@ func (f *file) read(offset int64, length int) ([]byte, error) {
 
 func (f *file) close() {
 	_ = f.handle.Close() // nothing in it is needed any more
-	if f.isNamed {
-		_ = os.Remove(f.handle.Name())
-	}
 }

@@ -8,6 +8,8 @@ import (
 	"io"
 	"os"
 	"sync/atomic"
+
+	"pplproxy/internal/tempfile"
 )
 
 const chunkSize = 16 << 10
@@ -66,9 +68,8 @@ func (b *Buffer) grow() {
 		return
 	}
 	b.budget.used.Add(-chunkSize)
-	if b.file, b.err = os.CreateTemp(b.budget.Dir, "pplproxy-body-"); b.err == nil {
+	if b.file, b.err = tempfile.Create(b.budget.Dir, "pplproxy-body-"); b.err == nil {
 		b.toFile = bufio.NewWriterSize(b.file, 4*chunkSize)
-		b.err = os.Remove(b.file.Name()) // so that a crash leaves nothing
 	}
 }
 
