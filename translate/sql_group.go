@@ -103,6 +103,7 @@ func (b *binder) group(keys []syntax.Expr, values []plan.Expr, later []syntax.Ex
 		return isLiteral || isField
 	})
 	var calls []syntax.Expr
+	results := &plan.Extend{}
 	for _, e := range later {
 		walk(e, func(e syntax.Expr) bool {
 			if b.aliased[e] != nil || settled[e] != nil || b.stopped() {
@@ -115,9 +116,7 @@ func (b *binder) group(keys []syntax.Expr, values []plan.Expr, later []syntax.Ex
 			} else if i := b.indexOfSame(calls, e); i >= 0 {
 				settled[e] = settled[calls[i]]
 			} else if rule == groupRule {
-				measure := b.sqlMeasure(e, plan.Operands(&plan.Aggregate{Keys: aggregate.Keys}))
-				aggregate.Measures = append(aggregate.Measures, measure)
-				settled[e] = measure.Column
+				settled[e] = b.addMeasure(aggregate, results, e)
 				calls = append(calls, e)
 			}
 			return false
@@ -126,10 +125,29 @@ func (b *binder) group(keys []syntax.Expr, values []plan.Expr, later []syntax.Ex
 	aggregate = b.unnest(aggregate)
 	g.inputs = plan.SetOf(b.node.Columns())
 	aggregate.Input, b.node = b.node, aggregate
+	if len(results.Computed) > 0 {
+		results.Input, b.node = b.node, results
+	}
 	b.groupings = append(b.groupings, g)
 	for e, column := range settled {
 		b.settled[e] = column
 	}
+}
+
+// addMeasure returns the column of an aggregate. A sum of only nulls is 0 in the plan and null in SQL, so its values are counted too.
+// The cluster gives both from one statistic.
+func (b *binder) addMeasure(aggregate *plan.Aggregate, results *plan.Extend, e syntax.Expr) *plan.Column {
+	m := b.sqlMeasure(e, plan.Operands(&plan.Aggregate{Keys: aggregate.Keys}))
+	aggregate.Measures = append(aggregate.Measures, m)
+	if b.err != nil || m.Fn.Name != "sum" {
+		return m.Column
+	}
+	count := plan.NewMeasure("count", m.Where, m.Args...)
+	aggregate.Measures = append(aggregate.Measures, count)
+	sum := plan.Assign("sum", ifElse(plan.Predicate(">", count.Column, intConstant(0)), m.Column, nullOf(m.Column.Of)))
+	results.Computed = append(results.Computed, sum)
+	b.reportAs(sum.Column, b.reported(m.Column))
+	return sum.Column
 }
 
 func nameOf(e plan.Expr) string {
@@ -168,7 +186,7 @@ func (b *binder) sqlMeasure(e syntax.Expr, keys []plan.Expr) plan.Measure {
 		amongEqual := b.rowNumber(e, slices.Concat(keys, conditions, m.Args)...)
 		conditions = append(conditions, plan.Predicate("=", amongEqual, intConstant(1)))
 	}
-	if m.Fn.Name == "sum" { // of only nulls is null
+	if m.Fn.Name == "sum" && written.Over != nil { // of only nulls is null
 		conditions = append(conditions, plan.Predicate("isnotnull", m.Args[0]))
 	}
 	if len(conditions) > 0 {
