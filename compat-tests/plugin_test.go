@@ -26,10 +26,13 @@ func TestPluginOnScripts(t *testing.T) {
 		// One shard gives both sides one row order.
 		s := &script{node: peers.Plugin, prefix: peers.Plugin.Prefix(t), oneShard: true}
 		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
-			if d.Cmd != "query" {
+			switch d.Cmd {
+			case "query":
+				peers.Compare(t, s.expand(d.Input))
+			case "sql": // which the SQL corpus compares
+			default:
 				return s.run(t, d)
 			}
-			peers.Compare(t, s.expand(d.Input))
 			return d.Expected
 		})
 	})

@@ -2,7 +2,9 @@
 package compat
 
 import (
+	"encoding/json"
 	"fmt"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,6 +26,7 @@ var queryOptions = []string{"unordered", "fires", "skips", "strategy", "force", 
 //	load index=NAME [shards=N]   documents, one a line; first, optionally, `mapping {...}`
 //	http METHOD PATH             sends the input to the node, and must succeed
 //	query [options]              a query and its answer
+//	sql [options]                the same in SQL; a last line `parameters [...]` gives those of the request
 //
 // A query runs with pushdown on and off, through a default and a cramped proxy,
 // and all must give the one answer. Its options:
@@ -76,7 +79,7 @@ func (s *script) run(t *testing.T, d *datadriven.TestData) string {
 		s.node.Load(t, s.prefix+index, shards, mapping, lines)
 	case "http":
 		s.node.Must(t, d.CmdArgs[0].Key, s.expand(d.CmdArgs[1].String()), s.expand(d.Input))
-	case "query":
+	case "query", "sql":
 		return s.query(t, d)
 	default:
 		d.Fatalf(t, "unknown directive %q", d.Cmd)
@@ -95,7 +98,7 @@ func (s *script) query(t *testing.T, d *datadriven.TestData) string {
 	var answer string
 	for _, mode := range modes {
 		for _, proxy := range []harness.Endpoint{s.roomy, s.cramped} {
-			got := s.render(proxy.PPL(t, query, mode, unmapped), query, d.HasArg("unordered"))
+			got := s.render(send(t, proxy, d.Cmd, "", query, mode, unmapped), query, d.HasArg("unordered"))
 			if answer != "" && got != answer {
 				d.Fatalf(t, "%s (cramped: %t) gives\n%s\nbut the default gives\n%s", mode, proxy.URL == s.cramped.URL, got, answer)
 			}
@@ -107,12 +110,24 @@ func (s *script) query(t *testing.T, d *datadriven.TestData) string {
 		return d.Expected
 	}
 	if d.HasArg("fires") || d.HasArg("skips") || d.HasArg("strategy") {
-		checkPushed(t, d, s.roomy.Explain(t, query, unmapped).Get("pplproxy"))
+		checkPushed(t, d, send(t, s.roomy, d.Cmd, "/_explain", query, unmapped).Get("pplproxy"))
 	}
 	for _, strategy := range argValues(d, "force") {
-		checkForced(t, d, strategy, s.roomy.Explain(t, query, unmapped, "strategy="+strategy).Get("pplproxy"))
+		checkForced(t, d, strategy, send(t, s.roomy, d.Cmd, "/_explain", query, unmapped, "strategy="+strategy).Get("pplproxy"))
 	}
 	return answer
+}
+
+// send posts a query to the endpoint of its directive's language.
+func send(t *testing.T, proxy harness.Endpoint, directive, route, query string, params ...string) harness.Reply {
+	language, body := "_ppl", map[string]any{"query": query}
+	if directive == "sql" {
+		language = "_sql"
+		if statement, parameters, ok := strings.Cut(query, "\nparameters "); ok {
+			body = map[string]any{"query": statement, "parameters": json.RawMessage(parameters)}
+		}
+	}
+	return proxy.Do(t, http.MethodPost, "/_plugins/"+language+route+"?"+strings.Join(params, "&"), body)
 }
 
 // checkForced fails for a strategy that does not apply, since its run would only repeat the default's.
@@ -174,7 +189,7 @@ func (s *script) render(reply harness.Reply, query string, unordered bool) strin
 			lines = append(lines, "hint: "+hint)
 		}
 	} else {
-		lines = append(lines, joinCells(reply.Get("schema"), func(c gjson.Result) string { return c.Get("name").Str + ":" + c.Get("type").Str }))
+		lines = append(lines, joinCells(reply.Get("schema"), heading))
 		for _, row := range reply.Get("datarows").Array() {
 			lines = append(lines, joinCells(row, func(cell gjson.Result) string { return cell.Raw }))
 		}
@@ -186,6 +201,14 @@ func (s *script) render(reply harness.Reply, query string, unordered bool) strin
 		}
 	}
 	return strings.ReplaceAll(strings.Join(lines, "\n"), s.prefix, "~")
+}
+
+func heading(column gjson.Result) string {
+	name := column.Get("name").Str
+	if alias := column.Get("alias"); alias.Exists() {
+		name += " AS " + alias.Str
+	}
+	return name + ":" + column.Get("type").Str
 }
 
 func joinCells(list gjson.Result, show func(gjson.Result) string) string {
