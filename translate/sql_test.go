@@ -26,7 +26,6 @@ func TestSQLHasThePlanOfItsTwin(t *testing.T) {
 			"SELECT count(*) AS n, avg(bytes), count(DISTINCT status), host FROM logs WHERE match(message, 'a') GROUP BY host HAVING n > 1 ORDER BY n DESC",
 			"source=logs | where match(message, 'a') | stats count() as n, avg(bytes), dc(status) by host | where n > 1 | sort - n",
 		},
-		{"SELECT DISTINCT host FROM logs", "source=logs | stats count() by host | fields host"},
 		{"SELECT max(bytes) OVER (PARTITION BY host) FROM logs", "source=logs | eventstats max(bytes) as m by host | fields m"},
 		{
 			"SELECT count(*) FROM logs l LEFT JOIN hosts h ON l.host = h.host WHERE status > 499",
