@@ -12,7 +12,7 @@ import (
 
 func TestSQLMetadata(t *testing.T) {
 	node := harness.Node(t)
-	proxy, prefix := harness.StartProxy(t, node.URL, ""), node.Prefix(t)
+	proxy, prefix := harness.StartProxy(t, node.URL, "").Endpoint, node.Prefix(t)
 	node.Load(t, prefix+"a_1", 1, `{"properties": {"note": {"type": "text"}, "who": {"properties": {"name": {"type": "keyword"}}}}}`, []string{`{}`})
 	node.Load(t, prefix+"ab2", 1, `{"properties": {"n": {"type": "integer"}}}`, []string{`{}`})
 	for statement, want := range map[string]string{
@@ -37,7 +37,7 @@ var (
 // TestSQLDocExamples runs the statements of SQL's page on the sample indices, where each must find something.
 func TestSQLDocExamples(t *testing.T) {
 	node := harness.Node(t)
-	proxy, prefix := harness.StartProxy(t, node.URL, ""), node.Prefix(t)
+	proxy, prefix := harness.StartProxy(t, node.URL, "").Endpoint, node.Prefix(t)
 	for _, index := range sample.Demo(prefix, 200) {
 		if err := index.Load(node.URL); err != nil {
 			t.Fatal(err)

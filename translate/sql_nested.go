@@ -58,7 +58,7 @@ func bindNested(b *binder, c *syntax.Call) plan.Expr {
 			continue
 		}
 		if b.nestedObjects[parent.column] == nil {
-			expand := &plan.Expand{Input: b.node, Value: parent.column, Item: plan.NewColumn(parent.name, value.Struct), KeepEmpty: true}
+			expand := &plan.Expand{Input: b.node, Value: parent.column, Item: plan.NewColumn(parent.name, value.Struct)}
 			if object != nil {
 				expand.Value = &plan.Member{Value: object, Path: parent.name[len(objectName)+1:], Of: value.Array}
 			}

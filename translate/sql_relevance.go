@@ -31,7 +31,7 @@ func withField(bind func(*binder, *syntax.Call) plan.Expr) func(*binder, *syntax
 }
 
 // likeAsWildcard lets a pattern have SQL's wildcards beside Lucene's.
-var likeAsWildcard = strings.NewReplacer(`\\`, `\\`, `\%`, "%", `\_`, "_", "%", "*", "_", "?")
+var likeAsWildcard = strings.NewReplacer(`\\`, `\`, `\%`, "%", `\_`, "_", "%", "*", "_", "?")
 
 func bindWildcardQuery(b *binder, c *syntax.Call) plan.Expr {
 	r := c.Args[0].(*syntax.Relevance)

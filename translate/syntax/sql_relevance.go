@@ -56,6 +56,9 @@ func (p *sqlParser) searchOption() RelevanceOption {
 	}
 	name := p.nameOrString()
 	p.expect("=")
+	if p.accept("[") {
+		defer p.expect("]")
+	}
 	return RelevanceOption{Span: name.Span, Name: strings.ToLower(name.Text), Value: p.searchValue()}
 }
 
