@@ -120,7 +120,7 @@ func (s *subqueries) answer(x *Execution, e *plan.Subquery, in *membership, key 
 			a.value = value.OfBool(true)
 			return errEnough
 		case count > 1:
-			return diag.New(diag.Evaluation, "a subquery used as a value returned more than one row").Hint("end it with stats or head 1")
+			return diag.New(diag.Evaluation, "a subquery used as a value returned more than one row").Hint("aggregate its rows, or keep only the first")
 		}
 		a.value = row[0].Clone()
 		return nil

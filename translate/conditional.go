@@ -71,6 +71,9 @@ func mixesTextAndNumbers(alternatives []plan.Expr) bool {
 // unify converts alternatives to one type, which is string if they are scalars
 // with no other in common.
 func (b *binder) unify(at *syntax.Call, alternatives []plan.Expr) value.Type {
+	if b.SQL {
+		b.readTextsAsTimes(at, alternatives)
+	}
 	common := value.Undefined
 	for _, e := range alternatives {
 		wider, ok := value.Widen(common, e.Type())

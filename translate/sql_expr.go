@@ -30,14 +30,6 @@ func init() {
 	registerSQLForm(withArity(2, 3, bindSQLLike), "like")
 	registerSQLForm(withArity(2, 2, bindSQLRegexp), "regexp")
 	registerSQLForm(bindSQLCast, "cast")
-	registerSQLForm(withArity(1, 2, bindRounding), "round", "truncate")
-	registerSQLForm(returning(value.Long), "ceil", "floor")
-	registerSQLForm(returning(value.Int), "sign")
-	registerSQLForm(withArity(1, 1, bindSQLAbs), "abs")
-	registerSQLForm(withArity(2, 3, bindSQLSubstring), "substring")
-	registerSQLForm(withArity(3, 3, func(b *binder, c *syntax.Call) plan.Expr {
-		return b.call(c, function.ReplaceTextName, b.exprs(c.Args)...)
-	}), "replace")
 }
 
 // boundExpr stands in a tree for a value that is bound already.
@@ -83,7 +75,7 @@ func (b *binder) sqlExpr(e syntax.Expr) plan.Expr {
 	case sqlForms[call.Name] != nil:
 		return sqlForms[call.Name](b, call)
 	default:
-		return b.reportAlternatives(bindCall(b, call))
+		return b.reportAlternatives(bindCall(b, call), call.Name == "case")
 	}
 	return plan.Constant(value.Null)
 }
@@ -101,6 +93,29 @@ func bindSQLComparison(b *binder, c *syntax.Call) plan.Expr {
 		}
 	}
 	return b.compare(c, c.Name, args...)
+}
+
+// readTextsAsTimes gives the constants among alternatives the type of the others, if those are times and all the constants spell one.
+func (b *binder) readTextsAsTimes(at syntax.Expr, alternatives []plan.Expr) {
+	i := slices.IndexFunc(alternatives, func(e plan.Expr) bool { return e.Type().IsTemporal() })
+	if i < 0 || slices.ContainsFunc(alternatives, func(e plan.Expr) bool { return e.Type() == value.String && b.timeIn(e).IsNull() }) {
+		return
+	}
+	for j, e := range alternatives {
+		if e.Type() == value.String {
+			alternatives[j] = b.literalLike(at, e, alternatives[i].Type())
+		}
+	}
+}
+
+// timeIn returns the date or time that a constant text spells, or null.
+func (b *binder) timeIn(e plan.Expr) value.Value {
+	if literal, ok := e.(*plan.Literal); ok && literal.Value.Kind() == value.String {
+		if v, ok := b.Env.Zone.Parse(literal.Value.Text()); ok {
+			return v
+		}
+	}
+	return value.Null
 }
 
 // asNumber makes 1 or 0 of a Boolean, and leaves other values alone.
@@ -186,46 +201,4 @@ func bindSQLCast(b *binder, c *syntax.Call) plan.Expr {
 		return &plan.Convert{Value: cast, To: cast.Type()}
 	}
 	return cast
-}
-
-// returning is for a function that keeps its argument's type in PPL, and gives a whole number in SQL.
-func returning(t value.Type) func(*binder, *syntax.Call) plan.Expr {
-	return func(b *binder, c *syntax.Call) plan.Expr {
-		result := b.call(c, c.Name, b.exprs(c.Args)...)
-		if result.Type().IsInteger() {
-			return b.reportAs(result, reportedType{of: t})
-		}
-		return b.convert(result, t)
-	}
-}
-
-// bindRounding gives a long or a double.
-func bindRounding(b *binder, c *syntax.Call) plan.Expr {
-	args := b.exprs(c.Args)
-	if args[0].Type() == value.Float {
-		args[0] = b.convert(args[0], value.Double)
-	}
-	result := b.call(c, c.Name, args...)
-	if result.Type().IsInteger() {
-		b.reportAs(result, reportedType{of: value.Long})
-	}
-	return result
-}
-
-func bindSQLAbs(b *binder, c *syntax.Call) plan.Expr {
-	operand := b.expr(c.Args[0])
-	if operand.Type() == value.Undefined {
-		return nullOf(value.TinyInt) // the plugin takes the narrowest number
-	}
-	return b.reportAsWidest(b.call(c, c.Name, operand), operand)
-}
-
-// bindSQLSubstring is PPL's substring wherever the two agree, since that can be pushed down.
-func bindSQLSubstring(b *binder, c *syntax.Call) plan.Expr {
-	args := b.exprs(c.Args)
-	result := b.call(c, "substring", args...)
-	if start, ok := args[1].(*plan.Literal); b.err != nil || (ok && start.Of.IsInteger() && !start.Value.IsNull() && start.Value.Long() > 0) {
-		return result
-	}
-	return b.call(c, function.SubstringFromEndName, args...)
 }

@@ -102,7 +102,7 @@ func (b *binder) group(keys []syntax.Expr, values []plan.Expr, later []syntax.Ex
 		_, isField := b.fieldOf(e)
 		return isLiteral || isField
 	})
-	var calls []syntax.Expr
+	var measured []syntax.Expr
 	results := &plan.Extend{}
 	for _, e := range later {
 		walk(e, func(e syntax.Expr) bool {
@@ -113,11 +113,11 @@ func (b *binder) group(keys []syntax.Expr, values []plan.Expr, later []syntax.Ex
 				settled[e] = settled[computed[i]]
 			} else if !isSQLAggregate(e) {
 				return true
-			} else if i := b.indexOfSame(calls, e); i >= 0 {
-				settled[e] = settled[calls[i]]
+			} else if i := b.indexOfSame(measured, e); i >= 0 {
+				settled[e] = settled[measured[i]]
 			} else if rule == groupRule {
 				settled[e] = b.addMeasure(aggregate, results, e)
-				calls = append(calls, e)
+				measured = append(measured, e)
 			}
 			return false
 		})

@@ -39,29 +39,21 @@ type foundColumn struct {
 	fields []field
 }
 
-// findColumn looks from this query outwards. A table's name comes before an object of that name,
+// findColumn looks from this query outwards. The name of any table comes before an object of that name,
 // and a name that no mapping vouches for comes last.
 func (b *binder) findColumn(name string) foundColumn {
 	qualified := func(f field) bool { return f.isQualifiedAs(name) }
 	bare := func(f field) bool { return f.name == name && !f.onlyQualified }
-	search := func(unmapped bool, tests ...func(field) bool) foundColumn {
-		for owner := b; owner != nil; owner = owner.outer {
-			for _, test := range tests {
-				if fields := owner.scope.where(func(f field) bool { return test(f) && f.isUnmappedName() == unmapped }); fields != nil {
+	for _, unmapped := range []bool{false, true} {
+		for _, fits := range []func(field) bool{qualified, bare} {
+			for owner := b; owner != nil; owner = owner.outer {
+				if fields := owner.scope.where(func(f field) bool { return fits(f) && f.isUnmappedName() == unmapped }); fields != nil {
 					return foundColumn{owner, withoutShadowed(fields)}
 				}
 			}
 		}
-		return foundColumn{}
 	}
-	found := search(false, qualified, bare)
-	if found.owner == nil {
-		found = search(true, qualified)
-	}
-	if found.owner == nil {
-		found = search(true, bare)
-	}
-	return found
+	return foundColumn{}
 }
 
 // withoutShadowed prefers shown fields to hidden ones, and counts a column that is selected twice once.

@@ -11,14 +11,9 @@ import (
 
 func init() { registerSQLForm(bindNested, "nested") }
 
-func isNestedCall(e syntax.Expr) bool {
-	call, ok := e.(*syntax.Call)
-	return ok && call.Name == "nested"
-}
-
 // nestedStar returns the star of nested(path.*), or nil.
 func nestedStar(e syntax.Expr) *syntax.Star {
-	if !isNestedCall(e) || len(syntax.Operands(e)) != 1 {
+	if !calls("nested")(e) || len(syntax.Operands(e)) != 1 {
 		return nil
 	}
 	star, _ := syntax.Operands(e)[0].(*syntax.Star)

@@ -74,6 +74,16 @@ func bindScore(b *binder, c *syntax.Call) plan.Expr {
 	return b.expr(&syntax.Call{Span: c.Span, Name: c.Args[0].(*syntax.Call).Name, Args: []syntax.Expr{&boosted}})
 }
 
+// rankIfScored puts the best matches first if a condition asks for scores, and one table has them.
+func (b *binder) rankIfScored(condition syntax.Expr) {
+	if !contains(condition, calls("score")) {
+		return
+	}
+	if f, ok := b.fieldOf(&syntax.FieldRef{Name: "_score"}); ok {
+		b.sortBy(plan.SortKey{Value: f.column, Descending: true})
+	}
+}
+
 // relevanceOf returns the arguments of the search that a list starts with, or nil.
 func relevanceOf(list []syntax.Expr) *syntax.Relevance {
 	if len(list) == 0 {

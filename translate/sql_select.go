@@ -62,9 +62,11 @@ func (b *binder) selectRows(s *syntax.Select) {
 	}
 	if len(order) > 0 {
 		b.sortBy(b.orderKeys(s.OrderBy)...)
+	} else if len(b.groupings) == 0 {
+		b.rankIfScored(s.Condition)
 	}
 	for _, it := range items {
-		if contains(it.value, isNestedCall) { // its rows count towards the limit
+		if contains(it.value, calls("nested")) { // its rows count towards the limit
 			b.itemColumn(it.value)
 		}
 	}
@@ -284,4 +286,12 @@ func contains(e syntax.Expr, test func(syntax.Expr) bool) (found bool) {
 		return !found
 	})
 	return found
+}
+
+// calls returns the test for a call of a function.
+func calls(name string) func(syntax.Expr) bool {
+	return func(e syntax.Expr) bool {
+		call, ok := e.(*syntax.Call)
+		return ok && call.Name == name
+	}
 }

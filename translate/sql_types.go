@@ -49,8 +49,8 @@ func (b *binding) reportAsWidest(e plan.Expr, operands ...plan.Expr) plan.Expr {
 	return b.reportAs(e, widest)
 }
 
-// reportAlternatives keeps the narrow type of a CASE whose branches the plan has widened.
-func (b *binding) reportAlternatives(e plan.Expr) plan.Expr {
+// reportAlternatives keeps the narrow type of a CASE whose branches the plan has widened, and perhaps that they are all text.
+func (b *binding) reportAlternatives(e plan.Expr, keepsText bool) plan.Expr {
 	var alternatives []plan.Expr
 	if choice, ok := e.(*plan.Case); ok {
 		alternatives = append(alternatives, choice.Else)
@@ -69,16 +69,15 @@ func (b *binding) reportAlternatives(e plan.Expr) plan.Expr {
 	}
 	if e.Type().IsNumeric() && slices.ContainsFunc(narrowed, func(e plan.Expr) bool { return b.reported(e).of != e.Type() }) {
 		b.reportAsWidest(e, append(narrowed, intConstant(0))...)
+	} else if keepsText && e.Type() == value.String && len(narrowed) > 0 {
+		b.reportAsWidest(e, narrowed...)
 	}
 	return e
 }
 
 func (b *binding) reportMeasure(m plan.Measure) {
-	switch m.Fn.Name {
-	case "sum":
+	if slices.Contains([]string{"sum", "min", "max", "percentile"}, m.Fn.Name) && m.Args[0].Type().IsNumeric() {
 		b.reportAsWidest(m.Column, m.Args[0], intConstant(0))
-	case "min", "max", "percentile":
-		b.reportAs(m.Column, b.reported(m.Args[0]))
 	}
 }
 

@@ -11,6 +11,8 @@ func init() { register("String", sqlFunctions) }
 
 // The functions that SQL's binder writes where PPL's of the same name mean something else.
 const (
+	// ByteLengthName counts the bytes of UTF-8, and not characters.
+	ByteLengthName = "$byte_length"
 	// ReplaceTextName replaces plain text, and no regular expression.
 	ReplaceTextName = "$replace_text"
 	// SubstringFromEndName counts a negative position from the end, and gives nothing for position 0.
@@ -18,6 +20,7 @@ const (
 )
 
 var sqlFunctions = []Function{
+	textToInt(ByteLengthName, "", func(text string) int { return len(text) }),
 	{Name: ReplaceTextName, Sig: takes(aText, aString, aString).returns(value.String), Eval: replaceText},
 	{Name: SubstringFromEndName, Sig: takes(aText, anInteger).optional(anInteger).returns(value.String), Eval: substringFromEnd},
 }

@@ -80,7 +80,7 @@ func (p *sqlParser) statement() (*Statement, error) {
 	case p.pos < len(p.src):
 		p.expected("the end of the query")
 	case p.marks < len(p.parameters):
-		p.fail(diag.New(diag.Semantic, "the request has %d parameters, but the query has only %d ?", len(p.parameters), p.marks))
+		p.fail(diag.New(diag.Semantic, "parameters has more values than the query has ? signs: %d for %d", len(p.parameters), p.marks))
 	}
 	if p.err != nil {
 		return nil, p.err

@@ -35,7 +35,7 @@ const Unbounded = math.MaxInt
 // sqlSynonyms gives the function table's names for those that only SQL has.
 var sqlSynonyms = map[string]string{
 	"variance": "var_pop", "std": "stddev_pop", "stddev": "stddev_pop", "greatest": "max", "least": "min",
-	"char_length": "length", "character_length": "length", "lcase": "lower", "ucase": "upper", "substr": "substring",
+	"lcase": "lower", "ucase": "upper", "substr": "substring",
 	"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "mod": "%", "modulus": "%", "ceiling": "ceil", "signum": "sign",
 	"matchquery": "match", "match_query": "match", "matchphrase": "match_phrase", "matchphrasequery": "match_phrase",
 	"multimatch": "multi_match", "multimatchquery": "multi_match", "query": "query_string", "wildcardquery": "wildcard_query",

@@ -1,6 +1,9 @@
 package syntax
 
 import (
+	"regexp"
+	"strings"
+
 	"pplproxy/internal/diag"
 	"pplproxy/internal/value"
 )
@@ -34,6 +37,9 @@ func (p *sqlParser) exprAbove(floor int) Expr {
 	}
 }
 
+// spacedOperator is a comparison with blanks in it, which the plugin takes.
+var spacedOperator = regexp.MustCompile(`^(?:[<>!] +=|< +>)`)
+
 func (p *sqlParser) peekOperator() (name string, length, power int) {
 	switch {
 	case p.at("||"):
@@ -42,6 +48,10 @@ func (p *sqlParser) peekOperator() (name string, length, power int) {
 		return NotDistinct, len(NotDistinct), powerCompare
 	case p.atWord("contains"):
 		return "", 0, 0
+	case p.at("< "), p.at("> "), p.at("! "):
+		if found := spacedOperator.FindString(p.rest()); found != "" {
+			return strings.ReplaceAll(strings.ReplaceAll(found, " ", ""), "<>", "!="), len(found), powerCompare
+		}
 	}
 	return p.parser.peekOperator()
 }
