@@ -55,9 +55,14 @@ func (x *exchange) answerSQL() error {
 		return x.continueCursor(ctx)
 	case x.server.ForwardSQL:
 		return x.forwardAll(ctx)
+	case x.pageSize == 0 && isJDBCDriver(x.r) && !sqltext.Lists(x.Text):
+		x.pageSize = max(inForce.SizeLimit, 1)
 	}
 	return x.run()
 }
+
+// isJDBCDriver finds a client that would not show the warning of a cut result, but follows any cursor that it is given.
+func isJDBCDriver(r *http.Request) bool { return strings.HasPrefix(r.UserAgent(), "openes-jdbc/") }
 
 // forwardAll answers only the lists of tables and columns itself, and those only for a cluster without the plugin.
 func (x *exchange) forwardAll(ctx context.Context) (err error) {

@@ -55,5 +55,14 @@ test('elasticsearch 16.7, with the calls of Query Workbench', async (t) => {
   assert.match((await post('/_plugins/_ppl/_explain', query)).calcite.logical, new RegExp(index));
   // Workbench shows only the error's message.
   await assert.rejects(post('/_plugins/_ppl', `source=${index} | fields prise`), { message: /prise.*did you mean "price"/ });
-  await assert.rejects(post('/_plugins/_sql', 'SELECT 1'), { message: /only PPL is served/ });
+
+  const select = `SELECT sum(price) AS total FROM ${index}`;
+  const { schema, datarows } = await post('/_plugins/_sql', select);
+  assert.deepEqual([schema, datarows], [[{ name: 'sum(price)', alias: 'total', type: 'long' }], [[300]]]);
+  assert.equal(await post('/_plugins/_sql?format=csv', select), 'total\n300');
+  assert.equal(await post('/_plugins/_sql?format=raw', select), 'total\n300');
+  assert.ok((await post('/_plugins/_sql/_explain', select)).root.name);
+  const described = await post('/_plugins/_sql', `DESCRIBE TABLES LIKE '${index}'`);
+  assert.deepEqual(described.datarows.map((row) => [row[3], row[5]]), [['price', 'long']]);
+  await assert.rejects(post('/_plugins/_sql', `SELECT prise FROM ${index}`), { message: /prise.*did you mean "price"/ });
 });

@@ -1,6 +1,7 @@
 """opensearch-py and opensearchsql, through the proxy at PPLPROXY_URL."""
 
 import os
+import subprocess
 import tempfile
 import unittest
 import uuid
@@ -50,7 +51,31 @@ class Clients(unittest.TestCase):
         client = OpenSearch(URL, sniff_on_start=True, sniff_timeout=60, timeout=60)
         self.assertEqual(client.ppl.query(body=TOTAL)["datarows"], [[300]])
 
-    def test_opensearchsql(self):
+    def test_sql(self):
+        sql = self.client.sql
+        parameters = [{"type": "integer", "value": 3}]
+        page = sql.query(body={"query": f"SELECT price FROM {INDEX} WHERE price >= ?", "parameters": parameters, "fetch_size": 10})
+        rows = page["datarows"]
+        while "cursor" in page:
+            page = sql.query(body={"cursor": page["cursor"]})
+            rows += page["datarows"]
+        self.assertEqual(sorted(rows), [[price] for price in range(3, 25)])
+        cursor = sql.query(body={"query": f"SELECT price FROM {INDEX}", "fetch_size": 1})["cursor"]
+        self.assertEqual(sql.close(body={"cursor": cursor}), {"succeeded": True})
+
+    def test_opensearchsql_with_sql(self):
+        def run(query, *options):
+            with tempfile.TemporaryDirectory() as home:
+                command = [os.environ["OPENSEARCHSQL"], URL, "--query", query, *options]
+                return subprocess.run(command, env={"HOME": home, "LC_ALL": "C.UTF-8"}, capture_output=True, text=True, check=False).stdout
+
+        pairs = f"SELECT count(*) AS pairs FROM {INDEX} a JOIN {INDEX} b ON a.price <= b.price"
+        self.assertRegex(run(pairs), r"(?s)total rows = 1/1.*pairs.* 325 ")
+        self.assertEqual(run(pairs, "--format", "csv"), "pairs\n325\n")
+        self.assertIn("'children'", run(pairs, "--explain"))
+        self.assertIn('did you mean "price"', run(f"SELECT prise FROM {INDEX}"))
+
+    def test_opensearchsql_with_ppl(self):
         # Its --query option always sends SQL, so PPL has to be typed at its prompt.
         with tempfile.TemporaryDirectory() as home:
             arguments = [URL, "--language", "ppl"]

@@ -49,6 +49,9 @@ func TestSQLCursors(t *testing.T) {
 	}
 	filtered := open("SELECT id FROM ~events WHERE id > ?", `"1"`, `"filter": {"term": {"host": "a"}}`, `"parameters": [{"type": "long", "value": 1}]`)
 	equal(t, "with a filter and parameters", pagesAfter(t, proxy, filtered), "[[3]] [[4]]")
+	driver := proxy.With("User-Agent", "openes-jdbc/1.4.0.1 (Java 17)")
+	equal(t, "the driver, without a fetch size",
+		pagesAfter(t, driver, driver.Must(t, "POST", sqlRoute, f.sql("SELECT id FROM ~events", `"fetch_size": 0`))), "[[1],[2],[3]] [[4]]")
 	equal(t, "a list", open("DESCRIBE TABLES LIKE '~events'", 1).Get("[size,cursor]").Raw, "[3]")
 
 	first := open("SELECT id FROM ~events", 1)

@@ -36,6 +36,7 @@ func TestMigration(t *testing.T) {
 		"spanning": c.spanning, "aliases": c.aliases, "verify beyond documents": c.verifyBeyondDocuments,
 		"merged searches": c.mergedSearches, "many terms": c.manyTerms, "plugin routes": c.pluginRoutes, "look-ups": c.lookups,
 		"routes without an index": c.routesWithoutAnIndex, "indirect names": c.indirectNames, "rerouting pipelines": c.reroutingPipelines,
+		"SQL": c.sqlFollowsRoutes, "SQL shadowed and replayed": c.sqlIsShadowedAndReplayed,
 		"after a switch": c.afterASwitch, "mixed bulks": c.mixedBulks,
 		"move definitions": c.moveDefinitions, "move refusals": c.moveRefusals, "move onto a copy": c.moveOntoACopy,
 		"move a shrunk index": c.moveAShrunkIndex, "move a stream": c.moveAStream, "move a table": c.moveATable, "move deleted keys": c.moveDeletedKeys,

@@ -22,6 +22,7 @@ func TestTargets(t *testing.T) {
 		"POST /%3Ca-%7Bnow%2Fd%7D%3E/_count": {"_count", "<a-{now/d}>", "", OfPath, true, true},
 		"POST /_all/_search":                 {"_search", "_all", "", OfPath, true, true},
 		"GET /_search/scroll/x":              {"_search/scroll", "", "x", OfHandle, true, false},
+		"POST /_opendistro/_sql/":            {"_plugins/_sql", "", "", OfBody, true, false},
 		"DELETE /_search/scroll":             {"_search/scroll", "", "", OfHandle, true, true},
 		"PUT /_search/pipeline/p":            {"_search/pipeline", "", "p", OfDefinition, false, false},
 		"POST /_ingest/pipeline/p/_simulate": {"_ingest/pipeline/_simulate", "", "p", OfCluster, true, true},
