@@ -29,9 +29,18 @@ type IndexState struct {
 
 // States reads the open indices that match a pattern.
 func States(ctx context.Context, c *cluster.Cluster, pattern string) (map[string]IndexState, error) {
+	return statesOf(ctx, c, pattern, "open")
+}
+
+// StatesWithHidden is States for a pattern that also matches hidden indices.
+func StatesWithHidden(ctx context.Context, c *cluster.Cluster, pattern string) (map[string]IndexState, error) {
+	return statesOf(ctx, c, pattern, "open,hidden")
+}
+
+func statesOf(ctx context.Context, c *cluster.Cluster, pattern, wildcards string) (map[string]IndexState, error) {
 	const shard = ",indices.*.shards.*."
 	reply, err := c.Do(ctx, cluster.Request{Method: http.MethodGet, Path: cluster.Path(pattern, "_stats", "docs"), Query: url.Values{
-		"level": {"shards"}, "ignore_unavailable": {"true"},
+		"level": {"shards"}, "ignore_unavailable": {"true"}, "expand_wildcards": {wildcards},
 		"filter_path": {"_shards,indices.*.uuid" + shard + "seq_no" + shard + "routing.primary" + shard + "routing.state" +
 			shard + "docs.count" + shard + "commit.user_data.history_uuid"},
 	}})

@@ -50,7 +50,7 @@ func newCatalog(patterns []string) *catalog {
 // matches reports whether a name is within the patterns. Date math counts as what it stands for now.
 func (c *catalog) matches(name string) bool {
 	if !indexname.IsDateMath(name) {
-		return indexname.MatchesAny(c.list, name)
+		return indexname.MatchesAny(c.list, name) || indexname.MatchesAny(c.list, indexname.Unmarked(name))
 	}
 	if today, known := indexname.At(name, time.Now()); known {
 		return indexname.MatchesAny(c.list, today)

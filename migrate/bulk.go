@@ -303,6 +303,8 @@ func (a *bulkAttempt) outcomeOf(action bulk.Action, to *destination) (_ bulk.Out
 	landed := outcome.Get("_index").Str
 	if failure := outcome.Get("error"); failure.Get("type").Str == blockFailure {
 		return outcome, !to.isKept || !to.part.receipt.MayRepeat(cmp.Or(landed, to.expression))
+	} else if failure.Get("type").Str == goneFailure && to.isKept && to.part.receipt.MayRepeat(to.expression) {
+		return outcome, false
 	} else if failure.Exists() && !needsReceipt(int(outcome.Get("status").Int())) {
 		return outcome, true
 	}

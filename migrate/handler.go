@@ -47,7 +47,7 @@ func (x *exchange) isAllUpstream() bool { return len(x.routes) == 1 && !strings.
 
 // hasSwitched reports whether another cluster serves something now, or did so under a move.
 func (x *exchange) hasSwitched() bool {
-	return !x.isAllUpstream() || slices.ContainsFunc(x.view.Moves, func(r route.Record) bool { return r.Turn > 0 })
+	return !x.isAllUpstream() || slices.ContainsFunc(x.view.Moves, func(r route.Record) bool { return r.Turn > 0 && !r.InPlace() })
 }
 
 func (x *exchange) serve() error {
@@ -69,7 +69,7 @@ func (x *exchange) serve() error {
 	case !x.Reads() || x.changedBySQL() != "":
 		return x.writeOther()
 	default:
-		return x.route()
+		return x.routeRead()
 	}
 	return nil
 }

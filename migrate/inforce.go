@@ -25,7 +25,7 @@ func (r *Router) routesAt(view *route.View) routes {
 		return last.routes
 	}
 	for _, record := range view.Moves {
-		if record.Serving() == record.To {
+		if record.IsAway() {
 			for _, name := range slices.Concat(record.Patterns(), record.Aliases) {
 				now.routes = append(now.routes, &Route{Index: name, Cluster: record.To, Move: record.Name})
 			}
@@ -41,7 +41,7 @@ func (r *Router) Home() string {
 	if r.Moves.IsLost(Upstream) {
 		view, _ := r.Moves.Known()
 		for _, record := range view.Moves {
-			if record.Serving() == record.To && !r.Moves.IsLost(record.To) {
+			if record.IsAway() && !r.Moves.IsLost(record.To) {
 				return record.To
 			}
 		}

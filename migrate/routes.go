@@ -116,7 +116,10 @@ func (r *Router) names() []string {
 // of returns the route of a name. For a pattern, it is the first that covers it all.
 func (rs routes) of(name string) *Route {
 	name = indexname.StreamOf(name)
-	return rs[slices.IndexFunc(rs, func(route *Route) bool { return indexname.Matches(route.Index, name) })]
+	earlier := indexname.Unmarked(name) // an index that was reshaped in place keeps its route
+	return rs[slices.IndexFunc(rs, func(route *Route) bool {
+		return indexname.Matches(route.Index, name) || (earlier != name && indexname.Matches(route.Index, earlier))
+	})]
 }
 
 // candidates returns the routes that a name, or something a pattern matches, may take.

@@ -76,7 +76,8 @@ func (x *exchange) checkServed(on string, found named.Indices) error {
 
 // hasCopyOn reports whether a move has left a copy on a cluster that a term may name.
 func (x *exchange) hasCopyOn(on, term string) bool {
-	return slices.ContainsFunc(x.view.Moves, func(r route.Record) bool { return r.Copying() == on && r.Concerns(term) })
+	isLeft := func(r route.Record) bool { return r.Copying() == on && !r.InPlace() && r.Concerns(term) }
+	return slices.ContainsFunc(x.view.Moves, isLeft)
 }
 
 // checkTemplate has the cluster fill in a search template, since only then does it show what is looked up.

@@ -16,6 +16,8 @@ import (
 
 const (
 	blockFailure = "cluster_block_exception"
+	// goneFailure meets a write to a blocked index that a switch in place has just replaced.
+	goneFailure = "index_not_found_exception"
 	// mostAttempts bounds how often a write is sent that switches keep refusing.
 	mostAttempts = 10
 )
@@ -199,6 +201,8 @@ func (x *exchange) attemptDocument(index string, body *spool.Buffer) (reply *res
 	switch landed := reply.Get("_index").Str; {
 	case reply.Get("error.type").Str == blockFailure:
 		return reply, w.Confirm(x.r.Context(), to.cluster).MayRepeat(expression), nil
+	case reply.Get("error.type").Str == goneFailure && w.Confirm(x.r.Context(), to.cluster).MayRepeat(expression):
+		return reply, true, nil
 	case !needsReceipt(reply.Status) || x.hasPrefix(index):
 		return reply, false, nil
 	default:

@@ -68,12 +68,7 @@ func wireRoutes(ctx context.Context, a *app) (err error) {
 			proxy.WriteJSON(w, http.StatusOK, status)
 		}
 	}).Methods(http.MethodGet)
-	if len(a.catalog.Clusters) == 1 {
-		return nil
-	}
-	a.server.Passthrough, a.server.Queries = router, append(a.server.Queries, router.PinRoutes)
-	a.server.Serving = router.Serving
-	router.ReadAliases(ctx)
+	a.server.Queries = append(a.server.Queries, router.AwaitNames)
 	go router.WatchAliases(ctx)
 	moving, stop := context.WithCancel(ctx)
 	var moves sync.WaitGroup
@@ -83,6 +78,14 @@ func wireRoutes(ctx context.Context, a *app) (err error) {
 		moves.Wait()
 		return nil
 	})
+	if len(a.catalog.Clusters) == 1 {
+		a.server.Passthrough = router.WhileMoving()
+		return nil
+	}
+	a.server.Passthrough = router
+	a.server.Queries = append(a.server.Queries, router.PinRoutes)
+	a.server.Serving = router.Serving
+	router.ReadAliases(ctx)
 	if a.config.File != "" {
 		hangUps := make(chan os.Signal, 1)
 		signal.Notify(hangUps, syscall.SIGHUP)
@@ -100,9 +103,6 @@ func wireRoutes(ctx context.Context, a *app) (err error) {
 func newMoves(a *app, clusters map[string]*cluster.Cluster) *move.Manager {
 	lags := promauto.With(a.server.Metrics).NewGaugeVec(
 		prometheus.GaugeOpts{Name: "pplproxy_move_lag_seconds", Help: "How long ago this proxy's part of a move's copy was last whole."}, []string{"move"})
-	if len(clusters) == 1 {
-		clusters = nil // so that nothing is ever read
-	}
 	return move.NewManager(clusters, move.Options{TempDir: a.config.Limits.SpillDir, Lag: func(name string, seconds float64, running bool) {
 		if running {
 			lags.WithLabelValues(name).Set(seconds)

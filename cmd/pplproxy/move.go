@@ -5,8 +5,8 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"strconv"
 	"sync/atomic"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,14 +17,17 @@ import (
 
 func init() {
 	f := &queryFlags{}
-	var spec route.Spec
+	var asked specFlags
 	var timeout time.Duration
-	var ignored string
+	var ignored, format string
+	var setsAside bool
 	parent := &cobra.Command{
 		Use:   "move",
-		Short: "Move live indices to another cluster, and back",
-		Example: `  pplproxy move start orders --index 'orders*' --to new
-  pplproxy move switch orders`,
+		Short: "Move live indices to another cluster or reshape them, and go back",
+		Example: `  pplproxy move plan orders --index 'orders*' --to new
+  pplproxy move start orders --index 'orders*' --to new
+  pplproxy move switch orders
+  pplproxy move start smaller --index logs --to upstream --settings '{"number_of_shards": 1}'`,
 	}
 	f.addConnection(parent.PersistentFlags())
 	add := func(use, short string, args cobra.PositionalArgs, run func(call moveCall) error) *cobra.Command {
@@ -36,6 +39,9 @@ func init() {
 			ctx, stop := interruptible(command)
 			defer stop()
 			path := "/_pplproxy/moves"
+			if len(args) == 0 && command.Name() == "plan" {
+				args = []string{"planned"}
+			}
 			for _, name := range args {
 				path += "/" + url.PathEscape(name)
 			}
@@ -47,13 +53,22 @@ func init() {
 		return command
 	}
 	name := oneArgument("the move's name")
-	start := add("start NAME --index PATTERN --to CLUSTER", "Copy indices, and return when the copy follows them", name, func(call moveCall) error {
-		return startMove(call, spec)
-	})
-	start.Flags().StringVar(&spec.Index, "index", "", "names or patterns with *, separated by commas")
-	start.Flags().StringVar(&spec.From, "from", "upstream", "the cluster that serves them now")
-	start.Flags().StringVar(&spec.To, "to", "", "the cluster to copy them to")
-	start.Flags().IntVar(&spec.DocumentsPerSecond, "documents-per-second", 0, "most documents to copy in a second (default no limit)")
+	withSpec := func(run func(moveCall, route.Spec) error) func(moveCall) error {
+		return func(call moveCall) error {
+			spec, err := asked.spec()
+			if err != nil {
+				return err
+			}
+			return run(call, spec)
+		}
+	}
+	plan := add("plan [NAME] --index PATTERN --to CLUSTER", "Show what a move would do and meet; exit with 1 if it could not start",
+		cobra.MaximumNArgs(1), withSpec(func(call moveCall, spec route.Spec) error { return planMove(call, spec, timeout, format) })).Flags()
+	asked.add(plan)
+	plan.DurationVar(&timeout, "timeout", move.DefaultPatience, "longest search for documents that the new mapping would reject")
+	plan.StringVar(&format, "format", "table", "table or json")
+	start := add("start NAME --index PATTERN --to CLUSTER", "Copy indices, and return when the copy follows them", name, withSpec(startMove))
+	asked.add(start.Flags())
 	add("status [NAME]", "Show the moves", cobra.MaximumNArgs(1), func(call moveCall) error {
 		var reply struct {
 			move.Status
@@ -66,17 +81,18 @@ func init() {
 		}
 		return printMoves(reply.Moves...)
 	})
-	for action, short := range map[string]string{"switch": "Have the new cluster serve the indices", "revert": "Have the old cluster serve them again"} {
+	for action, short := range map[string]string{"switch": "Have the new side serve the indices", "revert": "Have the old side serve them again"} {
 		flags := add(action+" NAME", short, name, func(call moveCall) error {
 			var status move.Status
-			params := url.Values{"timeout": {timeout.String()}, "ignore": {ignored}}
+			params := url.Values{"timeout": {timeout.String()}, "ignore": {ignored}, "set_aside": {strconv.FormatBool(setsAside)}}
 			if err := call(http.MethodPost, "/"+action+"?"+params.Encode(), nil, &status); err != nil {
 				return err
 			}
 			return printMoves(status)
 		}).Flags()
 		flags.DurationVar(&timeout, "timeout", move.DefaultPatience, "longest wait for the copy to come close")
-		flags.StringVar(&ignored, "ignore", "", "names or patterns of pipelines, scripts and templates to neither copy nor check")
+		flags.StringVar(&ignored, "ignore", "", ignoreHelp)
+		flags.BoolVar(&setsAside, "set-aside", false, "go on without the rejected documents, and keep them in .pplproxy-move-aside")
 	}
 	add("delete NAME", "Stop the copying; the indices stay where they are served", name, func(call moveCall) error {
 		return call(http.MethodDelete, "", nil, &struct{}{})
@@ -110,10 +126,19 @@ func startMove(call moveCall, spec route.Spec) error {
 }
 
 func printMoves(moves ...move.Status) error {
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprintln(table, "name\tindex\tstate\tserved by\tcopied\tlag\treason")
+	r := newMoveReport(os.Stdout)
+	r.row("name", "index", "state", "served by", "copied", "rate", "time left", "lag", "reason")
 	for _, s := range moves {
-		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%d of %d\t%.1f s\t%s\n", s.Name, s.Index, s.State, s.Serving, s.Progress.Copied, s.Progress.Total, s.Lag.Seconds, s.Reason)
+		left := "unknown"
+		if seconds := s.Progress.SecondsLeft; seconds != nil {
+			left = (time.Duration(*seconds) * time.Second).String()
+		}
+		r.row(s.Name, s.Index, s.State, s.Serving, fmt.Sprintf("%d of %d", s.Progress.Copied, s.Progress.Total),
+			fmt.Sprintf("%d/s", s.Progress.Rate), left, fmt.Sprintf("%.1f s", s.Lag.Seconds), s.Reason)
 	}
-	return table.Flush()
+	for _, s := range moves {
+		r.heading("Rejected in "+s.Name+":", len(s.Rejected))
+		r.rejected(s.Rejected)
+	}
+	return r.Flush()
 }

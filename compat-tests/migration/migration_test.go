@@ -26,7 +26,14 @@ func TestMigration(t *testing.T) {
 	next := harness.StartNode(t, harness.NodeOptions{Settings: []string{"reindex.remote.allowlist=127.0.0.1:*"}})
 	old.Await(t)
 	c := clusters{old: old.Endpoint, new: next.Endpoint}
-	parts := map[string]func(*testing.T){
+	parts := c.parts()
+	for _, name := range slices.Sorted(maps.Keys(parts)) {
+		t.Run(name, parts[name])
+	}
+}
+
+func (c clusters) parts() map[string]func(*testing.T) {
+	return map[string]func(*testing.T){
 		"tail through a switch": c.tailThroughASwitch,
 		"stale conditions":      c.staleConditions, "throttled tasks": c.throttledTasks,
 		"own blocks": c.ownBlocks, "clashing starts": c.clashingStarts,
@@ -45,9 +52,8 @@ func TestMigration(t *testing.T) {
 		"copy redirecting pipelines": c.copyRedirectingPipelines, "copy bytes": c.copyBytes, "copy special indices": c.copySpecialIndices,
 		"copy a changed stream": c.copyAChangedStream, "copy static settings": c.copyStaticSettings, "copy tombstones": c.copyTombstones,
 		"copy large documents": c.copyLargeDocuments,
-	}
-	for _, name := range slices.Sorted(maps.Keys(parts)) {
-		t.Run(name, parts[name])
+		"reshape in place":     c.reshapeInPlace, "reshape a table": c.reshapeATable, "rejected documents": c.rejectedDocuments,
+		"plan obstacles": c.planObstacles, "plan requests": c.planRequests,
 	}
 }
 

@@ -5,6 +5,8 @@ import (
 	"encoding/hex"
 
 	"github.com/tidwall/gjson"
+
+	"pplproxy/internal/indexname"
 )
 
 // TombstoneIndex remembers the deletes of tables that have versions, on the cluster that has the table.
@@ -45,8 +47,8 @@ type LatestDelete struct {
 	Token string `json:"token"`
 }
 
-// LatestDeleteID returns the _id of the LatestDelete of the table with that name.
-func LatestDeleteID(name string) string { return "latest:" + shortHash(name) }
+// LatestDeleteID returns the _id of the LatestDelete of the table with that name, which a reshape in place does not change.
+func LatestDeleteID(name string) string { return "latest:" + shortHash(indexname.Unmarked(name)) }
 
 func shortHash(text string) string {
 	digest := sha256.Sum256([]byte(text))

@@ -1,5 +1,5 @@
 // Package move starts, switches and ends moves. A move copies live indices to another cluster,
-// keeps the copy current, and switches between the two.
+// keeps the copy current, and switches between the two. The copy may have another shape, and then be on the same cluster.
 //
 // Package route has the record that all proxies route by, and package mirror does the copying.
 // Start reading at phases.go, the state machine, and then switch.go, which drives it.
@@ -21,6 +21,7 @@ import (
 	"pplproxy/internal/dsl"
 	"pplproxy/migrate/move/mirror"
 	"pplproxy/migrate/move/route"
+	"pplproxy/migrate/move/shape"
 )
 
 // Options are a manager's surroundings.
@@ -88,22 +89,66 @@ func (m *Manager) runTurn(ctx context.Context, r route.Record) {
 
 var moveName = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,99}$`)
 
+// newRecord refuses what is wrong with a request in itself.
+func newRecord(name string, spec route.Spec) (route.Record, error) {
+	r := route.Record{Spec: spec, ID: rand.Text(), Name: name, Started: time.Now().UTC(), Revision: 1, Phase: route.Starting}
+	overlay, err := shape.Parse(spec.Settings, spec.Mappings)
+	switch {
+	case !moveName.MatchString(name):
+		return r, diag.New(diag.Semantic, "a move's name has up to 100 letters, digits, dots, - and _")
+	case spec.DocumentsPerSecond < 0:
+		return r, diag.New(diag.Semantic, "documents_per_second must not be negative")
+	case err == nil && spec.InPlace() && overlay.IsEmpty():
+		return r, diag.New(diag.Semantic, "from and to must be two clusters, unless settings or mappings say how to reshape the indices")
+	}
+	return r, err
+}
+
+func clashingMove(view *route.View, r route.Record) (route.Record, bool) {
+	return view.Find(func(other route.Record) bool { return other.Name == r.Name || other.Overlaps(r.Spec) })
+}
+
+// Plan says what Start would do and meet, beside the obstacles that the caller has found. It leaves the clusters as they were.
+func (m *Manager) Plan(
+	ctx context.Context, name string, spec route.Spec, patience time.Duration, obstacles mirror.Obstacles,
+) (*mirror.Plan, error) {
+	r, err := newRecord(name, spec)
+	if err != nil {
+		return nil, err
+	}
+	if err := m.checkReading(ctx, r, r.From); err != nil {
+		return nil, err
+	}
+	for _, on := range r.Clusters() {
+		if err := m.checkRights(ctx, r, on); cluster.IsDenied(err) {
+			obstacles.Add(fmt.Sprintf("you may not manage the indices on %s: %v", on, err), "ask for the rights that moves need")
+		} else if err != nil {
+			return nil, err
+		}
+		if _, err := m.Read(ctx, on); err != nil {
+			obstacles.Add(fmt.Sprintf("the proxy's own identity cannot use %s on %s: %v", route.StateIndex, on, err),
+				"give it an identity there, with the rights that moves need")
+		}
+	}
+	if other, clashes := clashingMove(m.Latest(), r); clashes {
+		obstacles.Add(fmt.Sprintf("the move [%s] has that name or those indices already", other.Name), "delete it first")
+	}
+	return mirror.New(m.Store, r).Plan(ctx, patience, obstacles)
+}
+
 // Start copies the definitions as the caller, and leaves the documents to the proxies. If it fails, it leaves nothing behind.
 // The caller has checked that spec.From serves the indices.
 func (m *Manager) Start(ctx context.Context, name string, spec route.Spec) (Status, error) {
-	switch {
-	case !moveName.MatchString(name):
-		return Status{}, diag.New(diag.Semantic, "a move's name has up to 100 letters, digits, dots, - and _")
-	case spec.From == spec.To || spec.DocumentsPerSecond < 0:
-		return Status{}, diag.New(diag.Semantic, "from and to must be two clusters, and documents_per_second must not be negative")
+	r, err := newRecord(name, spec)
+	if err != nil {
+		return Status{}, err
 	}
-	r := route.Record{Spec: spec, ID: rand.Text(), Name: name, Started: time.Now().UTC(), Revision: 1, Phase: route.Starting}
 	if err := m.checkRights(ctx, r, spec.From); err != nil {
 		return Status{}, err
 	}
 	view := m.Latest()
-	if other, ok := view.Find(func(other route.Record) bool { return other.Name == name || other.Overlaps(spec) }); ok {
-		if other.Name == name && other.Spec == spec && other.Phase != route.Starting {
+	if other, clashes := clashingMove(view, r); clashes {
+		if other.Name == name && other.Equal(spec) && other.Phase != route.Starting {
 			return m.status(ctx, other), nil
 		}
 		return Status{}, route.Taken(other)
@@ -238,7 +283,9 @@ func (m *Manager) End(ctx context.Context, name string) error {
 			err = errors.Join(err, failure)
 		}
 	}
-	if err != nil {
+	if err != nil && r.InPlace() {
+		return fmt.Errorf("the move has ended, but an index may still be blocked, or hidden indices %s be left: %w", r.Copies(), err)
+	} else if err != nil {
 		return fmt.Errorf("the move has ended, but an index may still be blocked, or a copy lack its final pipeline: %w", err)
 	}
 	return nil
@@ -248,10 +295,11 @@ func (m *Manager) End(ctx context.Context, name string) error {
 // a switch has left on their way a moment to learn their outcome.
 func (m *Manager) storeEnd(ctx context.Context, r route.Record) (route.Record, error) {
 	for began := time.Now(); ; {
-		if r.MayTurn() {
+		if r.MayTurn() || (r.IsRenaming() && time.Since(began) >= longestHold) {
 			return r, conflict("a switch of [%s] is under way", r.Name)
 		}
-		if isClearingUp := r.Phase == route.Switched || r.Phase == route.Releasing; isClearingUp && time.Since(began) < longestHold {
+		isClearingUp := r.Phase == route.Switched || r.Phase == route.Releasing
+		if r.IsRenaming() || (isClearingUp && time.Since(began) < longestHold) {
 			cluster.Sleep(ctx, 100*time.Millisecond)
 		} else if stored, err := m.Replace(ctx, r, ended(r)); !errors.Is(err, route.ErrOvertaken) {
 			return stored, err

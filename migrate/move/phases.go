@@ -18,10 +18,11 @@ const (
 	LongestPatience = 10 * time.Minute
 	// longestHold is how long a switch may wait for the copy with writes held.
 	longestHold = 5 * time.Second
+	// In place, the cluster changes its state some nine times meanwhile, and a busy one takes a second for each.
+	longestHoldInPlace = 15 * time.Second
 
-	// The driver of a switch stores the record again after signEvery. The others give the switch up after givenUpAfter.
-	signEvery    = 2 * time.Second
-	givenUpAfter = longestHold + time.Second
+	// The driver of a switch stores the record again after signEvery. The others give the switch up once a hold would be over.
+	signEvery = 2 * time.Second
 
 	// longestDelay is the most by which a write is slowed, so that the copy gains on the writers.
 	longestDelay = 400 * time.Millisecond
@@ -30,6 +31,15 @@ const (
 	quietFor     = 1500 * time.Millisecond
 	longestBlock = 30 * time.Second
 )
+
+func holdOf(r route.Record) time.Duration {
+	if r.InPlace() && r.Holds() {
+		return longestHoldInPlace
+	}
+	return longestHold
+}
+
+func givenUpAfter(r route.Record) time.Duration { return holdOf(r) + time.Second }
 
 // observation is what a proxy has found out since it learned of a record.
 type observation struct {
@@ -53,6 +63,8 @@ type observation struct {
 	quickestLook time.Duration
 	// tasks describes those on the serving side that may write to the move's indices.
 	tasks []string
+	// snapshot names one that is being taken of them, while which a switch in place could not replace them.
+	snapshot string
 	// failure is why the driver could not look, or do the last step. isHopeless means that trying again will not help.
 	failure    string
 	isHopeless bool
@@ -67,6 +79,7 @@ const (
 	block    action = "block"
 	seal     action = "seal"
 	unblock  action = "unblock"
+	rename   action = "rename"
 )
 
 // step is what to do next. The zero step is to wait.
@@ -87,11 +100,15 @@ func next(r route.Record, o observation) step {
 		return step{}
 	case r.Phase == route.Releasing:
 		return whileReleasing(r, o)
+	case r.IsRenaming() && (o.isDriver || o.age > time.Second):
+		return step{action: rename, successor: in(route.Steady, r), complaint: "the last switch is not over yet"}
+	case r.IsRenaming():
+		return step{}
 	case r.Phase == route.Switched:
 		return whileSwitched(r, o)
 	case r.Phase == route.Steady && r.BlockedOn != "":
 		return step{action: unblock, successor: in(route.Steady, r), complaint: "the last switch has left a write block"}
-	case !o.isDriver && r.MayTurn() && o.age > givenUpAfter:
+	case !o.isDriver && r.MayTurn() && o.age > givenUpAfter(r):
 		return step{successor: in(route.Releasing, r)}
 	case !o.isDriver:
 		return step{}
@@ -128,6 +145,9 @@ func withAliases(phase route.Phase, r route.Record, o observation) *route.Record
 func (o observation) obstacle() string {
 	if len(o.tasks) > 0 {
 		return fmt.Sprintf("a task is still writing to the indices: %s; wait for it, or cancel it", o.tasks[0])
+	}
+	if o.snapshot != "" {
+		return fmt.Sprintf("the snapshot [%s] is being taken of the indices; wait for it", o.snapshot)
 	}
 	return cmp.Or(o.failure, o.copy.Problem)
 }
@@ -182,8 +202,10 @@ func whilePreparing(r route.Record, o observation) step {
 func whileHolding(r route.Record, o observation) step {
 	complaint := cmp.Or(o.obstacle(), o.copy.Difference)
 	switch {
-	case o.mustGiveUp() || len(o.tasks) > 0:
+	case o.mustGiveUp() || len(o.tasks) > 0 || o.snapshot != "":
 		return step{successor: in(route.Releasing, r), complaint: complaint}
+	case o.failure == "" && len(o.copy.Writable) > 0 && r.InPlace():
+		return step{action: block, complaint: "the indices were not all blocked and cloned in time; switch again, with a longer timeout"}
 	case o.failure == "" && len(o.copy.Writable) > 0:
 		return step{action: block, complaint: "new indices keep coming"}
 	case complaint != "":
@@ -225,7 +247,7 @@ func whileSwitched(r route.Record, o observation) step {
 
 func whileReleasing(r route.Record, o observation) step {
 	switch {
-	case o.age > givenUpAfter && r.BlockedOn == "": // writes to the other indices go on, and the block is lifted when it can be
+	case o.age > givenUpAfter(r) && r.BlockedOn == "": // writes to the other indices go on, and the block is lifted when it can be
 		return step{successor: in(route.Steady, r)}
 	case o.isDriver || o.age > time.Second:
 		return step{action: unblock, successor: in(route.Steady, r)}

@@ -34,7 +34,9 @@ func (c *clusters) record(ctx context.Context, fresh bool) (_ route.Record, err 
 
 func (c *clusters) look(ctx context.Context, r route.Record, into *observation) (err error) {
 	tasks := func() (err error) {
-		into.tasks, err = writingTasks(ctx, c.store.Cluster(r.Serving()), r)
+		if into.tasks, err = writingTasks(ctx, c.store.Cluster(r.Serving()), r); err == nil && r.InPlace() && len(into.tasks) == 0 {
+			into.snapshot, err = runningSnapshot(ctx, c.store.Cluster(r.Serving()), r)
+		}
 		return err
 	}
 	if r.Phase == route.Sealed {
@@ -61,7 +63,9 @@ func (c *clusters) perform(ctx context.Context, r route.Record, a action, o obse
 	case announce:
 		return c.store.Publish(ctx, r, c.met.Copying())
 	case block:
-		return c.mirror.Block(ctx, o.copy.Writable)
+		return c.mirror.Block(ctx, o.copy.Writable, func() error { return c.checkUnchanged(ctx, r) })
+	case rename:
+		return mirror.New(c.store, r).Rename(ctx)
 	case seal:
 		return c.mirror.Seal(ctx)
 	default:
@@ -77,12 +81,20 @@ func (c *clusters) replace(ctx context.Context, old, successor route.Record) err
 // unblock lifts the blocks of switches from one cluster, unless the record has changed and they may be needed again.
 func (c *clusters) unblock(ctx context.Context, r route.Record, on string) error {
 	return mirror.Unblock(ctx, c.store.Cluster(on), r, func() error {
-		view, err := c.store.Read(ctx, r.Serving())
-		if now := view.Record(r.ID); err == nil && now.Revision != r.Revision && !now.Ended {
-			return route.ErrOvertaken
+		err := c.checkUnchanged(ctx, r)
+		if view, _ := c.store.Known(); errors.Is(err, route.ErrOvertaken) && view.Record(r.ID).Ended {
+			return nil
 		}
 		return err
 	})
+}
+
+func (c *clusters) checkUnchanged(ctx context.Context, r route.Record) error {
+	view, err := c.store.Read(ctx, r.Serving())
+	if err == nil && view.Record(r.ID).Revision != r.Revision {
+		return route.ErrOvertaken
+	}
+	return err
 }
 
 // tidy takes the steps that need no driver, until the turn of the move or ctx ends.
@@ -99,7 +111,7 @@ func (c *clusters) tidy(ctx context.Context) {
 		}
 		o := times.observe(r)
 		o.hasLateWrites = c.store.HasLateWrites(r)
-		acting, cancel := context.WithTimeout(ctx, longestHold)
+		acting, cancel := context.WithTimeout(ctx, holdOf(r))
 		err := take(acting, c, r, next(r, o), o)
 		pause := 100 * time.Millisecond
 		if r.Phase == route.Steady {
@@ -125,7 +137,7 @@ func (c *clusters) tidy(ctx context.Context) {
 
 // sweep lifts the blocks of switches from the clusters that answer.
 func (c *clusters) sweep(ctx context.Context, r route.Record) (err error) {
-	for _, on := range []string{r.Serving(), r.Copying()} {
+	for _, on := range r.Clusters() {
 		if !c.store.IsLost(on) {
 			err = errors.Join(err, c.unblock(ctx, r, on))
 		}
@@ -137,7 +149,7 @@ func (c *clusters) sweep(ctx context.Context, r route.Record) (err error) {
 func (c *clusters) leaveCopy(ctx context.Context, last route.Record) error {
 	on := c.met.Copying()
 	err := errors.Join(c.store.Publish(ctx, c.met, on), c.unblock(ctx, c.met, on), mirror.UnblockListed(ctx, c.store, last))
-	if last.Phase == route.Starting {
+	if last.Phase == route.Starting && !last.InPlace() {
 		return err
 	}
 	return errors.Join(err, c.mirror.Finish(ctx))

@@ -2,6 +2,7 @@ package move
 
 import (
 	"context"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -28,6 +29,9 @@ type Status struct {
 	Progress struct {
 		Copied int64 `json:"copied"`
 		Total  int64 `json:"total"`
+		// Rate is that of the last seconds. SecondsLeft is missing while there is no rate to tell it by.
+		Rate        int64  `json:"documents_per_second"`
+		SecondsLeft *int64 `json:"seconds_left,omitempty"`
 	} `json:"progress"`
 	Lag struct {
 		Seconds    float64 `json:"seconds"`
@@ -36,6 +40,8 @@ type Status struct {
 	// Proxies is how many take part.
 	Proxies int    `json:"proxies"`
 	Reason  string `json:"reason,omitempty"`
+	// Rejected are the documents that the copy does not take.
+	Rejected []mirror.Rejection `json:"rejected,omitempty"`
 }
 
 // List returns the moves whose indices the caller may read, or the one that is named.
@@ -68,6 +74,10 @@ func (m *Manager) status(ctx context.Context, r route.Record) Status {
 		s.Reason = "the definitions are being copied; if the proxy that does so has died, delete the move and start it again"
 		return s
 	}
+	if r.IsRenaming() {
+		s.Reason = "the indices are being given their names, and writes wait for that"
+		return s
+	}
 	stored, _ := m.surveyed.Load(r.Name)
 	earlier, _ := stored.(*mirror.Mirror)
 	seen := mirror.New(m.Store, r)
@@ -79,6 +89,13 @@ func (m *Manager) status(ctx context.Context, r route.Record) Status {
 	m.surveyed.Store(r.Name, seen)
 	s.Progress.Copied = survey.Copied
 	s.Progress.Total = survey.Total
+	s.Progress.Rate = int64(math.Round(survey.Rate))
+	if left := survey.Total - survey.Copied; left == 0 {
+		s.Progress.SecondsLeft = &left
+	} else if survey.Rate > 0 {
+		s.Progress.SecondsLeft = new(int64(math.Ceil(float64(left) / survey.Rate)))
+	}
+	s.Rejected = survey.Rejected
 	s.Lag.Operations = survey.Operations
 	s.Lag.Seconds = survey.Lag.Round(time.Millisecond).Seconds()
 	s.Proxies = survey.Proxies

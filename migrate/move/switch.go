@@ -13,39 +13,56 @@ import (
 	"pplproxy/migrate/move/route"
 )
 
+// Choices are what a user may say about one switch.
+type Choices struct {
+	// Ignored has patterns for the names of definitions that are neither copied nor checked.
+	Ignored []string
+	// SetsAside has the switch go on without the documents that the copy rejects, once they are kept elsewhere.
+	SetsAside bool
+}
+
 // Switch makes the move's To serve the indices, or with back its From. It goes on if the caller leaves while writes are held.
-// It neither copies nor checks the definitions whose names match ignored.
-func (m *Manager) Switch(ctx context.Context, name string, back bool, patience time.Duration, ignored ...string) (Status, error) {
+func (m *Manager) Switch(ctx context.Context, name string, back bool, patience time.Duration, choices Choices) (Status, error) {
 	r, err := m.managed(ctx, name, false)
+	isThere := (r.Turn%2 == 0) == back
 	switch {
 	case err != nil:
 		return Status{}, err
 	case r.Phase == route.Starting:
 		return Status{}, route.Taken(r)
-	case r.MayTurn():
+	case r.MayTurn() || (r.IsRenaming() && isThere):
 		return Status{}, conflict("a switch of [%s] is under way", name)
-	case (r.Serving() == r.From) == back:
+	case isThere:
+		// What is known may be old. The side that served then has any later turn.
+		if view, err := m.Read(ctx, r.Serving()); err != nil {
+			return Status{}, err
+		} else if view.Record(r.ID).Turn != r.Turn {
+			return m.Switch(ctx, name, back, patience, choices)
+		}
 		return m.status(ctx, r), nil
 	}
 	at := m.siteOf(r)
-	at.mirror.Ignored = ignored
+	at.mirror.Ignored = append(at.mirror.Ignored, choices.Ignored...)
+	at.mirror.SetsAside = choices.SetsAside
 	if r, err = drive(route.AsService(ctx), at, r, time.Now().Add(patience+route.FreshFor)); err != nil {
 		return Status{}, err
 	}
 	return m.status(ctx, r), nil
 }
 
-// drive tries a second time if the first hold was given up and there is time left. A new
-// index or a task may have come just then, and the next attempt waits for it with writes going on.
+// drive tries a second time if the first hold was given up and there is time left. A new index or a task may have come just
+// then, and the next attempt waits for it with writes going on. In place it keeps trying, since each hold adds to the clones.
 func drive(ctx context.Context, at site, from route.Record, deadline time.Time) (route.Record, error) {
-	first := &driver{site: at, id: rand.Text(), from: from, deadline: deadline}
-	r, err := first.run(ctx)
-	isReleased := !first.heldAt.IsZero() && r.Phase == route.Steady && r.Turn == from.Turn && !r.Ended
-	if err == nil || !isReleased || ctx.Err() != nil || time.Until(deadline) < longestHold {
-		return r, err
+	d := &driver{site: at, id: rand.Text(), from: from, deadline: deadline}
+	for attempt := 1; ; attempt++ {
+		r, err := d.run(ctx)
+		isReleased := !d.heldAt.IsZero() && r.Phase == route.Steady && r.Turn == from.Turn && !r.Ended
+		isLast := (attempt > 1 && !r.InPlace()) || time.Until(deadline) < longestHold
+		if err == nil || !isReleased || ctx.Err() != nil || isLast {
+			return r, err
+		}
+		d = &driver{site: at, id: rand.Text(), from: r, deadline: deadline, complaint: d.complaint}
 	}
-	second := &driver{site: at, id: rand.Text(), from: r, deadline: deadline, complaint: first.complaint}
-	return second.run(ctx)
 }
 
 // site is the clusters as the state machine meets them.
@@ -114,13 +131,15 @@ func (d *driver) run(caller context.Context) (route.Record, error) {
 		r, err := d.record(ctx, d.failure != nil)
 		d.hasBegun = d.hasBegun || r.Driver == d.id
 		switch {
+		case r.Turn == d.from.Turn+1 && r.InPlace():
+			return d.finishInPlace(ctx, r)
 		case r.Turn == d.from.Turn+1:
 			return r, d.finish(ctx, r)
 		case r.Ended || r.ID == "" || r.Turn != d.from.Turn || (r.MayTurn() && r.Driver != d.id):
 			return r, d.refusal(route.ErrOvertaken.Error())
 		case d.hasBegun && r.Driver != d.id:
 			return r, d.refusal(cmp.Or(d.complaint, "this proxy was too slow, and another gave the switch up"))
-		case time.Since(d.limit(r)) > givenUpAfter:
+		case time.Since(d.limit(r)) > givenUpAfter(r):
 			return r, d.abandon(r, cmp.Or(err, d.failure))
 		}
 		s := d.advance(ctx, r, caller.Err() != nil)
@@ -144,13 +163,13 @@ func pauseIn(r route.Record) time.Duration {
 
 // limit is when the wait in a record's phase is over.
 func (d *driver) limit(r route.Record) time.Time {
-	if !r.Holds() {
+	if !r.Holds() || r.IsRenaming() {
 		return d.deadline
 	}
 	if d.heldAt.IsZero() {
 		d.heldAt = time.Now()
 	}
-	return d.heldAt.Add(longestHold)
+	return d.heldAt.Add(holdOf(r))
 }
 
 // advance looks, decides and takes one step.
@@ -219,7 +238,26 @@ func (d *driver) finish(ctx context.Context, r route.Record) error {
 	return nil
 }
 
+// finishInPlace returns once the copies have the names. Any proxy sees to that if this one cannot.
+func (d *driver) finishInPlace(ctx context.Context, r route.Record) (route.Record, error) {
+	ctx, cancel := context.WithTimeout(ctx, DefaultPatience)
+	defer cancel()
+	for turn := r.Turn; r.IsRenaming() && r.Turn == turn; {
+		o := observation{isDriver: true}
+		err := take(ctx, d.site, r, next(r, o), o)
+		if err != nil && !cluster.Sleep(ctx, 100*time.Millisecond) {
+			return r, diag.New(diag.Unavailable,
+				"[%s] is switched, but its writes fail until the new indices have the names, which the proxies keep trying: %v", r.Index, err)
+		}
+		r, _ = d.record(ctx, err != nil) // it is what is known
+	}
+	return r, nil
+}
+
 func (d *driver) refusal(reason string) error {
+	if d.from.InPlace() {
+		return conflict("[%s] stays as it is: %s", d.from.Index, reason)
+	}
 	return conflict("[%s] stays on %s: %s", d.from.Index, d.from.Serving(), reason)
 }
 

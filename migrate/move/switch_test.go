@@ -15,6 +15,8 @@ import (
 	"pplproxy/migrate/move/route"
 )
 
+var twoClusters = route.Spec{From: "old", To: "new"}
+
 func TestNext(t *testing.T) {
 	whole := mirror.Standing{IsFilled: true}
 	behind := mirror.Standing{IsFilled: true, Lag: 3 * time.Second, Difference: "behind"}
@@ -49,7 +51,7 @@ func TestNext(t *testing.T) {
 		{"no late writes", route.Switched, observation{age: 2 * time.Second}, "steady"},
 		{"given up", route.Releasing, observation{isDriver: true}, "unblock steady"},
 	} {
-		if got := describe(next(route.Record{Phase: c.phase}, c.seen)); got != c.want {
+		if got := describe(next(route.Record{Spec: twoClusters, Phase: c.phase}, c.seen)); got != c.want {
 			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
 		}
 	}
@@ -149,7 +151,7 @@ func TestSwitchFailsAtEveryStep(t *testing.T) {
 		for _, lasts := range []time.Duration{time.Millisecond, 50 * time.Millisecond, longestHold + time.Second, forGood} {
 			for _, hasEffect := range []bool{false, true} {
 				synctest.Test(t, func(t *testing.T) {
-					r := route.Record{ID: "id", Revision: 2}
+					r := route.Record{Spec: twoClusters, ID: "id", Revision: 2}
 					f := &failingSite{stored: r, known: r, firstFailure: first, lasts: lasts, hasEffect: hasEffect}
 					_, err := drive(t.Context(), f, r, time.Now().Add(DefaultPatience))
 					if wrong := f.judge(err, lasts == forGood); wrong != "" {

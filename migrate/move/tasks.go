@@ -34,6 +34,24 @@ func writingTasks(ctx context.Context, c *cluster.Cluster, r route.Record) (task
 	return tasks, nil
 }
 
+// runningSnapshot returns the name of one that has some of a move's indices, or "".
+func runningSnapshot(ctx context.Context, c *cluster.Cluster, r route.Record) (string, error) {
+	reply, err := c.Do(ctx, cluster.Request{Method: http.MethodGet, Path: "/_cluster/state/customs", Query: url.Values{
+		"filter_path": {"snapshots.snapshots.snapshot,snapshots.snapshots.indices.name"},
+	}})
+	if err != nil {
+		return "", fmt.Errorf("list the snapshots on %s: %w", r.Serving(), err)
+	}
+	for _, snapshot := range gjson.Get(reply, "snapshots.snapshots").Array() {
+		for _, name := range snapshot.Get("indices.#.name").Array() {
+			if r.Concerns(name.Str) {
+				return snapshot.Get("snapshot").Str, nil
+			}
+		}
+	}
+	return "", nil
+}
+
 var (
 	byQuery = regexp.MustCompile(`^(?:update|delete)-by-query \[([^\]]*)\]`)
 	// A script may choose another index for each document, so a reindex with one does not match.

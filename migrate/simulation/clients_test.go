@@ -66,7 +66,7 @@ func (w *world) writeThrough(p *proxy) (isAnswered bool) {
 			status = int(entry.Get("status").Int())
 		}
 		each.settle(status, entry)
-		if !isAnswer(status) {
+		if !isAnswer(status) && !isUnwanted(entry) {
 			isAnswered = false
 			w.expectFault("a write failed: %s", entry.Raw)
 		}
@@ -118,6 +118,9 @@ func (w *world) newEvent() write {
 // newChange writes, updates or deletes a document, or tries to under a condition that no longer holds.
 func (w *world) newChange(k *key) write {
 	token, before := w.newToken(), k.allowed[0]
+	if w.plan.rejects && w.random.IntN(3) == 0 {
+		token += unwanted
+	}
 	index := pick(w, []string{k.index, k.index, ordersAlias})
 	change := write{method: http.MethodPut, path: "/" + index + "/_doc/" + k.id, body: sourceOf(token)}
 	verb, options, after, isStale := "index", "", change.body, false
@@ -145,6 +148,8 @@ func (w *world) newChange(k *key) write {
 	change.settle = func(status int, answer gjson.Result) {
 		k.isBusy = false
 		switch {
+		case isUnwanted(answer) || (w.aside[before] && status == http.StatusNotFound):
+			k.allowed = []string{before}
 		case k.isExcused || !isAnswer(status):
 		case isStale != (status == http.StatusConflict) || status == http.StatusNotFound:
 			w.fail("%s of %s, which was %q, got %d", change.action, k.id, before, status)

@@ -35,7 +35,7 @@ func rawObject(members map[string]string) string {
 }
 
 func (m *model) serveIndices(r request, name, api, rest string) reply {
-	indices := m.resolve(name)
+	indices := m.resolveFor(r, name)
 	if api == "" && r.method == http.MethodPut {
 		return m.putIndex(r, name)
 	} else if len(indices) == 0 && !strings.Contains(name, "*") {
@@ -44,7 +44,13 @@ func (m *model) serveIndices(r request, name, api, rest string) reply {
 	if r.method == http.MethodGet {
 		return m.describe(r, indices, api, rest)
 	}
-	if api == "_rollover" {
+	if api == "_block" {
+		return m.block(indices)
+	} else if api == "_clone" {
+		return m.clone(r, name, rest)
+	} else if api == "" && m.indices[name] == nil && m.named(name) != nil {
+		return isAnAlias
+	} else if api == "_rollover" {
 		m.rollOver(indices[0].stream)
 		return acknowledged
 	}
@@ -57,7 +63,7 @@ func (m *model) serveIndices(r request, name, api, rest string) reply {
 }
 
 func (m *model) putIndex(r request, name string) reply {
-	if m.indices[name] != nil {
+	if m.named(name) != nil {
 		return failure(400, "resource_already_exists_exception", "exists").reply()
 	}
 	settings := map[string]string{}
@@ -172,7 +178,7 @@ func (m *model) serveCluster(r request, api, rest string) reply {
 	case rest == "state/version":
 		return reply{200, `{"version":` + strconv.Itoa(m.version) + "}"}
 	case strings.HasPrefix(rest, "state/metadata/"):
-		indices := m.resolve(strings.TrimPrefix(rest, "state/metadata/"))
+		indices := m.resolveFor(r, strings.TrimPrefix(rest, "state/metadata/"))
 		return reply{200, `{"metadata":{"indices":` + object(indices, (*index).metadata) + "}}"}
 	case api == "_tasks":
 		var tasks []string
@@ -192,12 +198,14 @@ func (m *model) serveCluster(r request, api, rest string) reply {
 		return reply{200, object(m.resolve(rest), func(x *index) string { return `{"aliases":` + rawObject(x.aliases) + "}" })}
 	case api == "_cat" && rest == "aliases":
 		var rows []string
-		for _, x := range m.resolve("*") {
+		for _, x := range m.resolveWith("*", true) {
 			for alias := range x.aliases {
 				rows = append(rows, `{"alias":"`+alias+`","index":"`+x.name+`"}`)
 			}
 		}
 		return reply{200, "[" + strings.Join(rows, ",") + "]"}
+	case api == "_index_template" && r.method == http.MethodDelete:
+		return notFound
 	case (r.method == http.MethodGet || strings.HasPrefix(rest, "_simulate")) && slices.Contains(emptyAPIs, api):
 		return reply{200, "{}"}
 	}
@@ -246,15 +254,21 @@ func (m *model) serveStream(r request, name string) reply {
 	return acknowledged
 }
 
+// putAliases does all of its actions or none.
 func (m *model) putAliases(r request) reply {
-	for _, action := range gjson.Get(r.body, "actions").ForEach {
+	actions := gjson.Get(r.body, "actions")
+	for _, name := range actions.Get(`#.*.[index,indices]|@flatten:{"deep":true}`).Array() {
+		if m.indices[name.Str] == nil {
+			return notFound
+		}
+	}
+	for _, action := range actions.ForEach {
 		options := action.Get("*")
 		for _, name := range slices.Concat(options.Get("index").Array(), options.Get("indices").Array()) {
 			x := m.indices[name.Str]
-			if x == nil {
-				return notFound
-			}
-			if x.aliases[options.Get("alias").Str] = "{}"; action.Get("remove").Exists() {
+			if action.Get("remove_index").Exists() {
+				delete(m.indices, name.Str)
+			} else if x.aliases[options.Get("alias").Str] = "{}"; action.Get("remove").Exists() {
 				delete(x.aliases, options.Get("alias").Str)
 			}
 		}

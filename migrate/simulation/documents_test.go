@@ -22,6 +22,8 @@ type request struct {
 	query              url.Values
 	// isClients is set for what a proxy passes on.
 	isClients bool
+	// wasAdmitted has the indices that took writes when this one began.
+	wasAdmitted map[string]*index
 }
 
 type reply struct {
@@ -107,7 +109,7 @@ func (m *model) serveOwn(r request, api string) reply {
 }
 
 func (m *model) writeOne(r request, name, api, id string) reply {
-	op := operation{verb: "index", index: name, id: id, source: r.body, isClients: true}
+	op := operation{verb: "index", index: name, id: id, source: r.body, isClients: true, wasAdmitted: r.wasAdmitted}
 	op.number, _ = strconv.ParseInt(r.query.Get("if_seq_no"), 10, 64)
 	op.term, _ = strconv.ParseInt(r.query.Get("if_primary_term"), 10, 64)
 	switch {
@@ -126,7 +128,7 @@ func (m *model) bulk(r request) reply {
 	var items []string
 	hasErrors := false
 	for lines := strings.Split(strings.TrimSuffix(r.body, "\n"), "\n"); len(lines) > 0; lines = lines[1:] {
-		op := operation{pipeline: r.query.Get("pipeline"), isClients: r.isClients}
+		op := operation{pipeline: r.query.Get("pipeline"), isClients: r.isClients, wasAdmitted: r.wasAdmitted}
 		for verb, options := range gjson.Parse(lines[0]).ForEach {
 			op.verb = verb.Str
 			op.index = options.Get("_index").Str
@@ -145,6 +147,8 @@ func (m *model) bulk(r request) reply {
 		result := outcome{201, `"_id":"aside"`}
 		if !strings.HasPrefix(op.index, ".pplproxy-") {
 			result = m.apply(op)
+		} else if kept := gjson.Parse(op.source); kept.Get("reason").Exists() {
+			m.world.aside[kept.Get("source").Raw] = true
 		}
 		if strings.HasPrefix(result.members, `"error"`) {
 			hasErrors = true
@@ -216,8 +220,8 @@ func (m *model) search(r request, name string) reply {
 		}
 		texts = append(texts, text+"}")
 	}
-	return reply{200, `{"_shards":{"total":1,"successful":1,"failed":0},"hits":{"hits":[` + strings.Join(texts, ",") +
-		`]},"aggregations":{` + aggregate(body.Get("aggs"), hits) + "}}"}
+	return reply{200, `{"_shards":{"total":1,"successful":1,"failed":0},"hits":{"total":{"value":` + strconv.Itoa(len(hits)) + `},"hits":[` +
+		strings.Join(texts, ",") + `]},"aggregations":{` + aggregate(body.Get("aggs"), hits) + "}}"}
 }
 
 // matcher knows the queries on ids and sequence numbers.

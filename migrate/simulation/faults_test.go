@@ -32,10 +32,11 @@ var (
 	frequentSteps = []string{
 		"client write", "read record", "statistics", "read changes", "write copy", "write progress", "read definitions",
 	}
-	rareSteps = []string{
+	stepsInPlace = []string{"clone", "rename", "unhide"}
+	rareSteps    = append([]string{
 		"store starting", "store steady", "store preparing", "store holding", "store sealed", "store switched", "store ended",
 		"create copy", "close copy", "open gate", "shut gates", "delete from copy", "list tasks", "block", "unblock",
-	}
+	}, stepsInPlace...)
 )
 
 func stepOf(r request) string {
@@ -86,7 +87,13 @@ func changeStep(r request, api string) string {
 		return "shut gates"
 	case api == "_close":
 		return "close copy"
-	case strings.Contains(r.body, `"index.blocks.write":true`):
+	case strings.HasPrefix(api, "_clone"):
+		return "clone"
+	case strings.Contains(r.body, "remove_index"):
+		return "rename"
+	case strings.Contains(r.body, `"index.hidden":null`):
+		return "unhide"
+	case strings.Contains(r.body, `"index.blocks.write":true`) || api == "_block/write":
 		return "block"
 	case strings.Contains(r.body, `"index.blocks.write":null`):
 		return "unblock"
@@ -115,7 +122,11 @@ const beforeStart route.Phase = "before the start"
 func (w *world) newTrap(kind fault) *trap {
 	t := &trap{fault: kind, turn: w.random.IntN(w.plan.switches), skip: w.random.IntN(2)}
 	if w.random.IntN(2) == 0 {
-		t.step = pick(w, rareSteps)
+		t.step = pick(w, rareSteps[:len(rareSteps)-len(stepsInPlace)])
+		if w.plan.isInPlace && w.random.IntN(2) == 0 {
+			t.step = pick(w, append(stepsInPlace, "block", "unblock"))
+			t.skip = 0
+		}
 		return t
 	}
 	t.step = pick(w, slices.Concat(frequentSteps, []string{"client write", "client write", "write copy"}))
@@ -162,6 +173,11 @@ func (w *world) fateOf(l *link, r request) fate {
 	w.traps = slices.Delete(w.traps, at, at+1)
 	w.sprung = append(w.sprung, string(kind)+" at "+step)
 	w.note("%s at %s: %s to %s, %s %s", kind, step, l.proxy.name, l.to.name, r.method, r.path)
+	if kind == delay && step == "client write" && w.plan.isInPlace && (w.flaw != "" || w.random.IntN(2) == 0) {
+		f.isPlain = false
+		f.isSlowInNode = true
+		return f
+	}
 	return w.spoil(f, kind, l)
 }
 
@@ -202,8 +218,8 @@ func (w *world) spoil(f fate, kind fault, l *link) fate {
 	return f
 }
 
-// longestFault outlasts every lease and hold.
-const longestFault = 12 * time.Second
+// longestFault outlasts every lease, and every hold between two clusters. longestInPlace outlasts a hold in one.
+const longestFault, longestInPlace = 12 * time.Second, 20 * time.Second
 
 // outlastSomething sleeps for any time, or until a while after the next switch.
 func (w *world) outlastSomething() {
@@ -214,10 +230,14 @@ func (w *world) outlastSomething() {
 	w.mutex.Lock()
 	turned := w.turned
 	w.mutex.Unlock()
+	longest := longestFault
+	if w.plan.isInPlace {
+		longest = longestInPlace
+	}
 	select {
 	case <-turned:
 		w.sleep(w.between(0, 4*time.Second))
-	case <-time.After(longestFault):
+	case <-time.After(longest):
 	case <-w.calm.Done():
 	}
 }
@@ -230,8 +250,8 @@ func (w *world) crash(m *model) {
 	m.version++
 	for _, x := range m.indices {
 		for _, id := range x.restart() {
-			if m == w.serving() {
-				w.ledger.excuse(x, id, w.record.Phase == route.Sealed)
+			if m == w.serving() && (!x.isHidden() || len(x.aliases) > 0) {
+				w.ledger.excuse(x, id, w.record.Phase == route.Sealed || w.record.IsRenaming())
 			}
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"pplproxy/internal/indexname"
 )
 
 // ledger is what the clients have been told, and so what the serving side must hold. The world's mutex guards it.
@@ -33,7 +35,7 @@ func (k *key) isFree() bool { return !k.isBusy && !k.isExcused && len(k.allowed)
 
 // excuse takes back the writes to a document that an asynchronous translog has lost. The copy may have taken over with them.
 func (l *ledger) excuse(x *index, id string, mayBeSwitched bool) {
-	at := slices.IndexFunc(l.keys, func(k *key) bool { return k.index == x.name && k.id == id })
+	at := slices.IndexFunc(l.keys, func(k *key) bool { return k.index == indexname.Unmarked(x.name) && k.id == id })
 	if at < 0 {
 		return
 	}
@@ -43,14 +45,15 @@ func (l *ledger) excuse(x *index, id string, mayBeSwitched bool) {
 	k.conditions = nil
 }
 
-// check returns what is wrong with a cluster that serves, or "".
-func (l *ledger) check(m *model) string {
+// check returns what is wrong with a cluster that serves, or "". It may lack the documents that were set aside.
+func (l *ledger) check(m *model, aside map[string]bool) string {
 	for _, k := range l.keys {
 		source := ""
-		if x := m.indices[k.index]; x != nil {
+		if x := m.named(k.index); x != nil {
 			source = x.shardOf(k.id).live[k.id].source
 		}
-		if !k.isExcused && !slices.Contains(k.allowed, source) {
+		isAside := source == "" && slices.ContainsFunc(k.allowed, func(allowed string) bool { return aside[allowed] })
+		if !k.isExcused && !isAside && !slices.Contains(k.allowed, source) {
 			return fmt.Sprintf("%s/%s on %s is %q, but must be one of %q", k.index, k.id, m.name, source, k.allowed)
 		}
 	}
@@ -64,12 +67,12 @@ func (l *ledger) check(m *model) string {
 	}
 	for token, isAcknowledged := range l.events {
 		if counts[token] > 1 || (isAcknowledged && counts[token] == 0) {
-			return fmt.Sprintf("the event %s is on %s %d times", token, m.name, counts[token])
+			return fmt.Sprintf("the event %s is on %s %d times, and must be there once and never twice", token, m.name, counts[token])
 		}
 	}
 	for token := range l.acceptedTasks {
 		for _, id := range taskDocuments {
-			source := m.indices[taskIndex].shardOf(id).live[id].source
+			source := m.named(taskIndex).shardOf(id).live[id].source
 			if count := strings.Count(source, token); count > 1 || (l.finishedTasks[token] && count == 0) {
 				return fmt.Sprintf("the task %s has changed %s on %s %d times", token, id, m.name, count)
 			}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"pplproxy/internal/indexname"
+	"pplproxy/migrate"
 )
 
 // model is a cluster, as far as a move can tell. The world's mutex guards it.
@@ -24,6 +25,8 @@ type model struct {
 	// version is that of the cluster state, and serial makes ids.
 	version, serial int
 	downUntil       time.Time
+	// admitted has a channel for each write that is slow in the node, which is closed as that is carried out.
+	admitted []chan struct{}
 }
 
 type index struct {
@@ -97,23 +100,61 @@ func (m *model) rollOver(stream string) {
 		generation, _ = strconv.Atoi(last[strings.LastIndex(last, "-")+1:])
 		generation++
 	}
-	m.create(fmt.Sprintf(".ds-%s-%06d", stream, generation), map[string]string{}).stream = stream
+	date := ""
+	if m.world.plan.hasDates && m.name == migrate.Upstream {
+		date = fmt.Sprintf("2025.03.%02d-", generation)
+	}
+	m.create(fmt.Sprintf(".ds-%s-%s%06d", stream, date, generation), map[string]string{}).stream = stream
 }
 
 // resolve returns the indices that an expression stands for, by name.
-func (m *model) resolve(expression string) (found []*index) {
+func (m *model) resolve(expression string) []*index {
+	return m.resolveWith(expression, m.world.flaw == showsHidden)
+}
+
+func (m *model) resolveWith(expression string, withHidden bool) (found []*index) {
 	terms := strings.Split(expression, ",")
 	for _, x := range m.indices {
-		isNamed := func(term string) bool {
-			return indexname.Matches(term, x.name) || (x.stream != "" && indexname.Matches(term, x.stream)) || x.aliases[term] != ""
-		}
-		if slices.ContainsFunc(terms, isNamed) {
+		if slices.ContainsFunc(terms, func(term string) bool { return x.isNamed(term, withHidden) }) {
 			found = append(found, x)
 		}
 	}
 	slices.SortFunc(found, func(a, b *index) int { return strings.Compare(a.name, b.name) })
 	return found
 }
+
+func (x *index) isNamed(term string, withHidden bool) bool {
+	if !indexname.IsPattern(term) {
+		return term == x.name || term == x.stream || x.aliases[term] != ""
+	}
+	if x.stream != "" {
+		return indexname.Matches(term, x.stream) || indexname.Matches(term, x.name)
+	}
+	if (withHidden || !x.isHidden()) && indexname.Matches(term, x.name) {
+		return true
+	}
+	for alias := range x.aliases {
+		if alias[0] != '.' && indexname.Matches(term, alias) {
+			return true
+		}
+	}
+	return false
+}
+
+// named returns the index that has a name or an alias, or nil.
+func (m *model) named(name string) *index {
+	if x := m.indices[name]; x != nil {
+		return x
+	}
+	for _, x := range m.indices {
+		if x.aliases[name] != "" {
+			return x
+		}
+	}
+	return nil
+}
+
+func (x *index) isHidden() bool { return x.settings["index.hidden"] == "true" }
 
 func (x *index) shardOf(id string) *shard {
 	return x.shards[int(crc32.ChecksumIEEE([]byte(id)))%len(x.shards)]
@@ -170,6 +211,7 @@ type operation struct {
 	// A term above 0 makes it conditional, and a version above 0 external.
 	number, term, version int64
 	isClients             bool
+	wasAdmitted           map[string]*index
 }
 
 // outcome is an operation's status, and the members of its answer.
@@ -188,6 +230,9 @@ var conflict = failure(409, "version_conflict_engine_exception", "version confli
 func (m *model) target(op operation) (*index, outcome) {
 	if _, exists := m.pipelines[op.pipeline]; !exists && op.verb != "delete" && op.pipeline != "" && op.pipeline != "_none" {
 		return nil, failure(400, "illegal_argument_exception", "pipeline with id ["+op.pipeline+"] does not exist")
+	}
+	if x := op.wasAdmitted[op.index]; x != nil {
+		return x, outcome{}
 	}
 	found := m.resolve(op.index)
 	if len(found) == 0 && op.verb == "delete" {
@@ -230,6 +275,9 @@ func (m *model) apply(op operation) outcome {
 		return failure(404, "document_missing_exception", "document missing")
 	case op.verb == "update":
 		op.source = appended(old.source, op.source)
+	}
+	if x.settings["index."+rejecting] == "true" && strings.Contains(op.source, unwanted) {
+		return failure(400, "mapper_parsing_exception", "unwanted")
 	}
 	s.head++
 	written := document{source: op.source, number: s.head, term: s.term, version: max(op.version, old.version+1)}

@@ -93,6 +93,8 @@ type fate struct {
 	losesRequest, losesReply bool
 	// isGivenUp ends it with an error at once, while it is still on its way.
 	isGivenUp bool
+	// isSlowInNode has a write pass the check for blocks, and be carried out much later.
+	isSlowInNode bool
 }
 
 func (l *link) deliver(ctx context.Context, r request, f fate) (reply, error) {
@@ -104,7 +106,13 @@ func (l *link) deliver(ctx context.Context, r request, f fate) (reply, error) {
 	w.mutex.Lock()
 	isDown := time.Now().Before(l.to.downUntil)
 	var answer reply
-	if !isDown && !f.losesRequest {
+	if f.isSlowInNode && !isDown {
+		r.wasAdmitted = l.to.admit()
+	}
+	if strings.HasSuffix(r.path, "/_block/write") && !isDown && !f.losesRequest {
+		answer = w.serve(l, r)
+		l.to.awaitAdmitted()
+	} else if !isDown && !f.losesRequest {
 		answer = w.serve(l, r)
 	}
 	w.mutex.Unlock()

@@ -61,16 +61,16 @@ func (w *world) startProxy() *proxy {
 		},
 	}
 	clusters := map[string]*cluster.Cluster{}
-	for _, m := range w.models {
+	for i, m := range w.models {
 		l := &link{proxy: p, to: m}
-		client := w.clients[0]
-		w.clients = w.clients[1:]
+		client := w.clients[i]
 		client.RoundTripper = l
 		p.links = append(p.links, l)
 		clusters[m.name] = client.cluster
 		options.Clusters[client.cluster.Name()] = client.cluster
 		options.Passthrough[m.name] = l
 	}
+	w.clients = w.clients[2:]
 	options.Moves = move.NewManager(clusters, move.Options{Lag: func(string, float64, bool) {}})
 	p.Router = migrate.NewRouter(p.life, options)
 	w.running.Go(func() { options.Moves.Run(p.life) })
@@ -126,7 +126,11 @@ func (p *proxy) send(method, path, body string) reply {
 	}
 	r.Header.Set("Content-Type", "application/json")
 	answer := httptest.NewRecorder()
-	p.ServeHTTP(answer, r)
+	if len(p.links) == 1 {
+		p.WhileMoving().ServeHTTP(answer, r)
+	} else {
+		p.ServeHTTP(answer, r)
+	}
 	if p.life.Err() != nil {
 		return failure(http.StatusBadGateway, "no_answer", "the proxy has died").reply()
 	}

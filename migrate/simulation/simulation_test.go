@@ -82,7 +82,9 @@ func TestSchedules(t *testing.T) {
 // TestFindsLosses shows that the checks can fail, on clusters that lack something that a move rests on.
 func TestFindsLosses(t *testing.T) {
 	clients := newClients(t)
-	for lacking, symptom := range map[flaw]string{keepsGates: "must be one of", keepsTerms: "if_seq_no", hidesTasks: "the task"} {
+	for lacking, symptom := range map[flaw]string{
+		keepsGates: "must be one of", keepsTerms: "if_seq_no", hidesTasks: "the task", leavesWrites: "must be one of", showsHidden: "twice",
+	} {
 		t.Run(string(lacking), func(t *testing.T) {
 			for seed := range uint64(1000) {
 				if w := run(t, clients, seed, lacking); len(w.failures) > 0 && strings.Contains(w.failures[0], symptom) {
@@ -124,6 +126,9 @@ func (w *world) live(clients []*client, operate func()) {
 	var users sync.WaitGroup
 	users.Go(w.runClient)
 	users.Go(w.runClient)
+	if w.plan.isInPlace {
+		users.Go(w.runReader)
+	}
 	if w.plan.hasTask {
 		users.Go(w.runTask)
 	}
@@ -140,13 +145,22 @@ func (w *world) live(clients []*client, operate func()) {
 	w.running.Wait()
 	time.Sleep(time.Minute) // for the reads that no context ends
 	w.check()
+	w.checkEnd()
+}
+
+func (w *world) spec() route.Spec {
+	spec := route.Spec{Index: movedPattern, To: w.models[len(w.models)-1].name}
+	if w.plan.isInPlace || w.plan.rejects {
+		spec.Settings = fmt.Appendf(nil, `{"number_of_shards":%d,%q:%t}`, w.plan.newShards, rejecting, w.plan.rejects)
+	}
+	return spec
 }
 
 // operate starts the move, switches it back and forth, and perhaps ends it. It tries again what fails.
 func (w *world) operate() {
 	w.sleep(w.between(0, 1500*time.Millisecond))
 	start := func(p *proxy) error {
-		_, err := p.StartMove(p.life, "move", route.Spec{Index: movedPattern, To: "new"})
+		_, err := p.StartMove(p.life, "move", w.spec())
 		return err
 	}
 	if w.plan.startsTwice {
@@ -178,7 +192,7 @@ func (w *world) operate() {
 
 func (w *world) switchTo(turn int) bool {
 	return w.insist("a switch", func(p *proxy) error {
-		_, err := p.Moves.Switch(p.life, "move", turn%2 == 0, move.DefaultPatience)
+		_, err := p.Moves.Switch(p.life, "move", turn%2 == 0, move.DefaultPatience, move.Choices{SetsAside: w.plan.rejects})
 		w.mutex.Lock()
 		defer w.mutex.Unlock()
 		if err == nil && w.record.Turn != turn {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"pplproxy/migrate"
 	"pplproxy/migrate/move"
 	"pplproxy/migrate/move/route"
 )
@@ -42,7 +43,7 @@ func quietWorld() *world {
 	w := newWorld(0, "")
 	w.plan = plan{latency: 10 * time.Millisecond, think: 2 * time.Second, newIndexEvery: time.Hour, readsAliases: true}
 	w.traps = nil
-	w.models[0] = newModel(w, w.models[0].name)
+	w.models = []*model{newModel(w, migrate.Upstream), newModel(w, "new")}
 	w.fill(w.models[0])
 	return w
 }
@@ -100,7 +101,7 @@ func TestEndedMovesAreBounded(t *testing.T) {
 				}
 				_, err := p.StartMove(p.life, name, route.Spec{Index: index, To: "new"})
 				if err == nil && i == 0 {
-					_, err = p.Moves.Switch(p.life, name, false, move.DefaultPatience)
+					_, err = p.Moves.Switch(p.life, name, false, move.DefaultPatience, move.Choices{})
 				}
 				if err == nil {
 					err = p.Moves.End(p.life, name)

@@ -27,15 +27,22 @@ type plan struct {
 	hasStream, hasTask, isAsync, startsTwice, ends bool
 	// Without readsAliases, proxies know only the aliases that the record has.
 	readsAliases bool
+	// isInPlace is for a world with one cluster. With rejects, the new side does not take some documents.
+	isInPlace, rejects bool
+	newShards          int
+	// With hasDates, the old cluster names backing indices as Elasticsearch does.
+	hasDates bool
 }
 
 // flaw is something that a move rests on, and that the modelled clusters can be made to lack.
 type flaw string
 
 const (
-	keepsGates flaw = "a pipeline that is deleted stays"
-	keepsTerms flaw = "documents are written under one primary term"
-	hidesTasks flaw = "tasks are not listed"
+	keepsGates   flaw = "a pipeline that is deleted stays"
+	keepsTerms   flaw = "documents are written under one primary term"
+	hidesTasks   flaw = "tasks are not listed"
+	leavesWrites flaw = "a block does not wait for the writes that have begun"
+	showsHidden  flaw = "patterns match hidden indices"
 )
 
 // world is one schedule: two clusters, two proxies, their clients and an operator.
@@ -54,8 +61,10 @@ type world struct {
 	// clients are for the proxies that are yet to start.
 	clients []*client
 	ledger  ledger
-	traps   []*trap
-	sprung  []string
+	// aside has the sources of the rejected documents that were set aside.
+	aside  map[string]bool
+	traps  []*trap
+	sprung []string
 	// record is the newest that any cluster has, and turned is closed and replaced at each switch.
 	record                    route.Record
 	turned                    chan struct{}
@@ -74,6 +83,7 @@ type event struct {
 func newWorld(seed uint64, flaw flaw) *world {
 	w := &world{flaw: flaw, began: time.Now(), random: rand.New(rand.NewPCG(seed, 29)), turned: make(chan struct{})}
 	w.record.Phase = beforeStart
+	w.aside = map[string]bool{}
 	w.ledger = ledger{events: map[string]bool{}, acceptedTasks: map[string]bool{}, finishedTasks: map[string]bool{}}
 	oneIn := func(n int) bool { return w.random.IntN(n) == 0 }
 	w.plan = plan{
@@ -82,13 +92,18 @@ func newWorld(seed uint64, flaw flaw) *world {
 		think:         pick(w, []time.Duration{500, 1500, 2500}) * time.Millisecond,
 		newIndexEvery: time.Second + time.Duration(w.random.Int64N(int64(12*time.Second))),
 		hasStream:     oneIn(4), hasTask: oneIn(8), isAsync: oneIn(4), startsTwice: oneIn(8), ends: oneIn(2),
-		readsAliases: oneIn(4),
+		readsAliases: oneIn(4), isInPlace: oneIn(4), rejects: oneIn(6), newShards: pick(w, []int{1, 2}), hasDates: oneIn(2),
 	}
 	for range min(len(w.plan.faults), 1) * pick(w, []int{1, 1, 1, 2, mostTraps}) {
 		w.traps = append(w.traps, w.newTrap(pick(w, w.plan.faults)))
 	}
 	w.aimAtFlaw()
 	w.models = []*model{newModel(w, migrate.Upstream), newModel(w, "new")}
+	if w.plan.isInPlace {
+		w.models = w.models[:1]
+		w.plan.hasStream = false
+	}
+	w.plan.rejects = w.plan.rejects && !w.plan.hasStream // the model has no templates to reshape one with
 	w.fill(w.models[0])
 	return w
 }
@@ -101,6 +116,11 @@ func (w *world) aimAtFlaw() {
 	w.traps = nil
 	w.plan.hasTask = w.flaw == hidesTasks
 	w.plan.think = 500 * time.Millisecond
+	w.plan.isInPlace = w.flaw == leavesWrites || w.flaw == showsHidden
+	w.plan.rejects = false
+	if w.flaw == leavesWrites {
+		w.traps = []*trap{{fault: delay, step: "client write", phase: route.Preparing}}
+	}
 	if w.flaw == keepsGates {
 		w.traps = []*trap{{fault: delay, step: "write copy", phase: route.Preparing}}
 	}
@@ -159,7 +179,7 @@ func (w *world) anyProxy() *proxy {
 
 // The methods from here on need the mutex.
 
-func (w *world) serving() *model { return w.models[w.record.Turn%2] }
+func (w *world) serving() *model { return w.models[w.record.Turn%len(w.models)] }
 
 func (w *world) note(format string, args ...any) {
 	w.history = append(w.history, event{time.Since(w.began), format, args})
@@ -187,8 +207,18 @@ func (w *world) expectFault(format string, args ...any) {
 }
 
 func (w *world) check() {
-	if wrong := w.ledger.check(w.serving()); wrong != "" && len(w.failures) == 0 {
+	if wrong := w.ledger.check(w.serving(), w.aside); wrong != "" && len(w.failures) == 0 {
 		w.fail("%s", wrong)
+	}
+}
+
+// checkEnd looks at what a move in place leaves once it is deleted. A late request may have made an empty copy again.
+func (w *world) checkEnd() {
+	for _, x := range w.models[0].indices {
+		isUnusable := x.isBlocked() || x.isClosed || (x.isHidden() && len(x.aliases) > 0)
+		if w.plan.isInPlace && len(w.sprung) == 0 && w.record.Ended && (isUnusable || x.isHidden()) {
+			w.fail("%s is left with %v and %v", x.name, x.settings, x.aliases)
+		}
 	}
 }
 

@@ -84,6 +84,10 @@ func (c *Check) Run(ctx context.Context) (Summary, error) {
 	if err := c.checkNames(ctx); err != nil {
 		return Summary{}, err
 	}
+	reshaped := c.readReshapes(ctx)
+	if err := c.pairInPlace(ctx, reshaped, to); err != nil {
+		return Summary{}, err
+	}
 	summary := Summary{Indices: len(names), Found: map[Kind]int{}}
 	for _, name := range names {
 		report := func(kind Kind, id, detail string) {
@@ -96,8 +100,10 @@ func (c *Check) Run(ctx context.Context) (Summary, error) {
 		case from[name] == nil:
 			report(Mapping, "", "the index is extra")
 		default:
-			compareMappings(from[name].mapping, to[name].mapping, func(detail string) { report(Mapping, "", detail) })
-			if err := compareSettings(ctx, from[name], to[name], func(detail string) { report(Setting, "", detail) }); err != nil {
+			asked := reshaped.overlayOf(from[name].name)
+			compareMappings(from[name].mapping, to[name].mapping, unless(asked.ChangesMapping, func(detail string) { report(Mapping, "", detail) }))
+			ofSettings := unless(asked.ChangesSetting, func(detail string) { report(Setting, "", detail) })
+			if err := compareSettings(ctx, from[name], to[name], ofSettings); err != nil {
 				return summary, fmt.Errorf("%s: %w", name, err)
 			}
 			if err := compareUnstored(ctx, from[name], to[name], func(detail string) { report(Mapping, "", detail) }); err != nil {

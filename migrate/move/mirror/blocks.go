@@ -9,12 +9,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"pplproxy/cluster"
 	"pplproxy/internal/dsl"
 	"pplproxy/internal/indexname"
 	"pplproxy/migrate/move/route"
+	"pplproxy/migrate/move/shape"
 )
 
 const (
@@ -35,11 +34,12 @@ type blocks struct {
 	bySwitch bool
 }
 
-func blocksOf(settings map[string]gjson.Result) blocks {
-	isMarked := settings[switchMark].Exists()
+func blocksOf(settings shape.Settings) blocks {
+	isSet := func(key string) bool { return settings.Text(key) == "true" }
+	isMarked := settings[switchMark] != ""
 	return blocks{
-		write: settings[writeBlock].Bool() && !isMarked, bySwitch: settings[writeBlock].Bool() && isMarked,
-		readOnly: settings[readOnlyBlock].Bool(), fullDisk: settings[fullDiskBlock].Bool(),
+		write: isSet(writeBlock) && !isMarked, bySwitch: isSet(writeBlock) && isMarked,
+		readOnly: isSet(readOnlyBlock), fullDisk: isSet(fullDiskBlock),
 	}
 }
 
@@ -48,9 +48,12 @@ func (b blocks) refusesWrites() bool { return b.write || b.readOnly || b.bySwitc
 
 var noWriteBlock = dsl.Object{writeBlock: nil, switchMark: nil}
 
-// Block closes some serving indices to writes, for a switch.
-func (m *Mirror) Block(ctx context.Context, names []string) error {
-	return putSettings(ctx, m.from, names, dsl.Object{writeBlock: true, switchMark: "blocked"})
+// Block closes some serving indices to writes, for a switch. may says whether that is still under way.
+func (m *Mirror) Block(ctx context.Context, names []string, may func() error) error {
+	if m.record.InPlace() {
+		return m.drainAndClone(ctx, names, may)
+	}
+	return putSettings(ctx, m.from, realNames(m.originals, names), dsl.Object{writeBlock: true, switchMark: "blocked"})
 }
 
 // Unblock lifts the write blocks of a move's switches from a cluster, if it may once it has found some.
@@ -61,17 +64,28 @@ func Unblock(ctx context.Context, c *cluster.Cluster, r route.Record, may func()
 	}
 	var names []string
 	for name, index := range marked.ForEach {
-		if len(index.Get("settings").Map()) > 0 {
+		// A clone keeps its block until it is a copy, and that is written to.
+		if _, turn := indexname.CutMark(name.Str, r.Tag()); len(index.Get("settings").Map()) > 0 && turn <= r.Turn {
 			names = append(names, name.Str)
 		}
 	}
 	if len(names) == 0 {
 		return nil
 	}
-	if err := may(); err != nil {
-		return err
+	if !r.InPlace() {
+		if err := may(); err != nil {
+			return err
+		}
 	}
-	return putSettings(ctx, c, names, noWriteBlock)
+	return putBlocks(ctx, c, r, names, noWriteBlock, may)
+}
+
+// putBlocks is putSettings for a change that, in place, must not come late.
+func putBlocks(ctx context.Context, c *cluster.Cluster, r route.Record, names []string, settings any, may func() error) error {
+	if !r.InPlace() {
+		return putSettings(ctx, c, names, settings)
+	}
+	return throughGate(ctx, c, r, names, may, func(gate string) error { return send(ctx, c, http.MethodPut, settings, gate, "_settings") })
 }
 
 // UnblockListed lifts the write blocks that a record of format version 1 lists.
@@ -84,11 +98,13 @@ func UnblockListed(ctx context.Context, store *route.Store, r route.Record) erro
 
 // liftBlocks makes a copy writable. It gets its owner's blocks back when it serves, or when the move ends.
 func (m *Mirror) liftBlocks(ctx context.Context, name string) error {
-	// A read-only index takes this one change, and no other with it.
-	if err := putSettings(ctx, m.to, []string{name}, dsl.Object{readOnlyBlock: nil}); err != nil {
-		return err
+	names := []string{m.copies[name].name}
+	if m.copies[name].blocks.readOnly { // it takes this one change, and no other with it
+		if err := putSettings(ctx, m.to, names, dsl.Object{readOnlyBlock: nil}); err != nil {
+			return err
+		}
 	}
-	return putSettings(ctx, m.to, []string{name}, noWriteBlock)
+	return putBlocks(ctx, m.to, m.record, names, noWriteBlock, func() error { return m.confirm(ctx) })
 }
 
 // handOvers returns what the copies lack of a serving index: its final pipeline and its owner's blocks.
@@ -101,7 +117,7 @@ func (m *Mirror) handOvers() map[string][]string {
 			continue
 		}
 		changes := dsl.Object{}
-		if pipeline := original.settings[finalPipeline]; pipeline != copied.settings[finalPipeline] {
+		if pipeline := m.settingsFor(name)[finalPipeline]; pipeline != copied.settings[finalPipeline] {
 			changes[finalPipeline] = nil
 			if pipeline != "" {
 				changes[finalPipeline] = json.RawMessage(pipeline)
@@ -118,7 +134,7 @@ func (m *Mirror) handOvers() map[string][]string {
 		add := func(order int, settings dsl.Object) {
 			body, _ := json.Marshal(settings) // of valid JSON
 			key := strconv.Itoa(order) + " " + string(body)
-			steps[key] = append(steps[key], name)
+			steps[key] = append(steps[key], copied.name)
 		}
 		if isOpened {
 			add(1, dsl.Object{readOnlyBlock: nil})
@@ -138,7 +154,7 @@ func (m *Mirror) handOver(ctx context.Context) error {
 	steps := m.handOvers()
 	for _, key := range slices.Sorted(maps.Keys(steps)) {
 		_, body, _ := strings.Cut(key, " ")
-		if err := putSettings(ctx, m.to, steps[key], []byte(body)); err != nil {
+		if err := putBlocks(ctx, m.to, m.record, steps[key], []byte(body), func() error { return m.confirm(ctx) }); err != nil {
 			return err
 		}
 	}

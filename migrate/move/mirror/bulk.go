@@ -16,7 +16,6 @@ import (
 
 	"pplproxy/cluster"
 	"pplproxy/internal/bulk"
-	"pplproxy/migrate/move/route"
 )
 
 // action is one write.
@@ -43,8 +42,40 @@ func (a action) atLeast(version int64) action {
 // outcome is what became of an action. Without a failure, it is nil.
 type outcome = *cluster.Error
 
-// perform returns the actions that met another version, and how many took a sequence number.
-func perform(ctx context.Context, c *cluster.Cluster, gate string, actions []action) (conflicts []action, applied int64, err error) {
+// performed is what became of some actions.
+type performed struct {
+	// conflicts have met another version.
+	conflicts []action
+	// refused are the documents that the index does not take.
+	refused []refusal
+	// applied is how many took a sequence number.
+	applied int64
+}
+
+type refusal struct {
+	action
+	failure *cluster.Error
+}
+
+// mayTakeNumber is false of a document that could not even be parsed. One that the shard fails to store leaves a gap.
+func (r refusal) mayTakeNumber() bool {
+	return !strings.HasSuffix(r.failure.Type, "_parsing_exception") && r.failure.Type != "strict_dynamic_mapping_exception"
+}
+
+func (r refusal) err() error {
+	return conflict("the document [%s] of [%s] is refused: %s", r.ID, r.Index, r.failure.Reason)
+}
+
+// refusal is for a caller that expects none.
+func (p performed) refusal() error {
+	if len(p.refused) == 0 {
+		return nil
+	}
+	return p.refused[0].err()
+}
+
+// perform sends actions, and again those that a busy cluster turns away.
+func perform(ctx context.Context, c *cluster.Cluster, gate string, actions []action) (done performed, err error) {
 	for pause := 50 * time.Millisecond; len(actions) > 0; {
 		var sent, later, busy []action
 		var outcomes []outcome
@@ -56,21 +87,23 @@ func perform(ctx context.Context, c *cluster.Cluster, gate string, actions []act
 		for i, failure := range outcomes {
 			switch a := sent[i]; {
 			case failure == nil:
-				applied++
+				done.applied++
 			case failure.Status == http.StatusConflict:
-				conflicts = append(conflicts, a)
+				done.conflicts = append(done.conflicts, a)
 			case failure.Status == http.StatusTooManyRequests && pause < time.Second:
 				busy = append(busy, a)
-			case cluster.Mentions(failure, route.GatePrefix):
+			case cluster.Mentions(failure, gate) && gate != noGate:
 				err = errGateShut
-			case failure.Status == http.StatusBadRequest && failure.Type != "index_closed_exception":
-				err = cmp.Or(err, conflict("the document [%s] of [%s] is refused: %s", a.ID, a.Index, failure.Reason))
-			default:
+			case failure.Status != http.StatusBadRequest || failure.Type == "index_closed_exception":
 				err = cmp.Or(err, fmt.Errorf("write to [%s]: %s", a.Index, failure.Reason))
+			case a.Name == "delete":
+				err = cmp.Or(err, refusal{a, failure}.err())
+			default:
+				done.refused = append(done.refused, refusal{a, failure})
 			}
 		}
 		if err != nil {
-			return nil, applied, err
+			return done, err
 		}
 		actions = append(busy, later...)
 		if len(busy) > 0 {
@@ -78,7 +111,7 @@ func perform(ctx context.Context, c *cluster.Cluster, gate string, actions []act
 			pause *= 2
 		}
 	}
-	return conflicts, applied, nil
+	return done, nil
 }
 
 // hasLines is true of a document that no bulk can carry as it is.
@@ -116,6 +149,9 @@ func sendBulk(ctx context.Context, c *cluster.Cluster, gate string, actions []ac
 	for i, item := range items {
 		if failure := item.Get("*.error"); failure.Exists() {
 			outcomes[i] = &cluster.Error{Status: int(item.Get("*.status").Int()), Type: failure.Get("type").Str, Reason: failure.Get("reason").Str}
+			if cause := failure.Get("caused_by.reason").Str; cause != "" {
+				outcomes[i].Reason += " (" + cause + ")"
+			}
 		}
 	}
 	return outcomes, nil

@@ -14,7 +14,7 @@ func (m *Mirror) commitCopies(ctx context.Context) error {
 	var names []string
 	for _, p := range m.pairsAt(m.states) {
 		if p.copied != nil && p.copied.isAsync() && !slices.Equal(p.stateOfCopy.Heads, p.stateOfCopy.Committed) {
-			names = append(names, p.name)
+			names = append(names, p.copied.name)
 		}
 	}
 	for _, list := range indexname.Lists(names) {

@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -15,15 +16,21 @@ import (
 	"pplproxy/internal/primarykey"
 )
 
-// asideIndex keeps documents of the copy that the move replaced or deleted, but may not have written.
+// asideIndex keeps the documents that a switch went on without, and those of the copy that the move replaced but may not have written.
 const asideIndex = ".pplproxy-move-aside"
 
-// apply writes to the copy, and counts what it wrote.
+// apply writes to the copy, counts what it wrote, and notes what was refused.
 func (p *part) apply(ctx context.Context, actions []action) (conflicts []action, err error) {
-	conflicts, applied, err := perform(ctx, p.runner.to, p.runner.gate, actions)
-	p.expected += applied
+	done, err := perform(ctx, p.runner.to, p.runner.gate, actions)
+	p.expected += done.applied
 	p.isUnsure = p.isUnsure || err != nil
-	return conflicts, err
+	for _, each := range done.refused {
+		p.refusals[each.key()] = each.failure.Reason
+		if each.mayTakeNumber() {
+			p.gaps++
+		}
+	}
+	return done.conflicts, err
 }
 
 // applyAll is apply for actions on a condition that only another writer can break.
@@ -55,7 +62,7 @@ func (p *part) write(ctx context.Context, hits []gjson.Result) (err error) {
 }
 
 func (p *part) actionOf(hit gjson.Result) action {
-	a := action{Head: bulk.Head{Name: "index", Index: p.name}, source: changefeed.SourceOf(hit)}
+	a := action{Head: bulk.Head{Name: "index", Index: p.copied.name}, source: changefeed.SourceOf(hit)}
 	for name, member := range hit.ForEach {
 		switch name.Str {
 		case "_id":
@@ -96,7 +103,7 @@ func (p *part) create(ctx context.Context, in string, actions []action) ([]actio
 // appendOnly writes to an index that takes an id only with a create. A document there never
 // changes, so one that exists was copied before, unless a comparison has just found it to differ.
 func (p *part) appendOnly(ctx context.Context, actions []action) error {
-	existing, err := p.create(ctx, p.name, actions)
+	existing, err := p.create(ctx, p.copied.name, actions)
 	if err == nil && len(existing) > 0 && (p.mustCompare() || !p.original.isAppendOnly()) {
 		return p.cannotChange(existing[0].ID)
 	}
@@ -119,26 +126,32 @@ func (p *part) writeToStream(ctx context.Context, actions []action) (err error) 
 	for i, a := range actions {
 		keys[i] = a.key()
 	}
-	present, err := fetch(ctx, p.runner.to, p.name, keys, false)
+	present, err := fetch(ctx, p.runner.to, p.copied.name, keys, false)
 	if err != nil {
 		return err
 	}
+	var changes []action
 	for i, found := range present {
-		if !found.Get("found").Bool() {
+		if found.Get("found").Bool() {
+			a := actions[i].ifStill(found)
+			a.Name = "index"
+			a.Index = p.copied.name
+			changes = append(changes, a)
+		} else if slices.ContainsFunc(p.shards, func(shard int) bool { return p.rejected[place{shard, keys[i].ID}].ID != "" }) {
+			p.refusals[keys[i]] = "it was rejected, and a data stream takes no new document in an earlier generation"
+		} else {
 			return conflict("[%s] reached [%s] after the copy had rolled over; delete the move and the copy, and start again", keys[i].ID, p.name)
 		}
-		actions[i] = actions[i].ifStill(found)
-		actions[i].Name, actions[i].Index = "index", p.name
 	}
 	if p.copied.isAppendOnly() {
 		return nil
 	}
-	return p.applyAll(ctx, actions)
+	return p.applyAll(ctx, changes)
 }
 
 // differing returns the hits that the copy lacks, after setting aside what is newer there.
 func (p *part) differing(ctx context.Context, hits []gjson.Result) (differing []gjson.Result, err error) {
-	present, err := fetch(ctx, p.runner.to, p.name, keysOf(hits), true)
+	present, err := fetch(ctx, p.runner.to, p.copied.name, keysOf(hits), true)
 	if err != nil {
 		return nil, err
 	}
@@ -160,7 +173,7 @@ func (p *part) differing(ctx context.Context, hits []gjson.Result) (differing []
 // remove deletes documents from the copy. No pipeline stops a delete, so each names the very version that
 // the copy had while it was still the copy. However late it arrives, it deletes nothing newer.
 func (p *part) remove(ctx context.Context, keys []key) error {
-	present, err := fetch(ctx, p.runner.to, p.name, keys, false)
+	present, err := fetch(ctx, p.runner.to, p.copied.name, keys, false)
 	if err != nil {
 		return err
 	}
@@ -176,7 +189,7 @@ func (p *part) remove(ctx context.Context, keys []key) error {
 			continue
 		}
 		isDeleted[keys[i].ID] = true
-		a := action{Head: bulk.Head{Name: "delete", Index: p.name, ID: keys[i].ID, Routing: keys[i].Routing}}
+		a := action{Head: bulk.Head{Name: "delete", Index: p.copied.name, ID: keys[i].ID, Routing: keys[i].Routing}}
 		if p.original.engine() == "version" { // any other delete would raise the version that the next row must beat
 			actions = append(actions, a.atLeast(found.Get("_version").Int()))
 		} else {
@@ -189,7 +202,7 @@ func (p *part) remove(ctx context.Context, keys []key) error {
 	if len(actions) > 0 && p.copied.isAppendOnly() {
 		return p.cannotChange(actions[0].ID)
 	}
-	err = fetchInPages(ctx, p.runner.to, p.name, strangers, func(_ []key, documents []gjson.Result) error {
+	err = fetchInPages(ctx, p.runner.to, p.copied.name, strangers, func(_ []key, documents []gjson.Result) error {
 		return p.setAside(ctx, documents)
 	})
 	if err != nil {
@@ -207,20 +220,31 @@ func (p *part) setAside(ctx context.Context, documents []gjson.Result) error {
 	var actions []action
 	for _, found := range documents {
 		if found.Get("found").Bool() {
-			kept, _ := json.Marshal(dsl.Object{ // of valid JSON
-				"version": asideVersion, "move": p.runner.record.Name, "index": p.name,
-				"id": found.Get("_id").Str, "routing": found.Get("_routing").Str, "source": json.RawMessage(found.Get("_source").Raw),
-			})
-			actions = append(actions, action{Head: bulk.Head{Name: "index", Index: asideIndex}, source: string(kept)})
+			actions = append(actions, p.runner.asideAction(p.name, found, dsl.Object{}))
 		}
 	}
-	if len(actions) == 0 {
-		return nil
-	}
-	if err := p.runner.to.EnsureHiddenIndex(ctx, asideIndex); err != nil {
-		return err
-	}
-	_, applied, err := perform(ctx, p.runner.to, noGate, actions)
-	p.runner.aside.Add(applied)
+	stored, err := p.runner.putAside(ctx, actions)
+	p.runner.aside.Add(stored)
 	return err
+}
+
+// asideAction keeps a document, with some further members.
+func (m *Mirror) asideAction(index string, found gjson.Result, kept dsl.Object) action {
+	maps.Copy(kept, dsl.Object{
+		"version": asideVersion, "move": m.record.Name, "index": index,
+		"id": found.Get("_id").Str, "routing": found.Get("_routing").Str, "source": json.RawMessage(found.Get("_source").Raw),
+	})
+	source, _ := json.Marshal(kept) // of valid JSON
+	return action{Head: bulk.Head{Name: "index", Index: asideIndex}, source: string(source)}
+}
+
+func (m *Mirror) putAside(ctx context.Context, actions []action) (stored int64, err error) {
+	if len(actions) == 0 {
+		return 0, nil
+	}
+	if err := m.to.EnsureHiddenIndex(ctx, asideIndex); err != nil {
+		return 0, err
+	}
+	done, err := perform(ctx, m.to, noGate, actions)
+	return done.applied, cmp.Or(err, done.refusal())
 }

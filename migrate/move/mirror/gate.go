@@ -5,7 +5,9 @@ import (
 	"crypto/rand"
 	"errors"
 	"log/slog"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -36,20 +38,20 @@ func (m *Mirror) confirm(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if now, isLive := view.Find(m.isThisTurn); !isLive || (now.Phase == route.Sealed && !m.isSealed) {
+	if now, isLive := view.Find(m.isThisTurn); !isLive || now.IsRenaming() || (now.Phase == route.Sealed && !m.isSealed) {
 		return errNotOwner
 	}
 	return nil
 }
 
-func (m *Mirror) gatePrefix() string { return route.GatePrefix + m.record.ID + "-" }
+func gatePrefix(r route.Record) string { return route.GatePrefix + r.ID + "-" }
 
 // newGateName is never used twice, since a creation that got no answer may yet be carried out.
-func (m *Mirror) newGateName() string { return m.gatePrefix() + rand.Text()[:8] }
+func newGateName(r route.Record) string { return gatePrefix(r) + rand.Text()[:8] }
 
 // openGate returns a gate, which may be used after the next confirm.
 func (m *Mirror) openGate(ctx context.Context) (string, error) {
-	gate := m.newGateName()
+	gate := newGateName(m.record)
 	body := dsl.Object{"description": "The move " + m.record.Name + " writes through this. It changes nothing.", "processors": []any{}}
 	if err := send(ctx, m.to, http.MethodPut, body, "_ingest", "pipeline", gate); err != nil {
 		return "", err
@@ -59,24 +61,45 @@ func (m *Mirror) openGate(ctx context.Context) (string, error) {
 
 // shutGates stops every write to the copy that is still on its way, or in a paused proxy.
 func (m *Mirror) shutGates(ctx context.Context) error {
-	if err := change(ctx, m.to, http.MethodDelete, nil, "_ingest", "pipeline", m.gatePrefix()+"*"); err != nil {
+	if err := change(ctx, m.to, http.MethodDelete, nil, "_ingest", "pipeline", gatePrefix(m.record)+"*"); err != nil {
 		return err
 	}
 	if err := m.dropTemplateGates(ctx); err != nil {
 		return err
 	}
-	var names []string
-	for name, x := range m.copies {
-		if len(x.gates) > 0 {
-			names = append(names, name)
-		}
+	return m.removeAliasGates(ctx)
+}
+
+// removeAliasGates removes those that the last look has seen.
+func (m *Mirror) removeAliasGates(ctx context.Context) error {
+	indices := slices.Collect(maps.Values(m.copies))
+	if m.record.InPlace() {
+		indices = slices.Concat(indices, slices.Collect(maps.Values(m.originals)), slices.Collect(maps.Values(m.clones)))
 	}
+	names := namesIn(slices.DeleteFunc(indices, func(x *index) bool { return len(x.gates) == 0 }))
 	for _, list := range indexname.Lists(names) {
 		if err := change(ctx, m.to, http.MethodDelete, nil, list, "_alias", route.GatePrefix+"*"); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// throughGate calls use with an alias of some indices, if it may once that is there. A switch removes the alias.
+func throughGate(ctx context.Context, c *cluster.Cluster, r route.Record, names []string, may func() error, use func(string) error) error {
+	gate := newGateName(r)
+	add := dsl.Object{"add": dsl.Object{"indices": names, "alias": gate, "is_hidden": true}}
+	if err := change(ctx, c, http.MethodPost, dsl.Object{"actions": []dsl.Object{add}}, "_aliases"); err != nil {
+		return err
+	}
+	err := may()
+	if err == nil {
+		err = use(gate)
+	}
+	for _, list := range indexname.Lists(names) {
+		err = errors.Join(err, change(ctx, c, http.MethodDelete, nil, list, "_alias", gate))
+	}
+	return err
 }
 
 // leave removes what a runner may have put back after its move had ended or turned.

@@ -16,15 +16,16 @@ import (
 	"pplproxy/cluster"
 	"pplproxy/internal/diag"
 	"pplproxy/internal/indexname"
-	"pplproxy/internal/primarykey"
-	"pplproxy/migrate/move/route"
+	"pplproxy/migrate/move/shape"
 )
 
 // index is how one cluster defines an index.
 type index struct {
+	// name is what its cluster calls it. A move knows it by a name that is the same on both sides.
+	name         string
 	uuid, stream string
-	// settings are those that a copy takes, as JSON.
-	settings          map[string]string
+	// settings are those that a copy takes, and own the others.
+	settings, own     shape.Settings
 	mappings, aliases gjson.Result
 	// layout is equal where ids fall into the same shards.
 	layout [2]int64
@@ -37,12 +38,6 @@ type index struct {
 }
 
 const finalPipeline = "index.final_pipeline"
-
-// ownSettings start the names of what each cluster sets for itself.
-var ownSettings = []string{
-	"uuid", "creation_date", "provided_name", "version.", "history.", "resize.", "shrink.", "routing.allocation.", "blocks.",
-	"verified_", "replication.type", "remote_store.", "number_of_shards", "number_of_routing_shards",
-}
 
 func get(ctx context.Context, c *cluster.Cluster, path string, params ...string) (gjson.Result, error) {
 	query := url.Values{}
@@ -74,28 +69,23 @@ func readIndices(ctx context.Context, c *cluster.Cluster, pattern string) (map[s
 	}
 	indices, states := map[string]*index{}, state.Get("metadata.indices").Map()
 	for name, body := range defined.ForEach {
-		all := body.Get("settings").Map()
+		all := shape.Flatten(body.Get("settings"))
+		maps.DeleteFunc(all, func(_, setting string) bool { return setting == shape.Null })
 		x := &index{
-			uuid: all["index.uuid"].Str, stream: body.Get("data_stream").Str, settings: map[string]string{},
-			mappings: body.Get("mappings"),
-			layout:   [2]int64{all["index.number_of_shards"].Int(), states[name.Str].Get("routing_num_shards").Int()},
-			blocks:   blocksOf(all), closed: states[name.Str].Get("state").Str == "close",
+			name: name.Str, uuid: all.Text("index.uuid"), stream: body.Get("data_stream").Str, mappings: body.Get("mappings"),
+			settings: all.Portable(), own: all.Only(func(key string) bool { return !shape.IsCopied(key) }),
+			layout: [2]int64{gjson.Parse(all[shape.Shards]).Int(), states[name.Str].Get("routing_num_shards").Int()},
+			blocks: blocksOf(all), closed: states[name.Str].Get("state").Str == "close",
 		}
 		x.aliases, x.gates = withoutGates(body.Get("aliases"))
 		for shard := range int(x.layout[0]) {
 			x.terms = append(x.terms, states[name.Str].Get("primary_terms."+strconv.Itoa(shard)).Int())
 		}
-		for key, setting := range all {
-			if !slices.ContainsFunc(ownSettings, func(own string) bool { return strings.HasPrefix(key, "index."+own) }) {
-				x.settings[key] = setting.Raw
-			}
+		if indexname.IsDateMath(all.Text("index.provided_name")) && x.stream == "" {
+			x.settings[indexname.CreatedAs] = all["index.provided_name"]
 		}
-		for _, key := range []string{indexname.CreatedAs, "index.provided_name"} {
-			if indexname.IsDateMath(all[key].Str) && x.stream == "" {
-				x.settings[indexname.CreatedAs] = all[key].Raw
-			}
-		}
-		indices[name.Str] = x
+		known, _ := indexname.Generation(x.stream, x.name)
+		indices[known] = x
 	}
 	return indices, nil
 }
@@ -108,33 +98,22 @@ func (x *index) isAsync() bool {
 
 func (x *index) isAppendOnly() bool { return x.settings["index.append_only.enabled"] == `"true"` }
 
-// obstacle says why an index cannot be copied, or is "".
-func (x *index) obstacle(name string, spec route.Spec) string {
-	source := x.mappings.Get("_source")
-	excluded := slices.DeleteFunc(source.Get("excludes").Array(), func(field gjson.Result) bool {
-		return x.isTable() && field.Str == primarykey.Marker
-	})
-	_, generation, _ := strings.Cut(name, ".ds-"+x.stream+"-")
-	_, notNumber := strconv.Atoi(generation)
-	switch {
-	case x.closed:
-		return "it is closed"
-	case source.Get("enabled").Type == gjson.False:
-		return "it keeps no _source"
-	case len(excluded) > 0:
-		return fmt.Sprintf("%v is excluded from _source", excluded)
-	case len(source.Get("includes").Array()) > 0:
-		return "_source includes only " + source.Get("includes").Raw
-	case x.stream != "" && notNumber != nil:
-		return "the other cluster cannot give a backing index this name"
-	case x.stream == "" && !spec.Covers(name):
-		return "it is matched only through an alias; name the index itself"
-	case x.stream == "" && x.settings["index.hidden"] == `"true"` && !slices.Contains(spec.Patterns(), name):
-		return "it is hidden; add its whole name to the move's index"
-	case x.stream == "" && name[0] == '.' && spec.Index[0] == '*':
-		return "it is a cluster's own; start the pattern with a name"
+func (x *index) isHidden() bool { return x.settings[shape.Hidden] == `"true"` }
+
+// namesIn returns what their cluster calls some indices.
+func namesIn(indices []*index) (names []string) {
+	for _, x := range indices {
+		names = append(names, x.name)
 	}
-	return ""
+	return names
+}
+
+// realNames is namesIn for the indices that a move knows by some names.
+func realNames(indices map[string]*index, known []string) (names []string) {
+	for _, name := range known {
+		names = append(names, indices[name].name)
+	}
+	return names
 }
 
 func aliasesOf(indices map[string]*index) (aliases []string) {
@@ -143,23 +122,6 @@ func aliasesOf(indices map[string]*index) (aliases []string) {
 	}
 	slices.Sort(aliases)
 	return slices.Compact(aliases)
-}
-
-// checkAliases refuses an alias that would be left with indices on two clusters.
-func checkAliases(ctx context.Context, c *cluster.Cluster, indices map[string]*index) error {
-	for _, names := range indexname.Lists(aliasesOf(indices)) {
-		members, err := get(ctx, c, cluster.Path("_alias", names))
-		if err != nil {
-			return err
-		}
-		for name, body := range members.ForEach {
-			if indices[name.Str] == nil {
-				return conflict("the alias %s also stands for [%s], which is not in the move; add it to the move's index",
-					body.Get("aliases.@keys").Raw, name.Str)
-			}
-		}
-	}
-	return nil
 }
 
 func conflict(format string, args ...any) error { return diag.New(diag.Conflict, format, args...) }

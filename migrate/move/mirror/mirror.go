@@ -18,6 +18,7 @@ import (
 	"pplproxy/cluster"
 	"pplproxy/internal/dsl"
 	"pplproxy/migrate/move/route"
+	"pplproxy/migrate/move/shape"
 )
 
 // Mirror keeps the copy's definitions like those of the serving side, for one turn of a move.
@@ -27,6 +28,7 @@ type Mirror struct {
 	record   route.Record
 	from, to *cluster.Cluster
 	work     cluster.Document[work]
+	overlay  shape.Overlay
 	// isFirst is set while a move is being started: nothing is overwritten, and undo is kept.
 	isFirst bool
 	undo    [][]string
@@ -35,14 +37,23 @@ type Mirror struct {
 	tombstones tombstoneCursor
 	// Ignored has patterns for the names of the definitions that a switch neither copies nor checks.
 	Ignored []string
+	// SetsAside has a switch go on without the rejected documents. keptAside has those that it has stored, by history.
+	SetsAside bool
+	keptAside map[string]map[rejected]bool
+	// In place, drained has the uuids of the indices whose writes this switch has waited for,
+	// and clonedIn the history in which it cloned each index.
+	drained  map[string]bool
+	clonedIn map[string]string
 
 	wasSwitching bool
-	// states are those of the serving side and of the copy at the last look.
+	// states are those of the serving side and of the copy at the last look, by the names that their clusters use.
 	states [2]map[string]catalog.IndexState
 	// versions are those of the two cluster states when they were last alike.
 	versions          [2]string
 	originals, copies map[string]*index
-	synced            map[string]*index
+	// clones will be the copies after a switch in place.
+	clones map[string]*index
+	synced map[string]*index
 	// shared has the digest of each definition as it was last brought over.
 	shared map[string]string
 	// refusedSettings has, by the copy's uuid and a setting's name, the value that the copy did not take.
@@ -51,7 +62,10 @@ type Mirror struct {
 
 // New returns the mirror of a move, in the direction that its record has now.
 func New(store *route.Store, r route.Record) *Mirror {
+	overlay, _ := shape.Parse(r.Settings, r.Mappings) // the start has checked them
 	return &Mirror{
+		overlay: overlay, Ignored: strings.Split(r.Ignore, ","),
+		keptAside: map[string]map[rejected]bool{}, drained: map[string]bool{}, clonedIn: map[string]string{},
 		store: store, record: r, from: store.Cluster(r.Serving()), to: store.Cluster(r.Copying()), work: workOf(store, r),
 		synced: map[string]*index{}, shared: map[string]string{}, refusedSettings: map[[2]string]string{},
 	}
@@ -64,7 +78,12 @@ func (m *Mirror) look(ctx context.Context) (states [2]map[string]catalog.IndexSt
 	var reads errgroup.Group
 	for i, c := range []*cluster.Cluster{m.from, m.to} {
 		reads.Go(func() (err error) {
-			if states[i], err = catalog.States(ctx, c, m.record.Index); err != nil {
+			if i == 1 && m.record.InPlace() {
+				states[i], err = catalog.StatesWithHidden(ctx, c, m.record.Copies())
+			} else {
+				states[i], err = catalog.States(ctx, c, m.record.Index)
+			}
+			if err != nil {
 				return err
 			}
 			version, err := get(ctx, c, stateVersionPath)
@@ -86,7 +105,9 @@ func (m *Mirror) pairs(ctx context.Context, switching bool) ([]*pair, error) {
 	mustSync := versions != m.versions || (m.wasSwitching && !switching)
 	var obstacle error
 	if mustSync {
-		obstacle = m.read(ctx)
+		if obstacle = m.read(ctx); obstacle == nil {
+			obstacle = m.indexObstacles().Err()
+		}
 	}
 	// What was read after a switch has the two sides the wrong way round.
 	if err := cmp.Or(m.confirm(ctx), obstacle); err != nil {
@@ -105,33 +126,45 @@ func (m *Mirror) pairs(ctx context.Context, switching bool) ([]*pair, error) {
 
 func (m *Mirror) pairsAt(states [2]map[string]catalog.IndexState) (pairs []*pair) {
 	for _, name := range slices.Sorted(maps.Keys(m.originals)) {
-		pairs = append(pairs, &pair{
-			name: name, original: m.originals[name], copied: m.copies[name], state: states[0][name], stateOfCopy: states[1][name],
-		})
+		p := &pair{name: name, original: m.originals[name], copied: m.copies[name], state: states[0][m.originals[name].name]}
+		if p.copied != nil {
+			p.stateOfCopy = states[1][p.copied.name]
+		}
+		pairs = append(pairs, p)
 	}
 	return pairs
 }
 
+// read reads the definitions of both sides.
 func (m *Mirror) read(ctx context.Context) error {
 	var originals, copies map[string]*index
 	var reads errgroup.Group
 	reads.Go(func() (err error) { originals, err = readIndices(ctx, m.from, m.record.Index); return err })
-	reads.Go(func() (err error) { copies, err = readIndices(ctx, m.to, m.record.Index); return err })
+	reads.Go(func() (err error) { copies, err = readIndices(ctx, m.to, m.record.Copies()); return err })
 	if err := reads.Wait(); err != nil {
 		return err
 	}
-	m.originals, m.copies = originals, copies
-	var obstacles []string
-	for name, x := range originals {
-		if why := x.obstacle(name, m.record.Spec); why != "" {
-			obstacles = append(obstacles, fmt.Sprintf("[%s] cannot be copied: %s", name, why))
-		}
+	maps.DeleteFunc(originals, func(_ string, x *index) bool { return x.isSpare() })
+	if m.originals = originals; m.record.InPlace() {
+		m.originals = m.inTurn(originals, func(turn int) bool { return turn <= m.record.Turn })
 	}
-	slices.Sort(obstacles)
-	if len(obstacles) > 0 {
-		return conflict("%s", strings.Join(obstacles, "; "))
-	}
+	m.takeCopies(copies)
 	return nil
+}
+
+func (m *Mirror) readCopies(ctx context.Context) error {
+	copies, err := readIndices(ctx, m.to, m.record.Copies())
+	if err == nil {
+		m.takeCopies(copies)
+	}
+	return err
+}
+
+func (m *Mirror) takeCopies(indices map[string]*index) {
+	if m.copies = indices; m.record.InPlace() {
+		m.copies = m.inTurn(indices, func(turn int) bool { return turn == m.record.Turn+1 })
+		m.clones = m.inTurn(indices, func(turn int) bool { return turn == m.record.Turn+2 })
+	}
 }
 
 // align makes the copy's definitions like those that were read.
@@ -147,8 +180,8 @@ func (m *Mirror) align(ctx context.Context, switching bool) error {
 		return err
 	}
 	// Templates come after plain indices, which would take on what a newer template adds.
-	created, err := m.create(ctx, false)
-	if err == nil && (!switching || created) {
+	created, err := m.createIndices(ctx)
+	if err == nil && (!switching || created) && !m.record.InPlace() {
 		err = m.shareUsed(ctx)
 	}
 	if err != nil {
@@ -156,7 +189,7 @@ func (m *Mirror) align(ctx context.Context, switching bool) error {
 	}
 	streams, err := m.create(ctx, true)
 	if err == nil && (created || streams) {
-		m.copies, err = readIndices(ctx, m.to, m.record.Index)
+		err = m.readCopies(ctx)
 	}
 	if err == nil {
 		known, err = m.adopt(ctx, known)
@@ -175,9 +208,22 @@ func (m *Mirror) align(ctx context.Context, switching bool) error {
 // refused names what the other cluster does not accept.
 func (m *Mirror) refused(what string, err error) error {
 	if cluster.HasStatus(err, http.StatusBadRequest) || (cluster.HasStatus(err, http.StatusInternalServerError) && m.isFirst) {
-		return conflict("%s does not accept %s: %v", m.record.Copying(), what, err)
+		return conflict("%s does not accept %s: %s", m.record.Copying(), what, reasonOf(err))
 	}
 	return err
+}
+
+// reasonOf returns the innermost cause of a refusal, since the outer ones often say only that something is invalid.
+func reasonOf(err error) string {
+	refusal, isRefusal := errors.AsType[*cluster.Error](err)
+	if !isRefusal {
+		return err.Error()
+	}
+	reason := refusal.Reason
+	for cause := gjson.Get(refusal.Body, "error.caused_by"); cause.Exists(); cause = cause.Get("caused_by") {
+		reason = cmp.Or(cause.Get("reason").Str, reason)
+	}
+	return reason
 }
 
 // uuids returns those of an index on From and on To.
@@ -205,7 +251,10 @@ func (m *Mirror) dropGone(ctx context.Context, known map[string][2]string) error
 		} else if !stored.Get("_source.moves." + m.record.ID).Exists() {
 			return conflict("%s has lost [%s] and the record of this move, so the copy is left as it is", m.record.Serving(), name)
 		}
-		path := []string{name}
+		path := []string{x.name}
+		if clone := m.clones[name]; clone != nil {
+			path[0] += "," + clone.name
+		}
 		if isNewest := i+1 == len(names) || m.copies[names[i+1]].stream != x.stream; x.stream != "" && isNewest {
 			if now[ofOriginal] == "" && m.hasStream(m.originals, x.stream) {
 				continue // until the copy has rolled over
@@ -216,6 +265,7 @@ func (m *Mirror) dropGone(ctx context.Context, known map[string][2]string) error
 			return err
 		}
 		delete(m.copies, name)
+		delete(m.clones, name)
 	}
 	return nil
 }
@@ -224,12 +274,30 @@ func (m *Mirror) hasStream(indices map[string]*index, stream string) bool {
 	return slices.ContainsFunc(slices.Collect(maps.Values(indices)), func(x *index) bool { return x.stream == stream })
 }
 
+// createIndices adds the missing plain indices.
+func (m *Mirror) createIndices(ctx context.Context) (created bool, err error) {
+	var missing []string
+	for name := range m.originals {
+		if m.copies[name] == nil {
+			missing = append(missing, m.nameOfCopy(name))
+		}
+	}
+	if len(missing) == 0 || !m.record.InPlace() {
+		return m.create(ctx, false)
+	}
+	err = m.withoutTemplates(ctx, missing, func() (err error) {
+		created, err = m.create(ctx, false)
+		return err
+	})
+	return created, err
+}
+
 // create adds the missing plain indices, or the missing data streams.
 func (m *Mirror) create(ctx context.Context, streams bool) (created bool, err error) {
 	begun := map[string]bool{}
 	for _, name := range slices.Sorted(maps.Keys(m.originals)) {
 		x := m.originals[name]
-		path := []string{name}
+		path := []string{m.nameOfCopy(name)}
 		var err error
 		switch {
 		case m.copies[name] != nil || (x.stream != "") != streams || begun[x.stream] || (streams && m.hasStream(m.copies, x.stream)):
@@ -237,7 +305,7 @@ func (m *Mirror) create(ctx context.Context, streams bool) (created bool, err er
 		case streams:
 			path = []string{"_data_stream", x.stream}
 			begun[x.stream] = true
-			err = m.withTemplateOf(ctx, x, func() error { return send(ctx, m.to, http.MethodPut, nil, path...) })
+			err = m.withTemplateOf(ctx, name, func() error { return send(ctx, m.to, http.MethodPut, nil, path...) })
 		default:
 			err = m.createIndex(ctx, name)
 		}
@@ -263,7 +331,7 @@ func (m *Mirror) adopt(ctx context.Context, known *work) (*work, error) {
 			}
 			added[name] = uuids
 			if isEmpty {
-				floors[m.copies[name].uuid] = slices.Max(original.terms) + 1
+				floors[m.copies[name].uuid] = slices.Max(original.terms) + 1 + m.spareTerms()
 			}
 		}
 	}
@@ -286,17 +354,18 @@ func (m *Mirror) adopt(ctx context.Context, known *work) (*work, error) {
 
 // checkIsCopy compares a sample. An older copy differs in what was changed since, and other data in nearly all.
 func (m *Mirror) checkIsCopy(ctx context.Context, name string) (isEmpty bool, err error) {
-	const sampleSize, leastShare = 200, 4
-	if err := m.to.Refresh(ctx, name); err != nil {
+	const sampleSize, leastShare, fewest = 200, 4, 20
+	original, copied := m.originals[name], m.copies[name]
+	if err := m.to.Refresh(ctx, copied.name); err != nil {
 		return false, err
 	}
-	keys, err := sample(ctx, m.to, name, int(m.copies[name].layout[0]), sampleSize)
-	if err != nil || len(keys) == 0 {
-		return true, err
+	keys, err := sample(ctx, m.to, copied.name, int(copied.layout[0]), sampleSize)
+	if err != nil || len(keys) == 0 || m.record.InPlace() { // there, its name says that it is one
+		return len(keys) == 0, err
 	}
 	alike := 0
-	err = fetchInPages(ctx, m.to, name, keys, func(page []key, theirs []gjson.Result) error {
-		return fetchInPages(ctx, m.from, name, page, func(_ []key, ours []gjson.Result) error {
+	err = fetchInPages(ctx, m.to, copied.name, keys, func(page []key, theirs []gjson.Result) error {
+		return fetchInPages(ctx, m.from, original.name, page, func(_ []key, ours []gjson.Result) error {
 			for i := range ours {
 				if sameSource(ours[i], theirs[i]) {
 					alike++
@@ -309,7 +378,8 @@ func (m *Mirror) checkIsCopy(ctx context.Context, name string) (isEmpty bool, er
 	if err != nil {
 		return false, err
 	}
-	if alike*leastShare < len(keys) {
+	// A write that was late for a switch may have made the index on the old side. Its few documents are set aside.
+	if isOfLateWrites := m.record.Turn > 0 && len(keys) < fewest; alike*leastShare < len(keys) && !isOfLateWrites {
 		return false, conflict("[%s] exists on %s and is not a copy: %d of %d sampled documents are alike; delete or rename it there",
 			name, m.record.Copying(), alike, len(keys))
 	}
@@ -332,21 +402,37 @@ func (m *Mirror) update(ctx context.Context, name string) error {
 	if err := m.updateSettings(ctx, name, last); err != nil {
 		return err
 	}
-	if mappings := original.mappings.Raw; mappings != copied.mappings.Raw && mappings != last.mappings.Raw && mappings != "{}" {
-		if err := send(ctx, m.to, http.MethodPut, []byte(mappings), name, "_mapping"); err != nil {
+	if original.mappings.Raw != last.mappings.Raw {
+		if err := m.updateMappings(ctx, name); err != nil {
 			return err
 		}
 	}
 	if err := m.updateAliases(ctx, name); err != nil {
 		return err
 	}
-	m.synced[name] = &index{uuid: copied.uuid, settings: original.settings, mappings: original.mappings}
+	m.synced[name] = &index{uuid: copied.uuid, settings: m.settingsFor(name), mappings: original.mappings}
 	return nil
+}
+
+func (m *Mirror) updateMappings(ctx context.Context, name string) error {
+	copied, mappings := m.copies[name], m.mappingsFor(name)
+	if mappings == copied.mappings.Raw || mappings == "{}" {
+		return nil
+	}
+	return send(ctx, m.to, http.MethodPut, []byte(mappings), copied.name, "_mapping")
+}
+
+func addAlias(index, alias string, options gjson.Result) dsl.Object {
+	action := dsl.Object{"index": index, "alias": alias}
+	for key, option := range options.ForEach {
+		action[key.Str] = json.RawMessage(option.Raw)
+	}
+	return dsl.Object{"add": action}
 }
 
 // updateAliases changes those of all indices in one request, since an alias may have only one write index.
 func (m *Mirror) updateAliases(ctx context.Context, of string) error {
-	if m.originals[of].aliases.Raw == m.copies[of].aliases.Raw {
+	if m.originals[of].aliases.Raw == m.copies[of].aliases.Raw || m.record.InPlace() {
 		return nil
 	}
 	var actions []dsl.Object
@@ -358,15 +444,11 @@ func (m *Mirror) updateAliases(ctx context.Context, of string) error {
 		wanted := original.aliases.Map()
 		for alias := range copied.aliases.Map() {
 			if !wanted[alias].Exists() {
-				actions = append(actions, dsl.Object{"remove": dsl.Object{"index": name, "alias": alias}})
+				actions = append(actions, dsl.Object{"remove": dsl.Object{"index": copied.name, "alias": alias}})
 			}
 		}
 		for alias, options := range wanted {
-			action := dsl.Object{"index": name, "alias": alias}
-			for key, option := range options.ForEach {
-				action[key.Str] = json.RawMessage(option.Raw)
-			}
-			actions = append(actions, dsl.Object{"add": action})
+			actions = append(actions, addAlias(copied.name, alias, options))
 		}
 		m.copies[name] = new(*copied)
 		m.copies[name].aliases = original.aliases

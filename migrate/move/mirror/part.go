@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"pplproxy/changefeed"
+	"pplproxy/cluster"
 	"pplproxy/internal/dsl"
 	"pplproxy/internal/primarykey"
 )
@@ -37,9 +38,18 @@ type part struct {
 	marks    map[int]int64
 	expected int64
 	isUnsure bool
+	// gaps is how many more numbers the refused documents may have taken.
+	gaps int64
 	// compareUntil is set while the copy may hold what this part did not write. That ends once it is whole up to these numbers.
 	// They include what an asynchronous translog has yet to commit, since the copy may hold those documents already.
 	compareUntil []int64
+
+	// rejected are the documents that the copy lacks since it did not take them, under the definition rejectedBy.
+	rejected   map[place]rejected
+	rejectedBy string
+	retriedAt  time.Time
+	// refusals has the reasons for those of the page that is being written.
+	refusals map[key]string
 }
 
 func newPart(r *runner, of *pair, shards []int, from progress) *part {
@@ -47,9 +57,14 @@ func newPart(r *runner, of *pair, shards []int, from progress) *part {
 	// Under another primary term all is compared again, but what was accounted for is still no stranger's.
 	hasNewTerm := from.History != p.startedIn && cmp.Or(from.Lineage, from.History) == of.lineage()
 	if hasNewTerm {
-		from = progress{Marks: from.Marks}
+		from = progress{Marks: from.Marks, Rejected: from.Rejected}
 	} else if from.History != p.startedIn {
 		from = progress{}
+	}
+	p.rejected = map[place]rejected{}
+	for _, each := range from.Rejected {
+		p.rejected[each.place()] = each
+		p.hasUnlisted = true
 	}
 	numberOf := func(numbers map[int]int64, shard int) int64 {
 		if number, ok := numbers[shard]; ok {
@@ -92,7 +107,7 @@ func (p *part) account() {
 		total += p.stateOfCopy.Heads[shard]
 	}
 	// After a write of unknown outcome, nobody can say whose the further writes are.
-	if total != p.expected {
+	if total < p.expected || total > p.expected+p.gaps {
 		if !p.isUnsure {
 			p.runner.bypassingWrites.Add(max(total-p.expected, 0))
 		}
@@ -103,6 +118,7 @@ func (p *part) account() {
 		p.resume(func(int) int64 { return -1 }, true)
 	}
 	p.expected = total
+	p.gaps = 0
 	p.isUnsure = false
 	if !p.mustCompare() {
 		for shard := range p.marks {
@@ -142,10 +158,11 @@ func (p *part) hasAllDocuments() bool {
 	return true
 }
 
-func (p *part) isBehind() bool { return !p.progress.HasReached(p.state.Heads) }
+func (p *part) isBehind() bool { return !p.progress.HasReached(p.state.Heads) || p.mustRetry() }
 
 func (p *part) report() progress {
 	at := progress{History: p.startedIn, Lineage: p.startedAs, Done: map[int]int64{}, Exact: !p.mustCompare(), Marks: maps.Clone(p.marks)}
+	at.Rejected = p.listRejected()
 	for _, shard := range p.shards {
 		checkpoint := p.progress.Checkpoint(shard)
 		at.Done[shard] = checkpoint.Number
@@ -163,11 +180,17 @@ func (p *part) catchUp(ctx context.Context, lease changefeed.Lease, this *round)
 		earlier := p.progress
 		p.resume(func(shard int) int64 { return earlier.Checkpoint(shard).Number }, true)
 	}
-	reading := changefeed.Reading{Source: true, Verbatim: true}
-	if p.original.isTable() {
-		reading.Flag = dsl.Terms(primarykey.Marker, true)
+	from := &source{Index: p.original.feed(p.runner.from), part: p}
+	if p.runner.rejected.Load() >= mostRejected {
+		if err := p.forgetChanged(ctx); err != nil {
+			return err
+		}
 	}
-	from := &source{Index: changefeed.Index{Cluster: p.runner.from, Name: p.name, Reading: reading}, part: p}
+	if p.mustRetry() {
+		if err := p.retry(ctx, from.Index); err != nil {
+			return err
+		}
+	}
 	job := changefeed.Job{Lease: lease, Source: from, Target: p, Progress: p.progress, State: p.state, Deadline: this.deadline}
 	if job.Hurry = this.hurries && p.original.isAsync(); !job.Hurry {
 		from.sharesRefresh = this
@@ -181,13 +204,26 @@ func (p *part) catchUp(ctx context.Context, lease changefeed.Lease, this *round)
 	}
 }
 
+// feed returns an index as a copy reads it.
+func (x *index) feed(on *cluster.Cluster) changefeed.Index {
+	reading := changefeed.Reading{Source: true, Verbatim: true}
+	if x.isTable() {
+		reading.Flag = dsl.Terms(primarykey.Marker, true)
+	}
+	return changefeed.Index{Cluster: on, Name: x.name, Reading: reading}
+}
+
 // Apply implements changefeed.Target.
 func (p *part) Apply(ctx context.Context, page changefeed.Page) error {
 	if err := p.Add(page); err != nil {
 		return err
 	}
 	p.listed += int64(len(page.Hits))
-	return p.write(ctx, page.Hits)
+	if err := p.copyHits(ctx, page.Shard, page.Hits); err != nil {
+		return err
+	}
+	p.runner.copied.Add(int64(len(page.Hits)))
+	return nil
 }
 
 // Remove implements changefeed.Target.
@@ -199,6 +235,7 @@ func (p *part) Remove(ctx context.Context, deleted []changefeed.Record) error {
 	if err := p.remove(ctx, sortedKeys(keys)); err != nil {
 		return err
 	}
+	maps.DeleteFunc(p.rejected, func(_ place, each rejected) bool { return keys[each.key()] })
 	return p.Forget(deleted)
 }
 
@@ -215,7 +252,7 @@ func (p *part) Count(ctx context.Context, shard int, ranges []changefeed.Range) 
 }
 
 func (p *part) listCopy(ctx context.Context, under int) error {
-	if err := p.runner.to.Refresh(ctx, p.name); err != nil {
+	if err := p.runner.to.Refresh(ctx, p.copied.name); err != nil {
 		return err
 	}
 	suspect := func(hits []gjson.Result, _ int64) error {
@@ -226,10 +263,14 @@ func (p *part) listCopy(ctx context.Context, under int) error {
 		return p.Suspect(records)
 	}
 	for shard := range p.marks {
-		ofCopy := changefeed.Shard{Cluster: p.runner.to, Index: p.name, Number: shard}
+		ofCopy := changefeed.Shard{Cluster: p.runner.to, Index: p.copied.name, Number: shard}
 		if err := ofCopy.Changes(ctx, -1, p.stateOfCopy.Heads[shard], changefeed.Reading{Source: false}, suspect); err != nil {
 			return err
 		}
 	}
-	return nil
+	var lacking []changefeed.Record
+	for _, each := range p.rejected {
+		lacking = append(lacking, changefeed.Record{Shard: under, ID: each.ID, Routing: each.Routing})
+	}
+	return p.Suspect(lacking)
 }

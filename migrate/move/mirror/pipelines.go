@@ -76,11 +76,11 @@ func (m *Mirror) defaultPipelines(ctx context.Context) (all []defaultPipeline, e
 			all = append(all, defaultPipeline{indices, name, m.record.Covers(indices)})
 		}
 	}
-	for name, x := range m.originals {
-		add(indexname.StreamOf(name), gjson.Parse(x.settings["index.default_pipeline"]).Str)
+	for _, x := range m.originals {
+		add(indexname.StreamOf(x.name), gjson.Parse(x.settings["index.default_pipeline"]).Str)
 	}
 	for name, index := range replies["/_cluster/state/metadata"].Get("metadata.indices").Map() {
-		if m.originals[name] == nil {
+		if stream := indexname.StreamOf(name); m.originals[name] == nil && !m.hasStream(m.originals, stream) {
 			add(indexname.StreamOf(name), index.Get(setting).Str)
 		}
 	}

@@ -58,6 +58,7 @@ func (m *Mirror) Run(ctx context.Context, as Worker) {
 		r.watch(running)
 	})
 	r.join(running)
+	r.pace.note(0)
 	r.follower.Run(running, r.takeTurn)
 	watcher.Wait()
 	r.resign(context.WithoutCancel(ctx))
@@ -75,8 +76,11 @@ type runner struct {
 	units map[changefeed.Lease]*unit
 	// bypassingWrites and aside count what has not been reported yet.
 	bypassingWrites, aside atomic.Int64
-	problem                problem
-	publishedAt            time.Time
+	// copied counts the documents, and rejected is how many its units list.
+	copied, rejected atomic.Int64
+	pace             pace
+	problem          problem
+	publishedAt      time.Time
 }
 
 // round is one look at the shards, and the copying up to there.
@@ -177,6 +181,9 @@ func (r *runner) takeTurn(ctx context.Context) time.Duration {
 	if hurried, isSwitching := hurriedRounds[now.Phase]; isSwitching && err == nil {
 		every = hurried
 	}
+	if errors.Is(err, errManyRejected) {
+		every = patience // each round sends the same page
+	}
 	return max(every-time.Since(began), time.Millisecond)
 }
 
@@ -198,7 +205,7 @@ func (r *runner) note(now route.Record, err error) {
 
 func (r *runner) round(ctx context.Context, now route.Record) (err error) {
 	defer diag.Recover(&err)
-	if now.Phase == route.Sealed {
+	if now.Phase == route.Sealed || now.IsRenaming() {
 		return cmp.Or(r.confirm(ctx), errNotOwner)
 	}
 	this := &round{began: time.Now(), deadline: time.Now().Add(roundLength), hurries: now.MayTurn()}
@@ -209,10 +216,18 @@ func (r *runner) round(ctx context.Context, now route.Record) (err error) {
 	if latest, isCurrent := r.current(); isCurrent {
 		r.setRate(latest)
 	}
+	isBehind := map[*unit]bool{}
+	r.rejected.Store(0)
+	for lease, u := range r.units {
+		isBehind[u] = u.prepare(r, tasks[lease.Unit])
+		for _, p := range u.parts {
+			r.rejected.Add(int64(len(p.rejected)))
+		}
+	}
 	var copying errgroup.Group
 	copying.SetLimit(unitsAtOnce)
 	for lease, u := range r.units {
-		if !u.prepare(r, tasks[lease.Unit]) {
+		if !isBehind[u] {
 			u.noteProgress(this.began, tasks[lease.Unit])
 		} else if now.Phase != route.Switched && now.BlockedOn != now.Copying() {
 			copying.Go(func() (err error) {
@@ -286,7 +301,10 @@ func (r *runner) publish(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, patience/2)
 	defer cancel()
 	self, bypassingWrites, aside := r.follower.ID(), r.bypassingWrites.Load(), r.aside.Load()
+	rate := r.pace.note(r.copied.Load())
 	_, err := r.follower.Update(ctx, func(w *work) error {
+		w.Rates[self] = rate
+		maps.DeleteFunc(w.Rates, func(proxy string, rate float64) bool { return rate == 0 || w.Beats[proxy] == 0 })
 		w.BypassingWrites += bypassingWrites
 		w.Aside += aside
 		w.Problems[self] = r.problem

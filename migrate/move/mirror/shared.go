@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"net/http"
 	"slices"
@@ -18,6 +19,7 @@ import (
 	"pplproxy/internal/indexname"
 	"pplproxy/internal/rest"
 	"pplproxy/migrate/move/route"
+	"pplproxy/migrate/move/shape"
 )
 
 // kind is a sort of definition that indices share.
@@ -68,7 +70,7 @@ func digestOf(definition gjson.Result) string {
 	if !definition.Exists() {
 		return ""
 	}
-	decoded := rest.DecodeObject([]byte(definition.Raw))
+	decoded := shape.Definition(definition.Raw)
 	for _, remark := range []string{"description", "version", "_meta"} {
 		delete(decoded, remark)
 	}
@@ -76,7 +78,11 @@ func digestOf(definition gjson.Result) string {
 		delete(stored, "options") // each version spells the content type in its own way
 	}
 	canonical, _ := json.Marshal(decoded) // of valid JSON
-	sum := sha256.Sum256(canonical)
+	return digestOfText(string(canonical))
+}
+
+func digestOfText(text string) string {
+	sum := sha256.Sum256([]byte(text))
 	return hex.EncodeToString(sum[:12])
 }
 
@@ -99,14 +105,18 @@ type sharing struct {
 	// isStrict refuses a definition that the two sides have each made in their own way.
 	isStrict bool
 	seen     map[string]bool
+	// lacking has the component templates that a template names although they do not exist, as Elasticsearch allows.
+	lacking map[string]bool
 	// before is read when it is first needed, and agreed is what this walk has found or made alike.
 	before *agreements
 	agreed map[string]string
 	err    error
+	// rehearsal, if set, is told what the walk would do, and nothing is changed.
+	rehearsal *rehearsal
 }
 
 func (m *Mirror) newSharing(isStrict bool) *sharing {
-	return &sharing{Mirror: m, isStrict: isStrict, seen: map[string]bool{}, agreed: map[string]string{}}
+	return &sharing{Mirror: m, isStrict: isStrict, seen: map[string]bool{}, lacking: map[string]bool{}, agreed: map[string]string{}}
 }
 
 // shareUsed copies the templates that match the move, and the pipelines and scripts that they or its indices use.
@@ -119,21 +129,25 @@ func (m *Mirror) shareUsed(ctx context.Context) error {
 // shareAll also copies all other pipelines and scripts, since a request may name any of them.
 func (m *Mirror) shareAll(ctx context.Context) error {
 	s := m.newSharing(true)
+	s.copyNamed(ctx)
+	s.copyUsed(ctx)
+	return s.finish(ctx)
+}
+
+func (s *sharing) copyNamed(ctx context.Context) {
 	for _, k := range []kind{script, pipeline, searchPipeline} {
-		ours, err := k.readAll(ctx, m.from)
+		ours, err := k.readAll(ctx, s.from)
 		if s.err = cmp.Or(s.err, err); s.err != nil || len(ours) == 0 {
 			continue
 		}
 		var theirs map[string]gjson.Result
-		theirs, s.err = k.readAll(ctx, m.to)
+		theirs, s.err = k.readAll(ctx, s.to)
 		for _, name := range slices.Sorted(maps.Keys(ours)) {
 			if s.visits(k, name) {
 				s.bring(ctx, k, name, ours[name], theirs[name])
 			}
 		}
 	}
-	s.copyUsed(ctx)
-	return s.finish(ctx)
 }
 
 func (s *sharing) finish(ctx context.Context) error {
@@ -151,37 +165,52 @@ func (s *sharing) finish(ctx context.Context) error {
 }
 
 func (s *sharing) copyUsed(ctx context.Context) {
-	for _, x := range s.originals {
-		for key, setting := range x.settings {
+	for name := range s.originals {
+		for key, setting := range s.settingsFor(name) {
 			s.follow(ctx, key, gjson.Parse(setting))
 		}
 	}
-	templates, err := get(ctx, s.from, "/_index_template")
+	templates, err := s.matchingTemplates(ctx, s.isForMove)
 	s.err = cmp.Or(s.err, err)
-	for _, found := range templates.Get("index_templates").ForEach {
-		if s.matches(found.Get("index_template.index_patterns")) {
-			s.copy(ctx, template, found.Get("name").Str)
-		}
-	}
-	templates, err = get(ctx, s.from, "/_template", "filter_path", "*.index_patterns")
-	s.err = cmp.Or(s.err, err)
-	for name, found := range templates.ForEach {
-		if s.matches(found.Get("index_patterns")) {
-			s.copy(ctx, legacyTemplate, name.Str)
-		}
+	for _, each := range templates {
+		s.copy(ctx, each.kind, each.name)
 	}
 }
 
-// matches reports whether a template is for indices of the move, those of today or later ones.
-func (m *Mirror) matches(patterns gjson.Result) bool {
-	return slices.ContainsFunc(patterns.Array(), func(pattern gjson.Result) bool {
-		for name, x := range m.originals {
-			if indexname.Matches(pattern.Str, cmp.Or(x.stream, name)) {
-				return true
-			}
+type namedTemplate struct {
+	kind kind
+	name string
+}
+
+// matchingTemplates returns those of the serving side that have a pattern which passes a test.
+func (m *Mirror) matchingTemplates(ctx context.Context, passes func(pattern string) bool) (found []namedTemplate, err error) {
+	add := func(k kind, name string, patterns gjson.Result) {
+		if slices.ContainsFunc(patterns.Array(), func(pattern gjson.Result) bool { return passes(pattern.Str) }) {
+			found = append(found, namedTemplate{k, name})
 		}
-		return m.record.Covers(pattern.Str)
-	})
+	}
+	templates, err := get(ctx, m.from, "/_index_template", "filter_path", "*.name,*.*.index_patterns")
+	if err != nil {
+		return nil, err
+	}
+	for _, each := range templates.Get("index_templates").ForEach {
+		add(template, each.Get("name").Str, each.Get("index_template.index_patterns"))
+	}
+	templates, err = get(ctx, m.from, "/_template", "filter_path", "*.index_patterns")
+	for name, each := range templates.ForEach {
+		add(legacyTemplate, name.Str, each.Get("index_patterns"))
+	}
+	return found, err
+}
+
+// isForMove reports whether a template's pattern is for indices of the move, those of today or later ones.
+func (m *Mirror) isForMove(pattern string) bool {
+	for name, x := range m.originals {
+		if indexname.Matches(pattern, cmp.Or(x.stream, name)) {
+			return true
+		}
+	}
+	return m.record.Covers(pattern)
 }
 
 // follow copies whatever the member at a path names.
@@ -235,9 +264,11 @@ func (s *sharing) copy(ctx context.Context, k kind, name string) {
 	}
 	var ours, theirs gjson.Result
 	if ours, s.err = k.read(ctx, s.from, name); !ours.Exists() {
+		s.lacking[name] = s.lacking[name] || k == component
 		return
 	}
 	s.follow(ctx, "", ours)
+	ours = s.withoutLacking(ours)
 	if s.err != nil || (!s.isStrict && s.shared[cluster.Path(k.path(name)...)] == digestOf(ours)) {
 		return
 	}
@@ -248,16 +279,19 @@ func (s *sharing) copy(ctx context.Context, k kind, name string) {
 
 func (s *sharing) bring(ctx context.Context, k kind, name string, ours, theirs gjson.Result) {
 	path, digest := cluster.Path(k.path(name)...), digestOf(ours)
-	if digestOf(theirs) != digest {
-		if theirs.Exists() && !s.wasAgreed(ctx, path, theirs) {
-			if s.isStrict && s.err == nil {
-				differs := conflict("%s has another %s named [%s]; make the two alike, or delete that one", s.record.Copying(), k.noun, name)
-				s.err = s.withRemedy(name, differs)
-			}
-			return
+	switch {
+	case digestOf(theirs) == digest:
+	case theirs.Exists() && !s.wasAgreed(ctx, path, theirs):
+		if s.isStrict && s.err == nil {
+			s.stop(name, fmt.Sprintf("%s has another %s named [%s]", s.record.Copying(), k.noun, name), "make the two alike, or delete that one")
 		}
-		err := send(ctx, s.to, http.MethodPut, []byte(ours.Raw), k.path(name)...)
-		if s.err = s.withRemedy(name, s.refused("the "+k.noun+" ["+name+"]", err)); s.err != nil {
+		return
+	case s.rehearsal != nil:
+		s.rehearse(ctx, k, name, ours)
+		return
+	default:
+		err := send(ctx, s.to, http.MethodPut, s.bodyFor(k, ours), k.path(name)...)
+		if s.noteRefusal(k, name, err); s.err != nil {
 			return
 		}
 		if !theirs.Exists() {
@@ -267,19 +301,50 @@ func (s *sharing) bring(ctx context.Context, k kind, name string, ours, theirs g
 	s.agreed[path] = digest
 }
 
+func (s *sharing) withoutLacking(definition gjson.Result) gjson.Result {
+	if !definition.Get("ignore_missing_component_templates.0").Exists() {
+		return definition
+	}
+	body := rest.DecodeObject([]byte(definition.Raw))
+	components, _ := body["composed_of"].([]any)
+	body["composed_of"] = slices.DeleteFunc(components, func(name any) bool { return s.lacking[fmt.Sprint(name)] })
+	text, _ := json.Marshal(body) // of valid JSON
+	return gjson.ParseBytes(text)
+}
+
+// bodyFor returns a definition as the copy's cluster takes it.
+func (s *sharing) bodyFor(k kind, ours gjson.Result) rest.Object {
+	body := shape.Definition(ours.Raw)
+	if k == pipeline && !s.to.IsElasticsearch() {
+		delete(body, "_meta")
+	}
+	return body
+}
+
+func (s *sharing) noteRefusal(k kind, name string, err error) {
+	if s.err = s.refused("the "+k.noun+" ["+name+"]", err); diag.HasCode(s.err, diag.Conflict) {
+		s.stop(name, s.err.Error(), "change it, or give that cluster what it needs")
+	}
+}
+
+// stop ends the walk at an obstacle, unless it is a rehearsal.
+func (s *sharing) stop(name, problem, remedy string) {
+	found := Obstacle{Problem: problem, Remedy: remedy + "; if no request to these indices needs this one, pass ignore=" + name}
+	if s.err = (Obstacles{found}).Err(); s.rehearsal != nil {
+		s.err = nil
+		found.Stops = s.rehearsal.stops
+		s.rehearsal.plan.Obstacles = append(s.rehearsal.plan.Obstacles, found)
+	}
+}
+
 func (s *sharing) wasAgreed(ctx context.Context, path string, theirs gjson.Result) bool {
+	if s.rehearsal != nil {
+		return false
+	}
 	if s.before == nil {
 		if s.before, s.err = s.agreements().Read(route.AsService(ctx)); s.err != nil {
 			return false
 		}
 	}
 	return s.before.Digests[path] == digestOf(theirs)
-}
-
-// withRemedy tells how a switch gets past a definition.
-func (s *sharing) withRemedy(name string, err error) error {
-	if !s.isStrict || s.isFirst || !diag.HasCode(err, diag.Conflict) {
-		return err
-	}
-	return conflict("%v; if no request to these indices needs it, pass ignore=%s", err, name)
 }

@@ -35,9 +35,14 @@ func (s *source) Terms(ctx context.Context) ([]int64, error) {
 	return s.Index.Terms(ctx)
 }
 
-// Changes implements changefeed.Source. It reads one page ahead of the one that is being written.
+// Changes implements changefeed.Source.
 func (s *source) Changes(ctx context.Context, shard int, from, to int64, each changefeed.PageFunc) error {
 	s.part.noteWhole()
+	return readAhead(ctx, s.Index, shard, from, to, each)
+}
+
+// readAhead reads one page ahead of the one that is being written.
+func readAhead(ctx context.Context, feed changefeed.Index, shard int, from, to int64, each changefeed.PageFunc) error {
 	type page struct {
 		hits    []gjson.Result
 		through int64
@@ -48,7 +53,7 @@ func (s *source) Changes(ctx context.Context, shard int, from, to int64, each ch
 	var reader errgroup.Group
 	reader.Go(func() error {
 		defer close(pages)
-		return s.Index.Changes(reading, shard, from, to, func(hits []gjson.Result, through int64) error {
+		return feed.Changes(reading, shard, from, to, func(hits []gjson.Result, through int64) error {
 			select {
 			case pages <- page{hits, through}:
 				return nil

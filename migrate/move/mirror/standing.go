@@ -5,7 +5,7 @@
 // before a switch or cannot change a document after it.
 //
 // Start reading at standing.go, which is all that a switch asks for. mirror.go and shared.go copy the
-// definitions, and runner.go and part.go the documents.
+// definitions, and runner.go and part.go the documents. in_place.go has what differs within one cluster, and plan.go the dry run.
 package mirror
 
 import (
@@ -21,8 +21,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"pplproxy/changefeed"
 	"pplproxy/cluster"
 	"pplproxy/internal/diag"
+	"pplproxy/internal/dsl"
 	"pplproxy/migrate/move/route"
 )
 
@@ -38,11 +40,14 @@ type Standing struct {
 	Lag        time.Duration
 	// Difference says why the copy may not be the same as the serving side. It is "" if it is.
 	Difference string
-	// Writable are the serving indices that take writes.
+	// Writable are the serving indices that Block has yet to deal with.
 	Writable []string
-	Aliases  []string
+	// Aliases are the names beside the move's patterns by which writes reach its indices.
+	Aliases []string
 	// Fingerprint is that of the serving side.
 	Fingerprint string
+	// rejected is by index.
+	rejected map[string][]rejected
 }
 
 // Begin copies the definitions as the caller, and returns the indices' aliases. It overwrites nothing.
@@ -52,12 +57,26 @@ func (m *Mirror) Begin(ctx context.Context) (aliases []string, err error) {
 		return nil, err
 	}
 	if len(m.originals) == 0 {
-		return nil, diag.New(diag.IndexNotFound, "no index on %s matches [%s]", m.record.From, m.record.Index)
+		return nil, diag.New(diag.IndexNotFound, "%s", m.noIndex())
 	}
-	if err := checkAliases(ctx, m.from, m.originals); err != nil {
-		return nil, err
+	if obstacles, err := m.startObstacles(ctx); err != nil || len(obstacles) > 0 {
+		return nil, cmp.Or(err, obstacles.Err())
 	}
-	return aliasesOf(m.originals), m.align(ctx, false)
+	return m.aliases(), m.align(ctx, false)
+}
+
+func (m *Mirror) noIndex() string {
+	return fmt.Sprintf("no index on %s matches [%s]", m.record.From, m.record.Index)
+}
+
+func (m *Mirror) aliases() []string {
+	names := aliasesOf(m.originals)
+	for _, name := range slices.Sorted(maps.Keys(m.originals)) {
+		if m.record.InPlace() && !m.record.Covers(name) { // it has joined an alias since the start
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // Undo deletes what Begin has made.
@@ -78,8 +97,14 @@ func (m *Mirror) Look(ctx context.Context, isHeld bool) (Standing, error) {
 
 // Prepare does what it can of a switch while writes go on, and refuses one that would break something.
 func (m *Mirror) Prepare(ctx context.Context) error {
-	if err := checkAliases(ctx, m.from, m.originals); err != nil {
-		return err
+	if m.record.InPlace() {
+		clear(m.drained)
+		// A clone begins with a flush, which is short after this one.
+		_, err := m.from.Do(ctx, cluster.Request{Method: http.MethodPost, Path: cluster.Path(m.record.Index, "_flush"), Query: skipMissing})
+		return cmp.Or(err, m.copyTombstones(ctx))
+	}
+	if obstacles, err := m.aliasObstacles(ctx); err != nil || len(obstacles) > 0 {
+		return cmp.Or(err, obstacles.Err())
 	}
 	if err := m.checkPipelines(ctx); err != nil {
 		return err
@@ -100,14 +125,16 @@ func (m *Mirror) Seal(ctx context.Context) error {
 	steps.Go(func() error { return m.handOver(ctx) })
 	steps.Go(func() error { return m.commitCopies(ctx) })
 	steps.Go(func() error { return m.copyTombstones(ctx) })
-	refresh := cluster.Request{Method: http.MethodPost, Path: cluster.Path(m.record.Index, "_refresh"), Query: skipMissing}
-	for _, c := range []*cluster.Cluster{m.from, m.to} {
-		steps.Go(func() error {
-			_, err := c.Do(ctx, refresh)
-			return err
-		})
-	}
+	steps.Go(func() error { return m.noteClones(ctx) })
+	steps.Go(func() error { return refreshAll(ctx, m.from, m.record.Index) })
+	steps.Go(func() error { return refreshAll(ctx, m.to, m.record.Copies()) })
 	return steps.Wait()
+}
+
+func refreshAll(ctx context.Context, c *cluster.Cluster, expression string) error {
+	query := url.Values{"ignore_unavailable": {"true"}, "expand_wildcards": {"open,hidden"}}
+	_, err := c.Do(ctx, cluster.Request{Method: http.MethodPost, Path: cluster.Path(expression, "_refresh"), Query: query})
+	return err
 }
 
 // LastLook is Look after Seal. It also compares the counts, which do not rest on what the proxies report.
@@ -126,18 +153,51 @@ func (m *Mirror) LastLook(ctx context.Context) (Standing, error) {
 		if len(p.copied.gates) > 0 {
 			standing.Difference = fmt.Sprintf("the copy of [%s] is being given a higher primary term", p.name)
 		}
-		if p.state.Documents != p.stateOfCopy.Documents {
-			return standing, conflict("[%s] has %d documents and its copy %d; delete the move and start it again, which repairs the copy",
-				p.name, p.state.Documents, p.stateOfCopy.Documents)
+		if len(p.original.gates) > 0 && m.record.InPlace() {
+			standing.Difference = fmt.Sprintf("the block of [%s] is being changed", p.name)
+		}
+		if err := m.compareCounts(ctx, p, int64(len(standing.rejected[p.name]))); err != nil {
+			return standing, err
 		}
 	}
 	return standing, nil
 }
 
-// Finish leaves the copy of a move that has ended as an index like its original.
-func (m *Mirror) Finish(ctx context.Context) error {
-	if err := m.read(ctx); err != nil && m.copies == nil {
+// compareCounts asks the shards if the statistics disagree, since those count nested objects, which only one side may have.
+func (m *Mirror) compareCounts(ctx context.Context, p *pair, lacking int64) error {
+	if p.state.Documents == p.stateOfCopy.Documents && lacking == 0 {
+		return nil
+	}
+	ours, err := countDocuments(ctx, m.from, p.original)
+	if err != nil {
 		return err
+	}
+	theirs, err := countDocuments(ctx, m.to, p.copied)
+	if err != nil || ours == theirs+lacking {
+		return err
+	}
+	return conflict("[%s] has %d documents and its copy %d; delete the move and start it again, which repairs the copy", p.name, ours, theirs)
+}
+
+func countDocuments(ctx context.Context, c *cluster.Cluster, x *index) (total int64, err error) {
+	for number := range int(x.layout[0]) {
+		shard := changefeed.Shard{Cluster: c, Index: x.name, Number: number}
+		reply, err := shard.Search(ctx, dsl.Object{"size": 0, "track_total_hits": true})
+		if err != nil {
+			return 0, err
+		}
+		total += reply.Get("hits.total.value").Int()
+	}
+	return total, nil
+}
+
+// Finish leaves the copy of a move that has ended as an index like its original. In place, it deletes the copy.
+func (m *Mirror) Finish(ctx context.Context) error {
+	if err := m.read(ctx); err != nil {
+		return err
+	}
+	if m.record.InPlace() {
+		return errors.Join(m.shutGates(ctx), m.dropSpares(ctx), m.dropWork(ctx))
 	}
 	return errors.Join(m.shutGates(ctx), m.openClosed(ctx), m.handOver(ctx), m.dropWork(ctx))
 }
@@ -162,17 +222,22 @@ func (m *Mirror) lookAtBoth(ctx context.Context, isHeld bool) (Standing, []*pair
 	if err := cmp.Or(reports.Wait(), err); err != nil {
 		return Standing{}, nil, err
 	}
-	return m.standingOf(shared, pairs), pairs, nil
+	standing := m.standingOf(shared, pairs)
+	err = m.judgeRejected(ctx, &standing, pairs)
+	return standing, pairs, err
 }
 
 func (m *Mirror) standingOf(shared *work, pairs []*pair) Standing {
 	if shared.Turn < m.record.Turn {
 		shared.turn(m.record.Turn)
 	}
-	s := Standing{IsFilled: true, Aliases: aliasesOf(m.originals), Fingerprint: route.Fingerprint(m.states[0])}
+	s := Standing{IsFilled: true, Aliases: m.aliases(), Fingerprint: route.Fingerprint(m.states[0]), rejected: map[string][]rejected{}}
+	unpaired := maps.Clone(m.states[0])
 	s.Problem, s.HasFailed = shared.problem()
 	for _, p := range pairs {
-		if blocks := p.original.blocks; !blocks.refusesWrites() && !blocks.fullDisk {
+		delete(unpaired, p.original.name)
+		s.rejected[p.name] = shared.rejectedOf(p)
+		if m.mustBlock(p) {
 			s.Writable = append(s.Writable, p.name)
 		}
 		for shard := range int(p.original.layout[0]) {
@@ -191,13 +256,21 @@ func (m *Mirror) standingOf(shared *work, pairs []*pair) Standing {
 			s.IsFilled = s.IsFilled && !unit.AsOf.IsZero()
 		}
 		s.Difference = cmp.Or(s.Difference, shared.difference(p))
-	}
-	for _, name := range slices.Sorted(maps.Keys(m.states[0])) {
-		if m.originals[name] == nil {
-			s.Difference = fmt.Sprintf("[%s] is being deleted", name)
+		if clone := m.clones[p.name]; clone != nil && m.states[1][clone.name].History == "" {
+			s.Difference = fmt.Sprintf("the clone of [%s] is not ready", p.name)
 		}
 	}
+	for _, name := range slices.Sorted(maps.Keys(unpaired)) {
+		s.Difference = fmt.Sprintf("[%s] is being deleted", name)
+	}
 	return s
+}
+
+func (m *Mirror) mustBlock(p *pair) bool {
+	if m.record.InPlace() {
+		return !m.isStill(p.original) || m.clones[p.name] == nil
+	}
+	return !p.original.blocks.refusesWrites() && !p.original.blocks.fullDisk
 }
 
 // difference returns "" if every operation is copied and nothing else has reached the copy, in the histories that both have now.

@@ -14,6 +14,7 @@ import (
 	"pplproxy/cluster"
 	"pplproxy/internal/dsl"
 	"pplproxy/internal/indexname"
+	"pplproxy/migrate/move/shape"
 )
 
 // A data stream makes its indices from a template, and today's may not fit an earlier generation. The copy then gets a
@@ -21,7 +22,8 @@ import (
 // deletes, so it cannot be put once the copy serves.
 
 // withTemplateOf has create make a backing index like an original.
-func (m *Mirror) withTemplateOf(ctx context.Context, original *index, create func() error) error {
+func (m *Mirror) withTemplateOf(ctx context.Context, name string, create func() error) error {
+	original := m.originals[name]
 	// One that a dead proxy has left would shape this generation too.
 	if err := m.dropTemplatesOf(ctx, original.stream); err != nil {
 		return err
@@ -30,15 +32,15 @@ func (m *Mirror) withTemplateOf(ctx context.Context, original *index, create fun
 	if err != nil {
 		return err
 	}
-	if original.fits(template) {
+	if m.overlay.IsEmpty() && original.fits(template) {
 		return create()
 	}
-	gate := strings.ToLower(m.newGateName())
+	gate := strings.ToLower(newGateName(m.record))
 	if err := change(ctx, m.to, http.MethodPut, dsl.Object{"template": dsl.Object{}}, "_component_template", gate); err != nil {
 		return err
 	}
 	if err = m.confirmUnlessFirst(ctx); err == nil {
-		err = m.putTemplate(ctx, gate, original)
+		err = m.putTemplate(ctx, gate, name)
 	}
 	if err == nil {
 		err = create()
@@ -67,7 +69,8 @@ func (m *Mirror) confirmUnlessFirst(ctx context.Context) error {
 	return m.confirm(ctx)
 }
 
-func (m *Mirror) putTemplate(ctx context.Context, gate string, original *index) error {
+func (m *Mirror) putTemplate(ctx context.Context, gate, name string) error {
+	original := m.originals[name]
 	stream, err := get(ctx, m.from, cluster.Path("_data_stream", original.stream))
 	if err != nil {
 		return err
@@ -76,15 +79,16 @@ func (m *Mirror) putTemplate(ctx context.Context, gate string, original *index) 
 	if field := stream.Get("data_streams.0.timestamp_field.name").Str; field != "@timestamp" {
 		options["timestamp_field"] = dsl.Object{"name": field}
 	}
-	definition, settings := original.definition()
-	delete(settings, "index.hidden")
+	wanted := m.definitionFor(name)
+	delete(wanted.settings, shape.Hidden)
 	body := dsl.Object{
 		"index_patterns": []string{original.stream}, "data_stream": options, "priority": int64(math.MaxInt64),
-		"composed_of": []string{gate}, "template": definition,
+		"composed_of": []string{gate},
 	}
 	for {
+		body["template"] = wanted.body()
 		err := change(ctx, m.to, http.MethodPut, body, "_index_template", gate)
-		if !cluster.HasStatus(err, http.StatusBadRequest) || m.record.Turn == 0 || !dropNamed(settings, err) {
+		if !cluster.HasStatus(err, http.StatusBadRequest) || m.record.Turn == 0 || !dropNamed(wanted.settings, err) {
 			return err
 		}
 	}
@@ -93,9 +97,8 @@ func (m *Mirror) putTemplate(ctx context.Context, gate string, original *index) 
 // fits reports whether an index made from a template can be changed into this one.
 func (x *index) fits(template gjson.Result) bool {
 	static := append([]string{"index.sort.*", "index.knn", "index.append_only.*"}, textSettings...)
-	given := map[string]string{}
-	flatten("", template.Get("settings"), given)
-	for _, settings := range []map[string]string{given, x.settings} {
+	given := shape.Flatten(template.Get("settings"))
+	for _, settings := range []shape.Settings{given, x.settings} {
 		for key := range settings {
 			if indexname.MatchesAny(static, key) && given[key] != x.settings[key] {
 				return false
@@ -103,16 +106,6 @@ func (x *index) fits(template gjson.Result) bool {
 		}
 	}
 	return isWithin(template.Get("mappings"), x.mappings, false)
-}
-
-func flatten(prefix string, settings gjson.Result, into map[string]string) {
-	for key, setting := range settings.Map() {
-		if setting.IsObject() {
-			flatten(prefix+key+".", setting, into)
-		} else {
-			into[prefix+key] = setting.Raw
-		}
-	}
 }
 
 // isWithin reports whether a mapping has all of another, and nothing more of its fields than further fields.
@@ -145,7 +138,7 @@ func isWithin(part, whole gjson.Result, isField bool) bool {
 
 // dropTemplatesOf removes the move's own templates for one data stream.
 func (m *Mirror) dropTemplatesOf(ctx context.Context, stream string) error {
-	templates, err := get(ctx, m.to, cluster.Path("_index_template", strings.ToLower(m.gatePrefix())+"*"))
+	templates, err := get(ctx, m.to, cluster.Path("_index_template", strings.ToLower(gatePrefix(m.record))+"*"))
 	for _, found := range templates.Get("index_templates").Array() {
 		if found.Get("index_template.index_patterns.0").Str == stream {
 			err = errors.Join(err, m.dropTemplateGate(ctx, found.Get("name").Str))
@@ -159,7 +152,7 @@ func (m *Mirror) dropTemplateGates(ctx context.Context) error {
 	if !slices.ContainsFunc(slices.Collect(maps.Values(m.originals)), isStream) {
 		return nil
 	}
-	gates, err := get(ctx, m.to, cluster.Path("_component_template", strings.ToLower(m.gatePrefix())+"*"))
+	gates, err := get(ctx, m.to, cluster.Path("_component_template", strings.ToLower(gatePrefix(m.record))+"*"))
 	for _, found := range gates.Get("component_templates").Array() {
 		err = errors.Join(err, m.dropTemplateGate(ctx, found.Get("name").Str))
 	}

@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -11,7 +12,10 @@ import (
 type Survey struct {
 	Standing
 	Copied, Total int64
-	Proxies       int
+	// Rate is in documents a second.
+	Rate     float64
+	Proxies  int
+	Rejected []Rejection
 	// Notes tell of what only the copy's cluster has.
 	Notes []string
 }
@@ -29,14 +33,27 @@ func (m *Mirror) Survey(ctx context.Context, earlier *Mirror) (Survey, error) {
 	if earlier != nil && earlier.versions == m.versions && m.isThisTurn(earlier.record) {
 		m.originals = earlier.originals
 		m.copies = earlier.copies
-	} else if err := m.read(ctx); err != nil && m.originals == nil {
+		m.clones = earlier.clones
+	} else if err := m.read(ctx); err != nil {
 		return Survey{}, err
 	}
 	pairs := m.pairsAt(m.states)
 	s := Survey{Standing: m.standingOf(shared, pairs), Proxies: len(shared.Beats), Notes: m.notes(shared)}
+	for _, rate := range shared.Rates {
+		s.Rate += rate
+	}
+	var all []rejected
 	for _, p := range pairs {
+		all = append(all, s.rejected[p.name]...)
 		s.Total += p.state.Documents
 		s.Copied += copiedOf(shared, p)
+	}
+	for _, each := range all {
+		s.Rejected = append(s.Rejected, each.Rejection)
+	}
+	if len(all) > 0 {
+		s.Problem = cmp.Or(s.Problem, m.rejectionProblem(all))
+		s.HasFailed = s.HasFailed || s.IsFilled
 	}
 	return s, nil
 }
@@ -49,10 +66,13 @@ func (m *Mirror) notes(shared *work) (notes []string) {
 	if shared.Aside > 0 {
 		notes = append(notes, fmt.Sprintf("%d documents that only the copy had are kept there in %s", shared.Aside, asideIndex))
 	}
+	if shared.LeftOut > 0 {
+		notes = append(notes, fmt.Sprintf("%d rejected documents were set aside in %s", shared.LeftOut, asideIndex))
+	}
 	notes = append(notes, m.lackingSettings()...)
 	var strangers []string
 	for _, name := range slices.Sorted(maps.Keys(m.copies)) {
-		if _, isCopy := shared.Copies[name]; m.originals[name] == nil && !isCopy && m.copies[name].stream == "" {
+		if _, isCopy := shared.Copies[name]; m.originals[name] == nil && !isCopy && m.copies[name].stream == "" && !m.record.InPlace() {
 			strangers = append(strangers, name)
 		}
 	}

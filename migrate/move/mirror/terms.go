@@ -17,8 +17,16 @@ import (
 // keeps the term under which it was written, so the copy is written only under terms that the original has never had.
 
 // sharesTerms reports whether a copy's primary terms may be ones under which the original was written.
-func sharesTerms(original, copied *index, floors map[string]int64) bool {
-	return slices.Min(copied.terms) <= slices.Max(original.terms) && slices.Max(copied.terms) >= floors[original.uuid]
+func (m *Mirror) sharesTerms(original, copied *index, floors map[string]int64) bool {
+	return slices.Min(copied.terms) <= slices.Max(original.terms)+m.spareTerms() && slices.Max(copied.terms) >= floors[original.uuid]
+}
+
+// spareTerms is how many terms a copy leaves out. In place, the original's clone takes the next one.
+func (m *Mirror) spareTerms() int64 {
+	if m.record.InPlace() {
+		return 1
+	}
+	return 0
 }
 
 // raiseTerms closes and opens copies, which gives them higher terms, until they share none.
@@ -28,7 +36,7 @@ func (m *Mirror) raiseTerms(ctx context.Context, floors map[string]int64) error 
 	for {
 		var names []string
 		for _, name := range slices.Sorted(maps.Keys(m.originals)) {
-			if copied := m.copies[name]; copied != nil && copied.stream == "" && sharesTerms(m.originals[name], copied, floors) {
+			if copied := m.copies[name]; copied != nil && copied.stream == "" && m.sharesTerms(m.originals[name], copied, floors) {
 				names = append(names, name)
 			}
 		}
@@ -41,12 +49,10 @@ func (m *Mirror) raiseTerms(ctx context.Context, floors map[string]int64) error 
 		if err := m.reopen(ctx, names, nil); err != nil {
 			return fmt.Errorf("raise the primary term of the copy of [%s]: %w", names[0], err)
 		}
-		copies, err := readIndices(ctx, m.to, m.record.Index)
-		if err != nil {
+		if err := m.readCopies(ctx); err != nil {
 			return err
 		}
-		m.copies = copies
-		if after := copies[names[0]]; after != nil && slices.Equal(after.terms, before.terms) {
+		if after := m.copies[names[0]]; after != nil && slices.Equal(after.terms, before.terms) {
 			return fmt.Errorf("the copy of [%s] keeps its primary term; are its shards assigned?", names[0])
 		}
 	}
@@ -62,23 +68,17 @@ func (m *Mirror) reopen(ctx context.Context, names []string, settings dsl.Object
 			}
 		}
 	}
-	gate := m.newGateName()
-	add := dsl.Object{"add": dsl.Object{"indices": names, "alias": gate, "is_hidden": true}}
-	if err := change(ctx, m.to, http.MethodPost, dsl.Object{"actions": []dsl.Object{add}}, "_aliases"); err != nil {
+	names = realNames(m.copies, names)
+	return throughGate(ctx, m.to, m.record, names, func() error { return m.confirm(ctx) }, func(gate string) error {
+		err := send(ctx, m.to, http.MethodPost, nil, gate, "_close")
+		if err == nil && settings != nil {
+			err = send(ctx, m.to, http.MethodPut, settings, gate, "_settings")
+		}
+		for _, list := range indexname.Lists(names) {
+			err = errors.Join(err, send(ctx, m.to, http.MethodPost, nil, list, "_open"))
+		}
 		return err
-	}
-	err := m.confirm(ctx)
-	if err == nil {
-		err = send(ctx, m.to, http.MethodPost, nil, gate, "_close")
-	}
-	if err == nil && settings != nil {
-		err = send(ctx, m.to, http.MethodPut, settings, gate, "_settings")
-	}
-	for _, list := range indexname.Lists(names) {
-		err = errors.Join(err, send(ctx, m.to, http.MethodPost, nil, list, "_open"))
-		err = errors.Join(err, change(ctx, m.to, http.MethodDelete, nil, list, "_alias", gate))
-	}
-	return err
+	})
 }
 
 // openClosed opens the copies that a proxy closed before it died.
@@ -86,7 +86,7 @@ func (m *Mirror) openClosed(ctx context.Context) error {
 	var names []string
 	for name, x := range m.copies {
 		if x.closed && m.originals[name] != nil {
-			names = append(names, name)
+			names = append(names, x.name)
 		}
 	}
 	for _, list := range indexname.Lists(names) {

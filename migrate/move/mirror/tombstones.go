@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -39,7 +40,7 @@ func (m *Mirror) copyTombstones(ctx context.Context) error {
 	tables := map[string]copiedTable{} // by the original's uuid
 	for name, original := range m.originals {
 		if original.isTable() && m.copies[name] != nil {
-			tables[original.uuid] = copiedTable{name, m.copies[name].uuid}
+			tables[original.uuid] = copiedTable{m.copies[name].name, m.copies[name].uuid}
 		}
 	}
 	if len(tables) == 0 {
@@ -115,8 +116,8 @@ func (m *Mirror) putTombstones(ctx context.Context, hits []gjson.Result, tables 
 		latest := primarykey.LatestDelete{Table: table.uuid, Token: rand.Text()}
 		actions = append(actions, writeOf("index", primarykey.LatestDeleteID(table.name), latest))
 	}
-	if conflicts, _, err := perform(ctx, m.to, noGate, actions); err != nil || len(conflicts) == 0 {
-		return err
+	if done, err := perform(ctx, m.to, noGate, actions); err != nil || len(done.conflicts) == 0 {
+		return cmp.Or(err, done.refusal())
 	}
 	return fmt.Errorf("the tables' deleted keys on %s changed meanwhile", m.record.Copying())
 }

@@ -11,6 +11,7 @@ import (
 	"pplproxy/changefeed"
 	"pplproxy/cluster"
 	"pplproxy/internal/dsl"
+	"pplproxy/internal/indexname"
 )
 
 // unit is what one proxy copies alone: a shard, an index whose copy has other shards, or a data stream.
@@ -160,7 +161,8 @@ func (u *unit) rollOver(ctx context.Context, r *runner, this *round, t task) err
 	}
 	for this.began.Sub(u.rolledAt) > grace {
 		stream, err := get(ctx, r.to, cluster.Path("_data_stream", t.original.stream))
-		newest := stream.Get("data_streams.0.indices|@reverse|0.index_name").Str
+		itsName := stream.Get("data_streams.0.indices|@reverse|0.index_name").Str
+		newest, _ := indexname.Generation(t.original.stream, itsName)
 		if err != nil || newest == "" || newest == t.name {
 			u.rolledAt = time.Time{}
 			return err
@@ -168,7 +170,7 @@ func (u *unit) rollOver(ctx context.Context, r *runner, this *round, t task) err
 			return conflict("the copy of the data stream [%s] has rolled over past [%s]; delete it on %s",
 				t.original.stream, t.name, r.record.Copying())
 		}
-		err = r.withTemplateOf(ctx, t.original, func() error {
+		err = r.withTemplateOf(ctx, t.name, func() error {
 			if err := r.confirm(ctx); err != nil {
 				return err
 			}
@@ -181,10 +183,10 @@ func (u *unit) rollOver(ctx context.Context, r *runner, this *round, t task) err
 			continue
 		}
 		// The serving side has dropped this generation.
-		if states, err := catalog.States(ctx, r.to, newest); err != nil {
+		if states, err := catalog.States(ctx, r.to, itsName); err != nil {
 			return err
-		} else if heads := states[newest].Heads; len(heads) > 0 && slices.Max(heads) < 0 {
-			if err := send(ctx, r.to, http.MethodDelete, nil, newest); err != nil {
+		} else if heads := states[itsName].Heads; len(heads) > 0 && slices.Max(heads) < 0 {
+			if err := send(ctx, r.to, http.MethodDelete, nil, itsName); err != nil {
 				return err
 			}
 		}

@@ -31,6 +31,12 @@ type work struct {
 	// BypassingWrites counts those that reached the copy past the move, and Aside the documents kept from them.
 	BypassingWrites int64 `json:"bypassingWrites"`
 	Aside           int64 `json:"aside"`
+	// LeftOut counts the rejected documents that switches have gone on without.
+	LeftOut int64 `json:"left_out,omitempty"`
+	// Rates has how many documents each proxy copies in a second.
+	Rates map[string]float64 `json:"rates,omitempty"`
+	// Clones has, by index, what a switch in place knows of those that it has made.
+	Clones map[string]succession `json:"clones,omitempty"`
 }
 
 // problem is why a proxy's last round failed.
@@ -77,6 +83,8 @@ type progress struct {
 	Marks map[int]int64 `json:"marks"`
 	// Untouched is set by a switch: no proxy has written to the copy since Marks.
 	Untouched bool `json:"untouched,omitempty"`
+	// Rejected are the documents that count as Done, although the copy lacks them.
+	Rejected []rejected `json:"rejected,omitempty"`
 }
 
 func workOf(store *route.Store, r route.Record) cluster.Document[work] {
@@ -86,7 +94,10 @@ func workOf(store *route.Store, r route.Record) cluster.Document[work] {
 }
 
 func newWork() *work {
-	return &work{Problems: map[string]problem{}, Units: map[string]report{}, Copies: map[string][2]string{}, Floors: map[string]int64{}}
+	return &work{
+		Problems: map[string]problem{}, Units: map[string]report{}, Copies: map[string][2]string{}, Floors: map[string]int64{},
+		Rates: map[string]float64{},
+	}
 }
 
 // reached returns the report that has a shard of an index, and its progress there.
@@ -147,11 +158,17 @@ func (w *work) turn(to int) {
 	}
 	for key, unit := range w.Units {
 		for name, p := range unit.Indices {
-			unit.Indices[name] = progress{History: p.History, Lineage: p.Lineage, Done: p.Marks, Marks: p.Done, Exact: true, Untouched: true}
+			p = w.Clones[name].apply(p)
+			w.LeftOut += int64(len(p.Rejected))
+			// To the old side, a document that was set aside is one that was deleted.
+			isExact := len(p.Rejected) == 0
+			unit.Indices[name] = progress{History: p.History, Lineage: p.Lineage, Done: p.Marks, Marks: p.Done, Exact: isExact, Untouched: true}
 		}
 		w.Units[key] = report{Indices: unit.Indices, AsOf: unit.AsOf}
 	}
 	w.Leases = changefeed.Leases{Granted: w.Granted}
 	clear(w.Problems)
+	clear(w.Rates)
+	clear(w.Clones)
 	w.Turn = to
 }

@@ -55,10 +55,10 @@ var ErrOvertaken = errors.New("another request or proxy changed the move meanwhi
 // Claim stores a new move on both of its clusters, unless one of them has a move of that name or with those indices.
 // If it fails, the move may have been stored all the same.
 func (s *Store) Claim(ctx context.Context, r Record) error {
-	for _, on := range []string{r.From, r.To} {
+	for _, on := range r.Clusters() {
 		err := s.write(ctx, on, func(stored *records) error {
 			if name, isStored := stored.Names[r.ID]; isStored && name != on {
-				return diag.New(diag.Semantic, "%s and %s are two names for one cluster", r.From, r.To)
+				return diag.New(diag.Semantic, "%s and %s are two names for one cluster; to reshape in place, give one name twice", r.From, r.To)
 			} else if isStored {
 				return ErrOvertaken
 			}
@@ -196,10 +196,10 @@ func (s *Store) forgetOld(stored *records, on string) {
 func givesRoute(r Record, newer []Record) bool {
 	var taken []string
 	for _, other := range newer {
-		if other.Ended && other.Serving() == other.To {
+		if other.Ended && other.IsAway() {
 			taken = slices.Concat(taken, other.Patterns(), other.Aliases)
 		}
 	}
 	isLeft := func(name string) bool { return !indexname.MatchesAny(taken, name) }
-	return r.Serving() == r.To && slices.ContainsFunc(slices.Concat(r.Patterns(), r.Aliases), isLeft)
+	return r.IsAway() && slices.ContainsFunc(slices.Concat(r.Patterns(), r.Aliases), isLeft)
 }

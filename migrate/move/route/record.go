@@ -9,6 +9,8 @@
 package route
 
 import (
+	"bytes"
+	"encoding/json"
 	"slices"
 	"strings"
 	"time"
@@ -25,6 +27,18 @@ type Spec struct {
 	From               string `json:"from"`
 	To                 string `json:"to"`
 	DocumentsPerSecond int    `json:"documents_per_second,omitempty"`
+	// Settings and Mappings are laid over those of each index, for its copy on To.
+	Settings json.RawMessage `json:"settings,omitempty"`
+	Mappings json.RawMessage `json:"mappings,omitempty"`
+	// Ignore has patterns for the names of the definitions that are neither copied nor checked.
+	Ignore string `json:"ignore,omitempty"`
+}
+
+// Equal reports whether two ask for the same, however they are spaced.
+func (s Spec) Equal(other Spec) bool {
+	ours, _ := json.Marshal(s) // they were read from JSON
+	theirs, _ := json.Marshal(other)
+	return bytes.Equal(ours, theirs)
 }
 
 // Patterns lists the parts of Index.
@@ -52,6 +66,7 @@ const (
 	// Sealed is the last look at both sides. No write is acknowledged until it is over.
 	Sealed Phase = "sealed"
 	// Switched follows the turn. The old side stays blocked, for the writes that are still on their way to it.
+	// In place, writes wait until the copies have the names.
 	Switched Phase = "switched"
 	// Releasing is a switch that was given up, until its write block is off.
 	Releasing Phase = "releasing"
@@ -90,7 +105,9 @@ func (r Record) Serving() string { return []string{r.From, r.To}[r.Turn%2] }
 func (r Record) Copying() string { return []string{r.To, r.From}[r.Turn%2] }
 
 // Holds reports whether writes must wait.
-func (r Record) Holds() bool { return r.Phase == Holding || r.Phase == Sealed || r.Phase == Releasing }
+func (r Record) Holds() bool {
+	return r.Phase == Holding || r.Phase == Sealed || r.Phase == Releasing || r.IsRenaming()
+}
 
 // MayTurn reports whether a switch is under way that can still turn the route.
 func (r Record) MayTurn() bool {
@@ -100,6 +117,9 @@ func (r Record) MayTurn() bool {
 // Concerns reports whether an index expression may stand for one of the move's indices.
 func (r Record) Concerns(expression string) bool {
 	for term := range strings.SplitSeq(expression, ",") {
+		if r.InPlace() {
+			term, _ = indexname.CutMark(term, r.Tag())
+		}
 		overlaps := func(name string) bool {
 			streams := indexname.StreamsOf(term)
 			return indexname.Overlap(name, indexname.AsPattern(term)) || (streams != "" && indexname.Overlap(name, streams))

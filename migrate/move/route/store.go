@@ -74,12 +74,24 @@ func NewStore(clusters map[string]*cluster.Cluster) *Store {
 		changed: make(chan struct{}), heard: make(chan struct{}),
 	}
 	for name, c := range clusters {
-		document := cluster.Document[records]{
-			Cluster: c, Index: StateIndex, ID: "moves", Version: formatVersion, Oldest: 1, New: newRecords, SkipUnchanged: true,
-		}
-		s.sides[name] = &side{name: name, document: document, known: newRecords()}
+		s.sides[name] = &side{name: name, document: documentOn(c), known: newRecords()}
 	}
 	return s
+}
+
+func documentOn(c *cluster.Cluster) cluster.Document[records] {
+	return cluster.Document[records]{
+		Cluster: c, Index: StateIndex, ID: "moves", Version: formatVersion, Oldest: 1, New: newRecords, SkipUnchanged: true,
+	}
+}
+
+// Stored returns the records that a cluster has, the newest move first, and none if they cannot be read.
+func Stored(ctx context.Context, c *cluster.Cluster) []Record {
+	stored, err := documentOn(c).Read(ctx)
+	if err != nil {
+		return nil
+	}
+	return slices.SortedFunc(maps.Values(stored.Moves), newestFirst)
 }
 
 // Cluster returns the cluster of a name that a record has.
@@ -107,6 +119,13 @@ func (s *Store) Current() *View {
 		}
 	}
 	view, _ = s.Known()
+	return view
+}
+
+// Recent returns a View that is about as old as FreshFor at most, as far as the clusters answer.
+func (s *Store) Recent() *View {
+	s.hearFrom(0, func(from *side) bool { return time.Since(from.readAt) > FreshFor }, func(from *side) bool { return !from.isSlow })
+	view, _ := s.Known()
 	return view
 }
 
@@ -244,6 +263,9 @@ func (s *Store) read(from *side, before, this *reading) {
 		}
 	}
 	if err == nil || !from.readAt.After(this.began) {
+		if err != nil && from.failure == nil && !s.isIdle(s.view) {
+			slog.Warn("moves cannot be read", "cluster", from.name, "error", err.Error())
+		}
 		from.noteOutcome(err, ctx.Err() != nil)
 	}
 	from.isSlow = time.Since(this.began) > FreshFor
@@ -254,9 +276,6 @@ func (s *Store) read(from *side, before, this *reading) {
 }
 
 func (from *side) noteOutcome(err error, timedOut bool) {
-	if err != nil && from.failure == nil {
-		slog.Warn("moves cannot be read", "cluster", from.name, "error", err.Error())
-	}
 	_, answered := errors.AsType[*cluster.Error](err)
 	from.isLost = errors.Is(err, cluster.ErrUnreachable) || (err != nil && !answered && timedOut)
 	from.failure = err
@@ -271,17 +290,24 @@ func (s *Store) Watch(ctx context.Context) {
 	polls.Wait()
 }
 
+// isIdle reports whether there is one cluster and no move, as for most proxies. They ask seldom, unless they pass writes.
+func (s *Store) isIdle(view *View) bool { return len(s.sides) == 1 && !view.Active() }
+
 func (s *Store) poll(ctx context.Context, on string) {
 	// Where the proxy has no identity, each try is a failed sign-in in someone's audit log.
-	const afterRefusal = 5 * time.Second
-	for pause := pollEvery; cluster.Sleep(ctx, pause); {
+	const afterRefusal, whileIdle, idleAfterRefusal = 5 * time.Second, 15 * time.Second, 5 * time.Minute
+	for pause := time.Millisecond; cluster.Sleep(ctx, pause); pause = pollEvery {
 		err := s.readSince(ctx, on, time.Now().Add(-pollEvery/2))
 		if err == nil {
 			s.bringUpToDate(ctx, on)
 		}
-		pause = pollEvery
-		if view, _ := s.Known(); cluster.IsRefused(err) && !view.Active() {
-			pause = afterRefusal
+		switch view, _ := s.Known(); {
+		case s.isIdle(view) && cluster.IsRefused(err):
+			s.awaitChange(ctx, view, idleAfterRefusal)
+		case s.isIdle(view) && err == nil:
+			s.awaitChange(ctx, view, whileIdle)
+		case !view.Active() && (cluster.IsRefused(err) || s.isIdle(view)):
+			s.awaitChange(ctx, view, afterRefusal)
 		}
 	}
 }

@@ -167,10 +167,6 @@ type Receipt struct {
 func (w *Write) Confirm(ctx context.Context, on string) *Receipt {
 	s := w.store
 	receipt := &Receipt{ctx: ctx, write: w, on: on, verdicts: map[string]error{}}
-	if s.sides[on] == nil {
-		receipt.now = w.View // with one cluster there are no moves
-		return receipt
-	}
 	// A proxy that has no identity there is not refused anew for each write.
 	if receipt.err = s.failureOf(on); !cluster.IsRefused(receipt.err) || w.View.Active() {
 		receipt.err = s.readPatiently(ctx, on)
@@ -202,7 +198,7 @@ func (c *Receipt) Check(expression string, kind Kind) error {
 	return nil
 }
 
-// MayRepeat reports whether a write block that refused a write was, or may have been, that of a switch.
+// MayRepeat reports whether a write that met a write block, or no index, may have met a switch.
 func (c *Receipt) MayRepeat(expression string) bool {
 	return slices.ContainsFunc(c.now.Moves, func(r Record) bool {
 		return c.concerns(r, expression) && (r.Holds() || r.Revision != c.write.View.Record(r.ID).Revision)
@@ -221,6 +217,9 @@ func (c *Receipt) unknown(cause error) error {
 }
 
 func (c *Receipt) checkMove(r Record, kind Kind) error {
+	if r.InPlace() && kind == Documents {
+		return nil
+	}
 	routedIn := c.write.View.Record(r.ID).Turn
 	if r.Turn == routedIn && (r.Phase != Sealed || r.Serving() != c.on) {
 		return nil
