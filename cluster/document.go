@@ -79,7 +79,10 @@ func (d Document[T]) update(ctx context.Context, change func(*T) error) (*T, err
 	if err != nil {
 		return nil, err
 	}
-	before, _ := json.Marshal(stored) // it was just read from JSON
+	var before []byte
+	if d.SkipUnchanged {
+		before, _ = json.Marshal(stored) // it was just read from JSON
+	}
 	if err := change(stored); err != nil {
 		return nil, err
 	}
