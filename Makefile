@@ -60,8 +60,7 @@ fuzz:
 		go test "./$$(dirname "$$file")" -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) || exit; done
 
 test-elasticsearch: build
-	scripts/test-elasticsearch.sh
-	scripts/with-node.sh go test -count=1 -tags clients ./compat-tests/esclient
+	scripts/with-node.sh bash -c 'scripts/test-elasticsearch.sh && go test -count=1 -tags clients ./compat-tests/esclient'
 
 bench: build
 	PPLPROXY_TEST_SECURITY_ZIP=$$(scripts/security-plugin.sh) OPENSEARCH_HEAP=4g scripts/with-node.sh go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 0 ./bench

@@ -15,6 +15,7 @@ import (
 type moving struct {
 	*Suite
 	old, proxy harness.Endpoint
+	index      string
 	// bulk is 500 new logs.
 	bulk string
 }
@@ -30,7 +31,7 @@ func BenchmarkMove(b *testing.B) {
 	if err := index.Load(old.URL); err != nil {
 		b.Fatal(err)
 	}
-	m := moving{Suite: s, old: old, proxy: harness.StartProxy(b, old.URL, "", "--cluster", "new="+s.Node.URL).Endpoint}
+	m := moving{Suite: s, old: old, index: moved, proxy: harness.StartProxy(b, old.URL, "", "--cluster", "new="+s.Node.URL).Endpoint}
 	for i := range 500 {
 		m.bulk += `{"index":{}}` + "\n" + string(index.Append(nil, i)) + "\n"
 	}
@@ -71,7 +72,7 @@ func (m moving) copy(index sample.Index) {
 func (m moving) write(to harness.Endpoint, round int) time.Duration {
 	body := fmt.Sprintf(`{"delete":{"_id":"w%d"}}`+"\n"+`{"index":{"_id":"w%d"}}`+"\n{}\n", round-1, round) + m.bulk
 	began := time.Now()
-	if reply, err := to.Try(http.MethodPost, "/"+moved+"/_bulk", body); err != nil || reply.Get("errors").Raw != "false" {
+	if reply, err := to.Try(http.MethodPost, "/"+m.index+"/_bulk", body); err != nil || reply.Get("errors").Raw != "false" {
 		m.B.Errorf("%v %.300s", err, reply.Body)
 	}
 	return time.Since(began)

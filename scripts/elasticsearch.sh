@@ -5,6 +5,7 @@
 #
 # It is Elastic's integ-test distribution from Maven Central, which has no modules,
 # and so no Painless. Needs mvn, and a JDK 17 or later in ES_JAVA_HOME or on PATH.
+# ELASTICSEARCH_VERSION chooses another version.
 set -euo pipefail
 
 mkdir -p "$1"
@@ -23,8 +24,8 @@ http.port: $port
 cluster.routing.allocation.disk.threshold_enabled: false
 cluster.max_shards_per_node: 5000
 action.destructive_requires_name: false
-xpack.security.enabled: false
 END
+if [ -d modules/x-pack-security ]; then echo 'xpack.security.enabled: false' >>config/elasticsearch.yml; fi
 export ES_JAVA_HOME=${ES_JAVA_HOME:-$(dirname "$(dirname "$(readlink -f "$(command -v java)")")")}
 export ES_JAVA_OPTS=${ES_JAVA_OPTS:--Xms1g -Xmx1g}
 if [ "$(id -u)" = 0 ]; then

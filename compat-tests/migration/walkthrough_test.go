@@ -67,7 +67,7 @@ func (c clusters) walkthrough(t *testing.T) {
 		onOld = append(onOld, uuid(proxy.Endpoint) == uuid(c.old))
 	}
 	readAWhile()
-	if !slices.Equal(onOld, []bool{true, true, true, false, true, false}) {
+	if !slices.Equal(onOld, []bool{true, true, true, true, false, true, false}) {
 		t.Errorf("whether the old cluster answered after each step: %v", onOld)
 	}
 }

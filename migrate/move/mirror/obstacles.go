@@ -56,6 +56,11 @@ func (o Obstacles) Err() error {
 // indexObstacles has one for each index that cannot be copied.
 func (m *Mirror) indexObstacles() (found Obstacles) {
 	for _, name := range slices.Sorted(maps.Keys(m.originals)) {
+		if copied := m.copies[name]; copied != nil && copied.uuid == m.originals[name].uuid {
+			found.Add(fmt.Sprintf("to a proxy, %s and %s are two names for one cluster", m.record.From, m.record.To),
+				"correct its config or, to reshape in place, give one name twice")
+			break
+		}
 		if why, remedy := m.obstacleOf(m.originals[name]); why != "" {
 			found.Add(fmt.Sprintf("[%s] cannot be copied: %s", m.originals[name].name, why), remedy)
 		}

@@ -62,11 +62,6 @@ func (p *planner) compareClusters(ctx context.Context) error {
 	if err := p.listTemplates(ctx); err != nil || p.record.InPlace() {
 		return err
 	}
-	ours, theirs := p.ask(ctx, p.record.From, "/", "cluster_uuid"), p.ask(ctx, p.record.To, "/", "cluster_uuid")
-	if uuid := ours.Get("cluster_uuid").Str; uuid != "" && uuid != "_na_" && ours.Raw == theirs.Raw {
-		p.plan.Obstacles.Add(fmt.Sprintf("%s and %s are two names for one cluster", p.record.From, p.record.To),
-			"to reshape in place, give one name twice")
-	}
 	source := p.ask(ctx, p.record.From, "/_nodes/plugins", ofNodes).Get("nodes.@values")
 	plugins := textsIn(source.Get("#.plugins.#.name|@flatten"))
 	present := textsIn(target.Get("#.[plugins.#.name,modules.#.name]|@flatten:{\"deep\":true}"))
