@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"testing"
 	"time"
 
 	"pplproxy/compat-tests/harness"
@@ -112,6 +113,9 @@ func (v *investigation) ask(side asker, w week, q question) cost {
 		w.answers[q.name] = reply
 	case !sameAnswer(reply, want, q.approximate):
 		c.flaw = "(differs)"
+	}
+	if testing.Verbose() {
+		fmt.Printf("%s, %d documents, %s: %s\n", side.name, w.documents, q.name, c)
 	}
 	if c.flaw != "" && side.name == ownName {
 		v.B.Errorf("%s %s: %.600s\nwanted %.600s", q.name, c.flaw, reply.Body, want.Body)

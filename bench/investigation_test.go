@@ -36,7 +36,7 @@ func BenchmarkInvestigationSignedIn(b *testing.B) {
 	v.run()
 }
 
-const ownName, baselineName = "pplproxy", "baseline"
+const ownName, baselineName, pluginName = "pplproxy", "baseline", "plugin"
 
 type investigation struct {
 	*Suite
@@ -44,42 +44,71 @@ type investigation struct {
 	users  [2]harness.Endpoint // the node, as two users with the same rights
 	config string
 	node   int // its process
-	// others start the sides that this build is compared with.
-	baseline, plugin func() asker
+}
+
+// firstQueries are each asked of a proxy that has just started.
+var firstQueries = []struct {
+	question
+	what   string
+	target float64
+}{
+	{rareLike, "with a literal in 0.2% of the lines", 10},
+	{rareRex, "with a literal in 0.2% of the lines", 10},
+	{withoutLiteral, "with no literal", 1 / 1.1},
 }
 
 func (v *investigation) run() {
 	v.node = v.NodeProcess()
 	documents := number("BENCH_OUTAGE_DOCS", 1_000_000)
 	whole, tenth := v.load(documents), v.load(documents/10)
-	if binary := os.Getenv("BENCH_BASELINE"); binary != "" {
-		v.baseline = func() asker { return v.startProxy(baselineName, binary) }
-	}
-	if v.users[0].PPL(v.B, tenth.ppl+" | head 1").Status == http.StatusOK {
-		v.plugin = func() asker { return asker{name: "plugin", at: v.users[0]} }
-	}
 	v.askDuckDB(startDuckDB(v.Suite, outage(tenth.documents)), tenth, chain)
 	duck := startDuckDB(v.Suite, outage(documents))
 	v.askDuckDB(duck, whole, dashboard)
 	v.askDuckDB(duck, whole, chain)
 
-	// The node compiles each side's scripts, and its own code, on the smaller data.
-	for _, start := range []func() asker{v.own, v.baseline, v.plugin} {
-		if start != nil {
-			v.askOnce(start, tenth, chain...)
+	// The baseline comes first, since it is the reference for what DuckDB cannot be asked.
+	var baseline, baselineFirst []cost
+	if binary := os.Getenv("BENCH_BASELINE"); binary != "" {
+		start := func() asker { return v.startProxy(baselineName, binary) }
+		baseline = v.measure(start, whole, tenth)
+		for i := 0; i < len(firstQueries) && v.Wants("first query"); i++ {
+			baselineFirst = append(baselineFirst, v.askOnce(start, whole, firstQueries[i].question)...)
 		}
 	}
-	if v.Wants("chain") {
-		v.compareChain(duck, whole, tenth)
-	}
-	if v.Wants("first query") && v.baseline != nil {
-		v.compareFirst(whole, rareLike, "with a literal in 0.2% of the lines", 10)
-		v.compareFirst(whole, rareRex, "with a literal in 0.2% of the lines", 10)
-		v.compareFirst(whole, withoutLiteral, "with no literal", 1/1.1)
+	v.askOnce(v.own, tenth, chain...)
+	for i, theirs := range baselineFirst {
+		q := firstQueries[i]
+		ours := totalOf(v.askOnce(v.own, whole, q.question))
+		v.cheaper(fmt.Sprintf("a first query %s: %s", q.what, q.name), ours, baselineName, theirs.total(), q.target)
 	}
 	if v.Wants("dashboard") {
 		v.compareUsers(whole)
 	}
+	if !v.Wants("chain") {
+		return
+	}
+	ours, notes := v.measureChain(duck, whole, tenth)
+	if baseline != nil {
+		v.cheaper("the chain, with filling the columns", totalOf(ours), baselineName, totalOf(baseline), 6)
+		note(notes, baselineName, baseline)
+	}
+	if v.users[0].PPL(v.B, tenth.ppl+" | head 1").Status == http.StatusOK {
+		plugin := v.measure(func() asker { return asker{name: pluginName, at: v.users[0]} }, whole, tenth)
+		v.comparePlugin(ours, plugin)
+		note(notes, pluginName, plugin)
+	}
+	for i, q := range chain {
+		v.Figure("the chain: "+q.name, notes[i], "reported", true)
+	}
+}
+
+// measure asks another side. Like this build, it first runs the chain on the smaller data, so that the node has compiled its code.
+func (v *investigation) measure(start func() asker, whole, tenth week) (costs []cost) {
+	v.askOnce(start, tenth, chain...)
+	if v.Wants("chain") {
+		costs = v.askOnce(start, whole, chain...)
+	}
+	return costs
 }
 
 func (v *investigation) load(documents int) week {
@@ -120,7 +149,8 @@ func (v *investigation) cheaper(work string, ours time.Duration, side string, th
 	v.Figure(work, fmt.Sprintf("%s against %s %s: %s", milliseconds(ours), side, milliseconds(theirs), said), wanted, ratio >= target)
 }
 
-func (v *investigation) compareChain(duck *duckDB, whole, tenth week) {
+// measureChain returns what the chain costs this build at first, and a note on each query.
+func (v *investigation) measureChain(duck *duckDB, whole, tenth week) ([]cost, []string) {
 	small := totalOf(v.askOnce(v.own, tenth, chain...))
 	side := v.own()
 	ours := v.askAll(side, whole, chain)
@@ -148,19 +178,7 @@ func (v *investigation) compareChain(duck *duckDB, whole, tenth week) {
 	v.cheaper("the chain on ten times the documents", totalOf(ours), "a tenth", small, 1/11.0)
 	const settingsMiB = 1024 + 256
 	v.Figure("the chain, twice", fmt.Sprintf("%.0f MiB resident at most", memory), "within limits.memory and cache.size", memory <= settingsMiB)
-	if v.baseline != nil {
-		theirs := v.askOnce(v.baseline, whole, chain...)
-		v.cheaper("the chain, with filling the columns", totalOf(ours), baselineName, totalOf(theirs), 6)
-		note(notes, baselineName, theirs)
-	}
-	if v.plugin != nil {
-		theirs := v.askOnce(v.plugin, whole, chain...)
-		v.comparePlugin(ours, theirs)
-		note(notes, "plugin", theirs)
-	}
-	for i, q := range chain {
-		v.Figure("the chain: "+q.name, notes[i], "reported", true)
-	}
+	return ours, notes
 }
 
 func note(notes []string, side string, costs []cost) {
@@ -183,11 +201,6 @@ func (v *investigation) comparePlugin(ours, theirs []cost) {
 	mean := math.Exp(logSum / compared)
 	v.Figure(fmt.Sprintf("the chain against the plugin, geometric mean of the %.0f that it answers", compared),
 		fmt.Sprintf("%.3g× less CPU; the worst at %.2g×", mean, worst), "20× less, and none more", mean >= 20 && worst >= 1)
-}
-
-func (v *investigation) compareFirst(w week, q question, what string, target float64) {
-	ours, theirs := v.askOnce(v.own, w, q), v.askOnce(v.baseline, w, q)
-	v.cheaper(fmt.Sprintf("a first query %s: %s", what, q.name), totalOf(ours), baselineName, totalOf(theirs), target)
 }
 
 func (v *investigation) compareUsers(w week) {
