@@ -3,11 +3,10 @@ package function
 import (
 	"encoding/binary"
 	"math"
-	"pplproxy/internal/diag"
-	"pplproxy/internal/value"
 	"slices"
 
-	"github.com/caio/go-tdigest/v5"
+	"pplproxy/internal/diag"
+	"pplproxy/internal/value"
 )
 
 func init() { registerAggregates(percentileAggregates) }
@@ -68,7 +67,7 @@ type percentile struct {
 	result               value.Type
 	sawRow               bool
 	values               []value.Value
-	digest               *tdigest.TDigest
+	digest               *tDigest
 }
 
 func (p *percentile) Add(args []value.Value) (grown int64, err error) {
@@ -78,30 +77,27 @@ func (p *percentile) Add(args []value.Value) (grown int64, err error) {
 		switch {
 		case !ok || math.IsNaN(number.Double()):
 		case p.digest != nil:
-			err = p.digest.Add(number.Double())
+			p.digest.add(number.Double())
 		default:
 			grown += number.Size()
 			if p.values = append(p.values, number); len(p.values) > ExactPercentileValues {
-				err = p.compress()
+				p.compress()
 			}
 		}
-		if err != nil {
-			break
-		}
 	}
-	return grown, err
+	return grown, nil
 }
 
-func (p *percentile) compress() (err error) {
-	p.digest, err = tdigest.New(tdigest.Compression(p.compression), tdigest.LocalRandomNumberGenerator(1))
-	for i := 0; i < len(p.values) && err == nil; i++ {
-		err = p.digest.Add(p.values[i].Double())
+func (p *percentile) compress() {
+	p.digest = &tDigest{compression: p.compression}
+	for _, v := range p.values {
+		p.digest.add(v.Double())
 	}
 	p.values = nil
-	return err
 }
 
-// State is null before any row. Then it is an array of the values, or the digest's centroids as bytes.
+// State is null before any row. Then it is an array of the values, or the digest's centroids as bytes, with
+// a negative count for those of one number.
 func (p *percentile) State() (value.Value, error) {
 	switch {
 	case !p.sawRow:
@@ -109,11 +105,15 @@ func (p *percentile) State() (value.Value, error) {
 	case p.digest == nil:
 		return value.OfArray(slices.Clone(p.values)), nil
 	}
-	var data []byte // the library's own form rounds the means to 32 bits
-	p.digest.ForEachCentroid(func(mean float64, count uint64) bool {
-		data = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(data, math.Float64bits(mean)), count)
-		return true
-	})
+	p.digest.flush()
+	var data []byte
+	for _, c := range p.digest.centroids {
+		count := c.count
+		if c.isOneNumber {
+			count = -count
+		}
+		data = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(data, math.Float64bits(c.mean)), uint64(count))
+	}
 	return value.OfString(string(data)), nil
 }
 
@@ -124,13 +124,17 @@ func (p *percentile) Merge(state value.Value) (grown int64, err error) {
 	case value.String:
 		p.sawRow = true
 		if p.digest == nil {
-			grown, err = state.Size(), p.compress()
+			grown = state.Size()
+			p.compress()
 		}
-		for data := []byte(state.Text()); len(data) > 0 && err == nil; data = data[16:] {
-			err = p.digest.AddWeighted(math.Float64frombits(binary.LittleEndian.Uint64(data)), binary.LittleEndian.Uint64(data[8:]))
+		var more []centroid
+		for data := range slices.Chunk([]byte(state.Text()), 16) {
+			mean, count := math.Float64frombits(binary.LittleEndian.Uint64(data)), int64(binary.LittleEndian.Uint64(data[8:]))
+			more = append(more, centroid{mean: mean, count: max(count, -count), isOneNumber: count < 0})
 		}
+		p.digest.merge(more)
 	}
-	return grown, err
+	return grown, nil
 }
 
 // PercentileOfNulls is the result over only nulls: as in the plugin, 0 for whole numbers.
@@ -147,7 +151,7 @@ func (p *percentile) Result() (value.Value, error) {
 	case !p.sawRow:
 		return value.Null, nil
 	case p.digest != nil:
-		found = value.OfDouble(p.digest.Quantile(p.percent / 100))
+		found = value.OfDouble(p.digest.percentile(p.percent))
 	case len(p.values) > 0:
 		slices.SortFunc(p.values, value.Compare)
 		found = p.values[percentileRank(p.percent, int64(len(p.values)))]

@@ -98,13 +98,33 @@ var (
 	}
 	division = operator{
 		divides: true, whole: func(a, b int64) (int64, bool) { return a / b, a != math.MinInt64 || b != -1 },
-		exact: decimals.Quo, binary: func(a, b float64) float64 { return a / b },
+		exact: quotient, binary: func(a, b float64) float64 { return a / b },
 	}
 	remainder = operator{
 		divides: true, whole: func(a, b int64) (int64, bool) { return a % b, true },
 		exact: decimals.Rem, binary: math.Mod, byDigits: true,
 	}
 )
+
+// quotient is decimals.Quo, with a short cut for the likes of n / 1000.0, which end within a few digits.
+func quotient(result, a, b *apd.Decimal) (apd.Condition, error) {
+	const mostBits, farFromLimits = 60, 1000
+	isSmall := func(d *apd.Decimal) bool {
+		return d.Form == apd.Finite && !d.IsZero() && d.Coeff.BitLen() <= mostBits && max(d.Exponent, -d.Exponent) < farFromLimits
+	}
+	if isSmall(a) && isSmall(b) {
+		divisor, exponent := b.Coeff.Uint64(), a.Exponent-b.Exponent
+		for digits := a.Coeff.Uint64(); digits < 1<<mostBits; digits *= 10 {
+			if digits%divisor == 0 {
+				result.SetFinite(int64(digits/divisor), exponent)
+				result.Negative = a.Negative != b.Negative
+				return 0, nil
+			}
+			exponent--
+		}
+	}
+	return decimals.Quo(result, a, b)
+}
 
 func hasFraction(v value.Value) bool { return v.Double() != math.Trunc(v.Double()) }
 

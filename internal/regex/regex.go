@@ -233,9 +233,18 @@ func (p *program) all(text string, limit int) ([]Match, error) {
 	if !p.linearOn(text) || (p.mayBeEmpty && limit != 1) {
 		return p.backtrack(text, limit)
 	}
-	var matches []Match
-	for _, offsets := range p.linear.FindAllStringSubmatchIndex(text, limit) {
-		matches = append(matches, Match{text, offsets})
+	const usualMatches = 8
+	each := 2 * (p.linear.NumSubexp() + 1)
+	offsets, known := p.direct.FindAll(make([]int, 0, usualMatches*each), text, limit)
+	if !known {
+		offsets = slices.Concat(p.linear.FindAllStringSubmatchIndex(text, limit)...)
+	}
+	if len(offsets) == 0 {
+		return nil, nil
+	}
+	matches := make([]Match, len(offsets)/each)
+	for i := range matches {
+		matches[i] = Match{text, offsets[i*each : (i+1)*each : (i+1)*each]}
 	}
 	return matches, nil
 }

@@ -99,6 +99,7 @@ func (r *Replacer) rewrite(text string, matches []Match) (string, error) {
 		return text, nil
 	}
 	var out strings.Builder
+	out.Grow(len(text))
 	copied := 0
 	for _, m := range matches {
 		start, end := m.Span(0)

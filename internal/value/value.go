@@ -168,10 +168,23 @@ func (v Value) Double() float64 {
 	case Float, Double:
 		return math.Float64frombits(uint64(v.n))
 	case Decimal:
-		f, _ := v.Decimal().Float64()
-		return f
+		return nearestDouble(v.Decimal())
 	}
 	return float64(v.n)
+}
+
+// nearestDouble saves the library's way through text where both digits and scale are exact as doubles, so that one division rounds.
+func nearestDouble(d *apd.Decimal) float64 {
+	const exactDigits, exactPowers = 53, 22
+	if d.Form != apd.Finite || d.Coeff.BitLen() > exactDigits || d.Exponent > 0 || d.Exponent < -exactPowers {
+		f, _ := d.Float64()
+		return f
+	}
+	f := float64(d.Coeff.Uint64()) / math.Pow10(int(-d.Exponent))
+	if d.Negative {
+		return -f
+	}
+	return f
 }
 
 // Decimal returns a Decimal or a whole number exactly. Do not change it.

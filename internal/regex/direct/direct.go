@@ -73,6 +73,11 @@ func Compile(tree *syntax.Regexp) *Program {
 // Find appends the offsets of the leftmost match, if there is one, as FindStringSubmatchIndex gives them.
 // If it has given up, or p is nil, known is false.
 func (p *Program) Find(offsets []int, text string) (_ []int, known bool) {
+	return p.FindAll(offsets, text, 1)
+}
+
+// FindAll is Find for up to limit successive matches, or all if that is negative. Among several, it gives up at an empty one.
+func (p *Program) FindAll(offsets []int, text string, limit int) (_ []int, known bool) {
 	if p == nil {
 		return offsets, false
 	}
@@ -80,23 +85,38 @@ func (p *Program) Find(offsets []int, text string) (_ []int, known bool) {
 	if at < 0 {
 		return offsets, true
 	}
-	a := p.attempts.Get().(*attempt)
+	a, before := p.attempts.Get().(*attempt), len(offsets)
 	a.text = text
 	a.budget = leastSteps + stepsPerByte*len(text)
+	for found := 0; found != limit && p.search(a, at); {
+		if limit != 1 && a.offsets[0] == a.offsets[1] {
+			a.giveUp()
+			break
+		}
+		offsets = append(offsets, a.offsets...)
+		if found++; found != limit {
+			at = p.nextStart(text, a.offsets[1])
+		}
+	}
+	if known = a.budget >= 0; !known {
+		offsets = offsets[:before]
+	}
+	a.text = ""
+	p.attempts.Put(a)
+	return offsets, known
+}
+
+// search sets the offsets of the first match from a place on, which is -1 if there can be none.
+func (p *Program) search(a *attempt, at int) bool {
 	a.turns = mostTurns
 	for i := range a.offsets {
 		a.offsets[i] = -1
 	}
 	for at >= 0 && !p.start.matches(a, at) {
-		at = p.startAfter(text, at)
+		at = p.startAfter(a.text, at)
 	}
-	if known = a.budget >= 0; known && at >= 0 {
-		a.offsets[0] = at
-		offsets = append(offsets, a.offsets...)
-	}
-	a.text = ""
-	p.attempts.Put(a)
-	return offsets, known
+	a.offsets[0] = at
+	return at >= 0 && a.budget >= 0
 }
 
 // startAfter returns the next place to try after a failure, or -1.

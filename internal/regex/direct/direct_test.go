@@ -56,6 +56,11 @@ func TestFindsWhatRegexpFinds(t *testing.T) {
 			if want := reference.FindStringSubmatchIndex(text); known && !slices.Equal(got, want) {
 				t.Fatalf("%q in %q: got %v, want %v", pattern, text, got, want)
 			}
+			limit := r.IntN(5) - 1
+			all, known := program.FindAll(nil, text, limit)
+			if want := reference.FindAllStringSubmatchIndex(text, limit); known && !slices.Equal(all, slices.Concat(want...)) {
+				t.Fatalf("%d of %q in %q: got %v, want %v", limit, pattern, text, all, want)
+			}
 			matches += min(len(got), 1)
 		}
 	}
