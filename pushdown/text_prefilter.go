@@ -33,7 +33,7 @@ func (p *Planner) textPrefilter(s *Search, condition plan.Expr) (match, bool) {
 	}
 	needs := needsOfTrue(condition)
 	quick, narrows := p.byNeeds(s, needs, wordFinder.startingTokens)
-	thorough, ok := p.byNeeds(s, needs, wordFinder.anywhereInTokens)
+	thorough, ok := p.byNeeds(s, needs, wordFinder.insideTokens)
 	if !ok {
 		return quick, narrows
 	}
@@ -117,18 +117,11 @@ func (f wordFinder) startingTokens(need regex.Need) dsl.Object {
 	return withChoices(queries, need, f.startingTokens)
 }
 
-// anywhereInTokens looks for the other words too. A cut may fall within one, so any long token passes.
-func (f wordFinder) anywhereInTokens(need regex.Need) dsl.Object {
-	inside := f.insideTokens(need)
-	if inside["match_all"] != nil {
-		return inside
-	}
-	return dsl.Any(inside, f.regexp(fmt.Sprintf(".{%d,}", shortestCutToken)))
-}
-
+// insideTokens looks for the longest word that may lie deeper in a token.
 func (f wordFinder) insideTokens(need regex.Need) dsl.Object {
-	if words := f.longestWords(need, 1, func(w word) bool { return !w.starts && !f.changesWords && len(w.text) >= shortestPart }); len(words) > 0 {
-		return f.query(words[0])
+	suits := func(w word) bool { return !w.starts && !f.changesWords && len(w.text) >= shortestPart }
+	if words := f.longestWords(need, 1, suits); len(words) > 0 {
+		return f.holding(words[0])
 	}
 	const mostPasses = 4
 	for _, choice := range need.Choices {
@@ -164,21 +157,55 @@ func withChoices(queries []dsl.Object, need regex.Need, find func(regex.Need) ds
 	return dsl.All(queries...)
 }
 
-// query takes no part of the field's search analyser, which may differ.
+// query finds a word that starts a token. It takes no part of the field's search analyser, which may differ.
 func (f wordFinder) query(w word) dsl.Object {
 	switch path := f.field.Path; {
 	case f.changesWords:
 		return dsl.Object{"match": dsl.Object{path: dsl.Object{"query": w.text, "analyzer": f.name, "zero_terms_query": "all"}}}
-	case w.starts && w.ends && !w.anyCase:
+	case w.anyCase:
+		return f.regexp(w.spelled(w.text) + w.rest())
+	case w.ends:
 		return dsl.Terms(path, w.text)
-	case w.starts && !w.anyCase:
+	default:
 		return dsl.Object{"prefix": dsl.Object{path: w.text}}
 	}
-	var expression strings.Builder
-	if !w.starts {
-		expression.WriteString(".*")
+}
+
+// holding finds a word anywhere in a token. If the tokenizer has cut that token within the word,
+// one token ends with the word's start and the next begins with its end. The longer piece is looked for.
+func (f wordFinder) holding(w word) dsl.Object {
+	const longest, longestRegexp = 24, 1000 // index.max_regex_length
+	text := []rune(w.text)
+	for len(text) > longest || (len(text) > 0 && strings.ContainsRune(joiners+"_", text[len(text)-1])) {
+		text = text[:len(text)-1] // a piece of signs alone would be no token
+		w.ends = false
 	}
-	for _, r := range w.text {
+	var starts, ends []string
+	for cut := 1; cut < len(text); cut++ {
+		// The standard tokenizer drops a joiner at a cut.
+		if start, end := string(text[:cut]), string(text[cut:]); 2*cut >= len(text) {
+			starts = append(starts, w.spelled(start), w.spelled(strings.TrimRight(start, joiners)))
+		} else {
+			ends = append(ends, w.spelled(end), w.spelled(strings.TrimLeft(end, joiners)))
+		}
+	}
+	expression := ".*" + w.spelled(string(text)) + w.rest()
+	if len(starts) > 0 { // a cut token is far longer, but each character of this makes the query slower to compile
+		expression += "|.{6,}(" + strings.Join(slices.Compact(starts), "|") + ")"
+	}
+	if len(ends) > 0 {
+		expression += "|(" + strings.Join(slices.Compact(ends), "|") + ")" + w.rest()
+	}
+	if len(text) == 0 || len(expression) > longestRegexp {
+		return dsl.MatchAll()
+	}
+	return f.regexp(expression)
+}
+
+// spelled writes a part of the word as one of Lucene's regular expressions.
+func (w word) spelled(part string) string {
+	var expression strings.Builder
+	for _, r := range part {
 		switch {
 		case w.anyCase && isLetter(r):
 			fmt.Fprintf(&expression, "[%c%c]", unicode.ToLower(r), unicode.ToUpper(r))
@@ -188,10 +215,15 @@ func (f wordFinder) query(w word) dsl.Object {
 			expression.WriteString(`\` + string(r))
 		}
 	}
-	if !w.ends {
-		expression.WriteString(".*")
+	return expression.String()
+}
+
+// rest is the regular expression for what may follow the word in its token.
+func (w word) rest() string {
+	if w.ends {
+		return ""
 	}
-	return f.regexp(expression.String())
+	return ".*"
 }
 
 func (f wordFinder) regexp(expression string) dsl.Object {

@@ -49,11 +49,8 @@ type word struct {
 	anyCase bool
 }
 
-const (
-	// A tokenizer cuts at 255 units of UTF-16, and a character takes up to two.
-	shortestCutToken = 120
-	longestWord      = 60
-)
+// longestWord is well below the 255 units of UTF-16 at which a tokenizer cuts, so that at most one cut falls in a word.
+const longestWord = 60
 
 // words lists those that every text with the literal has.
 func (a analyser) words(literal regex.Literal) (words []word) {
@@ -134,7 +131,10 @@ func blankRole(r rune) role {
 }
 
 // These signs join two letters or two digits in Unicode's word boundaries, as in a.b and 1,000.
-const letterJoiners, digitJoiners = ".':", ".',;"
+const (
+	letterJoiners, digitJoiners = ".':", ".',;"
+	joiners                     = letterJoiners + digitJoiners
+)
 
 // unicodeRoles is for the standard tokenizer.
 func unicodeRoles(text []rune) []role {

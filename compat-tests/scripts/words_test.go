@@ -43,9 +43,10 @@ var pieces = []string{
 func randomLine(r *rand.Rand) string {
 	var line strings.Builder
 	for range 3 + r.IntN(12) {
-		if r.IntN(60) == 0 { // so that the tokenizer cuts within the next word
+		if r.IntN(30) == 0 { // so that the tokenizer cuts within the next word
 			run := []string{"a", "7", "_", "𝒜"}[r.IntN(4)]
-			line.WriteString(" " + strings.Repeat(run, (249+r.IntN(6))/((len(run)+2)/3)) + "deadline")
+			word := []string{"deadline", "deadline", "dea.dl_in'e", "10.2.3,4", "x__"}[r.IntN(5)]
+			line.WriteString(" " + strings.Repeat(run, (246+r.IntN(9))/((len(run)+2)/3)) + word)
 		}
 		line.WriteString(pieces[r.IntN(len(pieces))])
 	}
@@ -80,6 +81,8 @@ func loadAnalysed(t *testing.T, node harness.Endpoint, prefix string, r *rand.Ra
 	return lines
 }
 
+var longRun = regexp.MustCompile(`[a7_𝒜]{120,}`)
+
 func quoted(text string) string {
 	return "'" + strings.NewReplacer(`\`, `\\`, `'`, `''`).Replace(text) + "'"
 }
@@ -89,8 +92,8 @@ func randomTest(r *rand.Rand, lines []string, n int) (commands, condition string
 	part := func() []rune {
 		line := []rune(lines[r.IntN(len(lines))])
 		from := r.IntN(len(line))
-		if at := strings.LastIndex(string(line), "deadline"); at > 200 && r.IntN(4) > 0 {
-			from = len([]rune(string(line)[:at]))
+		if cut := longRun.FindStringIndex(string(line)); cut != nil && r.IntN(4) > 0 {
+			from = min(len([]rune(string(line)[:cut[1]])), len(line)-1)
 		}
 		return line[from:min(from+3+r.IntN(14), len(line))]
 	}
@@ -202,6 +205,38 @@ func TestPrefiltersNarrow(t *testing.T) {
 		candidates := node.Must(t, http.MethodPost, "/"+index+"/_count", `{"query": `+request+`}`).Get("count").Int()
 		if reply := proxy.PPL(t, query); candidates != 1 || strings.Contains(request, `"script"`) || reply.Get("datarows.0.0").Int() != 1 {
 			t.Errorf("%s: %s from %d candidates of %.400s", commands, reply.Body, candidates, request)
+		}
+	}
+}
+
+// TestPrefiltersFindWordsThatAreCut moves the tokenizer's cut through each word.
+func TestPrefiltersFindWordsThatAreCut(t *testing.T) {
+	node := harness.Node(t)
+	prefix := node.Prefix(t)
+	words := []string{"DeadLine", "abc", "de.ad_li'ne", "10.2.3,4", "_x__", "서버연결"}
+	var documents []string
+	for _, word := range words {
+		for _, run := range []string{"z", "7", "_"} {
+			for length := 243; length <= 256; length++ {
+				documents = append(documents, fmt.Sprintf(`{"m": "%s%s x"}`, strings.Repeat(run, length), word))
+			}
+		}
+	}
+	analysers := []string{"standard", "simple", "whitespace"}
+	for _, name := range analysers {
+		node.Load(t, prefix+name, 1, `{"properties": {"m": {"type": "text", "analyzer": "`+name+`"}}}`, documents)
+	}
+	proxy := harness.StartProxy(t, node.URL, "").Endpoint
+	for _, word := range words {
+		for _, after := range []string{"%", " %"} {
+			query := "source=" + prefix + "* | where ilike(m, " + quoted("%"+strings.ReplaceAll(word, "_", `\_`)+after) + ") | stats count()"
+			params := []string{"without=script", "strategy=textPrefilter"}
+			if reply := proxy.PPL(t, query, params...); reply.Get("datarows.0.0").Int() != int64(len(analysers)*len(documents)/len(words)) {
+				t.Errorf("%s: %s", query, reply.Body)
+			}
+			if !wordQuery.MatchString(proxy.Explain(t, query, params...).Get("pplproxy.reads|@ugly").Raw) {
+				t.Errorf("%s has no prefilter", query)
+			}
 		}
 	}
 }
