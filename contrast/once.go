@@ -29,8 +29,9 @@ func (c *comparison) holdCostlyRows(ctx context.Context) error {
 	if err != nil || !costly {
 		return err
 	}
-	if err = hold(ctx); diag.HasCode(err, diag.LimitExceeded) && ctx.Err() == nil {
-		return nil // rows that do not fit the disk are read for each count
+	err = hold(ctx)
+	if (diag.HasCode(err, diag.LimitExceeded) || diag.HasCode(err, diag.Conflict)) && ctx.Err() == nil {
+		return nil // rows that do not fit the disk, or that change between pages, can still be counted
 	}
 	return err
 }

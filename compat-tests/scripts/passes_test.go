@@ -26,6 +26,8 @@ type scriptMeter struct {
 	visits  atomic.Int64
 	// refusesSnapshots makes it answer as for a caller who may not open a point in time.
 	refusesSnapshots atomic.Bool
+	// updated, if set, is where it updates a document before each search with a script.
+	updated atomic.Value
 }
 
 func (m *scriptMeter) start(t *testing.T) string {
@@ -56,6 +58,11 @@ func hasScript(part gjson.Result) bool { return strings.Contains(part.Raw, `"scr
 func (m *scriptMeter) measure(body gjson.Result) error {
 	if !hasScript(body) {
 		return nil
+	}
+	if path, ok := m.updated.Load().(string); ok {
+		if _, err := m.node.Try(http.MethodPost, "/"+path, `{"doc": {"id": 0}, "detect_noop": false}`); err != nil {
+			return err
+		}
 	}
 	count, _ := json.Marshal(map[string]any{"query": beforeScripts(body.Get("query"))})
 	reply, err := m.node.Try(http.MethodPost, "/"+m.indices+"/_count", string(count))
@@ -163,4 +170,11 @@ func testOnePass(t *testing.T, node harness.Endpoint) {
 	meter.refusesSnapshots.Store(true)
 	proxy = proxy.As("reader", "reader")
 	check(timed + "| fields id")
+
+	// Ranges of a changing index are no steady view, yet a few rows still fit one request.
+	meter.updated.Store(prefix + "0/_update/1?refresh=true")
+	reply := proxy.PPL(t, source+"| where "+slow+" and id % 20 = 0 | stats sum(crc32(zone)) as sum, count() as n | fields n")
+	if reply.Get("datarows|@ugly").Raw != "[[10]]" {
+		t.Errorf("while a document is updated: %s", reply.Body)
+	}
 }

@@ -95,6 +95,7 @@ func TestSecurityPlugin(t *testing.T) {
 	t.Run("field rules", s.fieldRules)
 	t.Run("masking", s.masking)
 	t.Run("filters on masked fields", s.maskedFilters)
+	t.Run("prefilters and ranges", s.prefilters)
 	t.Run("proofs of partial views", s.partialViews)
 	t.Run("the plugin's rights", s.pluginsRights)
 	t.Run("settings and tasks", s.settingsAndTasks)

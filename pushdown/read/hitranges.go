@@ -16,6 +16,8 @@ import (
 // A page that follows search_after runs the search's scripts over all documents again. So a
 // search with scripts is read range by range of _seq_no, which also keeps the table's order.
 
+var rangesStrategy = pushdown.NewFeature("ranges", pushdown.Strategy)
+
 const (
 	// rangeGrowth bounds how much less dense than the last range the next is taken to be.
 	rangeGrowth = 8
@@ -33,7 +35,8 @@ func cannotPageScripts() error {
 func (r *hitReader) planRanges(ctx context.Context, h *hitScan) error {
 	isOwnOrder := len(h.Order) == 0 || h.AnyOrder
 	isNarrowed := h.snapshot != nil && !h.many // to a dedup's few candidates
-	if !h.RunsScripts() || h.fitsOneRequest() || !isOwnOrder || isNarrowed || r.planner.Without[pushdown.SequenceNumbers] {
+	isAllowed := r.planner.Allows(rangesStrategy) && r.planner.Allows(pushdown.SequenceNumbers)
+	if !h.RunsScripts() || h.fitsOneRequest() || !isOwnOrder || isNarrowed || !isAllowed {
 		return nil
 	}
 	candidates := dsl.ForPages(h.Candidates())
@@ -109,7 +112,7 @@ func (p *rangePager) next(ctx context.Context) (schema.Page, error) {
 		most, isTooLarge := cluster.SmallerWindow(err, size)
 		switch {
 		case isTooLarge && most < max(narrowWindow, least): // a page may not hold a tie
-			return page, cannotPageScripts()
+			return page, unusable("the index allows too few hits in a reply", rangesStrategy)
 		case isTooLarge:
 			p.most = most
 			p.size = min(p.size, most)

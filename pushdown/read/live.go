@@ -43,8 +43,8 @@ func (h *hitScan) streamLive(ctx context.Context, rowBytes int) (plan.Rows, erro
 }
 
 func (h *hitScan) noSteadyView(why string) error {
-	if h.numbers != nil { // without its script, the scan may have a scroll
-		return cannotPageScripts()
+	if h.numbers != nil { // the rows may still fit one request, or have a scroll
+		return unusable("there is no point in time, and "+why, rangesStrategy)
 	}
 	return diag.New(diag.Conflict, "[%s] takes several pages, the cluster allows this user no point in time or scroll now, and %s",
 		h.Table.Written, why).Hint("run it again or narrow it; or grant manage_point_in_time on the indices")
