@@ -86,12 +86,7 @@ func (r *refresh) answer(ctx context.Context) (plan.Node, error) {
 	if r.sight, err = sight(); err != nil {
 		return nil, err
 	}
-	r.access = map[string]catalog.Key{}
-	for _, index := range t.Indices {
-		if r.access[index] = r.sight.Whole(index); r.isShared {
-			r.access[index] = r.sight.Of(index, r.cells...)
-		}
-	}
+	r.access = r.accessByIndex()
 	rows, err := r.rows(ctx)
 	if err != nil {
 		return nil, err
@@ -101,6 +96,23 @@ func (r *refresh) answer(ctx context.Context) (plan.Node, error) {
 		r.isTooLarge = !r.store.fits(bytes, slicesShare) || !r.store.put(r.key, catalog.Evidence{}, time.Now(), &kept, bytes)
 	}
 	return r.Finish(&plan.Values{Output: r.Columns, Rows: rows}), nil
+}
+
+// accessByIndex rests on the mappings of the step's own fields if those are few, so that slices outlast new fields.
+func (r *refresh) accessByIndex() map[string]catalog.Key {
+	t := r.Scan.Table
+	areFew := r.isShared && len(r.cells) <= mostCells && !slices.ContainsFunc(r.cells, func(cell schema.Cell) bool {
+		return cell.Path != "" && len(t.Field(cell.Path).Children) > 0
+	})
+	access := map[string]catalog.Key{}
+	for _, index := range t.Indices {
+		if areFew {
+			access[index] = r.sight.Of(index, r.cells...)
+		} else {
+			access[index] = r.sight.Whole(index)
+		}
+	}
+	return access
 }
 
 // mayKeep reports whether the caller's sight has held while new slices were read, where others may find them.

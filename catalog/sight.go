@@ -69,6 +69,9 @@ func (c *Catalog) Changed(ctx context.Context, s Sight, indices []string, cells 
 	if err = cmp.Or(err, failure); err != nil {
 		return nil, err
 	}
+	if table == s.Table && maps.Equal(now.Documents, s.Documents) {
+		return nil, nil
+	}
 	now.Table = table
 	return slices.DeleteFunc(slices.Clone(cells), func(cell schema.Cell) bool {
 		return !slices.ContainsFunc(indices, func(index string) bool { return now.Of(index, cell) != s.Of(index, cell) })

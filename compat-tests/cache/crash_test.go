@@ -38,6 +38,7 @@ func sumAcrossACrash(t *testing.T, node *harness.OwnNode) {
 	write(50, 100, 10)
 	f.expectRows(query, "[[550]]", sliced)
 	f.expectReuse(query, "hit")
+	f.expectSource(query, "they had 0 of 100", kept)
 
 	node.Restart(t)
 	f.direct(http.MethodGet, "/_cluster/health/~a?wait_for_status=green", "")
@@ -46,4 +47,5 @@ func sumAcrossACrash(t *testing.T, node *harness.OwnNode) {
 		t.Fatalf("the crash lost nothing: there are %d documents", count)
 	}
 	f.expectRows(query, "[[50050]]", sliced)
+	f.expectRows(query, "[[50050]]", kept)
 }

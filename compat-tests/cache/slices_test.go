@@ -56,7 +56,7 @@ func TestOnlyChangedSlicesAreRead(t *testing.T) {
 }
 
 // The model is a map of documents, from which the totals are added up here.
-func TestSlicesFollowAModel(t *testing.T) {
+func TestSlicesAndColumnsFollowAModel(t *testing.T) {
 	steps := []string{
 		"stats count(), avg(n), max(n) by span(ts, 10m), k",
 		"rex field=line 'job (?<id>\\d)' | stats count() by id",
@@ -71,6 +71,8 @@ func TestSlicesFollowAModel(t *testing.T) {
 		"patterns line method=auto mode=aggregation | fields patterns_field, pattern_count | sort patterns_field",
 		"patterns line mode=aggregation | fields patterns_field, pattern_count | sort patterns_field",
 	}
+	// No slices serve these, and the order of the rows shows in each.
+	scans := []string{"fields ts, n, line, _index, _id", "streamstats sum(n) as total by k | fields total", "dedup 2 k | fields n"}
 	forEachCaller(t, func(f *fixture) {
 		type place struct {
 			index string
@@ -78,6 +80,7 @@ func TestSlicesFollowAModel(t *testing.T) {
 		}
 		random, model := rand.New(rand.NewPCG(19, 1)), map[place][2]int{}
 		indices, now, serial, reuses := []string{"i0"}, 0, 0, 0
+		keptReuses := 0
 		f.create("i0")
 		for round := range 12 {
 			if round%5 == 4 {
@@ -114,8 +117,16 @@ func TestSlicesFollowAModel(t *testing.T) {
 					count, sum = count+1, sum+document[1]
 				}
 			}
-			if got, want := f.proxy.PPL(f, f.named(window+"stats count(), sum(n)"), sliced).Get("datarows|@ugly").Raw, fmt.Sprintf("[[%d,%d]]", count, sum); got != want {
-				f.Errorf("round %d: got %s, want %s", round, got, want)
+			for _, strategy := range []string{sliced, kept} {
+				reply := f.proxy.PPL(f, f.named(window+"stats count(), sum(n)"), strategy)
+				if got, want := reply.Get("datarows|@ugly").Raw, fmt.Sprintf("[[%d,%d]]", count, sum); got != want {
+					f.Errorf("round %d, %s: got %s, want %s", round, strategy, got, want)
+				}
+			}
+			for _, step := range []string{scans[0], scans[1+round%2], steps[round]} {
+				if status := f.ask(window+step, kept); strings.Contains(status, "they had") && !strings.Contains(status, "they had 0") {
+					keptReuses++
+				}
 			}
 			for _, step := range steps {
 				if status := f.ask(window+step, sliced); strings.Contains(status, "reused") && !strings.Contains(status, "reused 0") {
@@ -123,8 +134,8 @@ func TestSlicesFollowAModel(t *testing.T) {
 				}
 			}
 		}
-		if reuses < 9*len(steps) {
-			f.Errorf("only %d reuses, so little was tested", reuses)
+		if reuses < 9*len(steps) || keptReuses < 30 {
+			f.Errorf("only %d reuses of slices and %d of columns, so little was tested", reuses, keptReuses)
 		}
 	})
 }

@@ -82,6 +82,8 @@ func TestInterleavedChangesNeverShowAStaleAnswer(t *testing.T) {
 					reuses++
 				}
 			}
+			f.ask(queries[2], kept)
+			f.ask(queries[len(queries)-1-change%2], kept)
 			changes[change]()
 		}
 		if hits < 10 || reuses < 10 {

@@ -104,6 +104,7 @@ func TestSecurityPlugin(t *testing.T) {
 	t.Run("cache", s.cache)
 	t.Run("late times under document rules", s.hiddenLateTimes)
 	t.Run("reuse under masking", s.maskedReuse)
+	t.Run("kept columns", s.keptColumns)
 	t.Run("stock roles", s.stockRoles)
 	t.Run("an alias of wide indices", s.wideAlias) // with the users of the last
 	t.Run("moves", s.moves)
