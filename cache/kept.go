@@ -3,7 +3,6 @@ package cache
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"slices"
 	"strings"
 	"sync"
@@ -41,10 +40,7 @@ func (c *Cache) KeptColumns(ctx context.Context, q *engine.Query, next engine.An
 	status := k.finish()
 	if err != nil && ctx.Err() == nil && k.usedColumns() && !isClusters(err) {
 		// The data nodes leave out rows that a step may fail on, or that need too much memory.
-		slog.Debug("a query runs again without kept columns", "error", err)
-		cluster.NoteFallback(ctx, cluster.Fallback{Feature: string(keptColumns), Why: "the query failed on them"})
-		status.Source = sourceChoice{fromNodes, "the query failed on kept columns"}.String()
-		answer, err = next(ctx, q)
+		return nil, &read.Unusable{Features: []pushdown.Feature{keptColumns}, Why: "the query failed on kept columns", Cause: err}
 	}
 	return withStatus(answer, func(s *engine.CacheStatus) {
 		s.Source = status.Source

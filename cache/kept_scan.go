@@ -112,7 +112,7 @@ func (s *keptScan) whyUnkeepable() string {
 
 // overColumns returns the steps over kept columns, or nil if the scan is left to the cluster.
 func (s *keptScan) overColumns(ctx context.Context) plan.Node {
-	choice := sourceChoice{fromIndex, "it answers without work on each document"}
+	choice := sourceChoice{fromIndex, "it answers, or leaves few documents to work on"}
 	s.choice = func() sourceChoice { return choice }
 	if s.effort.Work == pushdown.IndexOnly && !s.facts.isForced {
 		return nil

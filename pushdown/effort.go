@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"pplproxy/internal/dsl"
+	"pplproxy/painless"
 )
 
 // Work is what a data node does for one document, beyond looking in its index.
@@ -15,7 +15,7 @@ type Work uint8
 // The kinds of work, the cheapest first.
 const (
 	IndexOnly Work = iota
-	// OnDocValues is a script or a scan that reads doc values, and OnSource one that reads _source.
+	// OnDocValues is a script or a scan that reads doc values, and OnSource one that reads _source, or costs as much.
 	OnDocValues
 	OnSource
 )
@@ -73,6 +73,9 @@ func optionsOf(keys []BucketKey) (options []dsl.Object) {
 // effort is that of a search with some work for each match, and the scripts in its query and in some aggregations.
 func (s *Search) effort(forEachMatch Work, aggregations ...dsl.Object) Effort {
 	query := dsl.All(s.Filters...)
+	if s.HasFewMatches {
+		return Effort{Search: s, Documents: dsl.WithoutScripts(query)}
+	}
 	if work, documents := scriptsIn(query); work != IndexOnly {
 		return Effort{Search: s, Work: max(work, forEachMatch), Documents: documents, IsScripted: true}
 	}
@@ -118,7 +121,7 @@ func workOf(object dsl.Object) Work {
 	switch source, isScript := script["source"].(string); {
 	case !isScript:
 		return IndexOnly
-	case strings.Contains(source, "_source"):
+	case painless.IsCostly(source):
 		return OnSource
 	}
 	return OnDocValues

@@ -154,7 +154,8 @@ func (p *Planner) addFilter(s *Search, condition plan.Expr) (plan.Node, fit) {
 	}
 	inlined := s.Inline(condition)
 	m, ok := p.match(s, inlined)
-	if words, few := p.fewCandidates(s, inlined, m); few {
+	words, few := p.fewCandidates(s, inlined, m)
+	if few {
 		p.decline(condition, "the index leaves so few documents that reading them is faster")
 		m = words
 	}
@@ -167,6 +168,7 @@ func (p *Planner) addFilter(s *Search, condition plan.Expr) (plan.Node, fit) {
 		return s, untaken
 	}
 	next, how := s.absorb(&plan.Filter{Input: s, Condition: condition}), taken
+	next.HasFewMatches = next.HasFewMatches || few
 	if !m.exact {
 		p.decline(condition, "the search only narrows the rows: %s", s.whyUnindexed(inlined))
 		next.Logical, how = s.Logical, prefiltered

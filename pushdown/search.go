@@ -43,6 +43,8 @@ type Search struct {
 	AnyOrder bool
 	// Columnar is set if what reads the rows could not tell them from their doc values.
 	Columnar bool
+	// HasFewMatches is set if the filters were counted, and leave a few documents among many.
+	HasFewMatches bool
 }
 
 func scanToSearch(_ *Planner, scan *plan.Scan) plan.Node {

@@ -158,7 +158,10 @@ func TestAQueryThatFailsOnColumnsRunsOnTheNodes(t *testing.T) {
 	t.Parallel()
 	f := setUp(t, "admin", "")
 	f.create("a", event(1, 1), `{"ts": "2024-01-01T00:02:00Z", "k": "huge", "n": 9223372036854775807}`)
-	f.expectSource("source=~a | eval m = n + 1 | sort ts | head 1 | fields m", "the query failed on kept columns", kept)
+	f.expectRows("source=~a | eval m = n + 1 | sort ts | head 1 | fields m", "[[2]]", kept)
+	if f.metric(`fallbacks_total{feature="keptColumns"}`) != 1 {
+		t.Error("the query did not fall back once")
+	}
 }
 
 func TestDocumentsThatChangeDuringAFillAreReadAgain(t *testing.T) {
