@@ -40,13 +40,12 @@ func (f *fill) run(ctx context.Context) error {
 		return err
 	}
 	f.decoder = f.table.NewCellDecoder(f.cells)
-	expected := f.facts.missing
+	before := f.lease.Written()
 	err := f.readAll(ctx)
 	if errors.Is(err, columns.ErrNoRoom) {
-		// If it ran out of room by itself, the sample was too small by at least the part that is left.
-		memory, disk := f.columns.Used()
-		if taken := float64(f.read.Load()) * f.packing.perDocument; f.read.Load() > expected/8 && taken < float64(max(memory, disk)) {
-			f.demand.change(func(r *demandRecord) { r.scaleSizes(min(float64(max(memory, disk))/max(taken, 1), 2)) })
+		expected := float64(f.read.Load()) * f.packing.perDocument
+		if written := float64(f.lease.Written() - before); expected > 0 && written > expected {
+			f.demand.change(func(r *demandRecord) { r.scaleSizes(written / expected) })
 		}
 		return err
 	}

@@ -132,11 +132,12 @@ func (s *keptScan) fetch(ctx context.Context, t *schema.Table, decoder *schema.D
 	return page, len(reply), err
 }
 
-// width returns that of the source's slices. Columns serve other windows only while it stays the same.
+// width returns that of the source's slices. Columns serve other windows only while it stays the same,
+// so it changes only if it is far off, for a window of which most has to be read anyway.
 func (s *keptScan) width(ctx context.Context) (time.Duration, error) {
 	earlier := s.demand.record().width
 	isClosed := !s.window.From.IsZero() && !s.window.To.IsZero()
-	if earlier > 0 && (!isClosed || s.window.To.Sub(s.window.From)/earlier <= mostSlices) {
+	if earlier > 0 && s.facts.missing <= s.known.kept && (!isClosed || s.window.To.Sub(s.window.From)/earlier <= mostSlices) {
 		return earlier, nil
 	}
 	field := dsl.Object{"field": s.window.Path}
@@ -161,13 +162,16 @@ func (s *keptScan) width(ctx context.Context) (time.Duration, error) {
 	}
 	length := max(time.UnixMilli(int64(slices.Max(ends))).Sub(time.UnixMilli(int64(slices.Min(ends)))), time.Millisecond)
 	width := widthOfColumns(length, s.facts.documents, shardMillis/float64(length.Milliseconds()))
-	if earlier > 0 && length/earlier <= mostSlices {
+	const farOff = 8
+	isNear := width < farOff*earlier && earlier < farOff*width
+	if earlier > 0 && length/earlier <= mostSlices && (isNear || s.facts.missing <= s.known.kept) {
 		return earlier, nil
 	}
 	if !s.onlyExplains {
 		s.demand.change(func(r *demandRecord) {
-			if r.width == earlier {
+			if r.width == earlier && width != earlier {
 				r.width = width
+				r.kept = 0
 			}
 			width = r.width // another query may have chosen meanwhile
 		})

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"net/url"
 	"slices"
 
@@ -199,9 +200,11 @@ func (s *keptScan) estimate(ctx context.Context) error {
 		return gjson.Get(reply, "hits.total.value").Int(), err
 	}
 	inWindow := catalog.Beside(func() (int64, error) { return count(s.inWindow()) })
-	var visited int64
+	visited := int64(math.MaxInt64)
 	var failure error
-	if s.effort.Documents != nil {
+	if s.effort.Documents == nil {
+		visited = 0
+	} else if !boundsOnly(s.effort.Documents, s.window.Path) {
 		visited, failure = count(s.effort.Documents)
 	}
 	documents, err := inWindow()
@@ -219,6 +222,16 @@ func (s *keptScan) estimate(ctx context.Context) error {
 	size, _ := s.known.sizeOf(s.cells)
 	f.bytes = int64(size.Compact * float64(documents))
 	return nil
+}
+
+// boundsOnly reports whether a query asks for nothing but ranges of one field.
+func boundsOnly(query dsl.Object, path string) bool {
+	clauses, _ := query["bool"].(dsl.Object)
+	if all, ok := clauses["filter"].([]dsl.Object); ok && len(clauses) == 1 {
+		return !slices.ContainsFunc(all, func(clause dsl.Object) bool { return !boundsOnly(clause, path) })
+	}
+	ranges, _ := query["range"].(dsl.Object)
+	return ranges[path] != nil || query["match_all"] != nil
 }
 
 func (s *keptScan) cluster() *cluster.Cluster { return s.query.Catalog.Clusters[s.table.Cluster] }

@@ -19,7 +19,7 @@ const (
 	// perSourceDocument is for reading _source of one document after another. One that lies apart from the last costs more.
 	perSourceDocument, perScatteredDocument = 8, 12
 	perDocValuesDocument                    = 2
-	perFilledDocument                       = 10
+	perFilledDocument                       = 16
 	// A read of kept columns has fixed work for its proof, and some for each value.
 	perProof, perKeptValue = 30_000, 0.12
 )
@@ -27,6 +27,8 @@ const (
 const (
 	// mostFilled is the most documents that one query waits for. Later queries go on from there.
 	mostFilled = 5_000_000
+	// paidShare is the part of a fill's cost that queries must have spent on the data nodes. An investigation tends to go on.
+	paidShare = 0.6
 	// A reading counts towards a fill for so long.
 	readingLifetime = time.Hour
 )
@@ -116,8 +118,8 @@ func (c sourceChoice) String() string {
 	return [...]string{fromIndex: "the index", fromNodes: "the data nodes", fromColumns: "kept columns"}[c.source] + ": " + c.why
 }
 
-// chooseSource fills once the work on the data nodes has added up to what the fill costs. Whatever
-// queries follow, that costs at most about twice as much as the best choice would have.
+// chooseSource fills once the work on the data nodes has added up to most of what the fill costs. Whatever
+// queries follow, that costs less than three times as much as the best choice would have.
 func chooseSource(f scanFacts) sourceChoice {
 	read := perProof + float64(f.documents)*float64(f.columns+1)*perKeptValue
 	fill := float64(f.missing) * perFilledDocument
@@ -140,8 +142,9 @@ func chooseSource(f scanFacts) sourceChoice {
 		return sourceChoice{fromNodes, "the columns are not kept, and the read may need few documents"}
 	case f.spent == 0:
 		return sourceChoice{fromNodes, "no earlier query read these fields of these documents"}
-	case f.spent+f.cost < fill:
-		return sourceChoice{fromNodes, fmt.Sprintf("queries of these fields have cost %.0f%% of what keeping them would", 100*(f.spent+f.cost)/fill)}
+	case f.spent+f.cost < paidShare*fill:
+		percent := 100 * (f.spent + f.cost) / fill
+		return sourceChoice{fromNodes, fmt.Sprintf("queries of these fields have cost only %.0f%% of what keeping them would", percent)}
 	}
 	inColumns.why += ", and queries keep reading these fields"
 	return inColumns

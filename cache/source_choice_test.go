@@ -17,7 +17,7 @@ func TestChooseSource(t *testing.T) {
 		"the data nodes: no earlier query":           func(*scanFacts) {},
 		"the data nodes: no earlier query read":      func(f *scanFacts) { f.cost = 9 * pass },
 		"kept columns: they had 0 of 1000000":        func(f *scanFacts) { f.spent = pass },
-		"the data nodes: queries of these fields":    func(f *scanFacts) { f.spent = pass / 8 },
+		"the data nodes: queries of these fields":    func(f *scanFacts) { f.spent = pass / 9 },
 		"kept columns: they had 1000000 of 1000000":  func(f *scanFacts) { f.missing = 0 },
 		"kept columns: they had 900000 of":           func(f *scanFacts) { *f = scanFacts{documents: documents, missing: 100_000, cost: pass, noStore: true} },
 		"the index: it leaves 2000 of 1000000":       func(f *scanFacts) { *f = scanFacts{documents: documents, visited: 2000, cost: 24_000} },

@@ -20,12 +20,54 @@ const (
 	times
 )
 
-// encoder keeps its room from one chunk to the next.
+// encoder collects one column of a block. It finds the distinct values as they come, while
+// their document is still in the processor's cache.
 type encoder struct {
-	out, key []byte
+	values []value.Value
+	// isVaried is set once too many values differ for a dictionary.
+	isVaried bool
 	codes    []uint16
 	distinct []value.Value
-	seen     map[string]uint16
+	// texts has the codes of strings, and others those of other values, by their binary forms.
+	texts, others map[string]uint16
+	key           []byte
+}
+
+func newEncoder() *encoder { return &encoder{texts: map[string]uint16{}, others: map[string]uint16{}} }
+
+func (e *encoder) add(v value.Value) {
+	const trialRows = 512
+	e.values = append(e.values, v)
+	if e.isVaried = e.isVaried || v.Kind() == value.Timestamp; e.isVaried {
+		return
+	}
+	e.codes = append(e.codes, e.codeOf(v))
+	e.isVaried = len(e.values) == trialRows && 16*len(e.distinct) > 15*trialRows
+}
+
+// codeOf gives a new value the next code. Values that only compare as equal, such as 0.0 and -0.0, stay apart.
+func (e *encoder) codeOf(v value.Value) uint16 {
+	next := uint16(len(e.distinct))
+	if v.Kind() == value.String {
+		if code, known := e.texts[v.Text()]; known {
+			return code
+		}
+		e.texts[v.Text()] = next
+	} else {
+		e.key = value.AppendBinary(e.key[:0], v)
+		if code, known := e.others[string(e.key)]; known {
+			return code
+		}
+		e.others[string(e.key)] = next
+	}
+	e.distinct = append(e.distinct, v)
+	return next
+}
+
+func (e *encoder) reset() {
+	clear(e.texts)
+	clear(e.others)
+	*e = encoder{values: e.values[:0], codes: e.codes[:0], distinct: e.distinct[:0], texts: e.texts, others: e.others}
 }
 
 func formOf(values []value.Value) byte {
@@ -43,85 +85,34 @@ func formOf(values []value.Value) byte {
 	return anyValues
 }
 
-// encode returns bytes that are valid until the next call.
-func (e *encoder) encode(values []value.Value) []byte {
-	form := formOf(values)
-	if form != times && e.findDistinct(values, form) {
-		values = e.distinct
-	} else {
-		e.codes = e.codes[:0]
+// appendTo uses a dictionary unless more than half of the values differ.
+func (e *encoder) appendTo(out []byte) []byte {
+	values, codes := e.distinct, e.codes
+	if e.isVaried || 2*len(e.distinct) > len(e.values) {
+		values, codes = e.values, nil
 	}
-	out := append(e.out[:0], form)
+	form := formOf(values)
+	out = append(out, form)
 	out = binary.AppendUvarint(out, uint64(len(values)))
-	out = binary.AppendUvarint(out, uint64(len(e.codes)))
-	for _, code := range e.codes {
+	out = binary.AppendUvarint(out, uint64(len(codes)))
+	for _, code := range codes {
 		out = append(out, byte(code))
 	}
 	if len(values) > 1<<8 {
-		for _, code := range e.codes {
+		for _, code := range codes {
 			out = append(out, byte(code>>8))
 		}
 	}
 	switch form {
 	case texts:
-		out = appendTexts(out, values)
+		return appendTexts(out, values)
 	case times:
-		out = appendTimes(out, values)
-	default:
-		for _, v := range values {
-			out = value.AppendBinary(out, v)
-		}
+		return appendTimes(out, values)
 	}
-	e.out = out
+	for _, v := range values {
+		out = value.AppendBinary(out, v)
+	}
 	return out
-}
-
-// findDistinct fills distinct and codes, unless more than half of the values differ.
-func (e *encoder) findDistinct(values []value.Value, form byte) bool {
-	const trialRows = 512
-	if e.seen == nil {
-		e.seen = map[string]uint16{}
-	}
-	clear(e.seen)
-	e.distinct = e.distinct[:0]
-	e.codes = e.codes[:0]
-	nullCode := -1
-	for row, v := range values {
-		code := len(e.distinct)
-		switch {
-		case v.IsNull() && nullCode < 0:
-			nullCode = code
-		case v.IsNull():
-			code = nullCode
-		default:
-			code = e.codeOf(v, form)
-		}
-		if code == len(e.distinct) {
-			e.distinct = append(e.distinct, v)
-		}
-		e.codes = append(e.codes, uint16(code))
-		if 2*len(e.distinct) > len(values) || (row == trialRows && 16*len(e.distinct) > 15*row) {
-			return false
-		}
-	}
-	return true
-}
-
-// codeOf gives a new value the next code. Values that only compare as equal, such as 0.0 and -0.0, stay apart.
-func (e *encoder) codeOf(v value.Value, form byte) int {
-	if form == texts {
-		if code, known := e.seen[v.Text()]; known {
-			return int(code)
-		}
-		e.seen[v.Text()] = uint16(len(e.distinct))
-		return len(e.distinct)
-	}
-	e.key = value.AppendBinary(e.key[:0], v)
-	if code, known := e.seen[string(e.key)]; known {
-		return int(code)
-	}
-	e.seen[string(e.key)] = uint16(len(e.distinct))
-	return len(e.distinct)
 }
 
 func appendTexts(out []byte, values []value.Value) []byte {

@@ -11,6 +11,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 )
 
 // Options bound a store.
@@ -173,7 +174,8 @@ func (s *Store) releaseFile(f *file) {
 
 // Lease holds the runs that one query finds or writes, until it is closed. It is safe for concurrent use.
 type Lease struct {
-	store *Store
+	store   *Store
+	written atomic.Int64
 	// The store's lock guards these.
 	runs []*Run
 	file *file
@@ -181,6 +183,9 @@ type Lease struct {
 
 // Lease returns an empty lease, which must be closed.
 func (s *Store) Lease() *Lease { return &Lease{store: s} }
+
+// Written returns the bytes of the columns that were written for the lease.
+func (l *Lease) Written() int64 { return l.written.Load() }
 
 // Find returns the first runs of a segment, as far as they have all of some columns.
 func (l *Lease) Find(key string, names []string) []*Run {

@@ -19,20 +19,18 @@ type Format struct {
 
 // Writer makes a run. It is for use by one goroutine.
 type Writer struct {
-	store  *Store
+	lease  *Lease
 	run    *Run
 	format Format
 	// columns are the run's, in the order of a row's values.
 	columns []*column
 
 	// These are of the block that is not yet written.
-	rows    []value.Row
-	numbers []int64
-	bytes   int64
+	encoders []*encoder
+	numbers  []int64
+	bytes    int64
 
-	encoder    encoder
-	values     []value.Value
-	compressed []byte
+	raw, compressed []byte
 }
 
 // NewWriter starts a run of the lease, whose rows have a value for each name. The query reads the first few of them.
@@ -41,9 +39,10 @@ func (l *Lease) NewWriter(names []string, read int, format Format) (*Writer, err
 	if err != nil {
 		return nil, err
 	}
-	w := &Writer{store: l.store, run: run, format: format}
+	w := &Writer{lease: l, run: run, format: format}
 	for i, name := range names {
 		w.columns = append(w.columns, &column{wasRead: i < read})
+		w.encoders = append(w.encoders, newEncoder())
 		run.columns[name] = w.columns[i]
 	}
 	return w, l.store.grow(run, runOverhead, 0)
@@ -51,12 +50,14 @@ func (l *Lease) NewWriter(names []string, read int, format Format) (*Writer, err
 
 // Add takes a document whose sequence number is above all before it. The row must not change afterwards.
 func (w *Writer) Add(number int64, row value.Row) error {
-	w.rows = append(w.rows, row)
+	for i, v := range row {
+		w.encoders[i].add(v)
+	}
 	w.numbers = append(w.numbers, number)
 	w.run.Count++
 	w.run.Sum += number
 	w.run.Last = number
-	if w.bytes += row.Size(); len(w.rows) < blockRows && w.bytes < blockBytes {
+	if w.bytes += row.Size(); len(w.numbers) < blockRows && w.bytes < blockBytes {
 		return nil
 	}
 	return w.flush()
@@ -66,16 +67,17 @@ func (w *Writer) Add(number int64, row value.Row) error {
 func (w *Writer) Finish() (*Run, error) { return w.run, w.flush() }
 
 func (w *Writer) flush() (err error) {
-	if len(w.rows) == 0 {
+	if len(w.numbers) == 0 {
 		return nil
 	}
-	block := blockInfo{rows: len(w.rows), first: w.numbers[0], last: w.run.Last}
+	block := blockInfo{rows: len(w.numbers), first: w.numbers[0], last: w.run.Last}
 	if block.numbers, _, err = w.write(appendNumbers(nil, w.numbers)); err != nil {
 		return err
 	}
 	for i, c := range w.columns {
-		w.values = columnOf(w.values[:0], w.rows, i)
-		written, memory, err := w.write(w.encoder.encode(w.values))
+		w.raw = w.encoders[i].appendTo(w.raw[:0])
+		w.encoders[i].reset()
+		written, memory, err := w.write(w.raw)
 		if err != nil {
 			return err
 		}
@@ -83,17 +85,9 @@ func (w *Writer) flush() (err error) {
 		c.memory += memory
 	}
 	w.run.blocks = append(w.run.blocks, block)
-	w.rows = w.rows[:0]
 	w.numbers = w.numbers[:0]
 	w.bytes = 0
 	return nil
-}
-
-func columnOf(values []value.Value, rows []value.Row, i int) []value.Value {
-	for _, row := range rows {
-		values = append(values, row[i])
-	}
-	return values
 }
 
 // write also returns the memory that the chunk takes.
@@ -107,7 +101,8 @@ func (w *Writer) write(raw []byte) (_ chunk, memory int64, err error) {
 		return c, 0, err
 	}
 	memory = chunkOverhead + int64(cap(c.data))
-	return c, memory, w.store.grow(w.run, memory, disk)
+	w.lease.written.Add(int64(c.length))
+	return c, memory, w.lease.store.grow(w.run, memory, disk)
 }
 
 // Size is the bytes that a column takes for each row, in either format.
@@ -119,7 +114,11 @@ func SizeOf(rows []value.Row, i int) Size {
 		return Size{}
 	}
 	rows = rows[:min(len(rows), blockRows)]
-	raw := new(encoder).encode(columnOf(nil, rows, i))
+	e := newEncoder()
+	for _, row := range rows {
+		e.add(row[i])
+	}
+	raw := e.appendTo(nil)
 	var scratch []byte
 	perRow := func(isCompact bool) float64 {
 		return float64(compress(raw, isCompact, &scratch).length) / float64(len(rows))

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"pplproxy/compat-tests/harness"
 )
 
 // kept has even a cheap query read from kept columns.
@@ -151,6 +153,19 @@ func TestColumnsFollowMappingsAliasesAndZones(t *testing.T) {
 
 	f.direct(http.MethodPost, "/~i0/_doc?refresh=true", `{"ts": ["2023-01-01T00:00:00Z", "2025-01-01T00:00:00Z"], "n": 7}`)
 	f.expectSource(between("i0", 0, 60)+"fields n", "the data nodes: some document has no time, or several", kept)
+}
+
+// The one node stands for both clusters, so a route to both has every document twice.
+func TestColumnsOfSeveralClustersStayApart(t *testing.T) {
+	t.Parallel()
+	f := setUp(t, "admin", fmt.Sprintf("clusters: {new: {url: %q}}\nroutes: [{index: '*_twice', both: [new, upstream]}]", harness.Node(t).URL))
+	f.create("a", events(3)...)
+	f.create("twice", events(4)...)
+	f.expectSource("source=upstream:~a | fields n", "they had 0 of 3", kept)
+	f.expectSource("source=new:~a | fields n", "they had 0 of 3", kept)
+	f.expectSource(between("a,~twice", 1, 9)+"fields n, _index", "kept columns", kept)
+	f.direct(http.MethodDelete, "/~twice/_doc/3?refresh=true", "")
+	f.expectRows(between("twice", 1, 9)+"stats count(), sum(n)", "[[2,3]]", kept)
 }
 
 // The index leaves out the row on which the step would overflow.
