@@ -184,21 +184,41 @@ func TestDocumentsThatChangeDuringAFillAreReadAgain(t *testing.T) {
 	f := setUp(t, "plain", "")
 	f.create("a", events(4)...)
 	var once sync.Once
+	f.beforeSearch(`"sort":[{"_seq_no":{"order":"asc","unmapped_type":"long"}}],"track_total_hits"`, func() {
+		once.Do(func() { // after the count, a document moves to another slice and one goes
+			_, _ = f.node.Try(http.MethodPost, f.named("/~a/_bulk?refresh=true"),
+				"{\"index\": {\"_id\": \"0\"}}\n"+event(3, 100)+"\n{\"delete\": {\"_id\": \"1\"}}\n")
+		})
+	})
+	f.expectRows(between("a", 0, 9)+"stats count(), sum(n)", "[[3,105]]", kept)
+	f.expectSource(between("a", 0, 9)+"fields n", "they had 3 of 3", kept)
+}
+
+// An update that lands between two requests of one count must not show both of the document's versions.
+func TestAnUpdateDuringTheCountShowsOnce(t *testing.T) {
+	t.Parallel()
+	f := setUp(t, "plain", "")
+	f.create("a", events(4)...)
+	f.expectRows(between("a", 0, 9)+"stats count()", "[[4]]", kept)
+	var once sync.Once
+	f.beforeSearch(`"other_bucket"`, func() {
+		once.Do(func() { _, _ = f.node.Try(http.MethodPut, f.named("/~a/_doc/0?refresh=true"), event(3, 100)) })
+	})
+	f.expectRows(between("a", 0, 9)+"stats count(), min(ts)", `[[4,"2024-01-01 00:01:00"]]`, kept)
+}
+
+// beforeSearch holds back each request whose body has some text, until a change is made.
+func (f *fixture) beforeSearch(text string, change func()) {
 	f.set(func() {
 		f.intercept = func(_ http.ResponseWriter, r *http.Request) bool {
 			body, _ := io.ReadAll(r.Body)
 			r.Body = io.NopCloser(bytes.NewReader(body))
-			if bytes.Contains(body, []byte(`"_source":true`)) && bytes.Contains(body, []byte(`"sort"`)) {
-				once.Do(func() { // after the count, a document moves to another slice and one goes
-					_, _ = f.node.Try(http.MethodPost, f.named("/~a/_bulk?refresh=true"),
-						"{\"index\": {\"_id\": \"0\"}}\n"+event(3, 100)+"\n{\"delete\": {\"_id\": \"1\"}}\n")
-				})
+			if bytes.Contains(body, []byte(text)) {
+				change()
 			}
 			return false
 		}
 	})
-	f.expectRows(between("a", 0, 9)+"stats count(), sum(n)", "[[3,105]]", kept)
-	f.expectSource(between("a", 0, 9)+"fields n", "they had 3 of 3", kept)
 }
 
 func TestSlicesAreSharedByCallersWhoSeeTheSame(t *testing.T) {

@@ -47,10 +47,10 @@ func (s *secured) keptColumns(t *testing.T) {
 	ask(first, totals, "timeSlices", "reused 0 of 12")
 	for _, as := range []harness.Endpoint{user("clerk-twin", ""), first.With("Cookie", "session=2")} {
 		ask(as, rows, "keptColumns", "they had 12 of 12")
-		ask(as, totals, "timeSlices", "reused 11 of 12")
+		ask(as, totals, "timeSlices", "reused 12 of 12")
 	}
 	for i, c := range []struct{ rule, columns, slices string }{
-		{onlyRed, "document-rules", "document-rules"}, {maskedCard, "masking", "masking"}, {noSalary, "they had 6 of 12", "reused 5 of 12"},
+		{onlyRed, "document-rules", "document-rules"}, {maskedCard, "masking", "masking"}, {noSalary, "they had 6 of 12", "reused 6 of 12"},
 	} {
 		other := user(fmt.Sprint("clerk-", i), c.rule+",")
 		ask(other, rows, "keptColumns", c.columns)
