@@ -73,9 +73,9 @@ func TestColumnsAreKeptWhenThatPays(t *testing.T) {
 	expect(f, costly("line"), "kept columns: they had 0 of 6000 documents, and queries keep")
 	expect(f, costly("concat(k, line)"), "kept columns: they had 6000 of 6000") // k came along
 	for query, want := range map[string]string{
-		"stats count() by k":                   "the index: it answers",
-		"where n < 9 | stats max(crc32(line))": "the index: it leaves 9 of 6000",
-		"where match(line, 'job') | fields line | eval x = crc32(line) | stats max(x)": "the data nodes: it needs the index",
+		"stats count() by k":                                "the index: it answers",
+		"where n < 9 | stats max(crc32(line))":              "the index: it leaves 9 of 6000",
+		"where match(line, 'job') | stats max(crc32(line))": "the data nodes: it needs the index",
 	} {
 		if got := f.proxy.Explain(t, f.named(between("a", 0, documents)+query)).Get("pplproxy.source").Str; !strings.HasPrefix(got, want) {
 			t.Errorf("%s: got %q, want %q", query, got, want)

@@ -16,7 +16,8 @@ func (s *secured) keptColumns(t *testing.T) {
 		documents = append(documents, fmt.Sprintf(`{"@timestamp": %d, "team": "%s", "salary": %d, "card": "4111-%d", "extra": {"pin": "pin%d"}}`,
 			1_700_000_000_000+id*60_000, []string{"red", "blue"}[id%2], 77_000+id, id, id))
 	}
-	const common = `"@timestamp": {"type": "date"}, "team": {"type": "keyword"}, "card": {"type": "keyword"}, "extra": {"type": "object", "dynamic": false}`
+	const common = `"@timestamp": {"type": "date"}, "team": {"type": "keyword"}, "card": {"type": "keyword"},
+		"extra": {"type": "object", "dynamic": false}`
 	s.Admin.Load(t, "wages-1", 1, `{"properties": {`+common+`, "salary": {"type": "long"}}}`, documents[:6])
 	s.Admin.Load(t, "wages-2", 1, `{"properties": {`+common+`, "salary": {"type": "long"}}}`, documents[6:])
 	// The rule is on one index alone, so the user's table still has every field.
