@@ -31,7 +31,8 @@ var (
 	}
 	rareRex = question{
 		name: "rex, by store",
-		ppl:  `rex field=message "to (?<store>[a-z-]+):(?<port>\d+) aborted: lease expired after" | where isnotnull(store) | stats count() by store`,
+		ppl: `rex field=message "to (?<store>[a-z-]+):(?<port>\d+) aborted: lease expired after"` +
+			` | where isnotnull(store) | stats count() by store`,
 		sql: `SELECT count(*), regexp_extract(message, 'to ([a-z-]+):(\d+) aborted: lease expired after', 1) AS store
 			FROM week WHERE store != '' GROUP BY ALL`,
 	}
@@ -106,20 +107,23 @@ var chain = []question{
 	},
 	{
 		name: "eventstats",
-		ppl:  elapsed + ` | fields ms, app.name, task.name | eventstats avg(ms) as usual by app.name | where ms > 12 * usual | stats count() by task.name`,
+		ppl: elapsed + ` | fields ms, app.name, task.name | eventstats avg(ms) as usual by app.name` +
+			` | where ms > 12 * usual | stats count() by task.name`,
 		sql: `SELECT count(*), task FROM (SELECT task, ms, avg(ms) OVER (PARTITION BY app) AS usual FROM ` + elapsedSQL + `)
 			WHERE ms > 12 * usual GROUP BY ALL`,
 	},
 	{
 		name: "streamstats",
-		ppl: elapsed + ` | fields @timestamp, ms, task.name | sort @timestamp | streamstats window=4 global=false avg(ms) as lately by task.name` +
+		ppl: elapsed + ` | fields @timestamp, ms, task.name | sort @timestamp` +
+			` | streamstats window=4 global=false avg(ms) as lately by task.name` +
 			` | where lately > 1200 | stats count() by task.name`,
 		sql: `SELECT count(*), task FROM (SELECT task, avg(ms) OVER (PARTITION BY task ORDER BY ts ROWS 3 PRECEDING) AS lately
 			FROM ` + elapsedSQL + `) WHERE lately > 1200 GROUP BY ALL`,
 	},
 	{
-		name: "dedup of riders", ppl: `rex field=message "code=503 elapsed=\d+ms rider=(?<who>r\d+)" | where isnotnull(who) | dedup who | stats count()`,
-		sql: `SELECT count(DISTINCT nullif(regexp_extract(message, 'code=503 elapsed=\d+ms rider=(r\d+)', 1), '')) FROM week`,
+		name: "dedup of riders",
+		ppl:  `rex field=message "code=503 elapsed=\d+ms rider=(?<who>r\d+)" | where isnotnull(who) | dedup who | stats count()`,
+		sql:  `SELECT count(DISTINCT nullif(regexp_extract(message, 'code=503 elapsed=\d+ms rider=(r\d+)', 1), '')) FROM week`,
 	},
 	{name: "diff", ppl: `diff ` + expired + ` by app.build, host.rack, host.site`},
 	{name: "Brain", ppl: `patterns message method=brain mode=aggregation` + topShapes},
@@ -137,7 +141,10 @@ const hourSQL = `time_bucket(INTERVAL 1 HOUR, ts)`
 
 var dashboard = []question{
 	{name: "lines", ppl: `stats count()`, sql: `SELECT count(*) FROM week`},
-	{name: "levels", ppl: `stats count() by span(@timestamp, 1h), level`, sql: `SELECT count(*), ` + hourSQL + `, level FROM week GROUP BY ALL`},
+	{
+		name: "levels", ppl: `stats count() by span(@timestamp, 1h), level`,
+		sql: `SELECT count(*), ` + hourSQL + `, level FROM week GROUP BY ALL`,
+	},
 	{name: "apps", ppl: `stats count() by app.name`, sql: `SELECT count(*), app FROM week GROUP BY ALL`},
 	{name: "requests", ppl: `stats dc(trace)`, sql: `SELECT count(DISTINCT trace) FROM week`, approximate: true},
 	{
@@ -168,6 +175,7 @@ var dashboard = []question{
 	{
 		name: "busy fleets",
 		ppl:  `where component = 'access' | spath input=payload output=fleet path=fleet | stats count() as n by fleet | sort - n, fleet | head 8`,
-		sql:  `SELECT count(*) AS n, payload ->> '$.fleet' AS fleet FROM week WHERE component = 'access' GROUP BY ALL ORDER BY n DESC, fleet LIMIT 8`,
+		sql: `SELECT count(*) AS n, payload ->> '$.fleet' AS fleet FROM week WHERE component = 'access'
+			GROUP BY ALL ORDER BY n DESC, fleet LIMIT 8`,
 	},
 }

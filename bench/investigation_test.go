@@ -167,7 +167,8 @@ func (v *investigation) measureChain(duck *duckDB, whole, tenth week) ([]cost, [
 	notes := make([]string, len(chain))
 	var keptTotal, duckTotal time.Duration
 	for i, q := range chain {
-		notes[i] = fmt.Sprintf("%s (node %s); with columns kept %s (node %s)", ours[i], milliseconds(ours[i].node), kept[i], milliseconds(kept[i].node))
+		notes[i] = fmt.Sprintf("%s (node %s); with columns kept %s (node %s)",
+			ours[i], milliseconds(ours[i].node), kept[i], milliseconds(kept[i].node))
 		if q.sql != "" {
 			notes[i] += "; DuckDB " + milliseconds(ducks[i])
 			keptTotal += kept[i].total()
@@ -177,7 +178,8 @@ func (v *investigation) measureChain(duck *duckDB, whole, tenth week) ([]cost, [
 	v.cheaper("the chain with its columns kept, where DuckDB has the query", keptTotal, "DuckDB", duckTotal, 1/1.5)
 	v.cheaper("the chain on ten times the documents", totalOf(ours), "a tenth", small, 1/11.0)
 	const settingsMiB = 1024 + 256
-	v.Figure("the chain, twice", fmt.Sprintf("%.0f MiB resident at most", memory), "within limits.memory and cache.size", memory <= settingsMiB)
+	v.Figure("the chain, twice", fmt.Sprintf("%.0f MiB resident at most", memory),
+		"within limits.memory and cache.size", memory <= settingsMiB)
 	return ours, notes
 }
 

@@ -236,7 +236,8 @@ func TestAnExpressionRunsOnceForEachValueOfADictionary(t *testing.T) {
 	source := &heldBlocks{documents: [][]map[string]value.Value{nil, documents}, paths: []string{"k"}, counts: &blockCounts{}}
 	k := plan.NewColumn("k", value.String)
 	filter := &plan.Filter{
-		Input: &plan.Fetch{Output: []*plan.Column{k}, Reader: source}, Condition: &plan.Call{Fn: &counting, Args: []plan.Expr{k}, Of: value.Boolean},
+		Input:     &plan.Fetch{Output: []*plan.Column{k}, Reader: source},
+		Condition: &plan.Call{Fn: &counting, Args: []plan.Expr{k}, Of: value.Boolean},
 	}
 	x, rows := &Execution{Env: &function.Env{}, Pool: &Pool{Budget: roomy, SpillAfter: roomy}}, 0
 	err := x.each(t.Context(), filter, func(value.Row) error { rows++; return nil })
@@ -287,9 +288,9 @@ func TestWorkersOfBlocksStop(t *testing.T) {
 	}
 
 	source.before = nil
-	const large = "eval big = replace(replace(replace(line, '.', '$0$0$0$0$0$0$0$0$0$0'), '.', '$0$0$0$0$0$0$0$0$0$0'), '.', '$0$0$0$0$0$0$0$0$0$0')"
-	source.documents = [][]map[string]value.Value{nil, slices.Repeat([]map[string]value.Value{{"line": value.OfString(strings.Repeat("x", 20))}}, 1000)}
-	_, err := runOver(t.Context(), t, large+" | fields big", *source, roomy)
+	line := map[string]value.Value{"line": value.OfString(strings.Repeat("x", 20))}
+	source.documents = [][]map[string]value.Value{nil, slices.Repeat([]map[string]value.Value{line}, 1000)}
+	_, err := runOver(t.Context(), t, "eval big = replace(line, '.', '"+strings.Repeat("y", 1000)+"') | fields big", *source, roomy)
 	if fault, ok := errors.AsType[*diag.Error](err); !ok || fault.Code != diag.LimitExceeded {
 		t.Errorf("values beyond the budget give %v", err)
 	}

@@ -30,15 +30,20 @@ const OutageMapping = `{"properties": {"@timestamp": {"type": "date"}, "level": 
 	"trace": {"type": "keyword"}, "span": {"type": "keyword"}, "message": {"type": "text"}, "payload": {"type": "text"},
 	"app": {"properties": {"name": {"type": "keyword"}, "build": {"type": "keyword"}, "team": {"type": "keyword"}}},
 	"task": {"properties": {"name": {"type": "keyword"}, "id": {"type": "keyword"}, "image": {"type": "keyword"}}},
-	"host": {"properties": {"name": {"type": "keyword"}, "rack": {"type": "keyword"}, "site": {"type": "keyword"}, "os": {"type": "keyword"}}}}}`
+	"host": {"properties": {"name": {"type": "keyword"}, "rack": {"type": "keyword"},
+		"site": {"type": "keyword"}, "os": {"type": "keyword"}}}}}`
 
 var (
 	outageApps      = []string{"dispatch", "fares", "maps", "riders", "drivers", "eta", "wallet", "promos", "ratings", "receipts", "support"}
 	outageResources = []string{"bookings", "quotes", "routes", "vehicles", "profiles", "invoices", "coupons", "zones", "shifts"}
 	outageVerbs     = []string{"GET", "GET", "GET", "GET", "POST", "POST", "PATCH", "DELETE"}
-	outageCities    = []string{"Lisbon", "Nairobi", "Osaka", "Kraków", "Lima", "Perth", "Austin", "Izmir", "Pune", "São Paulo", "Oslo", "Accra"}
-	outageStores    = []string{"geo-index:7700", "session-kv:6380", "ledger-store:26257"}
-	outageClients   = []string{"RideApp/7.41 (Android 15; Pixel 9)", "RideApp/7.40 (iOS 18.2; iPhone16,1)", "DriverApp/3.9 (Android 14)", "partner-sdk/1.8"}
+	outageCities    = []string{
+		"Lisbon", "Nairobi", "Osaka", "Kraków", "Lima", "Perth", "Austin", "Izmir", "Pune", "São Paulo", "Oslo", "Accra",
+	}
+	outageStores  = []string{"geo-index:7700", "session-kv:6380", "ledger-store:26257"}
+	outageClients = []string{
+		"RideApp/7.41 (Android 15; Pixel 9)", "RideApp/7.40 (iOS 18.2; iPhone16,1)", "DriverApp/3.9 (Android 14)", "partner-sdk/1.8",
+	}
 )
 
 // Indices returns an index for each day, whose names start with prefix.

@@ -25,7 +25,8 @@ func randomPattern(r *rand.Rand, depth int) string {
 			}
 			b.WriteString(")")
 		default:
-			b.WriteString(pick(r, "a", "b", "ab", "k", "é", "語", " ", "1", ".", `(?s:.)`, `\w`, `\d`, `\S`, `[^a]`, `[aé]`, `\pL`, `\x{FFFD}`, `[a\x{FFFD}]`))
+			b.WriteString(pick(r, "a", "b", "ab", "k", "é", "語", " ", "1", ".",
+				`(?s:.)`, `\w`, `\d`, `\S`, `[^a]`, `[aé]`, `\pL`, `\x{FFFD}`, `[a\x{FFFD}]`))
 		}
 		if r.IntN(2) == 0 {
 			b.WriteString(pick(r, "*", "+", "?", "{2}", "{1,2}", "{0,2}", "{2,}", "{0}", "{1}") + pick(r, "", "", "?"))
