@@ -82,7 +82,9 @@ func BenchmarkSQLWide(b *testing.B) {
 			return fmt.Sprintf("SELECT %s FROM %s WHERE `@timestamp` >= timestamp('%s') AND `@timestamp` <= timestamp('%s')%s",
 				w.items, wideSource, daily.now().Add(-wideWindow).Format(time.DateTime), daily.now().Format(time.DateTime), w.rest)
 		}
-		times := s.Compare("SQL: "+w.name+", 300 indices", 5, s.sqlAt("pplproxy", proxy, statement), s.sqlAt("plugin", s.Node, statement), daily.write())
+		plugin := s.sqlAt("plugin", s.Node, statement)
+		plugin.Slow = true
+		times := s.Compare("SQL: "+w.name+", 300 indices", 7, s.sqlAt("pplproxy", proxy, statement), plugin, daily.write())
 		logSum += math.Log(times.Faster("plugin", 25).Ratio("plugin"))
 		compared++
 	}

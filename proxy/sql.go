@@ -92,11 +92,13 @@ func (x *exchange) forwardSQL(ctx context.Context, err error) error {
 		return err
 	}
 	answer := x.askPlugin(ctx)
+	// The plugin gives some faults of a statement the status 200, and others 500.
+	isFaulted := answer.Status == http.StatusBadRequest || answer.Status == http.StatusOK ||
+		(answer.Status == http.StatusInternalServerError && !sqltext.Deletes(x.Text))
 	switch refusal := answer.Get("error"); {
 	case lacksPlugin(answer) || ctx.Err() != nil:
 		return err
-	// The plugin gives some errors the status 200.
-	case refusal.Exists() && (answer.Status == http.StatusBadRequest || answer.Status == http.StatusOK):
+	case refusal.Exists() && isFaulted:
 		both := *fault
 		reason, _, _ := strings.Cut(cmp.Or(refusal.Get("details").Str, refusal.Get("reason").Str, refusal.Str), "\n")
 		both.Message += fmt.Sprintf("; forwarded to the cluster, it was refused too: %.300s", reason)

@@ -107,6 +107,7 @@ func TestSecurityPlugin(t *testing.T) {
 	t.Run("kept columns", s.keptColumns)
 	t.Run("stock roles", s.stockRoles)
 	t.Run("an alias of wide indices", s.wideAlias) // with the users of the last
+	t.Run("SQL", s.sql)
 	t.Run("moves", s.moves)
 	t.Run("tables", s.tables)
 	t.Run("secondary indices", s.secondaryIndices)
