@@ -45,6 +45,8 @@ type binding struct {
 	pairValues plan.ColumnSet
 	// extracts is set once some text has been cut out of another.
 	extracts bool
+	// namesTakenAsNull counts the unknown names of SQL that unmapped_fields=null has let pass.
+	namesTakenAsNull int
 	// reportedTypes has the values to which SQL gives another type than the plan does.
 	reportedTypes map[plan.Expr]reportedType
 }

@@ -98,6 +98,7 @@ func (b *binder) sqlColumn(ref *syntax.FieldRef) plan.Expr {
 		if b.UnmappedFields != unmappedNull {
 			b.fail(b.unknownField(ref))
 		}
+		b.namesTakenAsNull++
 	}
 	return plan.Constant(value.Null)
 }

@@ -218,6 +218,9 @@ func (b *binder) itemColumn(value syntax.Expr) *plan.Column {
 	if column := b.settled[value]; column != nil {
 		return b.afterGroupings(value, column, "this")
 	}
+	if known, ok := value.(*knownField); ok {
+		return b.afterGroupings(value, known.field.column, known.field.name)
+	}
 	b.expandsNested = len(b.groupings) == 0
 	column := b.hold("value", b.itemValue(value))
 	b.expandsNested = false

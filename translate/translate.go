@@ -41,21 +41,22 @@ type Options struct {
 
 // Bind resolves the names and types of a pipeline.
 func Bind(pipeline *syntax.Pipeline, options Options) (*plan.Query, error) {
-	query, err := bind(pipeline, options)
-	if pipeline.WithMinus == nil || (err == nil && len(query.UnmappedNames) == 0) || (err != nil && !diag.HasCode(err, diag.UnknownField)) {
+	query, guesses, err := bind(pipeline, options)
+	if pipeline.WithMinus == nil || (err == nil && guesses == 0) || (err != nil && !diag.HasCode(err, diag.UnknownField)) {
 		return query, err
 	}
 	// A word such as a-b may be no field, but a difference.
-	switch other, otherErr := bind(pipeline.WithMinus, options); {
+	switch other, otherGuesses, otherErr := bind(pipeline.WithMinus, options); {
 	case err != nil && otherErr != nil:
 		return nil, diag.Later(err, otherErr)
-	case err != nil, otherErr == nil && len(other.UnmappedNames) < len(query.UnmappedNames):
+	case err != nil, otherErr == nil && otherGuesses < guesses:
 		return other, nil
 	}
 	return query, nil
 }
 
-func bind(pipeline *syntax.Pipeline, options Options) (*plan.Query, error) {
+// bind also counts the names that it has taken for fields though no mapping has them.
+func bind(pipeline *syntax.Pipeline, options Options) (*plan.Query, int, error) {
 	b := bindAll(pipeline, newBinding(options, resolve(pipeline)))
 	if b.misjudged {
 		b = bindAll(pipeline, b.again(func(next *binding) { next.WholeSources = true }))
@@ -63,12 +64,12 @@ func bind(pipeline *syntax.Pipeline, options Options) (*plan.Query, error) {
 	if b.missedName && len(b.lacking) > 0 {
 		elsewhere, err := b.namesElsewhere()
 		if err != nil {
-			return nil, err
+			return nil, 0, err
 		}
 		b = bindAll(pipeline, b.again(func(next *binding) { next.elsewhere = elsewhere }))
 	}
 	if b.err != nil {
-		return nil, b.err
+		return nil, 0, b.err
 	}
 	query, root := &plan.Query{Needs: b.needs, Volatility: b.volatility, Warnings: b.warnings, Advice: b.advice}, &plan.Project{Input: b.node}
 	for _, f := range b.scope.shown() {
@@ -86,7 +87,7 @@ func bind(pipeline *syntax.Pipeline, options Options) (*plan.Query, error) {
 	root = plan.Prune(arrange(root)).(*plan.Project)
 	query.Root, query.UnmappedNames = root, b.unmappedNamesIn(root)
 	query.Warnings = append(query.Warnings, unreadableIn(root)...)
-	return query, nil
+	return query, len(query.UnmappedNames) + b.namesTakenAsNull, nil
 }
 
 func bindAll(pipeline *syntax.Pipeline, shared *binding) *binder {
