@@ -13,7 +13,8 @@ import (
 func TestSQLMetadata(t *testing.T) {
 	node := harness.Node(t)
 	proxy, prefix := harness.StartProxy(t, node.URL, "").Endpoint, node.Prefix(t)
-	node.Load(t, prefix+"a_1", 1, `{"properties": {"note": {"type": "text"}, "who": {"properties": {"name": {"type": "keyword"}}}}}`, []string{`{}`})
+	const mapping = `{"properties": {"note": {"type": "text"}, "who": {"properties": {"name": {"type": "keyword"}}}}}`
+	node.Load(t, prefix+"a_1", 1, mapping, []string{`{}`})
 	node.Load(t, prefix+"ab2", 1, `{"properties": {"n": {"type": "integer"}}}`, []string{`{}`})
 	for statement, want := range map[string]string{
 		"show tables like '~A%';":                        `[["~a_1","BASE TABLE",null],["~ab2","BASE TABLE",null]]`,

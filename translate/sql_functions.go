@@ -18,7 +18,8 @@ func init() {
 	registerSQLForm(withArity(1, 1, calling(function.ByteLengthName)), "length")
 	registerSQLForm(calling("length"), "char_length", "character_length")
 	registerSQLForm(bindOnDate(value.Date), "adddate", "subdate")
-	registerSQLForm(bindOnDate(value.Timestamp), "hour", "hour_of_day", "minute", "minute_of_hour", "minute_of_day", "second", "second_of_minute")
+	registerSQLForm(bindOnDate(value.Timestamp),
+		"hour", "hour_of_day", "minute", "minute_of_hour", "minute_of_day", "second", "second_of_minute")
 	registerSQLForm(func(b *binder, c *syntax.Call) plan.Expr {
 		if len(c.Args) == 0 {
 			return b.convert(b.call(c, c.Name), value.Long)

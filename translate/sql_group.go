@@ -233,5 +233,6 @@ func sameValue(x, y value.Value) bool { return x.Kind() == y.Kind() && value.Equ
 func (b *binder) sameSearch(x, y *syntax.Relevance) bool {
 	sameField := func(x, y syntax.BoostedField) bool { return b.same(x.Field, y.Field) && sameValue(x.Boost, y.Boost) }
 	sameOption := func(x, y syntax.RelevanceOption) bool { return x.Name == y.Name && sameValue(x.Value, y.Value) }
-	return sameValue(x.Query, y.Query) && slices.EqualFunc(x.Fields, y.Fields, sameField) && slices.EqualFunc(x.Options, y.Options, sameOption)
+	return sameValue(x.Query, y.Query) && slices.EqualFunc(x.Fields, y.Fields, sameField) &&
+		slices.EqualFunc(x.Options, y.Options, sameOption)
 }

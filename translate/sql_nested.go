@@ -87,13 +87,15 @@ func (b *binder) isInsideRow(t *syntax.Table) bool {
 func (b *binder) joinObjects(t *syntax.Table, keepEmpty bool) {
 	found, _ := b.objectsOf(t)
 	objects, object := found.fields[0], plan.NewColumn(t.Name, value.Struct)
-	b.node = &plan.Expand{Input: b.node, Value: found.owner.afterGroupings(t, objects.column, objects.name), Item: object, KeepEmpty: keepEmpty}
+	list := found.owner.afterGroupings(t, objects.column, objects.name)
+	b.node = &plan.Expand{Input: b.node, Value: list, Item: object, KeepEmpty: keepEmpty}
 	var members []field
 	for _, f := range found.owner.pathsInside(objects) {
 		path := f.name[len(objects.name)+1:]
 		column := b.hold(path, b.reportAs(&plan.Member{Value: object, Path: path, Of: f.column.Of}, b.reported(f.column)))
 		members = append(members, field{
-			name: path, column: column, hidden: f.dynamic || !f.isMemberOf(objects), qualifiers: []string{t.Name}, dynamic: f.dynamic, sealed: f.sealed,
+			name: path, column: column, hidden: f.dynamic || !f.isMemberOf(objects),
+			qualifiers: []string{t.Name}, dynamic: f.dynamic, sealed: f.sealed,
 		})
 	}
 	b.scope.add(members...)

@@ -23,7 +23,8 @@ func TestSQLHasThePlanOfItsTwin(t *testing.T) {
 			"source=logs | where status between 500 and 599 and host like 'a%' | sort - @timestamp | head 5 from 2 | fields host, status",
 		},
 		{
-			"SELECT count(*) AS n, avg(bytes), count(DISTINCT status), host FROM logs WHERE match(message, 'a') GROUP BY host HAVING n > 1 ORDER BY n DESC",
+			"SELECT count(*) AS n, avg(bytes), count(DISTINCT status), host FROM logs WHERE match(message, 'a') " +
+				"GROUP BY host HAVING n > 1 ORDER BY n DESC",
 			"source=logs | where match(message, 'a') | stats count() as n, avg(bytes), dc(status) by host | where n > 1 | sort - n",
 		},
 		{"SELECT max(bytes) OVER (PARTITION BY host) FROM logs", "source=logs | eventstats max(bytes) as m by host | fields m"},
@@ -130,7 +131,8 @@ func TestSQLErrors(t *testing.T) {
 
 // A name that a table is asked for and lacks makes every check of its mappings read them whole.
 func TestSQLAsksTablesOnlyForTheirNames(t *testing.T) {
-	const text = "SELECT h.host AS who, count(*) AS n FROM logs l JOIN hosts h ON l.host = h.host WHERE l.status > 1 GROUP BY who HAVING n > 1 ORDER BY n"
+	const text = `SELECT h.host AS who, count(*) AS n FROM logs l JOIN hosts h ON l.host = h.host
+		WHERE l.status > 1 GROUP BY who HAVING n > 1 ORDER BY n`
 	query, err := bindSQL(t, text, func(*translate.Options) {})
 	if err != nil {
 		t.Fatal(err)

@@ -109,7 +109,8 @@ func (p *sqlParser) command() Command {
 	case slices.Contains(writingStatements, word):
 		p.unsupported(p.nextSpan(), strings.ToUpper(word))
 	case word == "source" || word == "search":
-		p.fail(diag.At(p.nextSpan(), diag.Syntax, "this is PPL, and was sent as SQL").Hint("switch the editor to PPL, or post to /_plugins/_ppl"))
+		p.fail(diag.At(p.nextSpan(), diag.Syntax, "this is PPL, and was sent as SQL").
+			Hint("switch the editor to PPL, or post to /_plugins/_ppl"))
 	}
 	p.expected("SELECT, WITH, SHOW or DESCRIBE")
 	return &Select{}

@@ -121,7 +121,8 @@ func (p *sqlParser) acceptLiteral() (*Literal, bool) {
 	if p.marks < len(p.parameters) {
 		literal.Value = p.parameters[p.marks]
 	} else {
-		p.fail(diag.At(literal.Span, diag.Semantic, "this ? has no value").Hint("give one for each ? in parameters, which has %d", len(p.parameters)))
+		p.fail(diag.At(literal.Span, diag.Semantic, "this ? has no value").
+			Hint("give one for each ? in parameters, which has %d", len(p.parameters)))
 	}
 	p.marks++
 	return literal, true
