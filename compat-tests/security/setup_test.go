@@ -111,6 +111,7 @@ func TestSecurityPlugin(t *testing.T) {
 	t.Run("moves", s.moves)
 	t.Run("tables", s.tables)
 	t.Run("secondary indices", s.secondaryIndices)
+	t.Run("jobs", s.jobs)
 	t.Run("contexts", s.nothingIsLeftOpen)
 	if log := s.proxy.Log(t); strings.Contains(log, password) || strings.Contains(log, "Basic ") {
 		t.Error("the log holds credentials")
