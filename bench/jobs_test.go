@@ -33,6 +33,7 @@ func (s *Suite) compareJob(work, query string) {
 	pids := []int{s.NodeProcess(), s.Proxy.Process.Pid}
 	taken := map[string][]time.Duration{}
 	measure := func(side string, ask func()) {
+		s.Node.Must(s.B, http.MethodPost, "/bench-outage-*/_cache/clear?request=true&query=true", nil)
 		started, used := time.Now(), s.CPU(pids...)
 		ask()
 		taken[side] = append(taken[side], time.Since(started))

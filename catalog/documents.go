@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -110,12 +111,20 @@ func (d Documents) count(ctx context.Context, t *schema.Table) (Key, error) {
 	if slow, _ := slowToCount.Recall(d.Catalog, key); slow {
 		return "", Unprovable("too-large-without-stats")
 	}
-	replies, err := d.Catalog.SearchShards(ctx, t, func(ShardGroup) dsl.Object {
-		return dsl.Object{"size": 0, "timeout": countingTimeout, "aggs": ByIndex(t, dsl.Object{"numbers": Numbers, "last": Ends()["last"]})}
-	})
+	counted, err := d.Catalog.Count(ctx, t, dsl.Object{"timeout": countingTimeout})
 	if err != nil && ctx.Err() == nil && !cluster.IsDenied(err) {
 		slowToCount.Remember(d.Catalog, key, true)
 	}
+	return counted, err
+}
+
+// Count stands for the documents that a search finds, whose body it completes. A table must have settings and sequence numbers.
+func (c *Catalog) Count(ctx context.Context, t *schema.Table, search dsl.Object) (Key, error) {
+	replies, err := c.SearchShards(ctx, t, func(ShardGroup) dsl.Object {
+		body := dsl.Object{"size": 0, "aggs": ByIndex(t, dsl.Object{"numbers": Numbers, "last": Ends()["last"]})}
+		maps.Copy(body, search)
+		return body
+	})
 	var seen []string
 	for shard, bucket := range Buckets(replies) {
 		_, last := EndsOf(t, shard, bucket)

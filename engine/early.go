@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"slices"
 	"sync"
@@ -10,7 +9,6 @@ import (
 
 	"pplproxy/catalog"
 	"pplproxy/cluster"
-	"pplproxy/coordinator"
 	"pplproxy/internal/diag"
 	"pplproxy/internal/schema"
 	"pplproxy/internal/value"
@@ -20,10 +18,10 @@ import (
 	"pplproxy/pushdown/read"
 )
 
-// A watched query that sums up many documents is read in rounds, from one point in time. Each round takes thin strips of
+// A watched query that sums up many documents is read in rounds, from one steady view. Each round takes thin strips of
 // time from all over the window, and after each the rest of the plan runs over what has been merged so far. The last round
 // takes every document that no other did, so the answer is the plain one. A query that cannot be merged, or cannot have
-// a point in time, runs once over the first round's documents as a preview, and then plainly.
+// such a view, runs once over the first round's documents as a preview, and then plainly.
 
 // summary is a plan that sums up a source.
 type summary struct {
@@ -153,7 +151,7 @@ func (w *watch) open(ctx context.Context, q *Query) (plan.Rows, error) {
 		return q.Open(ctx, q.Root)
 	}
 	cluster.NoteStrategy(ctx, string(earlyRows))
-	return q.Open(ctx, root)
+	return q.withoutSamples().Open(ctx, root)
 }
 
 // overKept returns nil unless kept columns serve the query.
@@ -168,25 +166,27 @@ func (q *Query) overKept(ctx context.Context) (plan.Node, error) {
 	return q.Kept(ctx, q, q.Root, pushed), nil
 }
 
-// summarize reads all rounds but the last, and returns the plan that reads that and gives the answer. It is nil if the plain plan must.
+// summarize reads rounds, and returns the plan that reads what is left and gives the answer. It is nil if the plain plan must.
 func (w *watch) summarize(ctx context.Context, q *Query, s *summary) plan.Node {
 	works := q.workOf(ctx, s.node)
 	t := q.timelineOf(ctx, s.source, works)
 	if t == nil {
 		return nil
 	}
-	var pinned func(plan.Node) plan.Node
 	scans := slices.ContainsFunc(works, func(w read.Work) bool { return w.YieldsDocuments })
+	var steady *view
 	if s.step != nil && (scans || !s.step.HoldsState) { // a cluster hands over no sketches
-		pinned = w.pin(ctx, s.source)
+		if steady = w.pin(ctx, s.source); steady == nil {
+			steady = q.countedView(ctx, works, t)
+		}
 	}
-	if pinned == nil {
+	if steady == nil {
 		w.preview(ctx, q, s, t)
 		return nil
 	}
-	r := &rounds{watch: w, summary: s, query: q, timeline: t, pinned: pinned, memory: q.Reserve()}
+	r := &rounds{watch: w, summary: s, query: q.withoutSamples(), timeline: t, view: steady, memory: q.Reserve()}
 	w.held = append(w.held, r.memory.Release)
-	root, err := r.readAllButLast(ctx)
+	root, err := r.run(ctx)
 	if err != nil { // if it is the query's own, the plain plan meets it again
 		slog.Debug("a watched query runs without rounds", "error", err)
 		q.progress.reached(0)
@@ -194,82 +194,9 @@ func (w *watch) summarize(ctx context.Context, q *Query, s *summary) plan.Node {
 	return root
 }
 
-// rounds is a summary on its way.
-type rounds struct {
-	*summary
-	watch    *watch
-	query    *Query
-	timeline *timeline
-	pinned   func(plan.Node) plan.Node
-	memory   *coordinator.Reservation
-	// merged has the step's pieces for the times that were read.
-	merged []value.Row
-	read   times
-}
-
-const (
-	// With more groups in the first round, a plain aggregate has better ways than to hand over all of them.
-	mostFirstGroups = 5_000
-	mostMergedRows  = 200_000
-)
-
-var errTooManyGroups = errors.New("there are too many groups to merge in rounds")
-
-func (r *rounds) readAllButLast(ctx context.Context) (plan.Node, error) {
-	_, isAggregate := r.node.(*plan.Aggregate)
-	for p := r.query.paceOf(r.timeline); !p.isLast(); {
-		started, through := time.Now(), r.timeline.strips(0, p.to)
-		guess := p.to
-		share := catalog.Beside(func() (float64, error) { return r.timeline.shareOf(ctx, through, guess), nil })
-		merged, err := r.collect(ctx, r.step.Condense(r.pieces(new(r.timeline.strips(p.from, p.to)))))
-		if errors.Is(err, errTooManyGroups) && p.from > 0 {
-			break // the last round can spill
-		} else if err != nil {
-			return nil, err
-		}
-		r.merged = merged
-		r.read = through
-		done, _ := share()
-		if r.isAllOf(r.root) {
-			r.watch.show(ctx, r.query, r.answerFrom(&plan.Values{Output: r.step.Columns, Rows: merged}), done)
-		}
-		if isAggregate && p.from == 0 && len(merged) > mostFirstGroups {
-			return nil, errTooManyGroups
-		}
-		r.query.progress.reached(done)
-		p.next(time.Since(started))
-	}
-	return r.answerFrom(r.pieces(nil)), nil
-}
-
-// pieces returns what has been merged, and the piece for some more times, or with nil for all that is left.
-func (r *rounds) pieces(more *times) plan.Node {
-	columns := r.step.Columns
-	part := r.pinned(r.step.Part(r.narrowed(r.step.Input, more, r.read), nil))
-	return &plan.Union{Output: columns, Arms: []plan.Arm{
-		{Input: &plan.Values{Output: columns, Rows: r.merged}, Values: plan.Exprs(columns)},
-		{Input: part, Values: plan.Exprs(columns)},
-	}}
-}
-
-func (r *rounds) answerFrom(pieces plan.Node) plan.Node {
-	return replaced(r.root, r.node, r.step.Finish(pieces))
-}
-
-func (r *rounds) collect(ctx context.Context, n plan.Node) (all []value.Row, err error) {
-	rows, err := r.query.Open(ctx, n)
-	if err != nil {
-		return nil, err
-	}
-	r.memory.Release() // the new rows take the place of the old
-	err = plan.Drain(ctx, rows, func(row value.Row) error {
-		if len(all) == mostMergedRows || !r.memory.Grow(row.Size()) {
-			return errTooManyGroups
-		}
-		all = append(all, row.Clone())
-		return nil
-	})
-	return all, err
+// withoutSamples is for the reads of rounds, which are small or follow one that has shown their groups.
+func (q *Query) withoutSamples() *Query {
+	return q.With(func(q *Query) { q.off = q.off.With(read.Samples) })
 }
 
 // preview shows the answer over the documents of a first round.
@@ -279,7 +206,7 @@ func (w *watch) preview(ctx context.Context, q *Query, s *summary, t *timeline) 
 	}
 	guess := q.paceOf(t).to
 	strips := t.strips(0, guess)
-	w.show(ctx, q, s.narrowed(s.root, &strips, nil), t.shareOf(ctx, strips, guess))
+	w.show(ctx, q.withoutSamples(), s.narrowed(s.root, &strips, nil), t.shareOf(ctx, strips, guess))
 }
 
 // slowChain is how long the chain may work on a query by itself, as on slices or kept columns, before a preview is made beside it.

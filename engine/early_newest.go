@@ -69,7 +69,7 @@ type newestReader struct {
 	*newestFirst
 	query    *Query
 	timeline *timeline
-	pinned   func(plan.Node) plan.Node
+	pinned   *view
 }
 
 func (r *newestReader) String() string { return "NewestFirst" }
@@ -126,7 +126,7 @@ func (r *newestRows) roundPlan() plan.Node {
 	if !r.pace.isLast() {
 		some = new(r.timeline.since(r.pace.to))
 	}
-	round := r.pinned(r.narrowed(r.sorted, some, before))
+	round := r.pinned.of(r.narrowed(r.sorted, some, before))
 	if r.wanted < math.MaxInt {
 		round = &plan.Limit{Input: round, Count: r.left}
 	}

@@ -23,9 +23,7 @@ const (
 	// The first round takes about firstDocuments, within some shares of all.
 	firstDocuments, leastFirstShare, mostFirstShare = 20_000, 0.001, 0.03
 	// A later one should take roundTime, and roundsWorth times as long as the quickest, which bounds what any round must cost.
-	roundTime, roundsWorth = time.Second, 10
-	// mostSnapshotShards leaves most of a node's 300 contexts to others.
-	mostSnapshotShards = 120
+	roundTime, roundsWorth = time.Second, 6
 )
 
 // leastDocuments says from how many documents rounds pay, by the work that each costs.
@@ -139,32 +137,6 @@ func (q *Query) isLarge(ctx context.Context, w read.Work) bool {
 		smallTables.Remember(q.Catalog, key, true)
 	}
 	return isLarge
-}
-
-// pin opens a point in time of each of a source's tables. It returns what makes a plan read those, or nil if one cannot be had.
-func (w *watch) pin(ctx context.Context, s *source) func(plan.Node) plan.Node {
-	var views []*schema.Table
-	for _, scan := range s.scans {
-		t := scan.Table
-		if t.Shards() > mostSnapshotShards || t.Extent == schema.Filtered {
-			return nil
-		}
-		if slices.ContainsFunc(views, func(view *schema.Table) bool { return view.Identity() == t.Identity() }) {
-			continue
-		}
-		snapshot, err := w.query.engine.Clusters[t.Cluster].OpenSnapshot(ctx, t)
-		if err != nil {
-			return nil
-		}
-		views = append(views, snapshot.Pin(t))
-		w.held = append(w.held, func() { snapshot.Close(ctx) })
-	}
-	return func(n plan.Node) plan.Node {
-		for _, view := range views {
-			n = plan.ViewedAs(n, view)
-		}
-		return n
-	}
 }
 
 // pace chooses the share of the documents for each round: from one share to the next.

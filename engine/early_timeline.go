@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,6 +30,8 @@ type timeline struct {
 	// first and last are in epoch milliseconds, and stretches ascend between them.
 	first, last int64
 	stretches   []stretch
+	// until, unless it is 0, is a time that no strip reaches.
+	until int64
 }
 
 // stretch is some time in which documents are taken to come evenly. before counts those of earlier ones.
@@ -112,7 +115,7 @@ const stripCount = 112
 func (t *timeline) strips(from, to float64) (strips times) {
 	for part := range stripCount {
 		start, end := t.at((float64(part)+from)/stripCount), t.at((float64(part)+to)/stripCount)
-		if start < end {
+		if end = min(end, cmp.Or(t.until, end)); start < end {
 			strips = append(strips, [2]int64{start, end})
 		}
 	}

@@ -23,6 +23,8 @@ type progress struct {
 	query   *Query
 	advance func(share float64)
 	total   func() float64
+	// hasSeveralReads is set if the end of a read tells more than that the query is about to end.
+	hasSeveralReads bool
 	// isLong gets a value when the query turns out to have much to read.
 	isLong chan struct{}
 
@@ -34,6 +36,10 @@ type progress struct {
 
 func newProgress(ctx context.Context, q *Query, advance func(share float64)) *progress {
 	p := &progress{ctx: ctx, query: q, advance: advance, top: &reading{}, isLong: make(chan struct{}, 1)}
+	plan.Walk(q.Plan.Root, nil, func(n plan.Node) {
+		_, isDiff := n.(*plan.Diff)
+		p.hasSeveralReads = p.hasSeveralReads || isDiff || len(plan.Inputs(n)) > 1
+	})
 	p.total = sync.OnceValue(func() float64 { return p.documentsOf(q.Plan.Root) })
 	return p
 }
@@ -191,7 +197,7 @@ func (m *measuredReader) Open(ctx context.Context, run plan.Runner) (plan.Rows, 
 		p.mu.Unlock()
 	}
 	stopTimer := func() bool { return false }
-	if work, ok := read.WorkOf(m.Reader); ok {
+	if work, ok := read.WorkOf(m.Reader); ok && (work.YieldsDocuments || p.hasSeveralReads) {
 		stopTimer = time.AfterFunc(slowRead, func() { p.count(r, work) }).Stop
 	}
 	rows, err := m.Reader.Open(ctx, func(ctx context.Context, n plan.Node) (plan.Rows, error) { return run(ctx, p.measured(n, r)) })

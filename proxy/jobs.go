@@ -236,10 +236,10 @@ func writeSnapshot(w http.ResponseWriter, r *http.Request, job *jobs.Job, page j
 		ID: job.ID, Status: page.Status, Sequence: page.Sequence, Mode: "REPLACE", Window: asked,
 		Started: page.Started.UnixMilli(), Expires: page.Expires.UnixMilli(),
 	}
-	const digits = 10_000
+	const digits = 1_000_000
 	head.Progress.Done = math.Floor(page.Done*digits) / digits
 	if page.IsEarly {
-		head.Progress.Read = &page.Read
+		head.Progress.Read = new(math.Round(page.Read*digits) / digits)
 	}
 	if page.Appends {
 		head.Mode = "APPEND"

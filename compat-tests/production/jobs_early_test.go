@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -134,23 +135,65 @@ func TestEarlyRowsUnderWrites(t *testing.T) {
 	release()
 	wantRows(t, r.ask(proxy.Endpoint, byHost, inRounds), r.ask(proxy.Uncached(), byHost).Get("datarows").Raw)
 	r.node.AwaitClosedContexts(t, r.index+"-*")
+}
 
-	// Without a point in time, the first round is only a preview.
-	released := make(chan struct{})
-	r.inject(func(c *call) bool {
-		if strings.Contains(c.body, `"composite"`) && !strings.Contains(c.body, `"range"`) {
-			select {
-			case <-released:
-			case <-c.Context().Done():
+func TestEarlyRowsWithoutAPointInTime(t *testing.T) {
+	r := newRelay(t)
+	r.loadLogs(t)
+	proxy := harness.StartProxy(t, r.URL, "cache.enabled: false")
+	const query = "source=~-* | stats count() by host"
+	// run holds some searches back until the job has early rows, and writes meanwhile.
+	run := func(isHeld func(*call) bool, method, path, body string) {
+		t.Helper()
+		released := make(chan struct{})
+		r.inject(func(c *call) bool {
+			if strings.Contains(c.body, `"host"`) && isHeld(c) {
+				select {
+				case <-released:
+				case <-c.Context().Done():
+				}
 			}
-		}
-		return c.opensHandle() && c.refuse(403, "security_exception")
+			return c.opensHandle() && c.refuse(403, "security_exception")
+		})
+		id := idOf(t, r.submit(t, proxy.Endpoint, query, nil, inRounds))
+		harness.Eventually(t, "early rows", func() bool { return poll(t, proxy.Endpoint, id).Get("progress.fraction_read").Num > 0 })
+		r.node.Must(t, method, "/"+r.index+path+"?refresh=true", body)
+		close(released)
+		wantRows(t, poll(t, proxy.Endpoint, id, untilEnded), r.ask(proxy.Endpoint, query).Get("datarows").Raw)
+	}
+	isLater := func(c *call) bool { return strings.Count(c.body, `"range"`) > 150 }
+	const endedInRounds = `pplproxy_strategy_total{strategy="earlyRows"}`
+	run(isLater, http.MethodPost, "-2/_doc", fmt.Sprintf(`{"@timestamp": %d, "host": "new"}`, time.Now().Add(time.Hour).UnixMilli()))
+	if metric(t, proxy, endedInRounds) != 1 {
+		t.Error("a new document ends the rounds")
+	}
+	// Once documents that a round has read change, the plain query gives the answer. Later jobs only have a preview.
+	run(isLater, http.MethodPost, "-*/_delete_by_query", `{"query": {"term": {"host": "h3"}}}`)
+	run(func(c *call) bool { return !strings.Contains(c.body, `"range"`) }, http.MethodDelete, "-0/_doc/2", "")
+	if metric(t, proxy, endedInRounds) != 1 {
+		t.Error("rounds are merged though their documents changed")
+	}
+}
+
+func TestJobKeepsItsRoute(t *testing.T) {
+	r := newRelay(t)
+	r.loadLogs(t)
+	config := fmt.Sprintf("cache.enabled: false\nclusters: {second: {url: %q}}\n", r.node.URL)
+	proxy := harness.StartProxy(t, r.URL, config)
+	plain := r.ask(proxy.Endpoint, byPeer)
+	arrived, release := r.hold(t, isLaterRound)
+	id := idOf(t, r.submit(t, proxy.Endpoint, byPeer, nil, inRounds))
+	<-arrived
+	moved := config + fmt.Sprintf("routes: [{index: %q, cluster: second}]", r.index+"-*")
+	if err := os.WriteFile(proxy.ConfigFile, []byte(moved), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	harness.Eventually(t, "the new route", func() bool {
+		return strings.Contains(proxy.Must(t, http.MethodGet, "/_pplproxy/routes", nil).Body, r.index)
 	})
-	const indexed = "source=~-* | stats count() by host"
-	id = idOf(t, r.submit(t, proxy.Endpoint, indexed, nil, inRounds))
-	harness.Eventually(t, "a preview", func() bool { return poll(t, proxy.Endpoint, id).Get("progress.fraction_read").Num > 0 })
-	close(released)
-	wantRows(t, poll(t, proxy.Endpoint, id, untilEnded), r.ask(proxy.Uncached(), indexed).Get("datarows").Raw)
+	release()
+	wantRows(t, poll(t, proxy.Endpoint, id, untilEnded), plain.Get("datarows").Raw)
+	r.checkHandlesClosed(t)
 }
 
 func TestProgressAndFinalRowsOfAScan(t *testing.T) {

@@ -20,8 +20,13 @@ const (
 	leastSampleShare, mostSampleShare, fewestSampled = 0.02, 0.1, 1000
 )
 
+// Samples names the running of a search's scripts on a few documents first, to choose its strategy.
+var Samples = pushdown.NewFeature("samples", pushdown.Rule)
+
 // samples reports whether a sample can be taken, and could change the strategy.
-func (p *planner) samples() bool { return p.Force == "" && !p.Without[pushdown.SequenceNumbers] }
+func (p *planner) samples() bool {
+	return p.Force == "" && !p.Without[pushdown.SequenceNumbers] && !p.Without[Samples]
+}
 
 // sample estimates a search with scripts, and its groups, from a small part of its candidates. If
 // those are at most few, it runs no script, and returns their number with isSampled unset.
