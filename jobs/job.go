@@ -159,11 +159,24 @@ func (j *Job) expire() {
 	}
 }
 
-// Await returns when the job has ended or has reached a state, or ctx has ended. The lease lasts meanwhile, and then starts afresh.
-func (j *Job) Await(ctx context.Context, hasReached func(State) bool) State {
+// Hold makes the lease last until release is called, which starts it afresh.
+func (j *Job) Hold() (release func()) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.waiters++
+	return func() {
+		j.mu.Lock()
+		defer j.mu.Unlock()
+		j.waiters--
+		j.renew()
+	}
+}
+
+// Await returns when the job has ended or has reached a state, or ctx has ended. The lease lasts meanwhile, and then starts afresh.
+func (j *Job) Await(ctx context.Context, hasReached func(State) bool) State {
+	defer j.Hold()()
+	j.mu.Lock()
+	defer j.mu.Unlock()
 	for j.state.Status == Running && !hasReached(j.state) && ctx.Err() == nil {
 		changed := j.changed
 		j.mu.Unlock()
@@ -173,8 +186,6 @@ func (j *Job) Await(ctx context.Context, hasReached func(State) bool) State {
 		}
 		j.mu.Lock()
 	}
-	j.waiters--
-	j.renew()
 	return j.state
 }
 

@@ -109,6 +109,9 @@ type Run struct {
 	Ended func(*engine.Result, error)
 }
 
+// firstLease lasts at least until the request that started a job has come to hold it.
+const firstLease = time.Minute
+
 // Start asks the cluster who the caller is, and runs the query as that user's job. After an error, Ended is not called.
 func (s *Store) Start(ctx context.Context, run Run, options Options) (*Job, error) {
 	owner, err := run.Query.Engine().Clusters.Upstream().User(ctx)
@@ -127,7 +130,9 @@ func (s *Store) Start(ctx context.Context, run Run, options Options) (*Job, erro
 	if err := s.add(j); err != nil {
 		return nil, err
 	}
-	j.Renew(0)
+	j.mu.Lock()
+	j.lease = time.AfterFunc(max(options.KeepAlive, firstLease), j.expire)
+	j.mu.Unlock()
 	go j.run(ctx, run, engine.WatchOptions{AllRows: options.AllRows, Early: options.Early})
 	return j, nil
 }

@@ -106,6 +106,7 @@ func (x *exchange) submit(ctx context.Context, q *engine.Query) error {
 	if err != nil {
 		return err
 	}
+	defer job.Hold()()
 	waiting, stop := context.WithTimeout(x.r.Context(), x.job.wait)
 	defer stop()
 	hasEnded := job.Await(waiting, func(jobs.State) bool { return false }).Status != jobs.Running
@@ -198,6 +199,7 @@ func (s *Server) pollJob(w http.ResponseWriter, r *http.Request, id string) erro
 	if err != nil {
 		return err
 	}
+	defer job.Hold()()
 	job.Renew(keepAlive)
 	waiting, stop := context.WithTimeout(r.Context(), wait)
 	defer stop()

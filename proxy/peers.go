@@ -17,6 +17,7 @@ import (
 	"sync"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/tidwall/gjson"
 
 	"pplproxy/catalog"
@@ -31,17 +32,15 @@ const (
 	// fromPeer marks a request that must not be passed on again. It grants nothing.
 	fromPeer = "X-Pplproxy-From-Peer"
 	// peerTime is how long a peer may take to connect, or to tell its name.
-	peerTime = 3 * time.Second
+	peerTime = 10 * time.Second
 )
 
 // Peers are the proxies behind one load balancer. Only their configured addresses are ever used:
 // an id names a proxy, and that name is looked for among them.
 type Peers struct {
 	listed []listedPeer
-
-	mu sync.Mutex
-	// byName is from the last time that they were asked.
-	byName map[string]peer
+	// owners has the peers that were found, by their names.
+	owners *lru.Cache[string, peer]
 }
 
 type listedPeer struct {
@@ -60,7 +59,9 @@ func NewPeers(urls []string, secure *tls.Config) (*Peers, error) {
 	if len(urls) == 0 {
 		return nil, nil
 	}
-	p := &Peers{}
+	const remembered = 1024
+	owners, _ := lru.New[string, peer](remembered) // the size is valid
+	p := &Peers{owners: owners}
 	for _, text := range urls {
 		parsed, err := url.Parse(strings.TrimRight(strings.TrimSpace(text), "/"))
 		if err != nil || !slices.Contains([]string{"http", "https"}, parsed.Scheme) || parsed.Hostname() == "" ||
@@ -119,50 +120,56 @@ func isAbsent(err error) bool {
 }
 
 // ask returns the peers that answer, by their names, and an error if one that may be running does not.
-func (p *Peers) ask(ctx context.Context) (found map[string]peer, failure error) {
+// It waits for no others once the wanted one, if any, has answered.
+func (p *Peers) ask(ctx context.Context, wanted string) (found map[string]peer, failure error) {
 	ctx, cancel := context.WithTimeout(ctx, peerTime)
 	defer cancel()
-	var asked []peer
-	var answers []func() (string, error)
-	for _, listed := range p.listed {
-		all, err := listed.addresses(ctx)
-		if err != nil && !isAbsent(err) {
-			failure = err
-		}
-		for _, one := range all {
-			asked = append(asked, one)
-			answers = append(answers, catalog.Beside(func() (string, error) { return one.name(ctx) }))
-		}
-	}
 	found = map[string]peer{}
-	for i, answer := range answers {
-		if name, err := answer(); name != "" {
-			found[name] = asked[i]
+	var asking sync.WaitGroup
+	var noting sync.Mutex
+	note := func(one peer, name string, err error) {
+		noting.Lock()
+		defer noting.Unlock()
+		if name != "" {
+			found[name] = one
 		} else if err != nil && !isAbsent(err) {
 			failure = err
 		}
+		if name != "" && name == wanted {
+			cancel()
+		}
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.byName = found
+	for _, listed := range p.listed {
+		asking.Go(func() {
+			all, err := listed.addresses(ctx)
+			note(peer{}, "", err)
+			for _, one := range all {
+				asking.Go(func() {
+					name, err := one.name(ctx)
+					note(one, name, err)
+				})
+			}
+		})
+	}
+	asking.Wait()
 	return found, failure
 }
 
 // sendTo gives a caller's request to the proxy of some name. The response is nil if there is none.
 func (p *Peers) sendTo(name string, r *http.Request, body []byte) (*http.Response, error) {
-	p.mu.Lock()
-	owner, known := p.byName[name]
-	p.mu.Unlock()
-	if known {
+	if owner, known := p.owners.Get(name); known {
 		if response, err := owner.send(forPeer(r, body)); err == nil {
 			return response, nil
 		}
+		p.owners.Remove(name)
 	}
-	found, err := p.ask(r.Context())
-	if owner, known = found[name]; known {
-		return owner.send(forPeer(r, body))
+	found, err := p.ask(r.Context(), name)
+	owner, known := found[name]
+	if !known {
+		return nil, err
 	}
-	return nil, err
+	p.owners.Add(name, owner)
+	return owner.send(forPeer(r, body))
 }
 
 // forPeer returns a request that is the same caller's, with a body that is not compressed.
@@ -219,7 +226,7 @@ func (s *Server) askPeers(r *http.Request) (bodies [][]byte, failure error) {
 	if !s.mayAskPeers(r) {
 		return nil, nil
 	}
-	found, failure := s.Peers.ask(r.Context())
+	found, failure := s.Peers.ask(r.Context(), "")
 	var answers []func() ([]byte, error)
 	for _, name := range slices.Sorted(maps.Keys(found)) {
 		if name != s.Jobs.Node() {

@@ -145,9 +145,11 @@ func TestEarlyRowsWithoutAPointInTime(t *testing.T) {
 	// run holds some searches back until the job has early rows, and writes meanwhile.
 	run := func(isHeld func(*call) bool, method, path, body string) {
 		t.Helper()
+		var hasArrived atomic.Bool
 		released := make(chan struct{})
 		r.inject(func(c *call) bool {
 			if strings.Contains(c.body, `"host"`) && isHeld(c) {
+				hasArrived.Store(true)
 				select {
 				case <-released:
 				case <-c.Context().Done():
@@ -156,7 +158,9 @@ func TestEarlyRowsWithoutAPointInTime(t *testing.T) {
 			return c.opensHandle() && c.refuse(403, "security_exception")
 		})
 		id := idOf(t, r.submit(t, proxy.Endpoint, query, nil, inRounds))
-		harness.Eventually(t, "early rows", func() bool { return poll(t, proxy.Endpoint, id).Get("progress.fraction_read").Num > 0 })
+		harness.Eventually(t, "early rows", func() bool {
+			return hasArrived.Load() && poll(t, proxy.Endpoint, id).Get("progress.fraction_read").Num > 0
+		})
 		r.node.Must(t, method, "/"+r.index+path+"?refresh=true", body)
 		close(released)
 		wantRows(t, poll(t, proxy.Endpoint, id, untilEnded), r.ask(proxy.Endpoint, query).Get("datarows").Raw)

@@ -295,14 +295,14 @@ func TestPeersFindTheOwner(t *testing.T) {
 
 	for _, byID := range []bool{true, false} {
 		id, _ = start(owner.Endpoint)
-		if listed := other.Must(t, http.MethodGet, "/_tasks?actions=*/ppl&group_by=none", nil); listed.Get("tasks.#").Int() != 1 {
+		if listed := other.Must(t, http.MethodGet, "/_tasks?nodes=pplproxy&group_by=none", nil); listed.Get("tasks.#").Int() != 1 {
 			t.Errorf("listed: %s", listed.Body)
 		}
-		task := other.Must(t, http.MethodGet, "/_tasks?actions=*/ppl", nil).Get("nodes.*.tasks.@keys.0").Str
+		task := other.Must(t, http.MethodGet, "/_tasks?nodes=pplproxy", nil).Get("nodes.*.tasks.@keys.0").Str
 		if one := other.Must(t, http.MethodGet, "/_tasks/"+task, nil); !strings.Contains(one.Get("task.description").Str, r.index) {
 			t.Errorf("task %s: %s", task, one.Body)
 		}
-		cancel := "/_tasks/_cancel?actions=*/ppl"
+		cancel := "/_tasks/_cancel?actions=*/ppl&nodes=pplproxy"
 		if byID {
 			cancel = "/_tasks/" + task + "/_cancel"
 		}

@@ -1,6 +1,7 @@
 package security
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -62,4 +63,21 @@ func (s *secured) jobs(t *testing.T) {
 		path = finished(s.proxy.As("stock", password))
 	}
 	finished(s.user(t, "bluish", fullRights, `"dls": "{\"term\": {\"team\": \"blue\"}}"`, maskedCard))
+	s.rounds(t, s.proxy.As("stock", password))
+}
+
+// rounds reads in rounds as a user who may not open a point in time.
+func (s *secured) rounds(t *testing.T, as harness.Endpoint) {
+	var lines []string
+	for n := range 600 {
+		lines = append(lines, fmt.Sprintf(`{"@timestamp": "2025-03-01T%02d:%02d:00Z", "n": %d}`, n/60, n%60, n))
+	}
+	s.Admin.Load(t, "minutes", 2, "", lines)
+	defer s.Admin.Must(t, http.MethodDelete, "/minutes", nil)
+	reply := as.Must(t, http.MethodPost, "/_plugins/_ppl?strategy=earlyRows",
+		map[string]string{"query": "source=minutes | eval odd = n % 2 | stats count(), sum(n) by odd", "wait_for_completion_timeout": "60s"})
+	metrics := s.proxy.Must(t, http.MethodGet, "/_pplproxy/metrics", nil).Body
+	if reply.Get("datarows").Raw != "[[300,89700,0],[300,90000,1]]" || !strings.Contains(metrics, `strategy="earlyRows"`) {
+		t.Errorf("in rounds: %s", reply.Body)
+	}
 }

@@ -83,14 +83,15 @@ func (s *snapshot) update(reply gjson.Result, now time.Time) {
 	}
 }
 
-// left is not positive if it cannot be told. The time to the first rise is mostly the query's start, so it counts only for want of more.
+// left is not positive if it cannot be told. The time to the first rise is mostly the query's start, so a small one tells nothing.
 func (s *snapshot) left(now time.Time) time.Duration {
+	const telling = 0.05
 	from := s.first
 	if from == s.latest {
+		if from.done < telling {
+			return 0
+		}
 		from = mark{at: s.started}
-	}
-	if s.latest.done == 0 {
-		return 0
 	}
 	pace := float64(s.latest.at.Sub(from.at)) / (s.latest.done - from.done)
 	return time.Duration(pace*(1-s.latest.done)) - now.Sub(s.latest.at)
@@ -100,7 +101,7 @@ func percent(share float64) string {
 	if share < 0.01 {
 		return fmt.Sprintf("%.1f%%", 100*share)
 	}
-	return fmt.Sprintf("%d%%", int(100*share))
+	return fmt.Sprintf("%d%%", min(int(100*share+0.5), 99))
 }
 
 func (s *snapshot) progressLine(now time.Time, width int) string {
