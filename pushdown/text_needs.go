@@ -46,7 +46,14 @@ func needsOfTrue(condition plan.Expr) []textNeed {
 	return needsOfValue(call)
 }
 
-// needsOfValue returns what holds wherever an expression is not null.
+// onSingleValues are functions that have a value only if each argument has. One that takes an array whole
+// may have a value for an array of nulls.
+var onSingleValues = []string{
+	"=", "<", "<=", ">", ">=", function.WithinName, function.NumericName, "not", "+", "-", "*", "/", "%", "abs", "round", "floor", "ceil",
+	"like", "ilike", "regexp_match", "cidrmatch", "length", "lower", "upper", "trim", "substring",
+}
+
+// needsOfValue returns what holds wherever an expression has a value: it is not null, nor an array of nulls.
 func needsOfValue(e plan.Expr) (needs []textNeed) {
 	switch e := e.(type) {
 	case *plan.Convert:
@@ -56,15 +63,16 @@ func needsOfValue(e plan.Expr) (needs []textNeed) {
 		return needsOfValue(e.Value)
 	case *plan.Call:
 		switch name := e.Fn.Name; {
-		case e.Fn.TakesNulls:
-			return nil
-		case isExtraction(e):
+		case name == "$rex" || name == "$rex_all":
 			return needsOfMatch(e)
 		case name == function.PairName:
 			// The value may be spelled with escapes or colour codes, and so is not needed.
 			if key, ok := constantText(e.Args[3]); ok {
 				return needsIn(e.Args[0], regex.Need{Literals: []regex.Literal{{Text: key}}})
 			}
+			return nil
+		case e.Fn.TakesNulls || !slices.Contains(onSingleValues, name):
+			return nil
 		}
 		needsOfArgument := needsOfValue
 		if mirrored[e.Fn.Name] != "" && slices.ContainsFunc(e.Args, func(arg plan.Expr) bool { return arg.Type().IsNumeric() }) {

@@ -131,10 +131,7 @@ func blankRole(r rune) role {
 }
 
 // These signs join two letters or two digits in Unicode's word boundaries, as in a.b and 1,000.
-const (
-	letterJoiners, digitJoiners = ".':", ".',;"
-	joiners                     = letterJoiners + digitJoiners
-)
+const joiners, letterJoiners, digitJoiners = ".':,;", ".':", ".',;"
 
 // unicodeRoles is for the standard tokenizer.
 func unicodeRoles(text []rune) []role {

@@ -110,7 +110,7 @@ func randomTest(r *rand.Rand, lines []string, n int) (commands, condition string
 	end := start + 1 + r.IntN(len(text)-start)
 	around := spelled(text[:start]) + "(?<" + group + ">[\\s\\S]+?)" + spelled(text[end:])
 	onGroup := []string{"%s != ''", "%s = " + strings.ReplaceAll(quoted(string(text[start:end])), "%", "%%"), "cast(%s as double) > 0", "isnotnull(%s)",
-		"isnull(%s)", "%s = ''", "like(%s, '%%dead%%')"}[r.IntN(7)]
+		"isnull(%s)", "%s = ''", "not cast(%s as double) > 5", "like(%s, '%%dead%%')"}[r.IntN(8)]
 	onGroup = fmt.Sprintf(onGroup, group)
 	switch r.IntN(9) {
 	case 0:
@@ -205,6 +205,13 @@ func TestPrefiltersNarrow(t *testing.T) {
 		candidates := node.Must(t, http.MethodPost, "/"+index+"/_count", `{"query": `+request+`}`).Get("count").Int()
 		if reply := proxy.PPL(t, query); candidates != 1 || strings.Contains(request, `"script"`) || reply.Get("datarows.0.0").Int() != 1 {
 			t.Errorf("%s: %s from %d candidates of %.400s", commands, reply.Body, candidates, request)
+		}
+	}
+	// These may hold where the pattern does not match.
+	for _, condition := range []string{"isnull(n)", "not like(m, '% retries=%')", "coalesce(n, 0) = 0", "n > 1 or length(m) > 1"} {
+		query := "source=" + index + " | grok m ' retries=%{INT:n:int}' | where " + condition
+		if reads := proxy.Explain(t, query, "without=script").Get("pplproxy.reads|@ugly").Raw; wordQuery.MatchString(reads) {
+			t.Errorf("%s has a prefilter: %.400s", condition, reads)
 		}
 	}
 }

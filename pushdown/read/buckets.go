@@ -60,6 +60,7 @@ func (r *bucketReader) choose(size estimate, known bool) (strategy pushdown.Feat
 	about := fmt.Sprintf("about %d groups in %d documents", size.groups, size.docs)
 	nests := len(r.Keys) <= mostNestedKeys && r.planner.Allows(termsStrategy)
 	tops := r.ByCount != "" && r.Wanted <= r.pageSize() && r.planner.Allows(topTermsStrategy)
+	takesTwoSearches := slices.ContainsFunc(r.Keys, pushdown.BucketKey.MayBeMissing) // as terms
 	switch force := r.planner.Force; {
 	case size.isSampled && len(r.Metrics.Digests) > 0 && size.docs <= function.ExactPercentileValues:
 		return scanStrategy, "percentiles of so few values are computed from the rows"
@@ -73,7 +74,7 @@ func (r *bucketReader) choose(size estimate, known bool) (strategy pushdown.Feat
 		return compositeStrategy, "the number of groups is not known yet"
 	case size.groups < int64(r.pageSize()) && isSpreadThin(size, r.search.Table.Shards()):
 		return compositeStrategy, about + " are spread over many shards, which one search then visits once"
-	case size.groups < int64(r.pageSize()) && r.RunsScripts() && (size.isSampled || slices.ContainsFunc(r.Keys, pushdown.BucketKey.MayBeMissing)):
+	case size.groups < int64(r.pageSize()) && r.RunsScripts() && (size.isSampled || takesTwoSearches):
 		return compositeStrategy, about + " fit one reply, for which the scripts run once"
 	case tops && size.groups < r.mostShardTerms(size):
 		return topTermsStrategy, about + ", of which few are wanted"

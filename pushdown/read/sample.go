@@ -52,9 +52,8 @@ func (p *planner) sample(ctx context.Context, table *schema.Table, query dsl.Obj
 	}
 	reply, err := p.Facts.Measure(ctx, table, body)
 	seen := estimateFrom(reply, probedGroups)
-	return estimate{
-		docs: int64(float64(seen.docs) / share), groups: groupsBeyond(reply, seen.groups, width, share), shards: numbers.shards, isSampled: true,
-	}, err
+	groups := groupsBeyond(reply, seen.groups, width, share)
+	return estimate{docs: int64(float64(seen.docs) / share), groups: groups, shards: numbers.shards, isSampled: true}, err
 }
 
 // groupsBeyond estimates the groups in all from those of a sample. The more of them are
