@@ -22,7 +22,7 @@ func (s *secured) jobs(t *testing.T) {
 		})
 		path := "/_plugins/_ppl/jobs/" + id
 		if reply := as.Must(t, http.MethodGet, path+"?wait_for_completion_timeout=60s", nil); !strings.Contains(reply.Body, secret) {
-			t.Fatalf("its owner gets %.300s", reply.Body)
+			t.Fatalf("its owner gets %.900s", reply.Body)
 		}
 		return path
 	}
@@ -55,15 +55,16 @@ func (s *secured) jobs(t *testing.T) {
 
 	// Stock roles, and rules that were there from the start, keep no one from their own jobs.
 	s.Configure(t, http.MethodPut, "roles/ppl_full_access", harness.PluginRole)
-	for _, role := range []string{"readall", "ppl_full_access"} {
-		s.Configure(t, http.MethodPut, "internalusers/stock", map[string]any{"password": password, "opendistro_security_roles": []string{role}})
-		if role != "readall" {
-			refused("with other roles", s.proxy.As("stock", password), http.MethodGet, path, http.StatusForbidden)
-		}
-		path = finished(s.proxy.As("stock", password))
+	stock := func(name string, roles ...string) harness.Endpoint {
+		s.Configure(t, http.MethodPut, "internalusers/"+name, map[string]any{"password": password, "opendistro_security_roles": roles})
+		return s.proxy.As(name, password)
 	}
+	path = finished(stock("pager", "readall"))
+	refused("with other roles", stock("pager", "ppl_full_access"), http.MethodGet, path, http.StatusForbidden)
+	poller := stock("poller", "ppl_full_access")
+	finished(poller)
 	finished(s.user(t, "bluish", fullRights, `"dls": "{\"term\": {\"team\": \"blue\"}}"`, maskedCard))
-	s.rounds(t, s.proxy.As("stock", password))
+	s.rounds(t, poller)
 }
 
 // rounds reads in rounds as a user who may not open a point in time.
