@@ -141,7 +141,7 @@ func chooseSource(f scanFacts) sourceChoice {
 	case f.mayShrink:
 		return sourceChoice{fromNodes, "the columns are not kept, and the read may need few documents"}
 	case f.spent == 0:
-		return sourceChoice{fromNodes, "no earlier query read these fields of these documents"}
+		return sourceChoice{fromNodes, "no earlier query had them read these fields of these documents"}
 	case f.spent+f.cost < paidShare*fill:
 		percent := 100 * (f.spent + f.cost) / fill
 		return sourceChoice{fromNodes, fmt.Sprintf("queries of these fields have cost only %.0f%% of what keeping them would", percent)}

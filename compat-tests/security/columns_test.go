@@ -9,7 +9,7 @@ import (
 	"pplproxy/compat-tests/harness"
 )
 
-// keptColumns has one user fill the columns and the slices, and others ask after that.
+// keptColumns has one user make columns, slices and a costly answer, and others ask after that.
 func (s *secured) keptColumns(t *testing.T) {
 	var documents []string
 	for id := range 12 {
@@ -31,22 +31,27 @@ func (s *secured) keptColumns(t *testing.T) {
 		restrict(name, rule)
 		return as
 	}
+	check := func(as harness.Endpoint, query, strategy, want string) {
+		t.Helper()
+		got, fresh := as.PPL(t, query, "strategy="+strategy), as.Uncached().PPL(t, query, "pushdown=false")
+		status := got.Header.Get("Cache-Status")
+		if got.Status != http.StatusOK || got.Get("datarows").Raw != fresh.Get("datarows").Raw || !strings.Contains(status, want) {
+			t.Errorf("%s: %s, want %s\n got %s\nwant %s", query, status, want, got.Body, fresh.Body)
+		}
+	}
 	asked := 0
 	ask := func(as harness.Endpoint, steps, strategy, want string) {
 		t.Helper()
 		asked++
-		query := fmt.Sprintf("source=wages-* | %s | head %d", steps, 100+asked) // which no stored answer has
-		got, fresh := as.PPL(t, query, "strategy="+strategy), as.Uncached().PPL(t, query, "pushdown=false")
-		status := got.Header.Get("Cache-Status")
-		if got.Status != http.StatusOK || got.Get("datarows").Raw != fresh.Get("datarows").Raw || !strings.Contains(status, want) {
-			t.Errorf("%s: %s, want %s\n got %s\nwant %s", steps, status, want, got.Body, fresh.Body)
-		}
+		check(as, fmt.Sprintf("source=wages-* | %s | head %d", steps, 100+asked), strategy, want) // which no stored answer has
 	}
 	const rows, totals = "fields team, salary, card", "stats sum(salary) by card"
 	first := user("clerk", "")
-	ask(first, rows, "keptColumns", "they had 0 of 12")
+	const stored = "source=wages-* | " + rows
+	check(first, stored, "keptColumns", "they had 0 of 12")
 	ask(first, totals, "timeSlices", "reused 0 of 12")
 	for _, as := range []harness.Endpoint{user("clerk-twin", ""), first.With("Cookie", "session=2")} {
+		check(as, stored, "keptColumns", "hit")
 		ask(as, rows, "keptColumns", "they had 12 of 12")
 		ask(as, totals, "timeSlices", "reused 12 of 12")
 	}
@@ -54,7 +59,7 @@ func (s *secured) keptColumns(t *testing.T) {
 		{onlyRed, "document-rules", "document-rules"}, {maskedCard, "masking", "masking"}, {noSalary, "they had 6 of 12", "reused 6 of 12"},
 	} {
 		other := user(fmt.Sprint("clerk-", i), c.rule+",")
-		ask(other, rows, "keptColumns", c.columns)
+		check(other, stored, "keptColumns", c.columns)
 		ask(other, totals, "timeSlices", c.slices)
 		ask(first, rows, "keptColumns", "kept columns")
 		ask(first, totals, "timeSlices", "reused")
