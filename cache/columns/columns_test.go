@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"net/netip"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -178,7 +179,7 @@ func TestTheDiskHoldsNothingReadable(t *testing.T) {
 	if len(written) < 20_000 || bytes.Contains(written, []byte("secret")) {
 		t.Errorf("the file has %d bytes, and some are in clear", len(written))
 	}
-	if left := must(os.ReadDir(dir)); len(left) > 0 && !run.file.isNamed {
+	if left := must(os.ReadDir(dir)); len(left) > 0 && runtime.GOOS != "windows" {
 		t.Errorf("the folder shows %v", left)
 	}
 	must(run.file.handle.WriteAt([]byte{^written[100]}, 100))
