@@ -41,7 +41,8 @@ func BenchmarkSQLTwins(b *testing.B) {
 			"source=LOGS | sort - @timestamp | head 100 | fields id, message",
 		},
 		{
-			"join and group", "SELECT count(*), h.region FROM LOGS l JOIN HOSTS h ON l.host = h.host WHERE l.status = 503 GROUP BY h.region",
+			"join and group",
+			"SELECT count(*), h.region FROM LOGS l JOIN HOSTS h ON l.host = h.host WHERE l.status = 503 GROUP BY h.region",
 			"source=LOGS | where status = 503 | join left=l right=h on l.host = h.host HOSTS | stats count() by region",
 		},
 		{

@@ -129,8 +129,8 @@ func acknowledged() *rest.Reply {
 	return rest.JSONReply(http.StatusOK, `{"acknowledged":true,"persistent":{},"transient":{}}`)
 }
 
-// checkWithoutPlugin refuses a mistyped key. The other keys of SQL, and those of other plugins, are
-// dropped, as the plugin drops those that are not its own.
+// checkWithoutPlugin refuses a mistyped key. The other keys of SQL, and those of
+// other plugins, are dropped, as the plugin drops those that are not its own.
 func (u settingsUpdate) checkWithoutPlugin(body []byte) error {
 	if !jsondoc.Valid(string(body)) || !gjson.GetBytes(body, "persistent").IsObject() && !gjson.GetBytes(body, "transient").IsObject() {
 		return diag.New(diag.Syntax, `the body must be JSON like {"persistent": {"plugins.query.size_limit": 1000}}`)

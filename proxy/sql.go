@@ -70,7 +70,8 @@ func (x *exchange) forwardAll(ctx context.Context) (err error) {
 		return nil
 	}
 	if !sqltext.Lists(gjson.GetBytes(x.body, "query").Str) {
-		return diag.New(diag.NeedsPlugin, "forward_sql is set, and the cluster has no SQL plugin").Hint("unset it, and pplproxy answers SQL")
+		return diag.New(diag.NeedsPlugin, "forward_sql is set, and the cluster has no SQL plugin").
+			Hint("unset it, and pplproxy answers SQL")
 	}
 	if x.pplRequest, err = x.server.withOptions(x.r, x.pplRequest); err != nil {
 		return err
@@ -104,7 +105,8 @@ func (x *exchange) forwardSQL(ctx context.Context, err error) error {
 		both.Message += fmt.Sprintf("; forwarded to the cluster, it was refused too: %.300s", reason)
 		return &both
 	case !refusal.Exists():
-		rest.Warn(answer.Headers, "the cluster's SQL plugin gave this answer, under its own limits, since pplproxy could not: "+fault.Message)
+		const note = "the cluster's SQL plugin gave this answer, under its own limits, since pplproxy could not: "
+		rest.Warn(answer.Headers, note+fault.Message)
 	}
 	relay(x.w, x.r, answer)
 	return nil

@@ -11,7 +11,8 @@ import (
 
 func (f *fixture) filtered(statement, filter, params string) harness.Reply {
 	f.Helper()
-	return f.proxy.Must(f, http.MethodPost, "/_plugins/_sql?"+params, f.named(fmt.Sprintf(`{"query": %q, "filter": %s}`, statement, filter)))
+	body := fmt.Sprintf(`{"query": %q, "filter": %s}`, statement, filter)
+	return f.proxy.Must(f, http.MethodPost, "/_plugins/_sql?"+params, f.named(body))
 }
 
 func TestWhatIsKeptBelongsToItsFilter(t *testing.T) {

@@ -36,7 +36,7 @@ func TestSQLCursors(t *testing.T) {
 		"SELECT id AS n FROM ~events":                                                     "[[1],[2]] [[3],[4]]",
 		"SELECT id FROM ~events ORDER BY id DESC LIMIT 3":                                 "[[4],[3]] [[2]]",
 		"SELECT id FROM ~events WHERE id > 9":                                             "[]",
-		"SELECT ts, sum(id) FROM ~events WHERE id > 1 GROUP BY ts":                        `[["2024-02-01 08:20:00",2],["2024-02-01 09:30:00",3]] [["2024-02-02 09:30:00",4]]`,
+		"SELECT id % 3, sum(id) FROM ~events GROUP BY 1 ORDER BY 1":                       "[[0,3],[1,5]] [[2,2]]",
 		"SELECT a.id * 10 + b.id FROM ~events a JOIN ~events b ON a.id < b.id ORDER BY 1": "[[12],[13]] [[14],[23]] [[24],[34]]",
 		"SELECT host FROM ~events UNION SELECT 'c' ORDER BY 1":                            `[["a"],["b"]] [["c"]]`,
 	} {
@@ -47,7 +47,8 @@ func TestSQLCursors(t *testing.T) {
 			equal(t, statement, pagesAfter(t, proxy, first), want)
 		}
 	}
-	filtered := open("SELECT id FROM ~events WHERE id > ?", `"1"`, `"filter": {"term": {"host": "a"}}`, `"parameters": [{"type": "long", "value": 1}]`)
+	filtered := open("SELECT id FROM ~events WHERE id > ?", `"1"`,
+		`"filter": {"term": {"host": "a"}}`, `"parameters": [{"type": "long", "value": 1}]`)
 	equal(t, "with a filter and parameters", pagesAfter(t, proxy, filtered), "[[3]] [[4]]")
 	driver := proxy.With("User-Agent", "openes-jdbc/1.4.0.1 (Java 17)")
 	equal(t, "the driver, without a fetch size",

@@ -36,12 +36,14 @@ func TestSQLReplies(t *testing.T) {
 			`"datarows":[[1,"a","=SUM(A1)"]],"total":1,"size":1,"status":200}`)
 	}
 	for params, want := range map[string]string{
-		"format=csv": "id,h,note\n1,a,'=SUM(A1)", "format=csv&sanitize=false": "id,h,note\n1,a,=SUM(A1)", "format=raw": "id|h|note\n1|a|=SUM(A1)",
+		"format=csv": "id,h,note\n1,a,'=SUM(A1)", "format=csv&sanitize=false": "id,h,note\n1,a,=SUM(A1)",
+		"format=raw":                "id|h|note\n1|a|=SUM(A1)",
 		"format=ndjson&export=true": `{"id":1,"h":"a","note":"=SUM(A1)"}` + "\n",
 	} {
 		equal(t, params, proxy.Must(t, "POST", sqlRoute+"?"+params, body).Body, want)
 	}
-	sqlRows(t, proxy, f.sql("SELECT ts FROM ~events WHERE ts < '2024-02-01 09:15:00'", `"time_zone": "Europe/Berlin"`), `[["2024-02-01 09:10:00"]]`)
+	sqlRows(t, proxy, f.sql("SELECT ts FROM ~events WHERE ts < '2024-02-01 09:15:00'", `"time_zone": "Europe/Berlin"`),
+		`[["2024-02-01 09:10:00"]]`)
 
 	explained := proxy.Must(t, "POST", sqlRoute+"/_explain", body)
 	equal(t, "the plugin's tree", explained.Get("root.@keys").Raw, `["name","description","children"]`)

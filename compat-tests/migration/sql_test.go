@@ -53,9 +53,9 @@ func (c clusters) sqlIsShadowedAndReplayed(t *testing.T) {
 	if err := os.WriteFile(typed, []byte(s.expand(statements)), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	to := harness.StartProxy(t, c.new.URL, "").URL
+	from, to := harness.StartProxy(t, c.old.URL, "").URL, harness.StartProxy(t, c.new.URL, "").URL
 	for _, replayed := range [][2]string{{captured, "2 same"}, {typed, "3 same"}} {
-		stdout, stderr, _ := pplproxy(t, "replay", "--from", harness.StartProxy(t, c.old.URL, "").URL, "--to", to, "--report", report, replayed[0])
+		stdout, stderr, _ := pplproxy(t, "replay", "--from", from, "--to", to, "--report", report, replayed[0])
 		if !strings.HasPrefix(stderr, replayed[1]+", 0 rejected, 0 inconclusive, 0 failed, 1 different") {
 			t.Errorf("%s: %s%s", replayed[0], stdout, stderr)
 		}

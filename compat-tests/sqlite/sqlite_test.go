@@ -62,7 +62,11 @@ func TestAnswersAreThoseOfSQLite(t *testing.T) {
 	ways := []struct {
 		name, params string
 		proxy        harness.Endpoint
-	}{{"without pushdown", "?pushdown=false", sides.Roomy.Uncached()}, {"by default", "", sides.Roomy}, {"with tiny pages", "", sides.Cramped}}
+	}{
+		{"without pushdown", "?pushdown=false", sides.Roomy.Uncached()},
+		{"by default", "", sides.Roomy},
+		{"with tiny pages", "", sides.Cramped},
+	}
 	// The shortest failures are the easiest to understand.
 	slices.SortStableFunc(cases.Queries, func(a, b query) int { return cmp.Compare(len(a.Text), len(b.Text)) })
 	failures := 0

@@ -23,7 +23,8 @@ var (
 	listing   = regexp.MustCompile(opening + `(?:show|describe)\s+tables\s+like\s+['"]?([^'"\s;]*)`)
 	// start leaves to PPL what may be a search for one of these words, such as select=1.
 	start = regexp.MustCompile(opening + `(?:explain\s[\s(]*)?(?:select(?:\s*$|\s+[^\s=!<>|]|[*('"` + "`" + `])|` +
-		`with\s*$|with\s+(?:recursive\s+)?[^\s(]+\s*(?:\([^)]*\)\s*|\s)as\b|(?:show|describe)\s+tables\s+like\b|show\s+tables\b|delete\s+from\b)`)
+		`with\s*$|with\s+(?:recursive\s+)?[^\s(]+\s*(?:\([^)]*\)\s*|\s)as\b|` +
+		`(?:show|describe)\s+tables\s+like\b|show\s+tables\b|delete\s+from\b)`)
 )
 
 // IsSQL tells SQL from PPL, by how a query starts.

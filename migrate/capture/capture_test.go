@@ -85,7 +85,8 @@ func TestAQueryGoesOnOverLines(t *testing.T) {
 
 func TestWhereSQLEnds(t *testing.T) {
 	reads := []Read{
-		{SQL: "SELECT a\nFROM b\nWHERE source = 'x'"}, {SQL: "SELECT\n1"}, {PPL: "source=a"}, {SQL: "SELECT a FROM b UNION\nSELECT c FROM d;"},
+		{SQL: "SELECT a\nFROM b\nWHERE source = 'x'"}, {SQL: "SELECT\n1"}, {PPL: "source=a"},
+		{SQL: "SELECT a FROM b UNION\nSELECT c FROM d;"},
 		{SQL: "WITH w AS (\nSELECT 1\n)\nSELECT * FROM w"}, {SQL: "SELECT only_of_the_plugin FROM a MINUS x y\nORDER BY 1"},
 		{SQL: "SHOW TABLES LIKE '%'"}, {SQL: "SELECT a FROM b"}, {PPL: "describe a"},
 	}
