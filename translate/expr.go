@@ -88,6 +88,9 @@ func bindCall(b *binder, call *syntax.Call) plan.Expr {
 	if bind, ok := specialForms[call.Name]; ok {
 		return bind(b, call)
 	}
+	if _, known := function.Lookup(call.Name); !known && b.SQL {
+		return b.call(call, call.Name) // the arguments of the plugin's own functions, such as field='ts', need not be expressions
+	}
 	return b.call(call, call.Name, b.exprs(call.Args)...)
 }
 

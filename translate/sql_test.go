@@ -109,7 +109,7 @@ func TestSQLErrors(t *testing.T) {
 		{"WITH RECURSIVE r AS (SELECT 1) SELECT * FROM r", diag.Unsupported, "RECURSIVE"},
 		{"SELECT 1 FROM logs WHERE status > ALL (SELECT status FROM logs)", diag.Unsupported, "ALL"},
 		{"SELECT sum(bytes) OVER (ORDER BY status RANGE 1 PRECEDING) FROM logs", diag.Unsupported, "OVER"},
-		{"SELECT count(*) FROM logs GROUP BY date_histogram(host)", diag.Syntax, "date_histogram"},
+		{"SELECT count(*) FROM logs GROUP BY date_histogram(field='ts')", diag.Syntax, "date_histogram"},
 		{"SELECT 1; SELECT 2", diag.Syntax, "SELECT 2"},
 		{"SELECT 'open FROM logs", diag.Syntax, "'open"},
 		{"SELECT status-1, nothing FROM logs", diag.UnknownField, "nothing"},
