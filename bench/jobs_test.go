@@ -72,7 +72,8 @@ func (s *Suite) runJob(query string) (first, last harness.Reply, toFirst time.Du
 	last = s.Proxy.Must(s.B, http.MethodPost, "/_plugins/_ppl", map[string]string{"query": query, "wait_for_completion_timeout": "1ms"})
 	path := "/_plugins/_ppl/jobs/" + last.Get("id").Str
 	for last.Get("status").Str == "RUNNING" {
-		last = s.Proxy.Must(s.B, http.MethodGet, fmt.Sprint(path, "?wait_for_completion_timeout=60s&after_sequence=", last.Get("sequence").Int()), nil)
+		params := "?wait_for_completion_timeout=60s&after_sequence=" + last.Get("sequence").Raw
+		last = s.Proxy.Must(s.B, http.MethodGet, path+params, nil)
 		if toFirst == 0 && last.Get("total").Int() > 0 {
 			first = last
 			toFirst = time.Since(started)

@@ -64,7 +64,7 @@ func (k *keeping) newScan(q *engine.Query, steps plan.Node, efforts []pushdown.E
 		s.bounds = found.Bounds
 		s.window = catalog.Window{Path: found.Path, From: found.From, To: found.To}
 	} else {
-		s.window.Path = timeFieldOf(s.scan.Table)
+		s.window.Path = s.scan.Table.TimeField()
 	}
 	s.cells = distinctCells([]schema.Cell{{Path: s.window.Path}}, cellsOf(s.scan.Fields))
 	s.facts = scanFacts{

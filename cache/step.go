@@ -42,7 +42,7 @@ func stepOf(n plan.Node, context, caller catalog.Key) *step {
 	if found, ok := plan.ScanRangeOf(input); ok {
 		s.time, s.bounds = found.Column, found.Bounds
 		s.window = catalog.Window{Path: found.Path, From: found.From, To: found.To}
-	} else if s.window.Path = timeFieldOf(t); s.window.Path != "" {
+	} else if s.window.Path = t.TimeField(); s.window.Path != "" {
 		read := plan.NewScanField(schema.Cell{Path: s.window.Path}, value.Timestamp)
 		s.time, s.Input = read.Column, partial.MapScan(input, func(scan *plan.Scan) plan.Node {
 			return &plan.Scan{Table: t, Fields: append(slices.Clip(scan.Fields), read)}
@@ -89,18 +89,6 @@ func (s *step) findSpan(keys []plan.Assignment) {
 // holdsSpans reports whether slices of some width are made of whole spans, so that grouping by them costs nothing more.
 func (s *step) holdsSpans(width time.Duration) bool {
 	return s.span != nil && width%s.spanWidth == 0
-}
-
-func timeFieldOf(t *schema.Table) string {
-	if t.Field("@timestamp").IsIndexedTime() {
-		return "@timestamp"
-	}
-	for _, f := range t.All() {
-		if f.Everywhere && f.IsIndexedTime() {
-			return f.Path
-		}
-	}
-	return ""
 }
 
 // withoutBounds drops the bounds on one time column, or with nil on all.

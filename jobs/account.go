@@ -28,7 +28,8 @@ func (a account) take(more Allowance) error {
 		return diag.New(diag.LimitExceeded, "the rows of the caller's jobs need more than %d MiB of disk", limits.Caller.Disk>>20).
 			Hint("add a head, keep fewer fields, use export=true, delete other jobs, or raise jobs.disk")
 	case all.Disk > limits.All.Disk:
-		return diag.New(diag.Overloaded, "jobs hold all of their room on the proxy's disk").Hint("try again shortly, or raise limits.spill_size")
+		return diag.New(diag.Overloaded, "jobs hold all of their room on the proxy's disk").
+			Hint("try again shortly, or raise limits.spill_size")
 	case own.Memory > limits.Caller.Memory || all.Memory > limits.All.Memory:
 		return diag.New(diag.Overloaded, "jobs hold all of their memory")
 	}

@@ -5,7 +5,7 @@ import (
 	"hash/maphash"
 	"sort"
 
-	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/snappy"
 
 	"pplproxy/engine"
 	"pplproxy/internal/diag"
@@ -62,7 +62,7 @@ func (r *rows) closeBlock() error {
 		return diag.New(diag.LimitExceeded, "the data has more than %d different names, each of which would be a column", mostSpreadNames).
 			Hint("name the columns that you need with fields")
 	}
-	packed := s2.Encode(nil, r.open)
+	packed := snappy.Encode(nil, r.open)
 	b := block{first: r.openFrom}
 	if size := (Allowance{Memory: int64(len(packed))}); r.take(size) == nil {
 		b.data = append([]byte(nil), packed...) // without the room that packing might have needed
@@ -141,7 +141,7 @@ func (r *rows) unpack(i int) (first int, data []byte, err error) {
 		data, err = r.file.read(b.at, b.size)
 	}
 	if err == nil {
-		data, err = s2.Decode(nil, data)
+		data, err = snappy.Decode(nil, data)
 	}
 	if err != nil {
 		return 0, nil, fmt.Errorf("read a job's rows: %w", err)

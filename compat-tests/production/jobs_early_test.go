@@ -5,6 +5,7 @@ import (
 	"math"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -22,6 +23,7 @@ const (
 // loadLogs fills three daily indices. Some documents have no time, two times or a stray one, and a burst of 1% has a peer of its own.
 func (r *relay) loadLogs(t *testing.T) {
 	const days = 3
+	const document = `{"@timestamp": %s, "n": %d, "host": "h%d", "line": "call to %s took %d ms", "body": "{\"u\": %d, \"k%d\": 1}"}`
 	start := time.Date(2025, 3, 29, 0, 0, 0, 0, time.UTC) // Berlin's clocks change on the next day
 	stamp := func(n int) string {
 		return start.Add(time.Duration(n) * days * 24 * time.Hour / logLines).Format(`"2006-01-02T15:04:05Z"`)
@@ -41,8 +43,7 @@ func (r *relay) loadLogs(t *testing.T) {
 			if n >= 1000 && n < 1000+logLines/100 {
 				peer = "burst"
 			}
-			lines = append(lines, fmt.Sprintf(`{"@timestamp": %s, "n": %d, "host": "h%d", "line": "call to %s took %d ms", "body": "{\"u\": %d, \"k%d\": 1}"}`,
-				at, n, n%7, peer, n%300, n%41, n%3))
+			lines = append(lines, fmt.Sprintf(document, at, n, n%7, peer, n%300, n%41, n%3))
 		}
 		r.node.Load(t, fmt.Sprint(r.index, "-", day), 1+day%2, `{"properties": {"@timestamp": {"type": "date"}, "n": {"type": "long"},
 			"host": {"type": "keyword"}, "line": {"type": "text"}, "body": {"type": "text"}}}`, lines)
@@ -55,24 +56,27 @@ func TestJobsGiveThePlainAnswer(t *testing.T) {
 	// With the cache, the job would get the plain query's own answer.
 	proxy := harness.StartProxy(t, r.node.URL, fmt.Sprintf("cache.enabled: false\nclusters: {second: {url: %q}}", r.node.URL))
 	const window = "source=~-* | where @timestamp >= '2025-03-29 07:00:00' and @timestamp < '2025-03-31 20:00:00' | "
-	for query, takesRounds := range map[string]bool{
-		byPeer: true,
-		window + `rex field=line "took (?<ms>\d+)" | eval ms = cast(ms as int) | stats avg(ms), sum(ms), max(ms) by span(@timestamp, 1d)`: true,
-		window + "timechart span=12h limit=3 count() by host":                                                                             true,
-		window + "where n < 0 | stats count(), sum(n)":                                                                                    false,
-		"source=~-* | spath input=body output=u path=u | top 3 u by host":                                                                 true,
-		"source=~-* | eval h = reverse(host) | stats dc(n), stddev_pop(n) by h":                                                           true,
-		"source=~-* | patterns line mode=aggregation | fields patterns_field, pattern_count":                                              true,
-		"source=~-1 | patterns line method=brain mode=aggregation | fields patterns_field, pattern_count":                                 true,
-		"source=~-0 | patterns line mode=aggregation":                                                                                     true,
-		"source=~-0,second:~-1,second:~-2 | stats count(), avg(n) by host":                                                                true,
-		"source=~-* | stats count() as c by host | join left=l right=r on l.host = r.host [source=~-0 | head 3]":                          true,
-		"source=~-* | where like(line, '%cache%') | sort - @timestamp | fields n, @timestamp":                                             true,
-		window + "sort - @timestamp, host | eval m = n + 1 | where m % 3 = 0 | head 300 from 7 | fields m":                                true,
-		"source=~-* | eval m = n % 50 | stats percentile(m, 90) by host":                                                                  false,
-		"source=~-* | dedup host | stats count()":                                                                                         false,
-		"source=~-* | sort n | head 40 | spath input=body | fields - line, body":                                                          false,
-	} {
+	split := []string{
+		byPeer,
+		window + `rex field=line "took (?<ms>\d+)" | eval ms = cast(ms as int) | stats avg(ms), sum(ms), max(ms) by span(@timestamp, 1d)`,
+		window + "timechart span=12h limit=3 count() by host",
+		"source=~-* | spath input=body output=u path=u | top 3 u by host",
+		"source=~-* | eval h = reverse(host) | stats dc(n), stddev_pop(n) by h",
+		"source=~-* | patterns line mode=aggregation | fields patterns_field, pattern_count",
+		"source=~-1 | patterns line method=brain mode=aggregation | fields patterns_field, pattern_count",
+		"source=~-0 | patterns line mode=aggregation",
+		"source=~-0,second:~-1,second:~-2 | stats count(), avg(n) by host",
+		"source=~-* | stats count() as c by host | join left=l right=r on l.host = r.host [source=~-0 | head 3]",
+		"source=~-* | where like(line, '%cache%') | sort - @timestamp | fields n, @timestamp",
+		window + "sort - @timestamp, host | eval m = n + 1 | where m % 3 = 0 | head 300 from 7 | fields m",
+	}
+	whole := []string{
+		window + "where n < 0 | stats count(), sum(n)",
+		"source=~-* | eval m = n % 50 | stats percentile(m, 90) by host",
+		"source=~-* | dedup host | stats count()",
+		"source=~-* | sort n | head 40 | spath input=body | fields - line, body",
+	}
+	for i, query := range slices.Concat(split, whole) {
 		const series = `pplproxy_strategy_total{strategy="earlyRows"}`
 		before := metric(t, proxy, series)
 		body := map[string]any{"query": strings.ReplaceAll(query, "~", r.index), "time_zone": "Europe/Berlin"}
@@ -82,7 +86,7 @@ func TestJobsGiveThePlainAnswer(t *testing.T) {
 		if difference := harness.Difference(job, plain, true); difference != "" || job.Get("schema").Raw != plain.Get("schema").Raw {
 			t.Errorf("%s: %s", query, difference)
 		}
-		if took := metric(t, proxy, series) > before; took != takesRounds {
+		if took := metric(t, proxy, series) > before; took != (i < len(split)) {
 			t.Errorf("%s: read in rounds: %v", query, took)
 		}
 	}
@@ -258,7 +262,8 @@ func TestJobsOverKeptColumns(t *testing.T) {
 	for n := range 1200 {
 		lines = append(lines, fmt.Sprintf(`{"@timestamp": %d, "n": %d, "line": "0123456789"}`, 1_740_000_000_000+n*60_000, n))
 	}
-	r.node.Load(t, r.index+"-0", 1, `{"properties": {"@timestamp": {"type": "date"}, "n": {"type": "long"}, "line": {"type": "text"}}}`, lines)
+	r.node.Load(t, r.index+"-0", 1, `{"properties": {"@timestamp": {"type": "date"}, "n": {"type": "long"},
+		"line": {"type": "text"}}}`, lines)
 	proxy := harness.StartProxy(t, r.node.URL, "").Endpoint
 	const digits = "source=~-0 | eval digit = split(line, '') | mvexpand digit | fields n, digit"
 	whole := r.submit(t, proxy, digits, patient, "strategy=keptColumns")

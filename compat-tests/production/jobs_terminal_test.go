@@ -49,7 +49,8 @@ func TestEarlyRowsOnATerminal(t *testing.T) {
 			release()
 		}
 		_ = command.Wait() // its code is checked
-		if screen := shown(); command.ProcessState.ExitCode() != code || !containsAll(screen, wanted...) || strings.Contains(screen, unwanted) {
+		screen := shown()
+		if command.ProcessState.ExitCode() != code || !containsAll(screen, wanted...) || strings.Contains(screen, unwanted) {
 			t.Errorf("%v: %s", command.ProcessState, screen)
 		}
 		harness.Eventually(t, "the job is deleted", func() bool { return metric(t, proxy, "pplproxy_jobs") == 0 })

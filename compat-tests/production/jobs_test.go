@@ -62,7 +62,8 @@ func TestJobProtocols(t *testing.T) {
 	}
 	wantError(t, r.submit(t, proxy, "source=~ | nonsense", nil), 400, "nonsense")
 	for _, keys := range []map[string]any{
-		{"keep_alive": "25h"}, {"keep_alive": "0s"}, {"keep_alive": 5}, {"wait_for_completion_timeout": "61s"}, {"wait_for_completion_timeout": "-1"},
+		{"keep_alive": "25h"}, {"keep_alive": "0s"}, {"keep_alive": 5},
+		{"wait_for_completion_timeout": "61s"}, {"wait_for_completion_timeout": "-1"},
 	} {
 		wantError(t, r.submit(t, proxy, count, keys), 400, "must be a time from")
 	}
@@ -128,7 +129,7 @@ func jobFiles(proxy *harness.Proxy) (links []string) {
 
 func TestJobPagesPastTheRowLimit(t *testing.T) {
 	r, dir := newRelay(t), t.TempDir()
-	proxy := harness.StartProxy(t, r.URL, "jobs.memory: 100KiB\njobs.disk: 700KiB\nlimits.spill_dir: "+dir)
+	proxy := harness.StartProxy(t, r.URL, "jobs.memory: 100KiB\njobs.disk: 550KiB\nlimits.spill_dir: "+dir)
 	var plain harness.Reply
 	for range 2 { // so that the cache has the cut answer
 		plain = r.ask(proxy.Endpoint, long)
@@ -174,7 +175,8 @@ func TestJobPagesPastTheRowLimit(t *testing.T) {
 		}
 	}
 	wantError(t, r.submit(t, proxy.Endpoint, long, patient), 400, "jobs.disk")
-	wantStatus(t, r.submit(t, proxy.As("other", "other"), long, map[string]any{"keep_alive": "1ms", "wait_for_completion_timeout": "60s"}), "SUCCEEDED")
+	fleeting := map[string]any{"keep_alive": "1ms", "wait_for_completion_timeout": "60s"}
+	wantStatus(t, r.submit(t, proxy.As("other", "other"), long, fleeting), "SUCCEEDED")
 	proxy.Must(t, http.MethodDelete, jobsRoute+id, nil)
 	harness.Eventually(t, "the jobs hold nothing", func() bool {
 		return metric(t, proxy, "pplproxy_jobs")+metric(t, proxy, "pplproxy_jobs_disk_bytes") == 0 && len(jobFiles(proxy)) == 0
@@ -276,7 +278,8 @@ func TestJobOutlastsItsCredentials(t *testing.T) {
 func TestPeersFindTheOwner(t *testing.T) {
 	r := newRelay(t)
 	owner := harness.StartProxy(t, r.URL, cramped)
-	other := harness.StartProxy(t, r.URL, fmt.Sprintf("peers: [%q, %q]", owner.URL, strings.Replace(owner.URL, "127.0.0.1", "localhost", 1)))
+	byName := strings.Replace(owner.URL, "127.0.0.1", "localhost", 1)
+	other := harness.StartProxy(t, r.URL, fmt.Sprintf("peers: [%q, %q]", owner.URL, byName))
 	alone := harness.StartProxy(t, r.URL, cramped)
 	start := func(at harness.Endpoint) (string, func()) {
 		arrived, release := r.hold(t, inSnapshot)

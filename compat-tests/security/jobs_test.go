@@ -75,8 +75,9 @@ func (s *secured) rounds(t *testing.T, as harness.Endpoint) {
 	}
 	s.Admin.Load(t, "minutes", 2, "", lines)
 	defer s.Admin.Must(t, http.MethodDelete, "/minutes", nil)
+	const query = "source=minutes | eval odd = n % 2 | stats count(), sum(n) by odd"
 	reply := as.Must(t, http.MethodPost, "/_plugins/_ppl?strategy=earlyRows",
-		map[string]string{"query": "source=minutes | eval odd = n % 2 | stats count(), sum(n) by odd", "wait_for_completion_timeout": "60s"})
+		map[string]string{"query": query, "wait_for_completion_timeout": "60s"})
 	metrics := s.proxy.Must(t, http.MethodGet, "/_pplproxy/metrics", nil).Body
 	if reply.Get("datarows").Raw != "[[300,89700,0],[300,90000,1]]" || !strings.Contains(metrics, `strategy="earlyRows"`) {
 		t.Errorf("in rounds: %s", reply.Body)

@@ -47,7 +47,8 @@ func (w Work) Size(ctx context.Context, clusters cluster.Set) (documents, rows f
 	t := w.Search.Table
 	body := dsl.Object{"size": 0, "track_total_hits": true, "query": w.Documents}
 	if w.YieldsDocuments && w.IsScripted {
-		body["query"] = dsl.Object{"function_score": dsl.Object{"query": body["query"], "random_score": dsl.Object{}, "boost_mode": "replace"}}
+		shuffled := dsl.Object{"query": w.Documents, "random_score": dsl.Object{}, "boost_mode": "replace"}
+		body["query"] = dsl.Object{"function_score": shuffled}
 		body["aggs"] = dsl.Object{"sample": dsl.Object{
 			"sampler": dsl.Object{"shard_size": max(sampled/max(t.Shards(), 1), leastPerShard)},
 			"aggs":    dsl.Object{"passing": dsl.Object{"filter": dsl.All(w.Search.Filters...)}},

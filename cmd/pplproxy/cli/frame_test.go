@@ -15,7 +15,8 @@ func earlyReply(sequence int, done float64, label string) gjson.Result {
 	for hour := range 24 {
 		rows = append(rows, fmt.Sprintf(`["2025-03-01 %02d:00:00", %d, %q]`, hour, hour, label))
 	}
-	return gjson.Parse(fmt.Sprintf(`{"sequence": %d, "total": 24, "progress": {"fraction_done": %v, "fraction_read": %[2]v}, "datarows": [%s],
+	return gjson.Parse(fmt.Sprintf(`{"sequence": %d, "total": 24, "progress": {"fraction_done": %v, "fraction_read": %[2]v},
+		"datarows": [%s],
 		"schema": [{"name": "t", "type": "timestamp"}, {"name": "n", "type": "bigint"}, {"name": "label", "type": "string"}]}`,
 		sequence, done, strings.Join(rows, ",")))
 }

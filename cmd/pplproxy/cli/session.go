@@ -120,7 +120,7 @@ func (s *Session) ask(ctx context.Context, query string, params url.Values, star
 		if refused, ok := errors.AsType[*refusal](err); !ok || refused.code != jobNotFound {
 			return response, err
 		}
-		fmt.Fprintln(os.Stderr, "warning: the query's job was not found, so it runs again; behind a load balancer, set peers on the proxies")
+		fmt.Fprintln(os.Stderr, "warning: the job was not found, so the query runs again; behind a load balancer, set peers on the proxies")
 	}
 	defer showProgress(started)()
 	return s.Client.post(ctx, routeOf(query), query, params)
