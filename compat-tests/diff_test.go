@@ -38,7 +38,7 @@ func TestDiff(t *testing.T) {
 		"diff coin":               `[]`,
 		"diff coin patterns=line": `[]`,
 	} {
-		for _, mode := range []string{"", "pushdown=false", "strategy=timeSlices", "strategy=pattern_script"} {
+		for _, mode := range []string{"", "pushdown=false", "strategy=timeSlices", "strategy=pattern_script", "strategy=keptColumns"} {
 			if reply := proxy.PPL(t, "source="+index+" | "+steps, mode); !strings.HasPrefix(strings.Replace(reply.Get("datarows").Raw, `place.zone, build","z3, b2`, `build, place.zone","b2, z3`, 1), want) {
 				t.Errorf("%s %s: got %.600s, want %s", steps, mode, reply.Body, want)
 			}

@@ -29,6 +29,7 @@ func compress(raw []byte, isCompact bool, scratch *[]byte) chunk {
 	if isCompact {
 		*scratch = compactor.EncodeAll(raw, (*scratch)[:0])
 	} else {
+		//nolint:staticcheck // S2 has a successor, but comes with a library that is here already, and nothing stored depends on it.
 		*scratch = s2.Encode((*scratch)[:cap(*scratch)], raw)
 	}
 	return chunk{data: *scratch, length: len(*scratch), size: len(raw), isCompact: isCompact}
