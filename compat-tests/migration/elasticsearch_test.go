@@ -18,16 +18,20 @@ func TestMoveFromElasticsearch(t *testing.T) {
 	s := c.scene(t, "")
 	proxy := s.proxy.Endpoint
 	s.forget("/_index_template/~*", "/_component_template/~*", "/_ingest/pipeline/~*")
-	lifecycle, lenience := "", ""
-	if s.must(c.old, "GET /", "").Get("version.number").Str > "8" { // version 7 has these only in a module
-		lifecycle = `,"lifecycle.prefer_ilm":false,"mode":"standard"`
-		lenience = `"composed_of":["~base","~base@custom"],"ignore_missing_component_templates":["~base@custom"],"deprecated":true,`
-	} else {
-		lenience = `"composed_of":["~base"],`
+	// What the source knows depends on its version.
+	lifecycle, remark, components := "", "", `"composed_of":["~base"]`
+	version := s.must(c.old, "GET /_nodes/os", "").Get("nodes.*.version").Str
+	if version > "7.17" {
+		remark = `,"_meta":{"owner":"shop"}`
+		components += `,"allow_auto_create":true`
 	}
-	s.must(c.old, "PUT /_ingest/pipeline/~stamp", `{"processors":[],"_meta":{"owner":"shop"}}`)
+	if version > "8" {
+		lifecycle = `,"lifecycle.origination_date":1,"mode":"standard"`
+		components = `"composed_of":["~base","~base@custom"],"ignore_missing_component_templates":["~base@custom"],"deprecated":true`
+	}
+	s.must(c.old, "PUT /_ingest/pipeline/~stamp", `{"processors":[]`+remark+"}")
 	s.must(c.old, "PUT /_component_template/~base", `{"template":{"settings":{"default_pipeline":"~stamp"`+lifecycle+`},`+codesAsText+"}}")
-	s.must(c.old, "PUT /_index_template/~orders", `{"index_patterns":["~orders*"],`+lenience+`"allow_auto_create":true}`)
+	s.must(c.old, "PUT /_index_template/~orders", `{"index_patterns":["~orders*"],`+components+"}")
 	s.loadFirst(c.old, "~orders", `{"settings":{"number_of_shards":2},"aliases":{"w~":{}}}`)
 	clients := s.keepCounting([]harness.Endpoint{proxy}, "~orders*", "~orders", "w~")
 
