@@ -27,6 +27,7 @@ action.destructive_requires_name: false
 END
 if [ -d modules/x-pack-security ]; then echo 'xpack.security.enabled: false' >>config/elasticsearch.yml; fi
 export ES_JAVA_HOME=${ES_JAVA_HOME:-$(dirname "$(dirname "$(readlink -f "$(command -v java)")")")}
+export JAVA_HOME=$ES_JAVA_HOME # for versions before 7.12
 export ES_JAVA_OPTS=${ES_JAVA_OPTS:--Xms1g -Xmx1g}
 if [ "$(id -u)" = 0 ]; then
   chown -R nobody "$dir"
