@@ -109,6 +109,7 @@ func TestSecurityPlugin(t *testing.T) {
 	t.Run("an alias of wide indices", s.wideAlias) // with the users of the last
 	t.Run("SQL", s.sql)
 	t.Run("moves", s.moves)
+	t.Run("reshape", s.reshape)
 	t.Run("tables", s.tables)
 	t.Run("secondary indices", s.secondaryIndices)
 	t.Run("jobs", s.jobs)

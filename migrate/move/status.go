@@ -2,6 +2,7 @@ package move
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -52,7 +53,7 @@ func (m *Manager) List(ctx context.Context, name string) ([]Status, error) {
 			continue
 		}
 		if err := m.checkReading(ctx, r, r.Serving()); !cluster.IsDenied(err) {
-			statuses = append(statuses, m.status(ctx, r))
+			statuses = append(statuses, m.statusForReader(ctx, r))
 		} else if name != "" {
 			return nil, err
 		}
@@ -61,6 +62,16 @@ func (m *Manager) List(ctx context.Context, name string) ([]Status, error) {
 		return nil, errNoMove(name)
 	}
 	return statuses, nil
+}
+
+// statusForReader shows rejected documents only to one who may manage the move, since rules may hide them from another.
+func (m *Manager) statusForReader(ctx context.Context, r route.Record) Status {
+	s := m.status(ctx, r)
+	if len(s.Rejected) > 0 && m.checkRights(ctx, r, r.Serving()) != nil {
+		s.Reason = fmt.Sprintf("%d documents are rejected, which are listed for those who may change the indices' settings", len(s.Rejected))
+		s.Rejected = nil
+	}
+	return s
 }
 
 func (m *Manager) status(ctx context.Context, r route.Record) Status {
