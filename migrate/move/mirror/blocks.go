@@ -72,8 +72,12 @@ func Unblock(ctx context.Context, c *cluster.Cluster, r route.Record, may func()
 	if len(names) == 0 {
 		return nil
 	}
-	if !r.InPlace() {
-		if err := may(); err != nil {
+	if err := may(); err != nil {
+		return err
+	}
+	// A block that came through a gate after this would have no mark, and pass for its owner's.
+	if r.InPlace() {
+		if err := dropAliasGates(ctx, c, names); err != nil {
 			return err
 		}
 	}

@@ -76,9 +76,12 @@ func (m *Mirror) removeAliasGates(ctx context.Context) error {
 	if m.record.InPlace() {
 		indices = slices.Concat(indices, slices.Collect(maps.Values(m.originals)), slices.Collect(maps.Values(m.clones)))
 	}
-	names := namesIn(slices.DeleteFunc(indices, func(x *index) bool { return len(x.gates) == 0 }))
+	return dropAliasGates(ctx, m.to, namesIn(slices.DeleteFunc(indices, func(x *index) bool { return len(x.gates) == 0 })))
+}
+
+func dropAliasGates(ctx context.Context, c *cluster.Cluster, names []string) error {
 	for _, list := range indexname.Lists(names) {
-		if err := change(ctx, m.to, http.MethodDelete, nil, list, "_alias", route.GatePrefix+"*"); err != nil {
+		if err := change(ctx, c, http.MethodDelete, nil, list, "_alias", route.GatePrefix+"*"); err != nil {
 			return err
 		}
 	}
