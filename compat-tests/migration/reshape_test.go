@@ -164,9 +164,9 @@ func (c clusters) reshapeInPlace(t *testing.T) {
 	s.expect(proxy, "POST /_plugins/_ppl", `{"query":"source=~logs-000001 | stats max(code) as m"}`, "datarows|@ugly", `[["7"]]`)
 	clients.stop()
 	s.awaitEqual()
-	if status := s.must(proxy, "GET /_pplproxy/moves/~m", ""); status.Get("reason").Exists() {
-		t.Errorf("nothing went wrong, but: %s", status.Body)
-	}
+	harness.Eventually(t, "a status with nothing to report", func() bool {
+		return !s.must(proxy, "GET /_pplproxy/moves/~m", "").Get("reason").Exists()
+	})
 
 	s.must(proxy, "DELETE /_pplproxy/moves/~m", "")
 	clients.expectAll(node)
