@@ -39,7 +39,8 @@ func (c clusters) planObstacles(t *testing.T) {
 	s.must(c.new, "PUT /_ingest/pipeline/~p", `{"processors":[{"set":{"field":"a","value":1}}]}`)
 	before := s.inventory()
 	plan := func(index string, flags ...string) (string, int) {
-		stdout, stderr, code := pplproxy(t, append([]string{"move", "plan", "--url", s.proxy.URL, "--index", s.expand(index), "--to", "new"}, flags...)...)
+		command := []string{"move", "plan", "--url", s.proxy.URL, "--index", s.expand(index), "--to", "new"}
+		stdout, stderr, code := pplproxy(t, append(command, flags...)...)
 		return strings.ReplaceAll(stdout+stderr, s.prefix, "~"), code
 	}
 

@@ -157,7 +157,8 @@ func (c clusters) reshapeInPlace(t *testing.T) {
 	s.patientTurn("switch", "")
 	shape(`["1","best_compression","long"]`)
 	s.expect(proxy, "POST /_plugins/_ppl", `{"query":"source=~logs-000001 | stats max(code) as m"}`, "datarows|@ugly", "[[7]]")
-	stale := fmt.Sprintf("PUT /~write/_doc/kept?if_seq_no=%s&if_primary_term=%s", condition.Get("_seq_no").Raw, condition.Get("_primary_term").Raw)
+	stale := fmt.Sprintf("PUT /~write/_doc/kept?if_seq_no=%s&if_primary_term=%s",
+		condition.Get("_seq_no").Raw, condition.Get("_primary_term").Raw)
 	s.expect(proxy, stale, "{}", "status", "409")
 	s.patientTurn("revert", "")
 	shape(`["2","keyword"]`)
@@ -185,7 +186,8 @@ func (c clusters) reshapeATable(t *testing.T) {
 		"mappings":{"properties":{"k":{"type":"keyword"},"v":{"type":"long"},"gone":{"type":"boolean"}}}}`)
 	s.must(proxy, "POST /~t/_doc", `{"k":"a","v":5}`)
 	s.must(proxy, "POST /~t/_doc", `{"k":"b","v":9,"gone":true}`)
-	s.expect(proxy, "PUT /_pplproxy/moves/~m", `{"index":"~t","to":"upstream","mappings":{"properties":{"k":{"type":"long"}}}}`, "status", "409")
+	s.expect(proxy, "PUT /_pplproxy/moves/~m", `{"index":"~t","to":"upstream","mappings":{"properties":{"k":{"type":"long"}}}}`,
+		"status", "409")
 	s.startWith(`{"index":"~t","to":"upstream","settings":{"number_of_shards":1}}`)
 	s.patientTurn("switch", "")
 	s.must(proxy, "DELETE /_pplproxy/moves/~m", "")
@@ -211,7 +213,8 @@ func (c clusters) rejectedDocuments(t *testing.T) {
 			return status.Get("[state,rejected.#.id]").Raw == `["failed",`+want+"]"
 		})
 	}
-	const body = `{"index":"a~","to":"new","mappings":{"properties":{"code":{"type":"long"},"n":{"type":"keyword"},"parts":{"type":"nested"}}}}`
+	const body = `{"index":"a~","to":"new",
+		"mappings":{"properties":{"code":{"type":"long"},"n":{"type":"keyword"},"parts":{"type":"nested"}}}}`
 	s.expect(proxy, "PUT /_pplproxy/moves/~m?dry_run=true", body, "[can_start,rejected.#.id]", `[true,["aside","deleted","mended"]]`)
 	s.startWith(body)
 	awaitRejected(`["aside","deleted","mended"]`)
@@ -224,7 +227,8 @@ func (c clusters) rejectedDocuments(t *testing.T) {
 	s.patientTurn("switch", "&set_aside=true")
 	s.expect(proxy, "GET /~v1/_search?sort=code", "", "hits.hits.#._id", `["fine","mended"]`)
 	s.must(c.new, "POST /.pplproxy-move-aside/_refresh", "")
-	s.expect(c.new, "GET /.pplproxy-move-aside/_search", "", `[hits.total.value,hits.hits.#(_source.id=="spoiled")._source.source.code]`, `[2,"w"]`)
+	s.expect(c.new, "GET /.pplproxy-move-aside/_search", "",
+		`[hits.total.value,hits.hits.#(_source.id=="spoiled")._source.source.code]`, `[2,"w"]`)
 
 	// Now the old side rejects one, until its mapping is mended.
 	s.must(proxy, "PUT /a~/_doc/late", `{"n":"many"}`)

@@ -30,7 +30,8 @@ func (s *secured) reshape(t *testing.T) {
 	if got := plan.Get("[can_start,rejected.#.id]").Raw; got != `[true,["3"]]` {
 		t.Errorf("the plan has %s: %s", got, plan.Body)
 	}
-	if reply := counter.Do(t, http.MethodPut, path+"?dry_run=true", spec); reply.Get("can_start").Bool() || strings.Contains(reply.Body, "secret") {
+	reply := counter.Do(t, http.MethodPut, path+"?dry_run=true", spec)
+	if reply.Get("can_start").Bool() || strings.Contains(reply.Body, "secret") {
 		t.Errorf("a reader's plan: %s", reply.Body)
 	}
 	reshaper.Must(t, http.MethodPut, path, spec)

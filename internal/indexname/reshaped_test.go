@@ -4,7 +4,8 @@ import "testing"
 
 func TestMarks(t *testing.T) {
 	for name, want := range map[string]string{
-		"orders": "orders-reshaped12-abc234", "logs-000007": "logs-reshaped12-abc234-000007", "logs-2025-03-01": "logs-2025-03-01-reshaped12-abc234",
+		"orders": "orders-reshaped12-abc234", "logs-000007": "logs-reshaped12-abc234-000007",
+		"logs-2025-03-01":      "logs-2025-03-01-reshaped12-abc234",
 		"a-reshaped1-zzzzzz-1": "a-reshaped1-zzzzzz-reshaped12-abc234-1",
 	} {
 		marked := Marked(name, 12, "abc234")

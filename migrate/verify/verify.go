@@ -101,7 +101,8 @@ func (c *Check) Run(ctx context.Context) (Summary, error) {
 			report(Mapping, "", "the index is extra")
 		default:
 			asked := reshaped.overlayOf(from[name].name)
-			compareMappings(from[name].mapping, to[name].mapping, unless(asked.ChangesMapping, func(detail string) { report(Mapping, "", detail) }))
+			ofMappings := unless(asked.ChangesMapping, func(detail string) { report(Mapping, "", detail) })
+			compareMappings(from[name].mapping, to[name].mapping, ofMappings)
 			ofSettings := unless(asked.ChangesSetting, func(detail string) { report(Setting, "", detail) })
 			if err := compareSettings(ctx, from[name], to[name], ofSettings); err != nil {
 				return summary, fmt.Errorf("%s: %w", name, err)

@@ -65,7 +65,8 @@ func (p *planner) compareClusters(ctx context.Context) error {
 	source := p.ask(ctx, p.record.From, "/_nodes/plugins", ofNodes).Get("nodes.@values")
 	plugins := textsIn(source.Get("#.plugins.#.name|@flatten"))
 	present := textsIn(target.Get("#.[plugins.#.name,modules.#.name]|@flatten:{\"deep\":true}"))
-	if lacking := slices.DeleteFunc(slices.Clone(plugins), func(name string) bool { return slices.Contains(present, name) }); len(lacking) > 0 {
+	lacking := slices.DeleteFunc(slices.Clone(plugins), func(name string) bool { return slices.Contains(present, name) })
+	if len(lacking) > 0 {
 		p.leave(fmt.Sprintf("%s lacks the plugins [%s]", p.record.To, strings.Join(lacking, ", ")), "install those that clients use")
 	}
 	p.leave("users and roles", "create those that use these indices on "+p.record.To)

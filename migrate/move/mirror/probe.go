@@ -52,7 +52,9 @@ func (p *pieces) add(identity, index string, made func() piece) {
 }
 
 // unprobed are the settings that name fields, which a probe does not have, or that would limit it.
-var unprobed = []string{"index.sort.*", "index.mapping.*.limit", "index.routing_partition_size", "index.time_series.*", "index.routing_path"}
+var unprobed = []string{
+	"index.sort.*", "index.mapping.*.limit", "index.routing_partition_size", "index.time_series.*", "index.routing_path",
+}
 
 // groupOf returns the analyser, filter or similarity that a setting belongs to, or else its key.
 func groupOf(key string) string {
@@ -86,7 +88,7 @@ func (p *pieces) addSettings(index string, settings shape.Settings) {
 	slices.SortStableFunc(names, func(a, b string) int { return rankOf(a) - rankOf(b) })
 	for _, group := range slices.DeleteFunc(names, func(group string) bool { return !groups[group] }) {
 		p.add(group, index, func() piece {
-			remedy := fmt.Sprintf(`give the cluster the plugin or file that it needs, or change it in settings, where "%s": null leaves it out`, group)
+			remedy := fmt.Sprintf(`install the plugin or file that it needs, or change it in settings, where "%s": null leaves it out`, group)
 			members := settings.Only(func(key string) bool { return groupOf(key) == group })
 			return piece{what: "the setting [" + group + "]", remedy: remedy, settings: members}
 		})

@@ -58,7 +58,7 @@ func keysIn(list []rejected) []key {
 	return keys
 }
 
-var errManyRejected = conflict("over %d documents are rejected; mend some, or delete the move and start it with other mappings", mostRejected)
+var errManyRejected = conflict("over %d documents are rejected; mend some, or start the move anew with other mappings", mostRejected)
 
 // copyHits writes documents of one shard, and brings the list up to date for them.
 func (p *part) copyHits(ctx context.Context, shard int, hits []gjson.Result) error {

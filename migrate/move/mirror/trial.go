@@ -53,7 +53,8 @@ func (p *planner) withTrialIndex(ctx context.Context, wanted definition, use fun
 // dropOldTrials deletes what a proxy left that died during a plan.
 func (p *planner) dropOldTrials(ctx context.Context) {
 	ctx = route.AsService(ctx)
-	left, _ := get(ctx, p.to, cluster.Path(trialPrefix+"*", "_settings", "index.creation_date"), "expand_wildcards", "all") // or a later plan does
+	// If this fails, a later plan does it.
+	left, _ := get(ctx, p.to, cluster.Path(trialPrefix+"*", "_settings", "index.creation_date"), "expand_wildcards", "all")
 	for name, each := range left.ForEach {
 		if time.Since(time.UnixMilli(each.Get("settings.index.creation_date").Int())) > time.Hour {
 			_ = send(ctx, p.to, http.MethodDelete, nil, name.Str)

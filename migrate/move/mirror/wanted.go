@@ -3,6 +3,7 @@ package mirror
 import (
 	"encoding/json"
 	"maps"
+	"slices"
 	"strconv"
 
 	"github.com/tidwall/gjson"
@@ -60,7 +61,7 @@ func (d definition) shards() int { return max(int(gjson.Parse(d.settings[shape.S
 func (m *Mirror) definitionFor(name string) definition {
 	original := m.originals[name]
 	spell := func(number int64) string { return value.Quote(strconv.FormatInt(number, 10)) }
-	settings := shape.Settings{shape.Shards: spell(original.layout[0]), shape.RoutingShards: spell(max(original.layout[0], original.layout[1]))}
+	settings := shape.Settings{shape.Shards: spell(original.layout[0]), shape.RoutingShards: spell(slices.Max(original.layout[:]))}
 	if m.record.InPlace() {
 		maps.Copy(settings, original.own.Only(shape.IsForCreation))
 	}
