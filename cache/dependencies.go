@@ -157,8 +157,17 @@ func accessTo(q *engine.Query, sources []source) (all []catalog.Dependency) {
 
 // isUnmapped reports whether a cell may show values that no mapping names.
 func (s source) isUnmapped(f plan.ScanField) bool {
+	if f.Kind == schema.Match || f.Kind == schema.SeqNo {
+		return false
+	}
 	mapped := s.table.Field(f.Path)
-	return f.Kind != schema.Match && f.Kind != schema.SeqNo && (mapped == nil || (!mapped.Meta && s.table.MayHold(f.Path+".*")))
+	return mapped == nil || (!mapped.Meta && (s.table.MayHold(f.Path+".*") || isPartlyUnmapped(mapped)))
+}
+
+// isPartlyUnmapped reports whether some index may hold values of a field, or of one inside it, without mapping them.
+func isPartlyUnmapped(f *schema.Field) bool {
+	return slices.ContainsFunc(f.Mappings, func(m schema.Mapping) bool { return m.Type == schema.Unmapped }) ||
+		slices.ContainsFunc(f.Children, isPartlyUnmapped)
 }
 
 // mapsWhole reports whether a table's mappings show all field-level rules of some cells. Callers

@@ -124,6 +124,10 @@ func TestOneCallersBadRequestTellsNothingOfSecurity(t *testing.T) {
 		}
 	})
 	f.expect("source=~a | fields pin", "fwd=bypass; detail=unmapped-fields-under-security")
+
+	// That another index maps the field shows nothing of its rules in this one.
+	f.direct(http.MethodPost, "/~b/_doc?refresh=true", `{"pin": 2}`)
+	f.expect("source=~a,~b | fields pin", "fwd=bypass; detail=unmapped-fields-under-security")
 }
 
 func TestAWrongPasswordIsOneFailedSignIn(t *testing.T) {
