@@ -24,8 +24,9 @@ test-packages:
 # TestMigration starts two nodes of its own and takes minutes, so it is left to test-moves.
 GO_TEST := go test -count=1 -timeout 20m -skip '^TestMigration$$'
 
+# The simulation needs no node, so it starts first and uses the time that other packages spend waiting for one.
 test: build
-	scripts/with-node.sh $(GO_TEST) ./...
+	scripts/with-node.sh $(GO_TEST) -p 3 ./migrate/simulation ./...
 
 test-2.19: build
 	PPLPROXY_TEST_NODE= OPENSEARCH_VERSION=2.19.1 scripts/with-node.sh $(GO_TEST) ./compat-tests/...

@@ -11,7 +11,7 @@ ascii(X); concat(X, '!'); concat_ws('/', X, 'a'); from_base64(X); left(X, 13); l
 reverse(X); right(X, 9); rtrim(X); strcmp(X, shown); substring(X, 9, 5); to_base64(X); trim(X); upper(X); urldecode(X); urlencode(X)
 md5(X); sha1(X); sha2(X, 256); crc32(X); like(X, concat(left(shown, 13), '%')); ilike(X, concat(left(shown, 13), '%'))
 regexp_match(X, ' 0[0-2]:'); replace(X, ' ', 'T'); split(X, ' '); tostring(X); cast(X as string); tonumber(X)
-array(X); array(X, 'a'); array_length(X); mvappend(X, X); mvdedup(array(X, X)); mvfind(array(X), ' 0[0-2]:'); mvindex(array(X), 0)
+array(X); array(X, 'a'); array_length(X); mvcount(X); mvappend(X, X); mvdedup(array(X, X)); mvfind(array(X), ' 0[0-2]:'); mvindex(array(X), 0)
 mvjoin(array(X, X), '/'); mvzip(array(X), array(X)); transform(array(X), x -> concat(x, '')); filter(array(X), x -> isnotnull(x))
 forall(array(X), x -> like(x, '2%')); reduce(array(X), '', (a, x) -> concat(a, x))
 json_object('k', X); json_array(X); json_set('{"k":1}', 'k', X); json_append('{"k":[]}', 'k', X); json_extend('{"k":[]}', 'k', X)
