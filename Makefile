@@ -64,7 +64,8 @@ test-elasticsearch: build
 	scripts/with-node.sh bash -c 'scripts/test-elasticsearch.sh && go test -count=1 -tags clients ./compat-tests/esclient'
 
 bench: build
-	PPLPROXY_TEST_SECURITY_ZIP=$$(scripts/security-plugin.sh) OPENSEARCH_HEAP=4g scripts/with-node.sh go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 0 ./bench
+	PPLPROXY_TEST_SECURITY_ZIP=$$(scripts/security-plugin.sh) OPENSEARCH_HEAP=4g OPENSEARCH_JAVA_OPTS= scripts/with-node.sh \
+		go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 0 ./bench
 
 lint:
 	go vet ./...

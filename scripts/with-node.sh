@@ -6,7 +6,8 @@ set -euo pipefail
 source "$(dirname "$0")/lib.sh"
 
 if [ -z "${PPLPROXY_TEST_NODE:-}" ]; then
-  start_node
+  # Tests send many small requests, on which the JVM's optimising compiler costs more than it saves.
+  OPENSEARCH_JAVA_OPTS=${OPENSEARCH_JAVA_OPTS--XX:TieredStopAtLevel=1} start_node
   export PPLPROXY_TEST_NODE=$node_url
 fi
 "$@"
