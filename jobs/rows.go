@@ -9,6 +9,7 @@ import (
 
 	"pplproxy/engine"
 	"pplproxy/internal/diag"
+	"pplproxy/internal/tempfile"
 	"pplproxy/internal/value"
 )
 
@@ -29,15 +30,16 @@ type rows struct {
 	// open has the rows from openFrom on, which are in no block yet.
 	open     []byte
 	openFrom int
-	file     *secretFile
+	file     *tempfile.Secret
 	held     Allowance
 }
 
 // block has the rows from first on, in data or else at a place in the file.
 type block struct {
-	first    int
-	data     []byte
-	at, size int64
+	first  int
+	data   []byte
+	at     int64
+	length int
 }
 
 func (r *rows) add(row value.Row) error {
@@ -84,14 +86,15 @@ func (r *rows) take(more Allowance) error {
 }
 
 func (r *rows) toDisk(b *block, packed []byte) (err error) {
-	if err := r.take(Allowance{Disk: int64(len(packed)) + sealBytes}); err != nil {
+	if err := r.take(Allowance{Disk: int64(len(packed)) + tempfile.SealBytes}); err != nil {
 		return err
 	}
 	if r.file == nil {
-		r.file, err = newSecretFile(r.account.store.Limits.Dir)
+		r.file, err = tempfile.CreateSecret(r.account.store.Limits.Dir, "pplproxy-job-")
 	}
 	if err == nil {
-		b.at, b.size, err = r.file.append(packed)
+		b.length = len(packed)
+		b.at, err = r.file.Append(packed)
 	}
 	if err != nil {
 		return fmt.Errorf("keep a job's rows on disk: %w", err)
@@ -138,7 +141,7 @@ func (r *rows) unpack(i int) (first int, data []byte, err error) {
 	}
 	b := r.blocks[i]
 	if data = b.data; data == nil {
-		data, err = r.file.read(b.at, b.size)
+		data, err = r.file.Block(b.at, b.length)
 	}
 	if err == nil {
 		data, err = snappy.Decode(nil, data)
@@ -155,7 +158,7 @@ func (r *rows) close() {
 		return
 	}
 	if r.file != nil {
-		r.file.close()
+		r.file.Close()
 	}
 	r.account.give(r.held)
 }

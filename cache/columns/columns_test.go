@@ -175,19 +175,19 @@ func TestTheDiskHoldsNothingReadable(t *testing.T) {
 	s := must(New(Options{Memory: 10_000, Dir: dir, Disk: 50_000}))
 	s.writeAlone(t, Format{OnDisk: true}, "a")
 	run := s.byUse.Front().Value.(*segment).runs[0]
-	written := must(io.ReadAll(io.NewSectionReader(run.file.handle, 0, 1<<20)))
+	written := must(io.ReadAll(io.NewSectionReader(run.file.secret.File, 0, 1<<20)))
 	if len(written) < 20_000 || bytes.Contains(written, []byte("secret")) {
 		t.Errorf("the file has %d bytes, and some are in clear", len(written))
 	}
 	if left := must(os.ReadDir(dir)); len(left) > 0 && runtime.GOOS != "windows" {
 		t.Errorf("the folder shows %v", left)
 	}
-	must(run.file.handle.WriteAt([]byte{^written[100]}, 100))
+	must(run.file.secret.File.WriteAt([]byte{^written[100]}, 100))
 	if _, err := run.columns["read"].chunks[0].expand(run.file); err == nil {
 		t.Error("a changed file was read")
 	}
 	s.writeAlone(t, Format{OnDisk: true}, "b", "c")
-	if _, err := run.file.handle.Stat(); s.has("a", "read") || err == nil {
+	if _, err := run.file.secret.File.Stat(); s.has("a", "read") || err == nil {
 		t.Error("the oldest file is still open")
 	}
 	if _, err := New(Options{Dir: dir + "/missing"}); err == nil {

@@ -1,6 +1,7 @@
 package columns
 
 import (
+	"pplproxy/internal/tempfile"
 	"pplproxy/internal/value"
 )
 
@@ -95,7 +96,7 @@ func (w *Writer) write(raw []byte) (_ chunk, memory int64, err error) {
 	c := compress(raw, w.format.IsCompact, &w.compressed)
 	var disk int64
 	if w.format.OnDisk {
-		disk = int64(c.length + sealOverhead)
+		disk = int64(c.length + tempfile.SealBytes)
 	}
 	if c, err = c.placed(w.run.file); err != nil {
 		return c, 0, err
