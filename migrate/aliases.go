@@ -84,14 +84,14 @@ func (a aliases) routesOf(alias string, given routes) (found routes) {
 func (r *Router) WatchAliases(ctx context.Context) {
 	r.withEachCluster(func(name string) {
 		for cluster.Sleep(ctx, time.Second) {
-			r.readAliases(ctx, name)
+			r.readAliases(ctx, name, time.Now())
 		}
 	})
 }
 
-// ReadAliases reads those of all clusters once.
-func (r *Router) ReadAliases(ctx context.Context) {
-	r.withEachCluster(func(name string) { r.readAliases(ctx, name) })
+// ReadAliases reads those of each cluster that has not been asked since a time.
+func (r *Router) ReadAliases(ctx context.Context, since time.Time) {
+	r.withEachCluster(func(name string) { r.readAliases(ctx, name, since) })
 }
 
 func (r *Router) withEachCluster(do func(name string)) {
@@ -104,19 +104,32 @@ func (r *Router) withEachCluster(do func(name string)) {
 
 // readAliases does nothing while there are no routes and no moves. It keeps what it knew of a
 // cluster that does not answer, or does not let the proxy ask.
-func (r *Router) readAliases(ctx context.Context, on string) {
+func (r *Router) readAliases(ctx context.Context, on string, since time.Time) {
 	if view := r.Moves.Current(); (len(r.routesAt(view)) == 1 && !view.Active()) || !r.Moves.Answers(on) {
 		return
 	}
 	ctx, cancel := context.WithTimeout(route.AsService(ctx), statusTimeout)
 	defer cancel()
+	var lastAsked time.Time
+	select {
+	case lastAsked = <-r.aliasTurns[on]:
+		defer func() { r.aliasTurns[on] <- lastAsked }()
+	case <-ctx.Done():
+		return
+	}
+	if lastAsked.After(since) {
+		return
+	}
+	params := url.Values{"format": {"json"}, "h": {"alias,index"}, "s": {"index"}}
+	if !r.cluster(on).IsElasticsearch() { // which is dropping the parameter
+		params.Set("local", "true")
+	}
 	asked := time.Now()
-	reply, err := r.cluster(on).Do(ctx, cluster.Request{
-		Method: http.MethodGet, Path: "/_cat/aliases", Query: url.Values{"format": {"json"}, "h": {"alias,index"}, "s": {"index"}},
-	})
+	reply, err := r.cluster(on).Do(ctx, cluster.Request{Method: http.MethodGet, Path: "/_cat/aliases", Query: params})
 	if err != nil {
 		return
 	}
+	lastAsked = asked
 	listed := map[string][]string{}
 	for _, row := range gjson.Parse(reply).ForEach {
 		if alias := row.Get("alias").Str; !strings.HasPrefix(alias, route.GatePrefix) {
@@ -125,10 +138,6 @@ func (r *Router) readAliases(ctx context.Context, on string) {
 	}
 	r.storingAliases.Lock()
 	defer r.storingAliases.Unlock()
-	if asked.Before(r.aliasesAsked[on]) {
-		return
-	}
-	r.aliasesAsked[on] = asked
 	if all := maps.Clone(*r.aliases.Load()); !reflect.DeepEqual(all[on], listed) {
 		all[on] = listed
 		r.aliases.Store(&all)
@@ -155,7 +164,7 @@ func (x *exchange) lookForAlias(name string) {
 		return
 	}
 	for _, on := range movedTo {
-		x.readAliases(x.r.Context(), on)
+		x.readAliases(x.r.Context(), on, time.Now())
 	}
 	x.routeBy(x.view)
 }

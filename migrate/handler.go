@@ -22,6 +22,8 @@ type exchange struct {
 	view *route.View
 	// change is set for a write that is passed through, and must be confirmed.
 	change *change
+	// aliasCheck is set for a read that is sent again if an alias has changed.
+	aliasCheck *aliasCheck
 }
 
 // ServeHTTP routes every request but PPL.
@@ -69,7 +71,7 @@ func (x *exchange) serve() error {
 	case !x.Reads() || x.changedBySQL() != "":
 		return x.writeOther()
 	default:
-		return x.routeRead()
+		return x.readByAliases()
 	}
 	return nil
 }
@@ -122,7 +124,11 @@ func (x *exchange) routeByPath() error {
 }
 
 func (x *exchange) sharesOf(expression string) ([]*share, error) {
-	return x.resolve(x.r.Context(), strings.Split(expression, ","))
+	shares, err := x.resolve(x.r.Context(), strings.Split(expression, ","))
+	if x.aliasCheck != nil {
+		x.aliasCheck.relyOn(x.r.Context(), shares)
+	}
+	return shares, err
 }
 
 // oneShare is for a request that no two clusters can answer together.

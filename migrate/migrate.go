@@ -60,8 +60,9 @@ type Router struct {
 
 	aliases        atomic.Pointer[aliases]
 	storingAliases sync.Mutex
-	// aliasesAsked is, by cluster, when the listing that is stored was asked for.
-	aliasesAsked map[string]time.Time
+	// aliasTurns let one listing of a cluster run at a time, so that those who wait can share the next.
+	// The turn that is passed on is when the stored listing was asked for.
+	aliasTurns map[string]chan time.Time
 
 	// existing has names that were found on the upstream, and so are no new aliases of moved indices.
 	existing *lru.Cache[string, bool]
@@ -80,7 +81,11 @@ func NewRouter(ctx context.Context, options Options) *Router {
 	r.spool = &spool.Budget{Memory: heldInMemory, Dir: options.TempDir}
 	r.routes.Store(&routes{toUpstream})
 	r.aliases.Store(&aliases{})
-	r.aliasesAsked = map[string]time.Time{}
+	r.aliasTurns = map[string]chan time.Time{}
+	for _, name := range r.names() {
+		r.aliasTurns[name] = make(chan time.Time, 1)
+		r.aliasTurns[name] <- time.Time{}
+	}
 	r.existing, _ = lru.New[string, bool](rememberedNames) // the size is positive
 	r.rerouting, _ = lru.New[[2]string, rerouting](rememberedNames)
 	return r

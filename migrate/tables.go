@@ -3,10 +3,12 @@ package migrate
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"pplproxy/catalog"
 	"pplproxy/cluster"
@@ -55,7 +57,41 @@ func (q *reading) placeOf(route *Route) place {
 // is in the tables, and so in the key of a cached result.
 func (r *Router) Tables(ctx context.Context, patterns []string, window catalog.Window, lookup engine.Lookup) ([]*schema.Table, error) {
 	q := r.readingOf(ctx)
-	shares, err := resolver{Router: r, routes: q.routes, placeOf: q.placeOf}.resolve(ctx, patterns)
+	tables, err := r.tablesBy(ctx, q, q.routes, patterns, window, lookup)
+	if _, isStale := errors.AsType[staleCopyError](err); isStale {
+		r.ReadAliases(ctx, time.Now())
+		return r.tablesBy(ctx, q, r.current(), patterns, window, lookup)
+	}
+	return tables, err
+}
+
+// staleCopyError is for an alias that the routes do not know, or know otherwise.
+type staleCopyError struct{ error }
+
+func (e staleCopyError) Unwrap() error { return e.error }
+
+// checkServed fails if names that may be aliases have led to an index that another cluster serves.
+func (q *reading) checkServed(s *share, by routes, tables []*schema.Table) error {
+	if len(by) == 1 || slices.ContainsFunc(s.routes, (*Route).isFromFile) {
+		return nil
+	}
+	for _, table := range tables {
+		for _, index := range table.Indices {
+			to := by.of(index)
+			isServed := to.Cluster == s.cluster || slices.Contains(q.placeOf(to).clusters(), s.cluster)
+			if !isServed && !strings.Contains(index, ":") {
+				err := diag.New(diag.Conflict, "on the cluster %s, [%s] leads to [%s], which %s serves", s.cluster, s.expression(), index, to.Cluster)
+				return staleCopyError{err.Hint("name the index, or let the proxy's own identity list aliases")}
+			}
+		}
+	}
+	return nil
+}
+
+func (r *Router) tablesBy(
+	ctx context.Context, q *reading, by routes, patterns []string, window catalog.Window, lookup engine.Lookup,
+) ([]*schema.Table, error) {
+	shares, err := resolver{Router: r, routes: by, placeOf: q.placeOf}.resolve(ctx, patterns)
 	if err != nil {
 		return nil, err
 	}
@@ -69,6 +105,9 @@ func (r *Router) Tables(ctx context.Context, patterns []string, window catalog.W
 			l.window = window
 		}
 		found, err := l.tablesOf(ctx, s)
+		if err == nil {
+			err = q.checkServed(s, by, found)
+		}
 		if err != nil {
 			return nil, err
 		}

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"pplproxy/internal/diag"
 	"pplproxy/internal/indexname"
@@ -35,6 +36,7 @@ func (x *exchange) writeOther() error {
 	if expression == "" {
 		return x.route()
 	}
+	x.awaitAliases(expression)
 	expression = x.aliases.Load().withIndices(expression)
 	w, err := x.Moves.BeginWrite(x.r.Context(), expression)
 	if err != nil {
@@ -99,7 +101,7 @@ func (c *confirmingWriter) WriteHeader(status int) {
 			return
 		}
 		if status == http.StatusOK && slices.Contains(changesAliases, x.API) {
-			x.readAliases(x.r.Context(), c.on)
+			x.readAliases(x.r.Context(), c.on, time.Now())
 		}
 	}
 	c.ResponseWriter.WriteHeader(status)
@@ -226,7 +228,7 @@ func (x *exchange) checkLanding(on, requested, landed string) error {
 	// An alias that has a route in the file takes along those of its indices that have none.
 	if to == toUpstream && x.routes.of(indexname.AsPattern(requested)).isFromFile() {
 		if (*x.aliases.Load())[on][requested] == nil {
-			x.readAliases(x.r.Context(), on)
+			x.readAliases(x.r.Context(), on, time.Now())
 		}
 		if listed := (*x.aliases.Load())[on]; listed == nil || listed[requested] != nil {
 			return nil

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 
 	"pplproxy/cluster"
 	"pplproxy/cmd/pplproxy/config"
@@ -85,7 +86,7 @@ func wireRoutes(ctx context.Context, a *app) (err error) {
 	a.server.Passthrough = router
 	a.server.Queries = append(a.server.Queries, router.PinRoutes)
 	a.server.Serving = router.Serving
-	router.ReadAliases(ctx)
+	router.ReadAliases(ctx, time.Now())
 	if a.config.File != "" {
 		hangUps := make(chan os.Signal, 1)
 		signal.Notify(hangUps, syscall.SIGHUP)

@@ -184,6 +184,29 @@ func (c clusters) indirectNames(t *testing.T) {
 	s.expect(c.old, "GET /~y-*", "", "@keys.#", "1")
 }
 
+// newAliases are made on the clusters themselves, and used at once.
+func (c clusters) newAliases(t *testing.T) {
+	s, _ := c.staleCopy(t)
+	at := s.proxy.Endpoint
+	made := 0
+	alias := func(on ...harness.Endpoint) string {
+		made++
+		name := fmt.Sprintf("~view%d-", made)
+		for _, node := range on {
+			s.must(node, "PUT /~b/_alias/"+name, "")
+		}
+		return name
+	}
+	for _, suffix := range []string{"", "*"} {
+		s.expect(at, "POST /"+alias(c.old, c.new)+suffix+"/_search", `{"sort":"n"}`, "hits.hits.#._source.n", "[2]")
+		s.expect(at, "POST /_msearch", `{"index":"`+alias(c.old, c.new)+suffix+"\"}\n{}\n", "responses.#.hits.hits.#._source.n", "[[2]]")
+		s.expect(at, "POST /"+alias(c.old, c.new)+suffix+"/_update_by_query?refresh", "", "updated", "1")
+		s.rows("source=`"+alias(c.old, c.new)+suffix+"` | fields n", "[[2]]")
+	}
+	s.refused("GET /"+alias(c.old)+"/_count", "", "has no such alias")
+	s.expect(c.old, "GET /~b/_doc/1", "", "_version", "1")
+}
+
 func (c clusters) reroutingPipelines(t *testing.T) {
 	s := c.scene(t, movedB)
 	at := s.proxy.Endpoint

@@ -76,7 +76,7 @@ func (w *world) startProxy() *proxy {
 	w.running.Go(func() { options.Moves.Run(p.life) })
 	if w.plan.readsAliases {
 		w.running.Go(func() {
-			p.ReadAliases(p.life)
+			p.ReadAliases(p.life, time.Now())
 			p.WatchAliases(p.life)
 		})
 	}
