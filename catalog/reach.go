@@ -172,6 +172,7 @@ func (c *Catalog) indicesWith(ctx context.Context, s Source, query dsl.Object) (
 	const mostIndices = 50_000
 	reply, err := c.Clusters[s.Cluster].Search(ctx, cluster.Search{
 		Indices: s.Pattern, Query: url.Values{"pre_filter_shard_size": {"1"}, "request_cache": {"false"}},
+		PrefersPrimaries: true,
 		Body: dsl.Object{
 			"size": 0, "terminate_after": 1, "track_total_hits": false, "query": query,
 			"aggs": dsl.Object{"indices": dsl.Object{"terms": dsl.Object{"field": "_index", "size": mostIndices}}},

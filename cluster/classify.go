@@ -70,7 +70,7 @@ var signs = map[Fault]*regexp.Regexp{
 	Cancelled:          regexp.MustCompile(`^\w+: cancelled task with reason`),
 
 	NoSearchPipelines:   regexp.MustCompile(`^illegal_argument_exception: request .* unrecognized parameters?: \[search_pipeline\]`),
-	NoPrimaryPreference: regexp.MustCompile(`^illegal_argument_exception: no Preference for \[_primary\]`),
+	NoPrimaryPreference: regexp.MustCompile(`^illegal_argument_exception: no Preference for \[_primary(_first)?\]`),
 	DocumentRules:       regexp.MustCompile(`^\w+: (Profiling is not supported when DLS|A search request cannot be profiled if document level)`),
 	// Elasticsearch 7 reads a plugin's path as /index/type/id.
 	NoRoute: regexp.MustCompile(`^\w*: (no handler found for uri|Incorrect HTTP method for uri|(Invalid index name|no such index) \[_plugins\])`),

@@ -21,11 +21,9 @@ import (
 	"time"
 
 	"github.com/hashicorp/golang-lru/v2/expirable"
-
 	"github.com/tidwall/gjson"
 
 	"pplproxy/internal/jsondoc"
-
 	"pplproxy/internal/rest"
 )
 
@@ -49,6 +47,8 @@ type Cluster struct {
 	signedIn     *expirable.LRU[string, bool]
 
 	isElasticsearch atomic.Bool
+	// refusedPrimariesAt is when the cluster last proved too old to be asked for primaries, in Unix nanoseconds.
+	refusedPrimariesAt atomic.Int64
 	// quickest is about the least time that a request lately took.
 	quickest atomic.Int64
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -23,6 +24,9 @@ type Search struct {
 	In      *Snapshot // optional
 	Query   url.Values
 	Body    dsl.Object
+	// PrefersPrimaries is for a search of what the index may lack. A replica that was built after a mapping
+	// changed has indexed the latest documents by the new one, so it can have values that its primary lacks.
+	PrefersPrimaries bool
 	// Unchecked is for a caller whose own decoding notices a reply that is cut short.
 	Unchecked bool
 	// AsSent is as in Request.
@@ -50,6 +54,13 @@ func (c *Cluster) Search(ctx context.Context, search Search) (string, error) {
 	}
 	maps.Copy(request.Query, search.Query)
 	search.aim(&request)
+	if c.mayPreferPrimaries(search) {
+		reply, err := c.complete(ctx, primariesFirst(request), search)
+		if !Classify(err).Has(NoPrimaryPreference) {
+			return reply, err
+		}
+		c.refusedPrimariesAt.Store(time.Now().UnixNano())
+	}
 	return c.complete(ctx, request, search)
 }
 

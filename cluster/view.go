@@ -4,6 +4,7 @@ import (
 	"maps"
 	"net/url"
 	"strconv"
+	"time"
 
 	"pplproxy/internal/dsl"
 	"pplproxy/internal/schema"
@@ -30,6 +31,26 @@ func placement(v schema.View) url.Values {
 		query.Set("routing", v.Routing)
 	}
 	return query
+}
+
+// mayPreferPrimaries is false where the copies are chosen already, are all alike, or cannot be chosen.
+func (c *Cluster) mayPreferPrimaries(search Search) bool {
+	const upgradesAreNoticedIn = 10 * time.Minute
+	if !search.PrefersPrimaries || c.IsElasticsearch() || time.Since(time.Unix(0, c.refusedPrimariesAt.Load())) < upgradesAreNoticedIn {
+		return false
+	}
+	t := search.Of
+	return t == nil || (t.View.Snapshot == "" && t.View.Copies == "" && !t.Everywhere(func(i schema.Index) bool { return i.CopiesSegments }))
+}
+
+func primariesFirst(request Request) Request {
+	preference := "_primary_first"
+	if shards := request.Query.Get("preference"); shards != "" {
+		preference = shards + "|" + preference
+	}
+	request.Query = maps.Clone(request.Query)
+	request.Query.Set("preference", preference)
+	return request
 }
 
 // aim makes a request read what a search's table and snapshot stand for.

@@ -18,6 +18,14 @@ func isSendable(text string) bool {
 	return len(text) <= longest && utf8.ValidString(text)
 }
 
+// dynamicLimit is the ignore_above of a dynamic mapping. A higher one may have been raised from it.
+const dynamicLimit = 256
+
+// isLonger counts as ignore_above does, in UTF-16 units.
+func isLonger(text string, limit int) bool {
+	return len(text) > limit && len(utf16.Encode([]rune(text))) > limit
+}
+
 func (x indexed) oneOfTexts(constants []value.Value) lookup {
 	var terms []any
 	mayBeIgnored := x.Inferred
@@ -31,7 +39,7 @@ func (x indexed) oneOfTexts(constants []value.Value) lookup {
 			continue
 		}
 		terms = append(terms, text)
-		mayBeIgnored = mayBeIgnored || (x.IgnoreAbove > 0 && len(text) > x.IgnoreAbove && len(utf16.Encode([]rune(text))) > x.IgnoreAbove)
+		mayBeIgnored = mayBeIgnored || (x.IgnoreAbove > 0 && isLonger(text, min(x.IgnoreAbove, dynamicLimit)))
 	}
 	switch {
 	case x.field.Meta:

@@ -101,7 +101,6 @@ func TestWhatTheIndexLacksIsFoundWheneverItIsWritten(t *testing.T) {
 	f.expectRows(longTags, "[[2]]")
 	f.expectRows(longTags, "[[0]]", "source_check=off")
 
-	f.direct(http.MethodPost, "/~a/_flush", "") // so that every replica has the documents as the old mapping indexed them
 	f.direct(http.MethodPut, "/~a/_mapping", `{"properties": {"late": {"type": "long"}}}`)
 	const late = "source=~a | where late = 1 | stats count(), sum(late)"
 	f.expectRows(late, "[[2,2]]")

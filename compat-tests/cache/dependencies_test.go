@@ -75,8 +75,6 @@ func TestATimeRangeFindsDocumentsOlderThanTheirMapping(t *testing.T) {
 		f.expectRows(query, "[[3]]")
 		f.direct(http.MethodPost, "/~i0/_doc?refresh=true", `{"ts": "2024-01-01T00:20:00Z", "n": 100}`)
 		f.expectRows(query, "[[103]]")
-		// A replica that is made later would otherwise replay the write, and index it by the new mapping.
-		f.direct(http.MethodPost, "/~i0/_flush", "")
 		f.direct(http.MethodPut, "/~i0/_mapping", `{"dynamic": true, "properties": {"ts": {"type": "date"}}}`)
 		f.direct(http.MethodPost, "/~i0/_doc?refresh=true", event(9000, 1000))
 		for range 2 {

@@ -47,6 +47,7 @@ func TestCluster(t *testing.T) {
 		runSuite(t, "-run=^TestMigration$/^move_(definitions|a_stream|a_table)$", "../migration")
 	})
 	t.Run("segment replication", func(t *testing.T) { cacheFollowsLateReplicas(t, nodes[0].Endpoint) })
+	t.Run("a late replica", func(t *testing.T) { replicaIndexesWhatThePrimaryLacks(t, nodes[0].Endpoint) })
 	t.Run("a node stops under load", func(t *testing.T) { stopUnderLoad(t, nodes, urls[0]) })
 }
 
@@ -54,6 +55,28 @@ func runSuite(t *testing.T, args ...string) {
 	suite := exec.Command("go", append([]string{"test", "-count=1", "-timeout=30m"}, args...)...)
 	if out, err := suite.CombinedOutput(); err != nil {
 		t.Errorf("%v\n%s", err, out)
+	}
+}
+
+// A new replica replays the writes that were not flushed, and indexes them by the mapping of that moment.
+func replicaIndexesWhatThePrimaryLacks(t *testing.T, node harness.Endpoint) {
+	node.Must(t, http.MethodPut, "/late", `{"settings": {"number_of_replicas": 0}, "mappings": {"dynamic": false}}`)
+	defer node.Must(t, http.MethodDelete, "/late", nil)
+	node.Must(t, http.MethodPost, "/late/_doc?refresh", `{"n": 1}`)
+	node.Must(t, http.MethodPut, "/late/_mapping", `{"properties": {"n": {"type": "long"}}}`)
+	node.Must(t, http.MethodPut, "/late/_settings", `{"number_of_replicas": 2}`)
+	node.Must(t, http.MethodGet, "/_cluster/health/late?wait_for_status=green&timeout=5m", nil)
+	node.Must(t, http.MethodPost, "/late/_refresh", nil)
+	for preference, want := range map[string]int64{"_primary": 0, "_replica": 1} {
+		if reply := node.Must(t, http.MethodGet, "/late/_count?q=n:1&preference="+preference, nil); reply.Get("count").Int() != want {
+			t.Fatalf("the copies do not differ: %s has %s", preference, reply.Body)
+		}
+	}
+	proxy := harness.StartProxy(t, node.URL, "").With("Cache-Control", "no-cache")
+	for range 50 {
+		if reply := proxy.PPL(t, "source=late | where n = 1 | stats count()"); reply.Get("datarows.0.0").Int() != 1 {
+			t.Fatalf("the document was missed: %s", reply.Body)
+		}
 	}
 }
 

@@ -2,6 +2,7 @@ package gaps
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 )
 
@@ -78,6 +79,17 @@ func TestDocumentsOlderThanASubFieldOrItsLimit(t *testing.T) {
 		f.expect("source=~a | stats count() by "+field, `[[3,"a b"]]`)
 	}
 	f.expect("source=~a | stats count() by tag", `[[3,"ok"],[3,"too long"]]`)
+}
+
+func TestALongValueIsFoundAfterItsLimitWasRaised(t *testing.T) {
+	f := setUp(t, "plugin")
+	f.create("~a", 1, `{"properties": {"line": {"type": "keyword", "ignore_above": 256}}}`)
+	long := strings.Repeat("x", 300)
+	f.write("~a", 2, `{"line": "`+long+`"}`)
+	f.direct(http.MethodPut, "/~a/_mapping", `{"properties": {"line": {"type": "keyword", "ignore_above": 1024}}}`)
+	f.write("~a", 1, `{"line": "`+long+`"}`)
+	f.expect("source=~a | where line = '"+long+"' | stats count()", `[[3]]`)
+	f.expect("source=~a | where line != '"+long+"' | stats count()", `[[0]]`)
 }
 
 func TestAProofIsOfOneIndexAndOfAllItsDocuments(t *testing.T) {

@@ -127,6 +127,6 @@ func (s source) tripped(ctx context.Context, guards []pushdown.Guard) (features 
 }
 
 func (s source) finds(ctx context.Context, body dsl.Object) (bool, error) {
-	reply, err := s.cluster.Search(ctx, cluster.Search{Of: s.Table, Body: body})
+	reply, err := s.cluster.Search(ctx, cluster.Search{Of: s.Table, Body: body, PrefersPrimaries: true})
 	return gjson.Get(reply, "hits.total.value").Int() > 0, err
 }

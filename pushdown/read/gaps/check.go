@@ -219,6 +219,6 @@ func (c *check) finds(ctx context.Context, query dsl.Object) (bool, error) {
 }
 
 func (c *check) count(ctx context.Context, body dsl.Object) (int64, error) {
-	reply, err := c.cluster.Search(ctx, cluster.Search{Of: c.viewed, Body: body})
+	reply, err := c.cluster.Search(ctx, cluster.Search{Of: c.viewed, Body: body, PrefersPrimaries: true})
 	return gjson.Get(reply, "hits.total.value").Int(), err
 }

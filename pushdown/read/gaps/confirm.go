@@ -201,5 +201,6 @@ func (p *prover) aimed(batch []*shard, search cluster.Search) cluster.Search {
 	maps.Copy(query, url.Values{"filter_path": {"timed_out,_shards.failed,aggregations.indices.sum_other_doc_count," +
 		"aggregations.indices.buckets.key,**.numbers,**._primary_term,**.findings"}})
 	search.Query = query
+	search.PrefersPrimaries = true
 	return search
 }
