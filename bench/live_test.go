@@ -3,11 +3,12 @@ package bench
 import (
 	"fmt"
 	"net/http"
-	"pplproxy/compat-tests/harness"
-	"pplproxy/internal/sample"
 	"slices"
 	"testing"
 	"time"
+
+	"pplproxy/compat-tests/harness"
+	"pplproxy/internal/sample"
 )
 
 // liveIndex gains 0.1% of the day's logs between refreshes.

@@ -4,15 +4,16 @@ import (
 	"context"
 	"iter"
 	"maps"
-	"pplproxy/cluster"
-	"pplproxy/internal/diag"
-	"pplproxy/internal/dsl"
-	"pplproxy/internal/schema"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 	"golang.org/x/sync/errgroup"
+
+	"pplproxy/cluster"
+	"pplproxy/internal/diag"
+	"pplproxy/internal/dsl"
+	"pplproxy/internal/schema"
 )
 
 // Shard is one shard of an index. Sequence numbers mean something only within one.

@@ -2,10 +2,11 @@ package catalog
 
 import (
 	"fmt"
-	"pplproxy/compat-tests/harness"
-	"pplproxy/internal/dsl"
 	"slices"
 	"testing"
+
+	"pplproxy/compat-tests/harness"
+	"pplproxy/internal/dsl"
 )
 
 func TestShardGroupsCoverEachDocumentOnce(t *testing.T) {

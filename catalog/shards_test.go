@@ -3,12 +3,13 @@ package catalog
 import (
 	"net/http"
 	"net/http/httptest"
-	"pplproxy/cluster"
-	"pplproxy/compat-tests/harness"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+
+	"pplproxy/cluster"
+	"pplproxy/compat-tests/harness"
 )
 
 // The faults are what a node that restarts answers. None counts as a failed shard.

@@ -3,9 +3,10 @@ package compat
 import (
 	"fmt"
 	"math/rand/v2"
-	"pplproxy/compat-tests/harness"
 	"strings"
 	"testing"
+
+	"pplproxy/compat-tests/harness"
 )
 
 func TestDiff(t *testing.T) {

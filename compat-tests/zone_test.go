@@ -4,10 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
-	"pplproxy/compat-tests/harness"
 	"strings"
 	"testing"
 	"time"
+
+	"pplproxy/compat-tests/harness"
 )
 
 func TestTimeZones(t *testing.T) {

@@ -8,11 +8,12 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"slices"
+	"strings"
+
 	"pplproxy/internal/diag"
 	"pplproxy/internal/value"
 	"pplproxy/plan"
-	"slices"
-	"strings"
 )
 
 // Source runs the logical plans of a diff.

@@ -3,12 +3,13 @@ package contrast
 import (
 	"context"
 	"maps"
+	"slices"
+	"strings"
+
 	"pplproxy/internal/diag"
 	"pplproxy/internal/pattern"
 	"pplproxy/internal/value"
 	"pplproxy/plan"
-	"slices"
-	"strings"
 )
 
 // mostSequenceBytes bounds the masked lines that one diff learns from.

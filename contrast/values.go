@@ -4,12 +4,13 @@ import (
 	"context"
 	"errors"
 	"math"
-	"pplproxy/internal/diag"
-	"pplproxy/internal/value"
-	"pplproxy/plan"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
+
+	"pplproxy/internal/diag"
+	"pplproxy/internal/value"
+	"pplproxy/plan"
 )
 
 const (

@@ -3,12 +3,13 @@ package coordinator
 import (
 	"cmp"
 	"context"
+	"slices"
+	"time"
+
 	"pplproxy/internal/diag"
 	"pplproxy/internal/function"
 	"pplproxy/internal/value"
 	"pplproxy/plan"
-	"slices"
-	"time"
 )
 
 func init() { register(openFillSpans) }

@@ -6,6 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"reflect"
+	"slices"
+	"strings"
+
 	"pplproxy/catalog"
 	"pplproxy/changefeed"
 	"pplproxy/cluster"
@@ -14,9 +18,6 @@ import (
 	"pplproxy/internal/value"
 	"pplproxy/partial"
 	"pplproxy/plan"
-	"reflect"
-	"slices"
-	"strings"
 )
 
 // Tail is a query over the documents that become visible after its start.

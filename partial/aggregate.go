@@ -6,10 +6,11 @@
 package partial
 
 import (
+	"slices"
+
 	"pplproxy/internal/function"
 	"pplproxy/internal/value"
 	"pplproxy/plan"
-	"slices"
 )
 
 // Measures are some aggregate calls, split.

@@ -1,11 +1,12 @@
 package partial
 
 import (
+	"slices"
+
 	"pplproxy/internal/function"
 	"pplproxy/internal/schema"
 	"pplproxy/internal/value"
 	"pplproxy/plan"
-	"slices"
 )
 
 // Step is a step whose input treats each document alone, so that it can run on any pieces

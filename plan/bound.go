@@ -1,10 +1,11 @@
 package plan
 
 import (
-	"pplproxy/internal/function"
-	"pplproxy/internal/value"
 	"slices"
 	"strings"
+
+	"pplproxy/internal/function"
+	"pplproxy/internal/value"
 )
 
 // Bound is a condition such as `@timestamp >= '2024-02-01'`.

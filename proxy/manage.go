@@ -3,10 +3,11 @@ package proxy
 import (
 	"encoding/json"
 	"net/http"
-	"pplproxy/internal/diag"
-	"pplproxy/internal/rest"
 
 	"github.com/gorilla/mux"
+
+	"pplproxy/internal/diag"
+	"pplproxy/internal/rest"
 )
 
 // manage adds a route that takes a name and a small body, and answers with JSON.

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"sync"
 
-	"pplproxy/internal/rest"
-
 	"github.com/klauspost/compress/gzip"
+
+	"pplproxy/internal/rest"
 )
 
 const (

@@ -10,11 +10,11 @@ import (
 	"sync"
 	"time"
 
-	"pplproxy/internal/rest"
-	"pplproxy/jobs"
-
 	"github.com/gorilla/mux"
 	"github.com/tidwall/match"
+
+	"pplproxy/internal/rest"
+	"pplproxy/jobs"
 )
 
 const pplAction = "cluster:admin/opensearch/ppl"

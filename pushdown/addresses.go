@@ -2,9 +2,10 @@ package pushdown
 
 import (
 	"net/netip"
-	"pplproxy/internal/dsl"
 	"strconv"
 	"strings"
+
+	"pplproxy/internal/dsl"
 )
 
 // dottedAddresses is the reading of a keyword's IPv4 addresses off their text.

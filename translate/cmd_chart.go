@@ -1,13 +1,14 @@
 package translate
 
 import (
+	"slices"
+	"time"
+
 	"pplproxy/internal/diag"
 	"pplproxy/internal/function"
 	"pplproxy/internal/value"
 	"pplproxy/plan"
 	"pplproxy/translate/syntax"
-	"slices"
-	"time"
 )
 
 func init() {

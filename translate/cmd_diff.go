@@ -1,12 +1,13 @@
 package translate
 
 import (
+	"slices"
+	"strings"
+
 	"pplproxy/internal/diag"
 	"pplproxy/internal/value"
 	"pplproxy/plan"
 	"pplproxy/translate/syntax"
-	"slices"
-	"strings"
 )
 
 func init() {

@@ -2,11 +2,12 @@ package translate
 
 import (
 	"cmp"
+	"strings"
+
 	"pplproxy/internal/grok"
 	"pplproxy/internal/value"
 	"pplproxy/plan"
 	"pplproxy/translate/syntax"
-	"strings"
 )
 
 func init() {

@@ -2,11 +2,12 @@ package translate
 
 import (
 	"fmt"
+	"slices"
+
 	"pplproxy/internal/function"
 	"pplproxy/internal/value"
 	"pplproxy/plan"
 	"pplproxy/translate/syntax"
-	"slices"
 )
 
 var extractions = []string{function.JSONExtractName, function.JSONMemberName, "$rex", "$parse", "$grok"}

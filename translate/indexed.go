@@ -2,12 +2,13 @@ package translate
 
 import (
 	"fmt"
+	"slices"
+
 	"pplproxy/internal/dsl"
 	"pplproxy/internal/schema"
 	"pplproxy/internal/value"
 	"pplproxy/plan"
 	"pplproxy/translate/syntax"
-	"slices"
 )
 
 // mappedField returns the field that e reads unchanged, or nil.

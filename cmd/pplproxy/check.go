@@ -2,13 +2,14 @@ package main
 
 import (
 	"fmt"
+
+	"github.com/spf13/cobra"
+
 	"pplproxy/catalog"
 	"pplproxy/cluster"
 	"pplproxy/cmd/pplproxy/config"
 	"pplproxy/engine"
 	"pplproxy/pushdown/read/gaps"
-
-	"github.com/spf13/cobra"
 )
 
 func init() {

@@ -15,15 +15,15 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
 	"pplproxy/cluster"
 	"pplproxy/cmd/pplproxy/config"
 	"pplproxy/migrate"
 	"pplproxy/migrate/capture"
 	"pplproxy/migrate/move"
 	"pplproxy/proxy"
-
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
 )
 
 func wireElasticsearchClients(_ context.Context, a *app) error {

@@ -5,11 +5,12 @@ import (
 	"fmt"
 	"net/http"
 	"os/exec"
-	"pplproxy/compat-tests/harness"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"pplproxy/compat-tests/harness"
 )
 
 func TestFollow(t *testing.T) {

@@ -3,8 +3,9 @@ package security
 import (
 	"fmt"
 	"net/http"
-	"pplproxy/compat-tests/harness"
 	"testing"
+
+	"pplproxy/compat-tests/harness"
 )
 
 // moves takes an index from the secured node to an open one, with the rights that the manual lists.

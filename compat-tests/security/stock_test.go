@@ -4,9 +4,10 @@ import (
 	"fmt"
 	"net/http"
 	"os/exec"
-	"pplproxy/compat-tests/harness"
 	"strings"
 	"testing"
+
+	"pplproxy/compat-tests/harness"
 )
 
 // stockRoles gives users the roles that the security plugin ships, and some that people make first.

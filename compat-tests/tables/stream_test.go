@@ -6,11 +6,12 @@ import (
 	"maps"
 	"math/rand/v2"
 	"net/http"
-	"pplproxy/compat-tests/harness"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
+
+	"pplproxy/compat-tests/harness"
 )
 
 const (

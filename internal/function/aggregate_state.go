@@ -2,6 +2,7 @@ package function
 
 import (
 	"fmt"
+
 	"pplproxy/internal/value"
 )
 

@@ -3,8 +3,9 @@ package function
 import (
 	"encoding/base64"
 	"net/url"
-	"pplproxy/internal/value"
 	"strings"
+
+	"pplproxy/internal/value"
 )
 
 func init() { register("String", encodingFunctions) }

@@ -2,11 +2,12 @@ package schema
 
 import (
 	"cmp"
-	"pplproxy/internal/value"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"pplproxy/internal/value"
 )
 
 // IsInferred reports whether some index's mapping of the field is only inferred, so that

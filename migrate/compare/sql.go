@@ -4,11 +4,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"pplproxy/internal/value"
 	"pplproxy/migrate/capture"
 	"pplproxy/translate/syntax"
-
-	"github.com/tidwall/gjson"
 )
 
 const aliasMark = " AS "
