@@ -35,13 +35,13 @@ func (c *Catalog) current(
 	in := c.Clusters[clusterName]
 	// The mappings of single fields leave out Elasticsearch's runtime fields.
 	if fields == nil || areSmall(earlier) || cluster.IsRemote(pattern) || in.IsElasticsearch() {
-		return c.read(ctx, clusterName, pattern, earlier)
+		return c.read(ctx, clusterName, pattern)
 	}
 	settings := Beside(func() (map[string]schema.Settings, error) { return c.settings(ctx, clusterName, pattern) })
 	patterns := patternsFor(fields, earlier)
 	definitions, err := c.fieldMappings(ctx, clusterName, pattern, patterns)
 	if err == nil && definitions == nil {
-		return c.readWith(ctx, clusterName, pattern, earlier, settings)
+		return c.readWith(ctx, clusterName, pattern, settings)
 	}
 	all, failure := settings()
 	if err = cmp.Or(err, failure); err != nil {
@@ -62,7 +62,7 @@ func (c *Catalog) current(
 		}
 		suspects = append(suspects, name)
 	}
-	fresh, err := c.readNamed(ctx, clusterName, pattern, suspects, earlier)
+	fresh, err := c.readNamed(ctx, clusterName, pattern, suspects)
 	maps.Copy(indices, fresh)
 	return indices, err
 }
@@ -100,14 +100,12 @@ func (c *Catalog) fieldMappings(ctx context.Context, clusterName, indices string
 }
 
 // readNamed reads some indices of a pattern.
-func (c *Catalog) readNamed(
-	ctx context.Context, clusterName, pattern string, names []string, earlier map[string]schema.Index,
-) (map[string]schema.Index, error) {
+func (c *Catalog) readNamed(ctx context.Context, clusterName, pattern string, names []string) (map[string]schema.Index, error) {
 	indices := map[string]schema.Index{}
 	for _, list := range indexname.Lists(names) {
-		some, err := c.read(ctx, clusterName, list, earlier)
+		some, err := c.read(ctx, clusterName, list)
 		if cluster.IsDenied(err) && list != pattern { // a role may cover an alias, and not its indices
-			all, err := c.read(ctx, clusterName, pattern, earlier)
+			all, err := c.read(ctx, clusterName, pattern)
 			maps.DeleteFunc(all, func(name string, _ schema.Index) bool { return !slices.Contains(names, name) })
 			return all, err
 		} else if err != nil {
@@ -118,25 +116,21 @@ func (c *Catalog) readNamed(
 	return indices, nil
 }
 
-// read fetches the mappings and settings of a pattern's indices. It parses only the mappings that earlier lacks.
-func (c *Catalog) read(ctx context.Context, clusterName, pattern string, earlier map[string]schema.Index) (map[string]schema.Index, error) {
+// read fetches the mappings and settings of a pattern's indices.
+func (c *Catalog) read(ctx context.Context, clusterName, pattern string) (map[string]schema.Index, error) {
 	settings := Beside(func() (map[string]schema.Settings, error) { return c.settings(ctx, clusterName, pattern) })
-	return c.readWith(ctx, clusterName, pattern, earlier, settings)
+	return c.readWith(ctx, clusterName, pattern, settings)
 }
 
 func (c *Catalog) readWith(
-	ctx context.Context, clusterName, pattern string, earlier map[string]schema.Index, settings func() (map[string]schema.Settings, error),
+	ctx context.Context, clusterName, pattern string, settings func() (map[string]schema.Settings, error),
 ) (map[string]schema.Index, error) {
-	layouts := schema.Layouts{}
-	for _, index := range earlier {
-		layouts[index.Layout.Digest] = index.Layout
-	}
 	found := map[string]schema.Index{}
 	refusal := CallerKey(ctx, "mappings", clusterName, pattern)
 	onlyReads, wasRefused := refusals.Recall(c, refusal)
 	err := c.Clusters[clusterName].EachMapping(ctx, pattern, &onlyReads, func(name string, mappings gjson.Result) {
 		all, _ := settings()
-		found[name] = schema.Index{Name: name, Layout: layouts.Parse(mappings, all[name]), Settings: all[name]}
+		found[name] = schema.Index{Name: name, Layout: schema.ParseLayout(mappings, all[name]), Settings: all[name]}
 	})
 	if onlyReads && !wasRefused {
 		refusals.Remember(c, refusal, true)
@@ -207,9 +201,8 @@ func (c *Catalog) mappersOf(ctx context.Context, clusterName, indices string, na
 	if !indexname.Fits(indices + query.Get("filter_path")) {
 		query = nil
 	}
-	layouts := schema.Layouts{}
 	return found, c.Clusters[clusterName].EachIndex(ctx, indices, []string{"_mapping"}, query, func(index string, body gjson.Result) {
-		layout := layouts.Parse(body.Get("mappings"), schema.Settings{})
+		layout := schema.ParseLayout(body.Get("mappings"), schema.Settings{})
 		for _, name := range names {
 			if layout.MapsAll([]string{name}) {
 				found[name] = index

@@ -37,14 +37,23 @@ func (c *Catalog) refreshReached(ctx context.Context, s Source, earlier known, f
 
 func (c *Catalog) reach(ctx context.Context, s Source, earlier known, fields []string) (known, error) {
 	inRange := sync.OnceValues(func() ([]string, error) { return c.inRange(ctx, s) })
-	if _, hasSeveral := datings.Recall(c, s.datingKey(ctx)); hasSeveral {
-		Beside(inRange)
-	}
 	if !earlier.isWindowed {
 		earlier = known{}
 	}
 	// Most often the same indices are reached as before, so they are checked at once.
 	before := Beside(func() (map[string]schema.Index, error) { return c.currentOf(ctx, s.Cluster, earlier.indices, fields) })
+	// Others are read while the source is dated.
+	readInRange := sync.OnceValues(func() (map[string]schema.Index, error) {
+		names, err := inRange()
+		if err != nil {
+			return nil, err
+		}
+		checked, _ := before() // an index may have gone, and what is missing is read now
+		return c.complete(ctx, s, names, checked)
+	})
+	if c.hasSeveralIndices(ctx, s) {
+		Beside(readInRange)
+	}
 	nameable := func(names []string) bool { return c.mayName(ctx, s, names) }
 	wasNameable := Beside(func() (bool, error) {
 		return earlier.table != nil && earlier.table.Extent != schema.Whole && nameable(earlier.table.Indices), nil
@@ -53,7 +62,7 @@ func (c *Catalog) reach(ctx context.Context, s Source, earlier known, fields []s
 	if err != nil || len(listed) < 2 {
 		return known{}, cmp.Or(err, errNoWindow)
 	}
-	Beside(inRange)
+	Beside(readInRange)
 	dating, err := c.datingOf(ctx, s, listed, lenient)
 	if err != nil {
 		return known{}, err
@@ -68,8 +77,13 @@ func (c *Catalog) reach(ctx context.Context, s Source, earlier known, fields []s
 		standIn = dating.last()
 		wanted = append(wanted, standIn)
 	}
-	checked, _ := before() // an index may have gone, and what is missing is read below
-	if now.indices, err = c.complete(ctx, s, wanted, checked, earlier.indices); err != nil {
+	read, err := readInRange()
+	if err != nil {
+		return known{}, err
+	}
+	checked, _ := before()
+	maps.Copy(checked, read)
+	if now.indices, err = c.complete(ctx, s, wanted, checked); err != nil {
 		return known{}, err
 	}
 	if dating, err = c.judge(ctx, s, dating, now.indices); err != nil {
@@ -81,10 +95,7 @@ func (c *Catalog) reach(ctx context.Context, s Source, earlier known, fields []s
 		reached = []string{standIn}
 	}
 
-	table := earlier.table
-	if table == nil || !slices.Equal(table.Indices, reached) || !table.Everywhere(func(i schema.Index) bool { return i == now.indices[i.Name] }) {
-		table = merge(s, reached, now.indices)
-	}
+	table := c.merge(s, earlier.table, reached, now.indices)
 	if !canBeWindowed(table.Field(s.Window.Path)) {
 		return known{}, errNoWindow
 	}
@@ -101,6 +112,13 @@ func (c *Catalog) reach(ctx context.Context, s Source, earlier known, fields []s
 	}
 	now.table = table.As(extent, isStandIn)
 	return now, nil
+}
+
+// hasSeveralIndices is a guess, by which requests are sent early.
+func (c *Catalog) hasSeveralIndices(ctx context.Context, s Source) bool {
+	_, isDated := datings.Recall(c, s.datingKey(ctx))
+	_, isShared := sharedDatings.Recall(c, s.sharedDatingKey())
+	return isDated || isShared || strings.ContainsAny(s.Pattern, "*,")
 }
 
 // currentOf is current for some indices that were read before.
@@ -120,10 +138,10 @@ func (c *Catalog) currentOf(ctx context.Context, clusterName string, earlier map
 }
 
 // complete returns the wanted indices, of which it reads those that were not checked.
-func (c *Catalog) complete(ctx context.Context, s Source, wanted []string, checked, earlier map[string]schema.Index) (map[string]schema.Index, error) {
+func (c *Catalog) complete(ctx context.Context, s Source, wanted []string, checked map[string]schema.Index) (map[string]schema.Index, error) {
 	wanted = slices.Compact(slices.Sorted(slices.Values(wanted)))
 	missing := slices.DeleteFunc(slices.Clone(wanted), func(name string) bool { return checked[name].Layout != nil })
-	fresh, err := c.readNamed(ctx, s.Cluster, s.Pattern, missing, earlier)
+	fresh, err := c.readNamed(ctx, s.Cluster, s.Pattern, missing)
 	indices := map[string]schema.Index{}
 	for _, name := range wanted {
 		if index := cmp.Or(checked[name], fresh[name]); index.Layout != nil {
@@ -143,16 +161,6 @@ func (k known) reached(d dating, path string) (names []string) {
 	}
 	slices.Sort(names)
 	return names
-}
-
-func merge(s Source, names []string, indices map[string]schema.Index) *schema.Table {
-	var some []schema.Index
-	for _, name := range names {
-		if indices[name].Layout != nil {
-			some = append(some, indices[name])
-		}
-	}
-	return schema.Merge(s.Cluster, s.Pattern, some)
 }
 
 // canBeWindowed is false for a field that is compared otherwise than its index orders it. Where one index

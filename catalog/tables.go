@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"time"
+	"weak"
 
 	"pplproxy/cluster"
 	"pplproxy/internal/diag"
@@ -144,7 +145,33 @@ func (c *Catalog) refreshWhole(ctx context.Context, s Source, earlier known, fie
 	if earlier.table != nil && !earlier.isWindowed && maps.Equal(indices, earlier.indices) {
 		return earlier, nil
 	}
-	return known{table: schema.Merge(s.Cluster, s.Pattern, slices.Collect(maps.Values(indices))), indices: indices}, nil
+	table := c.merge(s, nil, slices.Sorted(maps.Keys(indices)), indices)
+	return known{table: table.As(schema.Whole, false), indices: indices}, nil
+}
+
+// lastTables has the table that any caller last kept for some indices of a source.
+var lastTables = NewFact[weak.Pointer[schema.Table]](time.Hour)
+
+func (s Source) tableKey(names []string) Key {
+	return KeyOf(append([]string{s.Cluster, s.Pattern}, names...)...)
+}
+
+// merge returns the table of some sorted names, in any extent. An earlier one serves, even another caller's, if it
+// was made of the same mappings and settings.
+func (c *Catalog) merge(s Source, earlier *schema.Table, names []string, indices map[string]schema.Index) *schema.Table {
+	last, _ := lastTables.Recall(c, s.tableKey(names))
+	for _, table := range []*schema.Table{earlier, last.Value()} {
+		if table != nil && slices.Equal(table.Indices, names) && table.Everywhere(func(i schema.Index) bool { return i == indices[i.Name] }) {
+			return table
+		}
+	}
+	var some []schema.Index
+	for _, name := range names {
+		if indices[name].Layout != nil {
+			some = append(some, indices[name])
+		}
+	}
+	return schema.Merge(s.Cluster, s.Pattern, some)
 }
 
 func (c *Catalog) keep(ctx context.Context, s Source, k known) {
@@ -153,4 +180,5 @@ func (c *Catalog) keep(ctx context.Context, s Source, k known) {
 		return
 	}
 	tables.RememberSized(c, s.key(ctx), k, k.table.Bytes)
+	lastTables.Remember(c, s.tableKey(k.table.Indices), weak.Make(k.table))
 }

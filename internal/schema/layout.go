@@ -5,9 +5,12 @@ import (
 	"crypto/sha256"
 	"hash/maphash"
 	"iter"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"unique"
+	"weak"
 
 	"github.com/tidwall/gjson"
 
@@ -97,18 +100,37 @@ type Layout struct {
 
 var seed = maphash.MakeSeed()
 
-// Layouts parses each distinct mapping once.
-type Layouts map[string]*Layout
+// layoutsInUse has, by digest, a weak pointer to each layout.
+var layoutsInUse sync.Map
 
-// Parse returns the layout of an index's mappings object.
-func (known Layouts) Parse(mappings gjson.Result, settings Settings) *Layout {
-	digest := sha256.Sum256([]byte(settings.defaults + mappings.Raw))
-	if l := known[string(digest[:])]; l != nil {
-		return l
+// ParseLayout returns the layout of an index's mappings object. Equal mappings get the same one, whoever has read them.
+func ParseLayout(mappings gjson.Result, settings Settings) *Layout {
+	sum := sha256.Sum256([]byte(settings.defaults + mappings.Raw))
+	digest := string(sum[:])
+	var parsed *Layout
+	for {
+		stored, isStored := layoutsInUse.Load(digest)
+		if isStored {
+			if known := stored.(weak.Pointer[Layout]).Value(); known != nil {
+				return known
+			}
+			layoutsInUse.CompareAndDelete(digest, stored)
+		}
+		if parsed == nil {
+			parsed = newLayout(digest, mappings, settings)
+		}
+		own := weak.Make(parsed)
+		if _, isTaken := layoutsInUse.LoadOrStore(digest, own); !isTaken {
+			runtime.AddCleanup(parsed, func(digest string) { layoutsInUse.CompareAndDelete(digest, own) }, digest)
+			return parsed
+		}
 	}
+}
+
+func newLayout(digest string, mappings gjson.Result, settings Settings) *Layout {
 	d := parseDraft(mappings, gjson.Parse(settings.defaults))
 	l := &Layout{
-		Digest: string(digest[:]), Bytes: len(mappings.Raw), Meta: strings.Clone(mappings.Get("_meta").Raw),
+		Digest: digest, Bytes: len(mappings.Raw), Meta: strings.Clone(mappings.Get("_meta").Raw),
 		open: map[string]bool{}, sourceless: mappings.Get("_source.enabled").Type == gjson.False,
 	}
 	for path := range d.open {
@@ -118,7 +140,6 @@ func (known Layouts) Parse(mappings gjson.Result, settings Settings) *Layout {
 		l.properties, l.byPath = append(l.properties, unique.Make(*d.mappings[path])), append(l.byPath, int32(i))
 	}
 	slices.SortFunc(l.byPath, func(a, b int32) int { return cmp.Compare(d.paths[a], d.paths[b]) })
-	known[l.Digest] = l
 	return l
 }
 

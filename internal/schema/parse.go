@@ -32,10 +32,9 @@ func isMeta(path string) bool {
 // Parse merges the reply of GET /pattern/_mapping.
 func Parse(cluster, pattern, reply string) *Table {
 	var indices []Index
-	layouts := Layouts{}
 	for name, body := range gjson.Parse(reply).ForEach {
 		settings := ParseSettings(body.Get("settings.index"))
-		indices = append(indices, Index{Name: name.Str, Layout: layouts.Parse(body.Get("mappings"), settings), Settings: settings})
+		indices = append(indices, Index{Name: name.Str, Layout: ParseLayout(body.Get("mappings"), settings), Settings: settings})
 	}
 	return Merge(cluster, pattern, indices)
 }

@@ -3,8 +3,10 @@ package schema
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"testing"
+	"weak"
 
 	"github.com/tidwall/gjson"
 
@@ -83,5 +85,23 @@ func TestAFieldWhoseNameGoesOnFromAnother(t *testing.T) {
 		if got := value.OfArray(table.NewDecoder(paths).Hit(hit)).String(); got != want {
 			t.Errorf("%v are %s, want %s", paths, got, want)
 		}
+	}
+}
+
+func TestEqualMappingsShareALayoutWhileItIsInUse(t *testing.T) {
+	parse := func(kind string) *Layout {
+		return ParseLayout(gjson.Parse(`{"properties": {"shared": {"type": "`+kind+`"}}}`), Settings{})
+	}
+	first := parse("long")
+	if parse("long") != first || parse("keyword") == first {
+		t.Error("layouts are not shared by their content")
+	}
+	gone := weak.Make(parse("double"))
+	runtime.GC()
+	if gone.Value() != nil {
+		t.Error("a layout that nothing uses is kept")
+	}
+	if m, _ := parse("double").MappingOf("shared"); m.Type != "double" {
+		t.Errorf("parsed again, the field is a %q", m.Type)
 	}
 }
