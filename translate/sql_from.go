@@ -15,7 +15,12 @@ func (b *binder) readRows(from syntax.Command, condition syntax.Expr) {
 		b.readIndices(t, condition)
 		return
 	}
-	rows := b.rowsOf(from, conjunctsOf(condition))
+	var rows *binder
+	if t, ok := from.(*syntax.Table); ok && t.Query != nil {
+		rows = b.derived(t, boundedQuery(t, conjunctsOf(condition), b.outer == nil))
+	} else {
+		rows = b.rowsOf(from, conjunctsOf(condition))
+	}
 	b.node, b.scope = rows.node, rows.scope
 	if condition != nil && !b.stopped() {
 		b.filter(b.condition(condition))
@@ -66,7 +71,15 @@ func (b *binder) table(t *syntax.Table, later []syntax.Expr) *binder {
 		rows.readIndices(t, boundsOn(t, later))
 		return rows
 	}
-	rows := b.subselect(t.Query)
+	return b.derived(t, boundedQuery(t, later, false))
+}
+
+// derived binds a query as a table.
+func (b *binder) derived(t *syntax.Table, query *syntax.Select) *binder {
+	if b.stopped() {
+		return b.empty()
+	}
+	rows := b.subselect(query)
 	if count := len(rows.scope.visible()); t.Columns != nil && len(t.Columns) != count {
 		b.failAt(t, diag.Semantic, "%s has %d columns, and names for %d", t.Name, count, len(t.Columns))
 	}
@@ -90,38 +103,6 @@ func conjunctsOf(condition syntax.Expr) (conjuncts []syntax.Expr) {
 		return false
 	})
 	return conjuncts
-}
-
-// boundsOn joins the conditions that may give a joined table its time range, or is nil. They can be tested
-// before any join too: a row that an outer join then pads with nulls fails them again.
-func boundsOn(t *syntax.Table, conditions []syntax.Expr) (all syntax.Expr) {
-	varies := func(e syntax.Expr) bool {
-		call, isCall := e.(*syntax.Call)
-		_, isLiteral := e.(*syntax.Literal)
-		return !isLiteral && (!isCall || call.Name == "rand")
-	}
-	isLimit := func(e syntax.Expr) bool {
-		literal, ok := e.(*syntax.Literal)
-		return !contains(e, varies) && (!ok || !literal.Value.Kind().IsNumeric())
-	}
-	for _, condition := range conditions {
-		call, ok := condition.(*syntax.Call)
-		if !ok || !slices.Contains([]string{"<", "<=", ">", ">=", "between"}, call.Name) {
-			continue
-		}
-		compared := slices.DeleteFunc(slices.Clone(call.Args), isLimit)
-		if len(compared) != 1 {
-			continue
-		}
-		if ref, ok := compared[0].(*syntax.FieldRef); !ok || !within(ref.Name, t.Name) || ref.Name == t.Name {
-			continue
-		}
-		if all != nil {
-			condition = &syntax.Call{Span: call.Span, Name: "and", Args: []syntax.Expr{all, condition}}
-		}
-		all = condition
-	}
-	return all
 }
 
 // joined binds a join. None of the settings that cut or forbid PPL's joins applies.

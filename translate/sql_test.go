@@ -61,6 +61,15 @@ func TestSQLGivesTablesTheirTimeRanges(t *testing.T) {
 		"SELECT l.host FROM hosts h LEFT JOIN logs l ON l.host = h.host AND " + recent:            true,
 		"SELECT l.host FROM hosts h RIGHT JOIN logs l ON l.host = h.host AND " + recent:           false,
 		"SELECT l.host FROM hosts h JOIN logs l ON l.host = h.host WHERE status = 1 OR " + recent: false,
+
+		"SELECT host FROM (SELECT * FROM logs) l WHERE " + recent:                                           true,
+		"SELECT host FROM (SELECT * FROM (SELECT host, x.@timestamp FROM logs x) m) l WHERE " + recent:      true,
+		"WITH r AS (SELECT @timestamp AS at FROM logs) SELECT 1 FROM r WHERE at >= now() - INTERVAL 1 HOUR": true,
+		"SELECT h.host FROM hosts h JOIN (SELECT * FROM logs) l ON l.host = h.host WHERE " + recent:         true,
+		"SELECT host FROM (SELECT * FROM logs LIMIT 5) l WHERE " + recent:                                   false,
+		"SELECT n FROM (SELECT @timestamp, count(*) OVER () AS n FROM logs) l WHERE " + recent:              false,
+		"SELECT 1 FROM (SELECT @timestamp + INTERVAL 1 DAY AS `@timestamp` FROM logs) l WHERE " + recent:    false,
+		"SELECT 1 FROM (SELECT max(@timestamp) AS `@timestamp` FROM logs) l WHERE " + recent:                false,
 	} {
 		var from time.Time
 		_, err := bindSQL(t, query, func(options *translate.Options) {
