@@ -30,6 +30,8 @@ const (
 	// negligible is a saving for which dedup does not leave composite, the strategy
 	// that moves the least data and depends least on its estimate.
 	negligible = 20_000
+	// surelyThere is the share of the estimated winners that an early stop may count on. If there are fewer, it has read in vain.
+	surelyThere = 0.9
 )
 
 func pagesFor(items int64, pageSize int) float64 { return float64(items/int64(pageSize) + 1) }
@@ -91,10 +93,12 @@ func (r *dedupReader) costs(size estimate) map[pushdown.Feature]float64 {
 		}
 		costs[extremesStrategy] = finding + fetching(shards)
 	}
-	if r.Wanted > 0 && float64(r.Wanted) < winners {
-		rows := float64(r.earlyStopRows(size))
-		costs[earlyStopStrategy], winners = perRequest+rows*perScannedRow, float64(r.Wanted)
+	if r.Wanted > 0 && float64(r.Wanted) < surelyThere*winners {
+		costs[earlyStopStrategy] = perRequest + float64(r.earlyStopRows(size))*perScannedRow
 		costs[scanStrategy] = max(costs[scanStrategy], costs[earlyStopStrategy]+1)
+	}
+	if r.Wanted > 0 {
+		winners = min(winners, float64(r.Wanted))
 	}
 	if r.collapses() && winners <= 1.5*float64(pageSize) {
 		costs[collapseStrategy] = 3*perRequest + docs*perDocInCollapse + winners*perCollapsedHit
