@@ -154,7 +154,7 @@ func (p *Planner) addFilter(s *Search, condition plan.Expr) (plan.Node, fit) {
 	}
 	inlined := s.Inline(condition)
 	m, ok := p.match(s, inlined)
-	words, few := p.fewCandidates(s, inlined, m)
+	words, matches, few := p.fewCandidates(s, inlined, m)
 	if few {
 		p.decline(condition, "the index leaves so few documents that reading them is faster")
 		m = words
@@ -168,7 +168,10 @@ func (p *Planner) addFilter(s *Search, condition plan.Expr) (plan.Node, fit) {
 		return s, untaken
 	}
 	next, how := s.absorb(&plan.Filter{Input: s, Condition: condition}), taken
-	next.HasFewMatches = next.HasFewMatches || few
+	if few {
+		next.HasFewMatches = true
+		next.Matches = matches
+	}
 	if !m.exact {
 		p.decline(condition, "the search only narrows the rows: %s", s.whyUnindexed(inlined))
 		next.Logical, how = s.Logical, prefiltered

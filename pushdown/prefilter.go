@@ -61,22 +61,22 @@ func (p *Planner) byWords(s *Search, f *schema.Field, words func(analyser string
 
 // fewCandidates returns the prefilter alone, in place of a costly exact match, if it leaves a few documents far apart.
 // A script unpacks a whole block of _source to see one of them, which fetching it does not.
-func (p *Planner) fewCandidates(s *Search, condition plan.Expr, exact match) (match, bool) {
+func (p *Planner) fewCandidates(s *Search, condition plan.Expr, exact match) (_ match, matches int64, areFew bool) {
 	if p.Force == Script || (!dsl.HasScript(exact.query) && !scansLongKeywords(exact)) {
-		return match{}, false
+		return match{}, 0, false
 	}
 	words, ok := p.prefilterOfJunction(s, condition)
 	if !ok {
-		return match{}, false
+		return match{}, 0, false
 	}
 	const leastDocuments, leastGap = 5000, 100
-	matches, ok := p.count(s, dsl.All(s.Candidates(), words.query), mostFetchedCandidates)
+	matches, ok = p.count(s, dsl.All(s.Candidates(), words.query), mostFetchedCandidates)
 	if !ok || matches >= mostFetchedCandidates {
-		return match{}, false
+		return match{}, 0, false
 	}
 	enough := max(matches*leastGap, leastDocuments)
 	documents, _ := p.count(s, s.Candidates(), enough)
-	return words, documents >= enough
+	return words, matches, documents >= enough
 }
 
 const mostFetchedCandidates = 5000

@@ -45,6 +45,8 @@ type Search struct {
 	Columnar bool
 	// HasFewMatches is set if the filters were counted, and leave a few documents among many.
 	HasFewMatches bool
+	// Matches is then about the most that they leave.
+	Matches int64
 }
 
 func scanToSearch(_ *Planner, scan *plan.Scan) plan.Node {

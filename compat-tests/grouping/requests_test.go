@@ -184,3 +184,21 @@ func TestDedupByTimeReadsOnlyTheWinners(t *testing.T) {
 		t.Errorf("got %s from %d pages, want the last 1500 rows from two", got.Body, pages)
 	}
 }
+
+// A first page is tried without the counts that show a repeated number.
+func TestARepeatedNumberCountsOnce(t *testing.T) {
+	node := harness.Node(t)
+	index := node.Prefix(t) + "rows"
+	node.Load(t, index, 1, `{"properties": {"n": {"type": "long"}}}`, []string{`{"n": [1, 1]}`, `{"n": 2}`, `{"n": 3}`, `{"n": 4}`, `{}`})
+	for _, c := range []struct{ config, steps, want string }{
+		{"", "", "[[1,null],[1,1],[1,2],[1,3],[1,4]]"},
+		{"page_size: 2\n", " | head 3", "[[1,null],[1,1],[1,2]]"}, // a full page cannot add up
+	} {
+		proxy := harness.StartProxy(t, node.URL, c.config).Uncached()
+		for range 2 {
+			if reply := proxy.PPL(t, "source="+index+" | stats count() by n"+c.steps); reply.Get("datarows").Raw != c.want {
+				t.Errorf("with %q: %s", c.config, reply.Body)
+			}
+		}
+	}
+}

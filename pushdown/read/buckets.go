@@ -114,7 +114,7 @@ func (r *bucketReader) Explain(ctx context.Context) (reading plan.Reading, err e
 		reading.Then, err = r.planner.Replan(ctx, r.search.Under(r.Step), r.Columns(), pushdown.AggregateRule)
 		return reading, err
 	case compositeStrategy:
-		reading.Requests = append(reading.Requests, r.compositeBody())
+		reading.Requests = append(reading.Requests, r.firstPageBody(r.triesPlainCounts(ctx, size)))
 	default:
 		for _, body := range r.nestedBodies(strategy, size) {
 			reading.Requests = append(reading.Requests, body)
@@ -152,7 +152,7 @@ func (r *bucketReader) read(ctx context.Context, run plan.Runner) (plan.Rows, er
 		size, err = r.planner.probe(ctx, r.search, r.search.Query(), r.Keys, pushdown.AggregateRule)
 	} else if r.planner.Force != scanStrategy {
 		noteStrategy(ctx, compositeStrategy)
-		rows, size, err = r.readOnePage(ctx, run)
+		rows, size, err = r.readOnePage(ctx, run, r.triesPlainCounts(ctx, size))
 	}
 	if size.shards > 0 {
 		estimates.Remember(r.search.catalog, grouping, size)

@@ -3,6 +3,7 @@ package read
 import (
 	"context"
 	"maps"
+	"slices"
 
 	"github.com/tidwall/gjson"
 
@@ -51,12 +52,35 @@ func (r *bucketReader) page(ctx context.Context, run plan.Runner, reply gjson.Re
 	return r.rows(ctx, run, groups, docs)
 }
 
+// triesPlainCounts reports whether a first page does without the counts of values, which take a second pass over the
+// documents. If its groups then add up to the documents, none was counted twice.
+func (r *bucketReader) triesPlainCounts(ctx context.Context, size estimate) bool {
+	mayRepeat := slices.ContainsFunc(r.Keys, func(key pushdown.BucketKey) bool { return key.Repeats })
+	countedMore, _ := neededWeights.Recall(r.search.catalog, r.weightsKey(ctx))
+	mayHoldAll := r.compositeSize() == r.pageSize() && size.groups < int64(r.pageSize())
+	return mayRepeat && mayHoldAll && !countedMore && len(r.Metrics.Aggs) == 0 && !r.RunsScripts()
+}
+
+func (r *bucketReader) firstPageBody(isPlain bool) dsl.Object {
+	if isPlain {
+		return compositeBody(r.search.Query(), r.Keys, r.compositeSize(), nil)
+	}
+	return r.compositeBody()
+}
+
 // readOnePage needs no snapshot. It returns no rows if one page is not enough.
-func (r *bucketReader) readOnePage(ctx context.Context, run plan.Runner) (plan.Rows, estimate, error) {
-	reply, err := r.search.aggregate(ctx, nil, r.compositeBody(), pushdown.AggregateRule)
+func (r *bucketReader) readOnePage(ctx context.Context, run plan.Runner, isPlain bool) (plan.Rows, estimate, error) {
+	reply, err := r.search.aggregate(ctx, nil, r.firstPageBody(isPlain), pushdown.AggregateRule)
 	size := estimateFrom(reply, r.compositeSize())
-	if err != nil || (r.needsPages() && size.groups >= int64(r.compositeSize())) {
+	isFull := size.groups >= int64(r.compositeSize())
+	if err != nil || (r.needsPages() && isFull) {
 		return nil, size, err
+	}
+	if isPlain && size.multiValued {
+		neededWeights.Remember(r.search.catalog, r.weightsKey(ctx), true)
+	}
+	if isPlain && (size.multiValued || isFull) {
+		return r.readOnePage(ctx, run, false)
 	}
 	rows, err := r.page(ctx, run, reply, size.docs)
 	if err != nil {

@@ -16,6 +16,8 @@ import (
 const (
 	// probeSize is how many hits are asked for before it is known how many there are.
 	probeSize = 1000
+	// sampleSize takes its place where more are known to match. Those hits only tell how large the others are.
+	sampleSize = 100
 )
 
 // filteredSource is the request for only some fields of each hit.
@@ -101,6 +103,8 @@ func (h *hitScan) bodyWith(more dsl.Object) dsl.Object {
 
 func (h *hitScan) firstBody() dsl.Object {
 	switch {
+	case !h.fitsOneRequest() && h.Matches > probeSize:
+		return h.bodyWith(dsl.Object{"size": min(sampleSize, h.window), "track_total_hits": h.window + 1})
 	case !h.fitsOneRequest():
 		return h.bodyWith(dsl.Object{"size": min(probeSize, h.window), "track_total_hits": h.window + 1})
 	case h.Offset > 0:
