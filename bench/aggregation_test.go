@@ -121,7 +121,7 @@ func BenchmarkDedup(b *testing.B) {
 	compare("dedup, 10,000 keys", "dedup host"+kept, 15, pluginDedup(s, "host", nil, "host", "id", "status")).Faster(replayedPlugin, 2)
 	compare("dedup, 10,000 keys, sorted", "sort - @timestamp | dedup host"+kept, 15,
 		pluginDedup(s, "host", newest, "host", "id", "status")).Faster(replayedPlugin, 2)
-	compare("dedup over 300,000 keys, then stats", "dedup session | stats count() by level", 3,
+	compare("dedup over very many keys, then stats", "dedup session | stats count() by level", 3,
 		pluginDedup(s, "session", nil, "session", "level")).Faster(replayedPlugin, 5)
 	compare("sort, dedup, head 10", "sort - @timestamp | dedup host | head 10"+kept, 9,
 		pluginDedup(s, "host", newest, "host", "id", "status")).Faster(replayedPlugin, 20)
