@@ -37,23 +37,14 @@ func (c *Catalog) refreshReached(ctx context.Context, s Source, earlier known, f
 
 func (c *Catalog) reach(ctx context.Context, s Source, earlier known, fields []string) (known, error) {
 	inRange := sync.OnceValues(func() ([]string, error) { return c.inRange(ctx, s) })
+	if c.hasSeveralIndices(ctx, s) {
+		Beside(inRange)
+	}
 	if !earlier.isWindowed {
 		earlier = known{}
 	}
 	// Most often the same indices are reached as before, so they are checked at once.
 	before := Beside(func() (map[string]schema.Index, error) { return c.currentOf(ctx, s.Cluster, earlier.indices, fields) })
-	// Others are read while the source is dated.
-	readInRange := sync.OnceValues(func() (map[string]schema.Index, error) {
-		names, err := inRange()
-		if err != nil {
-			return nil, err
-		}
-		checked, _ := before() // an index may have gone, and what is missing is read now
-		return c.complete(ctx, s, names, checked)
-	})
-	if c.hasSeveralIndices(ctx, s) {
-		Beside(readInRange)
-	}
 	nameable := func(names []string) bool { return c.mayName(ctx, s, names) }
 	wasNameable := Beside(func() (bool, error) {
 		return earlier.table != nil && earlier.table.Extent != schema.Whole && nameable(earlier.table.Indices), nil
@@ -62,7 +53,7 @@ func (c *Catalog) reach(ctx context.Context, s Source, earlier known, fields []s
 	if err != nil || len(listed) < 2 {
 		return known{}, cmp.Or(err, errNoWindow)
 	}
-	Beside(readInRange)
+	Beside(inRange)
 	dating, err := c.datingOf(ctx, s, listed, lenient)
 	if err != nil {
 		return known{}, err
@@ -77,12 +68,7 @@ func (c *Catalog) reach(ctx context.Context, s Source, earlier known, fields []s
 		standIn = dating.last()
 		wanted = append(wanted, standIn)
 	}
-	read, err := readInRange()
-	if err != nil {
-		return known{}, err
-	}
-	checked, _ := before()
-	maps.Copy(checked, read)
+	checked, _ := before() // an index may have gone, and what is missing is read below
 	if now.indices, err = c.complete(ctx, s, wanted, checked); err != nil {
 		return known{}, err
 	}
