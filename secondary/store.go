@@ -81,9 +81,10 @@ func (m *Manager) delete(ctx context.Context, path string, query url.Values) err
 
 // storeSizes returns the bytes of each store that exists, without replicas.
 func (m *Manager) storeSizes(ctx context.Context) (map[string]int64, error) {
+	stores := m.plainRecordStore() + "*," + m.entryStorePrefix() + "*"
 	reply, err := m.cluster.Do(ctx, cluster.Request{
-		Method: http.MethodGet, Path: cluster.Path(m.plainRecordStore()+"*,"+m.entryStorePrefix()+"*", "_stats", "store"),
-		Query: url.Values{"expand_wildcards": {"open,hidden"}, "filter_path": {"_shards.failed,indices.*.primaries.store.size_in_bytes"}},
+		Method: http.MethodGet, Path: cluster.Path(stores, "_stats", "store"),
+		Query: url.Values{"expand_wildcards": {"open,hidden"}, "filter_path": {"_shards,indices.*.primaries.store.size_in_bytes"}},
 	})
 	if err != nil {
 		return nil, err
@@ -91,6 +92,18 @@ func (m *Manager) storeSizes(ctx context.Context) (map[string]int64, error) {
 	sizes := map[string]int64{}
 	for name, index := range gjson.Get(reply, "indices").ForEach {
 		sizes[name.Str] = index.Get("primaries.store.size_in_bytes").Int()
+	}
+	// The statistics leave out a store whose primary is moving or down, and tell of no failure.
+	if shards := gjson.Get(reply, "_shards"); shards.Get("successful").Int() < shards.Get("total").Int() {
+		query := url.Values{"expand_wildcards": {"open,hidden"}}
+		err := m.cluster.EachIndex(ctx, stores, []string{"_settings"}, query, func(name string, _ gjson.Result) {
+			if _, isSized := sizes[name]; !isSized {
+				sizes[name] = 0
+			}
+		})
+		if err != nil {
+			return nil, err
+		}
 	}
 	return sizes, cluster.CheckShards(reply, "read the sizes of the secondary indices")
 }
